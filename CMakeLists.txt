@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tessera VERSION 0.1.0 LANGUAGES C)
+
+option(TESSERA_GPU "Build the GPU back end if the CUDA Toolkit and NCCL are found" ON)
+option(TESSERA_OLDEST_GPU_PATHS "Use the kernels' paths for Turing on every GPU, to test them" OFF)
+option(TESSERA_TESTS "Build the tests, which need cmocka" OFF)
+option(TESSERA_WERROR "Treat warnings in the source as errors" OFF)
+option(TESSERA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(EXPAT REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
+find_library(FFTW_LIBRARY fftw3 REQUIRED)
+include(cmake/Gpu.cmake)
+
+if(TESSERA_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g>")
+  add_link_options(${sanitizers})
+endif()
+
+function(tessera_strict target)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wconversion;-fno-math-errno>")
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${TESSERA_WERROR})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS
+  src/base/*.c src/model/*.c src/cpu/*.c src/engine/*.c io/*.c decomp/*.c)
+add_library(tessera_core STATIC ${sources})
+target_include_directories(tessera_core PUBLIC src .)
+target_include_directories(tessera_core SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
+target_compile_definitions(tessera_core PUBLIC _DEFAULT_SOURCE TES_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tessera_core PUBLIC MPI::MPI_C m PRIVATE EXPAT::EXPAT ZLIB::ZLIB ${FFTW_LIBRARY})
+tessera_strict(tessera_core)
+
+if(TESSERA_HAS_GPU)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c gpu/*.cu)
+  list(FILTER gpu_sources EXCLUDE REGEX "absent\\.c$")
+  target_sources(tessera_core PRIVATE ${gpu_sources})
+  target_include_directories(tessera_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(tessera_core PRIVATE CUDA::cudart_static CUDA::cufft ${NCCL_LIBRARY})
+  # Flushing denormals spares every reciprocal square root a rescaling.
+  target_compile_options(tessera_core PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-ftz=true;-lineinfo;-t0>")
+  if(TESSERA_OLDEST_GPU_PATHS)
+    target_compile_definitions(tessera_core PRIVATE TES_OLDEST_GPU_PATHS)
+  endif()
+else()
+  target_sources(tessera_core PRIVATE gpu/absent.c)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(tessera ${cli_sources})
+target_link_libraries(tessera PRIVATE tessera_core)
+tessera_strict(tessera)
+
+if(TESSERA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,22 @@
+/* Host-side collectives. MPI's own errors stay fatal, so its return codes are not checked. */
+#ifndef TES_DECOMP_COLLECTIVE_H
+#define TES_DECOMP_COLLECTIVE_H
+
+#include <mpi.h>
+
+#include "model/model.h"
+
+int tes_rank(MPI_Comm comm);
+
+int tes_rank_count(MPI_Comm comm);
+
+/** If any rank failed, all leave with the lowest failing rank's error. Collective. */
+TES_NODISCARD tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *err);
+
+/** From rank 0, of any size. Collective. */
+void tes_broadcast(MPI_Comm comm, void *data, size_t bytes);
+
+/** Gives every rank its own copy of rank 0's model. Collective. */
+void tes_share_model(MPI_Comm comm, tes_model *model);
+
+#endif

@@ -1,0 +1,40 @@
+/* Ghosts: copies of other bricks' atoms within reach of this one. They come from half of the
+ * surrounding bricks, each directly, however many thin bricks lie between. */
+#ifndef TES_DECOMP_HALO_H
+#define TES_DECOMP_HALO_H
+
+#include "decomp/local.h"
+#include "pass/halo.h"
+
+/** For one offset between bricks: this rank sends down it, and receives from up it. */
+typedef struct {
+    int to, from;
+    int sent, received;
+} tes_link;
+
+/** Zero-initialise it. */
+typedef struct {
+    double reach; /**< From the brick's faces, in nm. */
+    TES_ARRAY(tes_link) links;
+    tes_message *messages;
+    int exports;
+    tes_outlet *outlet;
+    tes_export *exported;
+    void *buffer;
+} tes_halo;
+
+/** Sets the halo to show every owned atom all others within `distance`. Local. */
+void tes_halo_plan(tes_halo *halo, tes_local *local, double distance);
+
+/** Chooses and fetches the ghosts, and seats them after the owned atoms. Collective. */
+void tes_halo_fill(tes_halo *halo, tes_local *local);
+
+/** Brings the ghosts' points up to date. Collective. */
+void tes_halo_send_points(const tes_halo *halo, tes_local *local);
+
+/** Adds the forces on ghosts to their owners', and clears them. Collective. */
+void tes_halo_return_forces(const tes_halo *halo, tes_local *local);
+
+void tes_halo_free(tes_halo *halo);
+
+#endif

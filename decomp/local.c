@@ -1,0 +1,97 @@
+#include "decomp/local.h"
+
+#include <inttypes.h>
+
+#include "pass/buckets.h"
+
+#define UPLOAD(table, count) \
+    tes_upload(backend, model->topology.table, (size_t)model->sizes.count * sizeof *model->topology.table)
+
+tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *model,
+                         const tes_domain *domain)
+{
+    tes_local local = {.comm = comm, .backend = backend, .model = model, .domain = *domain};
+    const tes_clock clock = {.step = model->step};
+    local.view = (tes_view){
+        .topology = {UPLOAD(pattern, patterns), UPLOAD(membership, memberships),
+                     UPLOAD(exclusion, exclusions), UPLOAD(term_type, term_types),
+                     UPLOAD(shape, shapes)},
+        .box = tes_upload(backend, &domain->box, sizeof domain->box),
+        .clock = tes_upload(backend, &clock, sizeof clock),
+    };
+    TES_RESERVE(backend, local.view.energy, (model->force_count + 1) * TES_ENERGY_BINS);
+    TES_RESERVE(backend, local.totals, TES_TALLIES);
+    return local;
+}
+
+void tes_each(tes_local *local, tes_pass pass, const void *args, int count)
+{
+    local->backend->ops->each(local->backend, pass, &local->view, args, count, NULL);
+}
+
+void tes_tally(tes_local *local, tes_pass pass, const void *args, int count,
+               double host_totals[TES_TALLIES])
+{
+    tes_backend *backend = local->backend;
+    TES_ZERO(backend, local->totals, TES_TALLIES);
+    backend->ops->each(backend, pass, &local->view, args, count, local->totals);
+    TES_COPY(backend, host_totals, local->totals, TES_TALLIES);
+}
+
+void tes_local_make_room(tes_local *local, int64_t owned)
+{
+    if (owned > TES_MOST_ATOMS_PER_RANK)
+        tes_abort("one rank would hold %" PRId64 " atoms, past the limit of %d; use more ranks",
+                  owned, TES_MOST_ATOMS_PER_RANK);
+    TES_EXTEND(local->backend, local->view.atom, owned);
+    TES_EXTEND(local->backend, local->view.position, owned);
+    TES_EXTEND(local->backend, local->view.velocity, owned);
+}
+
+void tes_local_make_slots(tes_local *local)
+{
+    tes_backend *backend = local->backend;
+    tes_view *view = &local->view;
+    const size_t bytes = ((size_t)local->owned_slots + (size_t)local->ghosts) * backend->real_bytes;
+    TES_EXTEND(backend, view->slot, local->owned + local->ghosts);
+    view->point = tes_extend(backend, view->point, bytes * TES_POINT_REALS);
+    view->lj = tes_extend(backend, view->lj, bytes * TES_LJ_REALS);
+    view->force = tes_extend(backend, view->force, bytes * TES_FORCE_REALS);
+}
+
+const tes_sorting *tes_sorting_for(tes_local *local, int count)
+{
+    TES_RESERVE(local->backend, local->sorting.key, count);
+    TES_RESERVE(local->backend, local->sorting.sorted_key, count);
+    TES_RESERVE(local->backend, local->sorting.value, count);
+    TES_RESERVE(local->backend, local->sorting.sorted_value, count);
+    return &local->sorting;
+}
+
+void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, int32_t *start)
+{
+    local->backend->ops->sort(local->backend, &local->sorting, count,
+                              shift + tes_bits_for((int64_t)buckets + 1));
+    TES_EACH(local, bucket_start, buckets + 1, local->sorting.sorted_key, count, shift, start);
+}
+
+void tes_sort_into_host_buckets(tes_local *local, int count, int buckets, int32_t *host_start)
+{
+    tes_sort_into_buckets(local, count, buckets, 0, tes_counts_for(local, buckets));
+    TES_COPY(local->backend, host_start, local->counts, buckets + 1);
+}
+
+int32_t *tes_counts_for(tes_local *local, int64_t count)
+{
+    return TES_RESERVE(local->backend, local->counts, count + 1);
+}
+
+int tes_scan_counts(tes_local *local, int count)
+{
+    int32_t total;
+    TES_ZERO(local->backend, local->counts + count, 1);
+    local->backend->ops->scan(local->backend, local->counts, count + 1);
+    TES_COPY(local->backend, &total, local->counts + count, 1);
+    if (total < 0) tes_abort("one rank would hold over 2^31 terms or ghosts; use more ranks");
+    return total;
+}

@@ -1,0 +1,69 @@
+/* One rank's part of the system, held in a back end's memory. */
+#ifndef TES_DECOMP_LOCAL_H
+#define TES_DECOMP_LOCAL_H
+
+#include "decomp/collective.h"
+#include "decomp/domain.h"
+#include "model/backend.h"
+
+/** Counts on one rank are 32-bit, and some run to several per atom. */
+enum { TES_MOST_ATOMS_PER_RANK = 120000000 };
+
+typedef struct {
+    MPI_Comm comm;
+    tes_backend *backend;
+    const tes_model *model;
+    tes_domain domain;
+
+    tes_view view;
+    int owned, ghosts, groups;
+    int owned_slots; /**< The ghosts' slots follow. */
+
+    /** The owned atoms as they were at the last repartition. */
+    tes_dvec *start_position, *start_velocity;
+
+    /* Scratch, which no call may expect to survive another. */
+    tes_sorting sorting;
+    int32_t *counts;
+    void *scratch;
+    double *totals;
+} tes_local;
+
+/** Starts with no atoms. `backend` and `model` are borrowed, and own all the memory. Local. */
+tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *model,
+                         const tes_domain *domain);
+
+/** Runs a pass that tallies nothing. */
+void tes_each(tes_local *local, tes_pass pass, const void *args, int count);
+
+/** The same, given the members of the pass's arguments. */
+#define TES_EACH(local, name, count, ...) \
+    tes_each(local, TES_PASS_##name, &(const tes_##name##_args){__VA_ARGS__}, count)
+
+/** Runs a pass and waits for this rank's tallies. */
+void tes_tally(tes_local *local, tes_pass pass, const void *args, int count,
+               double host_totals[TES_TALLIES]);
+
+/** Makes room for more owned atoms, keeping those that are there. */
+void tes_local_make_room(tes_local *local, int64_t owned);
+
+/** Makes room for `owned_slots` and the ghosts, keeping the slots that are there. */
+void tes_local_make_slots(tes_local *local);
+
+/** Makes room to sort `count` keys. */
+const tes_sorting *tes_sorting_for(tes_local *local, int count);
+
+/** Sorts the keys, which lie in buckets below `buckets` after a shift, and stores where each bucket
+ *  starts, and then the first key past them. Keys of bucket `buckets` itself are allowed. */
+void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, int32_t *start);
+
+/** The same with no shift, into host memory. */
+void tes_sort_into_host_buckets(tes_local *local, int count, int buckets, int32_t *host_start);
+
+/** Returns `local->counts`, with room for `count` and one more. */
+int32_t *tes_counts_for(tes_local *local, int64_t count);
+
+/** Turns those counts into starts, and waits for their total. */
+int tes_scan_counts(tes_local *local, int count);
+
+#endif

@@ -1,0 +1,77 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "decomp/transfer.h"
+#include "pass/migrate.h"
+
+enum { CHUNK = 1 << 15 };
+
+typedef struct {
+    tes_local *local;
+    tes_parcel *kept;
+    int count;
+} intake;
+
+static void flush(intake *in)
+{
+    tes_local *local = in->local;
+    tes_local_make_room(local, (int64_t)local->owned + in->count);
+    local->scratch = tes_reserve(local->backend, local->scratch, (size_t)in->count * sizeof *in->kept);
+    tes_parcel *staged = local->scratch;
+    TES_COPY(local->backend, staged, in->kept, in->count);
+    TES_EACH(local, arrive, in->count, staged, local->owned);
+    local->owned += in->count;
+    in->count = 0;
+}
+
+static bool is_anchor(const tes_model *model, const tes_parcel *parcel)
+{
+    return model->topology.pattern[parcel->atom.pattern].member == 0;
+}
+
+static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64_t copy)
+{
+    const tes_model *model = in->local->model;
+    const tes_domain *domain = &in->local->domain;
+    const int *copies = model->copies;
+    const int64_t row = copy / copies[2], plane = row / copies[1];
+    const tes_dvec offset = tes_box_point(&model->tile, (double)plane, (double)(row % copies[1]),
+                                          (double)(copy % copies[2]));
+    const int64_t first_id = copy * (model->atoms / tes_model_copy_count(model));
+    bool mine = false;
+    for (int k = 0; k < count; k++) {
+        const tes_dvec position = tes_add(chunk[k].position, offset);
+        int edges[3];
+        if (is_anchor(model, &chunk[k]))
+            mine = tes_owner(&domain->box, domain->bricks, position, edges) == domain->rank;
+        if (!mine) continue;
+        in->kept[in->count] = chunk[k];
+        in->kept[in->count].position = position;
+        in->kept[in->count++].atom.id += first_id;
+        if (in->count == CHUNK) flush(in);
+    }
+}
+
+void tes_scatter(tes_local *local, const tes_parcel *parcels)
+{
+    const tes_model *model = local->model;
+    const int64_t copies = tes_model_copy_count(model), atoms = model->atoms / copies;
+    tes_parcel *chunk = tes_allocate(CHUNK, sizeof *chunk);
+    intake in = {local, tes_allocate(CHUNK, sizeof *in.kept), 0};
+    tes_local_make_room(local, model->atoms / local->domain.ranks);
+
+    for (int64_t first = 0; first < atoms;) {
+        int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
+        if (local->domain.rank == 0) {
+            while (first + count < atoms && !is_anchor(model, &parcels[first + count])) count--;
+            memcpy(chunk, parcels + first, (size_t)count * sizeof *chunk);
+        }
+        tes_broadcast(local->comm, &count, sizeof count);
+        tes_broadcast(local->comm, chunk, (size_t)count * sizeof *chunk);
+        for (int64_t copy = 0; copy < copies; copy++) keep_from_copy(&in, chunk, count, copy);
+        first += count;
+    }
+    flush(&in);
+    free(in.kept);
+    free(chunk);
+}

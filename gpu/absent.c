@@ -1,0 +1,13 @@
+/* Stands in for the GPU back end in a build without CUDA. */
+#include "gpu/gpu.h"
+
+tes_status tes_gpu_probe(tes_error *err)
+{
+    return TES_FAIL(err, TES_EDEVICE, "this build has no GPU back end (it needs CUDA and NCCL)");
+}
+
+tes_backend *tes_gpu_create(TES_UNUSED MPI_Comm comm, TES_UNUSED bool double_precision,
+                            TES_UNUSED FILE *notices)
+{
+    tes_abort("this build has no GPU back end");
+}

@@ -1,0 +1,109 @@
+#include "io/dcd.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static const double ANGSTROMS_PER_NM = 10, PS_PER_AKMA = 0.04888821;
+
+/* Fortran records: each lies between two copies of its length. */
+typedef struct {
+    int32_t control_open;
+    char magic[4];
+    int32_t frames, first_step, interval, last_step, unused[5];
+    float dt;
+    int32_t has_box, reserved[8], charmm_version, control_close;
+    int32_t title_open, title_lines;
+    char title[80];
+    int32_t title_close;
+    int32_t atoms_open, atoms, atoms_close;
+} header;
+
+enum { MARK_BYTES = sizeof(int32_t), BOX_BYTES = 6 * sizeof(double) };
+
+static void write_at(tes_dcd *dcd, int64_t offset, const void *data, size_t bytes)
+{
+    if (fseeko(dcd->output.file, offset, SEEK_SET) == 0)
+        fwrite(data, 1, bytes, dcd->output.file);
+    else
+        dcd->seek_error = errno;
+}
+
+/* Where the frame at hand has the record of an axis; axis -1 is its box. */
+static int64_t record_offset(const tes_dcd *dcd, int axis)
+{
+    const int64_t box = BOX_BYTES + 2 * MARK_BYTES;
+    const int64_t row = dcd->atoms * (int64_t)sizeof(float) + 2 * (int64_t)MARK_BYTES;
+    const int64_t frame = (int64_t)sizeof(header) + dcd->frames * (box + 3 * row);
+    return axis < 0 ? frame : frame + box + axis * row;
+}
+
+/* Step numbers are 32-bit here. Past that, frames count as steps and the time step grows. */
+void tes_dcd_begin(tes_dcd *dcd)
+{
+    const int64_t last_step = dcd->first_step + (dcd->frames ? dcd->frames - 1 : 0) * dcd->interval;
+    const int64_t unit = last_step > INT32_MAX || dcd->interval > INT32_MAX ? dcd->interval : 1;
+    header head = {
+        .control_open = 84,
+        .magic = {'C', 'O', 'R', 'D'},
+        .frames = (int32_t)dcd->frames,
+        .first_step = (int32_t)(dcd->first_step / unit),
+        .interval = (int32_t)(dcd->interval / unit),
+        .last_step = (int32_t)(last_step / unit),
+        .dt = (float)((double)unit * dcd->dt / PS_PER_AKMA),
+        .has_box = 1,
+        .charmm_version = 24,
+        .control_close = 84,
+        .title_open = 84,
+        .title_lines = 1,
+        .title = "Written by Tessera",
+        .title_close = 84,
+        .atoms_open = 4,
+        .atoms = (int32_t)dcd->atoms,
+        .atoms_close = 4,
+    };
+    write_at(dcd, 0, &head, sizeof head);
+}
+
+void tes_dcd_positions(void *context, int64_t first, int count, const tes_dvec *values)
+{
+    tes_dcd *dcd = context;
+    float *row = tes_allocate((size_t)count, sizeof *row);
+    for (int axis = 0; axis < 3; axis++) {
+        for (int k = 0; k < count; k++)
+            row[k] = (float)(ANGSTROMS_PER_NM * tes_component(values[k], axis));
+        write_at(dcd, record_offset(dcd, axis) + MARK_BYTES + first * (int64_t)sizeof *row, row,
+                 (size_t)count * sizeof *row);
+    }
+    free(row);
+}
+
+static void mark_record(tes_dcd *dcd, int axis, int32_t bytes)
+{
+    write_at(dcd, record_offset(dcd, axis), &bytes, sizeof bytes);
+    write_at(dcd, record_offset(dcd, axis) + MARK_BYTES + bytes, &bytes, sizeof bytes);
+}
+
+static double cosine(const tes_box *box, int a, int b)
+{
+    return tes_dot(tes_normalise(box->edge[a]), tes_normalise(box->edge[b]));
+}
+
+tes_status tes_dcd_end_frame(tes_dcd *dcd, const tes_box *box, tes_error *err)
+{
+    const double cell[6] = {ANGSTROMS_PER_NM * tes_length(box->edge[0]), cosine(box, 0, 1),
+                            ANGSTROMS_PER_NM * tes_length(box->edge[1]), cosine(box, 0, 2),
+                            cosine(box, 1, 2), ANGSTROMS_PER_NM * tes_length(box->edge[2])};
+    write_at(dcd, record_offset(dcd, -1) + MARK_BYTES, cell, sizeof cell);
+    mark_record(dcd, -1, BOX_BYTES);
+    for (int axis = 0; axis < 3; axis++) mark_record(dcd, axis, (int32_t)(dcd->atoms * 4));
+    if (dcd->seek_error)
+        return TES_FAIL(err, TES_EIO, "%.900s: cannot write it: %s", dcd->output.path,
+                        strerror(dcd->seek_error));
+    TES_TRY(tes_output_flush(&dcd->output, err));
+    dcd->frames++;
+    tes_dcd_begin(dcd);
+    return tes_output_flush(&dcd->output, err);
+}

@@ -1,0 +1,86 @@
+#include "io/openmm.h"
+
+#include <string.h>
+
+#include "io/openmm_parts.h"
+#include "model/model.h"
+
+void tes_read_version(tes_xml *xml, const char *type, int newest)
+{
+    const int version = (int)tes_xml_integer(xml, "version", 1, INT32_MAX);
+    if (version > newest)
+        tes_xml_fail(xml, "version %d of %s is not supported; the newest known is %d", version, type,
+                     newest);
+}
+
+tes_dvec tes_read_vector(tes_xml *xml)
+{
+    const double x = tes_xml_number(xml, "x"), y = tes_xml_number(xml, "y");
+    return (tes_dvec){x, y, tes_xml_number(xml, "z")};
+}
+
+void tes_read_atoms(tes_xml *xml, int count, int32_t *atom)
+{
+    static const char *const NAMES[TES_TERM_ATOMS] = {"p1", "p2", "p3", "p4"};
+    for (int a = 0; a < count; a++) atom[a] = (int32_t)tes_xml_integer(xml, NAMES[a], 0, INT32_MAX);
+}
+
+static void read_edge(tes_xml *xml, void *context)
+{
+    tes_reader *reader = context;
+    const int axis = tes_xml_name(xml)[0] - 'A';
+    const tes_dvec edge = tes_read_vector(xml);
+    if (reader->edges_seen >> axis & 1) tes_xml_fail(xml, "this box vector is given twice");
+    if (tes_component(edge, axis) < TES_SHORTEST_EDGE || tes_length(edge) > TES_LONGEST_EDGE)
+        tes_xml_fail(xml, "a box must measure from %g to %g nm along each axis", TES_SHORTEST_EDGE,
+                     TES_LONGEST_EDGE);
+    if ((axis == 0 && edge.y != 0) || (axis < 2 && edge.z != 0))
+        tes_xml_fail(xml, "box vector A must lie along x, and B in the xy plane");
+    reader->edge[axis] = edge;
+    reader->edges_seen |= 1U << axis;
+    if (reader->edges_seen == 7 && !tes_xml_failed(xml)) {
+        *reader->box = tes_box_make(reader->edge[0], reader->edge[1], reader->edge[2]);
+        reader->box = NULL;
+    }
+}
+
+const tes_xml_rule TES_BOX_RULES[] = {
+    {"A", read_edge, NULL}, {"B", read_edge, NULL}, {"C", read_edge, NULL}, {0}};
+
+static void claim(tes_xml *xml, const char **path, const char *what)
+{
+    if (*path) tes_xml_fail(xml, "this is a second %s; the first is in %s", what, *path);
+    *path = tes_xml_path(xml);
+}
+
+/* The root's name is the caller's choice in OpenMM, so only its type tells what a file holds. */
+static void read_root(tes_xml *xml, void *context)
+{
+    tes_input *input = ((tes_reader *)context)->input;
+    const char *type = tes_xml_text(xml, "type");
+    tes_xml_text(xml, "openmmVersion");
+    if (!type) {
+        tes_xml_fail(xml, "<%.64s> is not an OpenMM System, State or Integrator: it has no type",
+                     tes_xml_name(xml));
+    } else if (strcmp(type, "System") == 0) {
+        claim(xml, &input->system.path, "System");
+        tes_read_system(xml, context);
+    } else if (strcmp(type, "State") == 0) {
+        claim(xml, &input->state.path, "State");
+        tes_read_state(xml, context);
+    } else if (strstr(type, "Integrator")) {
+        claim(xml, &input->integrator_path, "Integrator");
+        tes_read_integrator(xml, context);
+    } else {
+        tes_xml_fail(xml, "the type \"%.64s\" is not an OpenMM System, State or Integrator", type);
+    }
+}
+
+tes_status tes_read_openmm(const char *path, tes_input *input, tes_error *err)
+{
+    tes_reader reader = {.input = input};
+    TES_TRY(tes_xml_read(path, read_root, &reader, err));
+    if (reader.box)
+        return TES_FAIL(err, TES_EINPUT, "%s: <PeriodicBoxVectors> with A, B and C is missing", path);
+    return TES_OK;
+}

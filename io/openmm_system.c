@@ -1,0 +1,50 @@
+#include "io/openmm_parts.h"
+#include "model/model.h"
+
+static tes_system *system_of(void *context)
+{
+    return &((tes_reader *)context)->input->system;
+}
+
+static void read_particle(tes_xml *xml, void *context)
+{
+    tes_system *system = system_of(context);
+    const tes_input_particle particle = {tes_xml_not_negative(xml, "mass"), tes_xml_line(xml)};
+    if (system->particles.count == INT32_MAX) tes_xml_fail(xml, "a System holds under 2^31 particles");
+    TES_APPEND(system->particles, particle);
+}
+
+static void refuse_site(tes_xml *xml, TES_UNUSED void *context)
+{
+    tes_xml_fail(xml, "virtual sites (%s) are not supported", tes_xml_name(xml));
+}
+
+static void read_constraint(tes_xml *xml, void *context)
+{
+    tes_input_constraint constraint = {.length = tes_xml_positive(xml, "d"),
+                                       .line = tes_xml_line(xml)};
+    tes_read_atoms(xml, 2, constraint.atom);
+    if (constraint.length > TES_LONGEST_CONSTRAINT)
+        tes_xml_fail(xml, "a constraint of %g nm is past the limit of %g nm", constraint.length,
+                     TES_LONGEST_CONSTRAINT);
+    TES_APPEND(system_of(context)->constraints, constraint);
+}
+
+static const tes_xml_rule SITES[] = {
+    {"TwoParticleAverageSite", refuse_site, NULL}, {"ThreeParticleAverageSite", refuse_site, NULL},
+    {"OutOfPlaneSite", refuse_site, NULL},         {"LocalCoordinatesSite", refuse_site, NULL},
+    {"SymmetrySite", refuse_site, NULL},           {0}};
+
+static const tes_xml_rule SYSTEM[] = {
+    {"PeriodicBoxVectors", NULL, TES_BOX_RULES},
+    {"Particles", NULL, (const tes_xml_rule[]){{"Particle", read_particle, SITES}, {0}}},
+    {"Constraints", NULL, (const tes_xml_rule[]){{"Constraint", read_constraint, NULL}, {0}}},
+    {"Forces", NULL, (const tes_xml_rule[]){{"Force", tes_read_force, NULL}, {0}}},
+    {0}};
+
+void tes_read_system(tes_xml *xml, void *context)
+{
+    tes_read_version(xml, "System", 1);
+    ((tes_reader *)context)->box = &system_of(context)->box;
+    tes_xml_expect(xml, SYSTEM);
+}

@@ -1,0 +1,40 @@
+/* Updates that several GPU threads may make at once. A CPU rank has one thread, so there they are
+ * plain arithmetic. */
+#ifndef TES_BASE_ATOMIC_H
+#define TES_BASE_ATOMIC_H
+
+#include "base/portable.h"
+
+TES_GENERIC void tes_atomic_add(tes_real *sum, tes_real value)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd(sum, value);
+#else
+    *sum += value;
+#endif
+}
+
+/** Advances the counter and returns its value before. */
+TES_INLINE int64_t tes_atomic_take(int64_t *counter, int64_t amount)
+{
+#ifdef __CUDA_ARCH__
+    return (int64_t)atomicAdd((unsigned long long *)counter, (unsigned long long)amount);
+#else
+    *counter += amount;
+    return *counter - amount;
+#endif
+}
+
+/** Stores the value if the place holds zero, and says whether it did. */
+TES_INLINE bool tes_atomic_claim(int32_t *place, int32_t value)
+{
+#ifdef __CUDA_ARCH__
+    return atomicCAS(place, 0, value) == 0;
+#else
+    if (*place != 0) return false;
+    *place = value;
+    return true;
+#endif
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* Failures. Expected ones return a status and fill a tes_error; fatal ones end the whole job. */
+#ifndef TES_BASE_ERROR_H
+#define TES_BASE_ERROR_H
+
+#include "base/portable.h"
+
+TES_BEGIN_C
+
+/** The values are the program's exit statuses. */
+typedef enum {
+    TES_OK = 0,
+    TES_EINPUT = 2,
+    TES_EIO = 3,
+    TES_EUNSTABLE = 4,
+    TES_EDEVICE = 5,
+} tes_status;
+
+typedef struct {
+    tes_status status;
+    char message[1024];
+} tes_error;
+
+void tes_error_set(tes_error *err, tes_status status, const char *format, ...) TES_PRINTF(3);
+
+/** Fills the error and evaluates to its status. */
+#define TES_FAIL(err, status, ...) (tes_error_set(err, status, __VA_ARGS__), (status))
+
+#define TES_TRY(call)                      \
+    do {                                   \
+        const tes_status tried = (call);   \
+        if (tried != TES_OK) return tried; \
+    } while (0)
+
+/** Ends every rank with TES_EDEVICE. For faults that strike while peers may wait in a collective:
+ *  exhausted memory, and errors of the device or the network. */
+__attribute__((noreturn)) void tes_abort(const char *format, ...) TES_PRINTF(1);
+
+TES_END_C
+#endif

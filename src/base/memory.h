@@ -1,0 +1,33 @@
+/* Host memory. Running out of it ends the job, so these never return NULL. Release with free(). */
+#ifndef TES_BASE_MEMORY_H
+#define TES_BASE_MEMORY_H
+
+#include "base/portable.h"
+
+/** Zero-filled. */
+__attribute__((malloc, returns_nonnull)) void *tes_allocate(size_t count, size_t size);
+
+__attribute__((returns_nonnull)) void *tes_reallocate(void *data, size_t count, size_t size);
+
+/** The type of a growing array. Zero-initialise it, and free() its `at`. */
+#define TES_ARRAY(type)          \
+    struct {                     \
+        type *at;                \
+        int64_t count, capacity; \
+    }
+
+/** Returns `data`, moved if need be, with room for `needed` items. */
+__attribute__((returns_nonnull)) void *tes_make_room(void *data, int64_t *capacity, int64_t needed,
+                                                     size_t size);
+
+#define TES_APPEND(array, item)                                                                  \
+    do {                                                                                         \
+        (array).at =                                                                             \
+            tes_make_room((array).at, &(array).capacity, (array).count + 1, sizeof *(array).at); \
+        (array).at[(array).count++] = (item);                                                    \
+    } while (0)
+
+/** The most memory that this process has held, in bytes. */
+int64_t tes_peak_resident_bytes(void);
+
+#endif

@@ -1,0 +1,68 @@
+/* Lets one header compile as C11 for the CPU and as CUDA for the GPU.
+ *
+ * A TES_GENERIC function does its arithmetic in `tes_real`: double in C, and a template parameter
+ * (float or double) in CUDA. Call one through TES_AS_REAL when no argument shows the type. */
+#ifndef TES_BASE_PORTABLE_H
+#define TES_BASE_PORTABLE_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define TES_BEGIN_C extern "C" {
+#define TES_END_C }
+#define TES_INLINE static __device__ __forceinline__
+#define TES_GENERIC template <typename tes_real> TES_INLINE
+#define TES_AS_REAL(function) function<tes_real>
+#define TES_UNROLL _Pragma("unroll")
+#define TES_RSQRT(x) rsqrt(x)
+#else
+#define TES_BEGIN_C
+#define TES_END_C
+#define TES_INLINE static inline __attribute__((always_inline))
+#define TES_GENERIC TES_INLINE
+#define TES_AS_REAL(function) function
+#define TES_UNROLL
+#define TES_RSQRT(x) (1 / sqrt(x))
+typedef double tes_real;
+#endif
+
+#define TES_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define TES_UNUSED __attribute__((unused))
+#define TES_NODISCARD __attribute__((warn_unused_result))
+#define TES_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define TES_COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+TES_INLINE int tes_min(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+TES_INLINE int tes_max(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+TES_INLINE int tes_clamp(int value, int low, int high)
+{
+    return tes_max(low, tes_min(value, high));
+}
+
+/** The remainder in [0, period), also for a negative value. */
+TES_INLINE int tes_modulo(int value, int period)
+{
+    const int remainder = value % period;
+    return remainder < 0 ? remainder + period : remainder;
+}
+
+/** The number of bits that hold every value below `count`. */
+TES_INLINE int tes_bits_for(int64_t count)
+{
+    int bits = 0;
+    while (((int64_t)1 << bits) < count) bits++;
+    return bits;
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* The command line, and the commands that it selects. */
+#ifndef TES_CLI_CLI_H
+#define TES_CLI_CLI_H
+
+#include "engine/simulation.h"
+
+/** A bit each, so that an option can belong to several. */
+typedef enum { TES_ENERGY = 1, TES_RUN = 2, TES_BENCH = 4 } tes_command;
+
+typedef struct {
+    char *const *words; /**< All of them, ending with NULL. */
+    tes_command command;
+    char **files;
+    int file_count;
+    tes_options options;
+    bool help, version;
+
+    const char *json, *forces, *out;
+    int64_t steps; /**< -1 if not given. */
+    double time;   /**< In ps; 0 if not given. */
+    int64_t report_every, trajectory_every;
+} tes_request;
+
+/** `request->files` is to be released with free(), also on failure. Local. */
+TES_NODISCARD tes_status tes_parse_request(int argc, char **argv, tes_request *request,
+                                           tes_error *err);
+
+/** For one command, or for the program if that is 0. */
+void tes_print_help(tes_command command, FILE *file);
+
+/* Collective. */
+TES_NODISCARD tes_status tes_command_energy(tes_simulation *sim, const tes_request *request,
+                                            tes_error *err);
+TES_NODISCARD tes_status tes_command_run(tes_simulation *sim, const tes_request *request,
+                                         tes_error *err);
+TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,
+                                           tes_error *err);
+
+#endif

@@ -1,0 +1,70 @@
+#include "cli/values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+bool tes_parse_choice(const char *text, const char *choices, int *choice)
+{
+    for (*choice = 0;; ++*choice) {
+        const size_t length = strcspn(choices, "|");
+        if (strlen(text) == length && strncasecmp(text, choices, length) == 0) return true;
+        if (choices[length] == '\0') return false;
+        choices += length + 1;
+    }
+}
+
+/* Returns what follows the number, or NULL. */
+static const char *after_number(const char *text, double *value)
+{
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && isfinite(*value) && *value >= 0 ? end + strspn(end, " ") : NULL;
+}
+
+bool tes_parse_count(const char *text, int64_t *count)
+{
+    char *end;
+    errno = 0;
+    *count = strtoll(text, &end, 10);
+    if (end != text && *end == '\0') return errno == 0 && *count >= 0;
+
+    /* Without an exponent, a point may be a thousands separator, as in 10.000. */
+    double value;
+    const char *rest = after_number(text, &value);
+    if (!rest || *rest || !strpbrk(text, "eE") || value != floor(value) || value > 1e15) return false;
+    *count = (int64_t)value;
+    return true;
+}
+
+bool tes_parse_triple(const char *text, int triple[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        char *end;
+        const long value = strtol(text, &end, 10);
+        if (value < 1 || value > 1000000 || tolower((unsigned char)*end) != (axis < 2 ? 'x' : '\0'))
+            return false;
+        triple[axis] = (int)value;
+        text = end + 1;
+    }
+    return true;
+}
+
+bool tes_parse_time(const char *text, double *ps)
+{
+    static const double FEMTOSECONDS[] = {1, 1e3, 1e6, 1e9};
+    const char *unit = after_number(text, ps);
+    int choice;
+    if (!unit || !tes_parse_choice(unit, "fs|ps|ns|us", &choice)) return false;
+    *ps = *ps * FEMTOSECONDS[choice] / 1e3;
+    return *ps > 0 && isfinite(*ps);
+}
+
+bool tes_parse_temperature(const char *text, double *kelvin)
+{
+    const char *unit = after_number(text, kelvin);
+    int choice;
+    return unit && tes_parse_choice(unit, "K|", &choice);
+}

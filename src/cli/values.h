@@ -1,0 +1,22 @@
+/* Reads the values of options, in any letter case. Each function says whether it could. */
+#ifndef TES_CLI_VALUES_H
+#define TES_CLI_VALUES_H
+
+#include "base/portable.h"
+
+/** One of `choices`, which are separated by '|'; stores its place among them. */
+bool tes_parse_choice(const char *text, const char *choices, int *choice);
+
+/** A whole number that is not negative, such as 500000 or 5e5. */
+bool tes_parse_count(const char *text, int64_t *count);
+
+/** Three positive counts, as AxBxC. */
+bool tes_parse_triple(const char *text, int triple[3]);
+
+/** A positive time in fs, ps, ns or us; stores ps. */
+bool tes_parse_time(const char *text, double *ps);
+
+/** In kelvin, with or without the K. */
+bool tes_parse_temperature(const char *text, double *kelvin);
+
+#endif

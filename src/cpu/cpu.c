@@ -1,0 +1,151 @@
+#include "cpu/cpu.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu/ops.h"
+
+typedef struct {
+    tes_backend base;
+    MPI_Comm comm;
+} cpu_backend;
+
+static MPI_Comm comm_of(const tes_backend *backend)
+{
+    return ((const cpu_backend *)backend)->comm;
+}
+
+/* Poisoned, since device memory does not start as zeros either. */
+static void *allocate(TES_UNUSED tes_backend *backend, size_t bytes)
+{
+    return memset(tes_reallocate(NULL, bytes, 1), 0xff, bytes);
+}
+
+static void release(TES_UNUSED tes_backend *backend, void *data)
+{
+    free(data);
+}
+
+static void zero(TES_UNUSED tes_backend *backend, void *data, size_t bytes)
+{
+    memset(data, 0, bytes);
+}
+
+static void copy(TES_UNUSED tes_backend *backend, void *to, const void *from, size_t bytes)
+{
+    if (bytes > 0) memcpy(to, from, bytes);
+}
+
+typedef struct {
+    uint64_t key;
+    int32_t place;
+} sort_item;
+
+static int by_key_then_place(const void *a, const void *b)
+{
+    const sort_item *left = a, *right = b;
+    if (left->key != right->key) return left->key < right->key ? -1 : 1;
+    return left->place - right->place;
+}
+
+static void sort(TES_UNUSED tes_backend *backend, const tes_sorting *sorting, int count, int bits)
+{
+    const uint64_t mask = bits < 64 ? ((uint64_t)1 << bits) - 1 : UINT64_MAX;
+    sort_item *items = tes_allocate((size_t)count, sizeof *items);
+    for (int k = 0; k < count; k++) items[k] = (sort_item){sorting->key[k] & mask, k};
+    qsort(items, (size_t)count, sizeof *items, by_key_then_place);
+    for (int k = 0; k < count; k++) {
+        sorting->sorted_key[k] = sorting->key[items[k].place];
+        sorting->sorted_value[k] = sorting->value[items[k].place];
+    }
+    free(items);
+}
+
+static void scan(TES_UNUSED tes_backend *backend, int32_t *values, int count)
+{
+    uint32_t total = 0;
+    for (int k = 0; k < count; k++) {
+        const uint32_t value = (uint32_t)values[k];
+        values[k] = (int32_t)total;
+        total += value;
+    }
+}
+
+/* Every record here is a whole number of doubles, which stretches MPI's int counts. */
+static int doubles_in(const tes_message *message)
+{
+    if (message->bytes % sizeof(double) != 0 || message->bytes / sizeof(double) > INT_MAX)
+        tes_abort("cannot send a message of %zu bytes; use more ranks", message->bytes);
+    return (int)(message->bytes / sizeof(double));
+}
+
+static void exchange(tes_backend *backend, const tes_message *sends, int send_count,
+                     const tes_message *receives, int receive_count)
+{
+    MPI_Request *requests =
+        tes_allocate((size_t)send_count + (size_t)receive_count, sizeof(MPI_Request));
+    int posted = 0;
+    for (int k = 0; k < receive_count; k++)
+        if (receives[k].bytes > 0)
+            MPI_Irecv(receives[k].data, doubles_in(&receives[k]), MPI_UINT64_T, receives[k].peer, 0,
+                      comm_of(backend), &requests[posted++]);
+    for (int k = 0; k < send_count; k++)
+        if (sends[k].bytes > 0)
+            MPI_Isend(sends[k].data, doubles_in(&sends[k]), MPI_UINT64_T, sends[k].peer, 0,
+                      comm_of(backend), &requests[posted++]);
+    MPI_Waitall(posted, requests, MPI_STATUSES_IGNORE);
+    free(requests);
+}
+
+static void sum(tes_backend *backend, double *values, int count)
+{
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_SUM, comm_of(backend));
+}
+
+/* Work is done as it is queued, so there is nothing to wait for. */
+static void order(TES_UNUSED tes_backend *backend, TES_UNUSED tes_lane waiter,
+                  TES_UNUSED tes_lane other)
+{
+}
+
+static void finish(TES_UNUSED tes_backend *backend)
+{
+}
+
+static void destroy(tes_backend *backend)
+{
+    free(backend);
+}
+
+static const tes_backend_ops OPS = {
+    .allocate = allocate,
+    .release = release,
+    .zero = zero,
+    .copy = copy,
+    .each = tes_each_cpu,
+    .sort = sort,
+    .scan = scan,
+    .exchange = exchange,
+    .sum = sum,
+    .build_list = tes_build_list_cpu,
+    .prune_list = tes_prune_list_cpu,
+    .pairs = tes_pairs_cpu,
+    .spread = tes_spread_cpu,
+    .gather = tes_gather_cpu,
+    .fft_create = tes_fft_create_cpu,
+    .fft = tes_fft_cpu,
+    .fft_destroy = tes_fft_destroy_cpu,
+    .order = order,
+    .finish = finish,
+    .destroy = destroy,
+};
+
+tes_backend *tes_cpu_create(MPI_Comm comm)
+{
+    cpu_backend *cpu = tes_allocate(1, sizeof *cpu);
+    cpu->base =
+        (tes_backend){.ops = &OPS, .hardware = "CPU", .real_bytes = sizeof(double)};
+    cpu->comm = comm;
+    return &cpu->base;
+}

@@ -1,0 +1,22 @@
+/* The CPU back end's operations that have files of their own (see model/backend.h). */
+#ifndef TES_CPU_OPS_H
+#define TES_CPU_OPS_H
+
+#include "model/backend.h"
+
+void tes_each_cpu(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
+                  int count, double *totals);
+
+void tes_build_list_cpu(tes_backend *backend, const tes_view *view, const tes_search *search,
+                        const tes_pair_list *list);
+void tes_prune_list_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list);
+void tes_pairs_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                   const tes_pair_options *options);
+
+void tes_spread_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms);
+void tes_gather_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms);
+tes_fft *tes_fft_create_cpu(tes_backend *backend, const tes_fft_shape *shape);
+void tes_fft_cpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage);
+void tes_fft_destroy_cpu(tes_backend *backend, tes_fft *fft);
+
+#endif

@@ -1,0 +1,96 @@
+/* Walks the pair list: to prune it, and for the forces. */
+#include "cpu/ops.h"
+#include "physics/pair.h"
+
+static tes_point point_of(const tes_view *view, const tes_pair_list *list, uint32_t entry)
+{
+    const tes_point *points = view->point;
+    return tes_point_shift(points[tes_entry_slot(list, entry)], tes_entry_shift(list, entry));
+}
+
+static int64_t first_slot(const tes_segment *segment)
+{
+    return (int64_t)segment->cluster * TES_CLUSTER;
+}
+
+/* A bit for each of the cluster's atoms within the radius. */
+static unsigned atoms_near(const tes_view *view, const tes_segment *segment, tes_point other,
+                           double radius2)
+{
+    const tes_point *own = (const tes_point *)view->point + first_slot(segment);
+    unsigned near = 0;
+    for (int k = 0; k < TES_CLUSTER; k++) {
+        const double r2 = tes_pair_distance_squared(tes_point_difference(own[k], other));
+        near |= (unsigned)(r2 < radius2) << k;
+    }
+    return near & ((1U << segment->atoms) - 1);
+}
+
+static void prune(const tes_view *view, const tes_pair_list *list, tes_segment *segment)
+{
+    const double radius2 = list->header->inner_radius * list->header->inner_radius;
+    const uint32_t *outer = tes_segment_outer(list, segment);
+    uint32_t *inner = tes_segment_outer(list, segment) + tes_whole_sectors(segment->outer_count);
+    int count = 0, lj = 0;
+    for (int k = 0; k < segment->outer_count; k++) {
+        const bool has_mask = k < segment->masked * TES_CHUNK;
+        if (!has_mask && !atoms_near(view, segment, point_of(view, list, outer[k]), radius2))
+            continue;
+        if (count < segment->room) inner[count] = outer[k];
+        count++;
+        lj += k < segment->outer_lj;
+    }
+    tes_segment_pruned(segment, lj, count);
+}
+
+void tes_prune_list_cpu(TES_UNUSED tes_backend *backend, const tes_view *view,
+                        const tes_pair_list *list)
+{
+    for (int64_t k = 0; k < list->header->segments; k++) prune(view, list, &list->segment[k]);
+}
+
+/* Adds the forces between one entry and the cluster's atoms in `mask`. Returns their energy. */
+static double meet(const tes_view *view, const tes_pair_options *options, int64_t first,
+                   unsigned mask, uint32_t slot, tes_point other, bool with_lj)
+{
+    const tes_split *split = &options->split;
+    const tes_lj *lj = view->lj;
+    tes_force_sum *force = view->force;
+    tes_vec reaction = {0, 0, 0};
+    double energy = 0;
+    for (; mask != 0; mask &= mask - 1) {
+        const int64_t i = first + __builtin_ctz(mask);
+        const tes_point own = ((const tes_point *)view->point)[i];
+        const tes_vec d = tes_point_difference(own, other);
+        const double r2 = tes_pair_distance_squared(d), inv_r = TES_RSQRT(r2);
+        const double qq = own.charge * other.charge;
+        const double sigma = with_lj ? lj[i].half_sigma + lj[slot].half_sigma : 0;
+        const double depth = with_lj ? lj[i].root_depth * lj[slot].root_depth : 0;
+        const tes_vec f =
+            tes_scale(tes_pair_force(split, split->terms, with_lj, r2, inv_r, qq, sigma, depth), d);
+        tes_force_add(&force[i], f);
+        reaction = tes_subtract(reaction, f);
+        if (options->force >= 0) energy += tes_pair_energy(split, r2, inv_r, qq, sigma, depth);
+    }
+    tes_force_add(&force[slot], reaction);
+    return energy;
+}
+
+void tes_pairs_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                   const tes_pair_options *options)
+{
+    for (int number = 0; number < list->header->segments; number++) {
+        const tes_segment *segment = &list->segment[number];
+        const uint8_t *masks = tes_segment_masks(list, segment);
+        const uint32_t *entry = tes_segment_outer(list, segment) + segment->inner_at;
+        double energy = 0;
+        for (int k = 0; k < segment->inner_count; k++) {
+            const tes_point other = point_of(view, list, entry[k]);
+            unsigned mask = atoms_near(view, segment, other, options->split.cutoff_squared.wide);
+            if (k < segment->masked * TES_CHUNK) mask &= masks[k];
+            energy += meet(view, options, first_slot(segment), mask, tes_entry_slot(list, entry[k]),
+                           other, k < segment->inner_lj);
+        }
+        if (options->force >= 0) tes_energy_add(view, options->force, number, energy);
+    }
+}

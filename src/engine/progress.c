@@ -1,0 +1,41 @@
+#include "engine/progress.h"
+
+#include <inttypes.h>
+#include <mpi.h>
+#include <unistd.h>
+
+/* In seconds. */
+static const double SHORTEST_PAUSE = 2, LONGEST_PAUSE = 300;
+
+double tes_ns_per_day(double dt, int64_t steps, double seconds)
+{
+    return seconds > 0 ? (double)steps * dt / 1000 * 86400 / seconds : 0;
+}
+
+tes_progress tes_progress_start(FILE *file, int64_t total, double dt)
+{
+    const double now = MPI_Wtime();
+    return (tes_progress){file, total, dt, now, now + SHORTEST_PAUSE};
+}
+
+void tes_progress_show(tes_progress *progress, int64_t steps)
+{
+    const double now = MPI_Wtime(), elapsed = now - progress->start;
+    if (!progress->file || (now < progress->next && steps < progress->total)) return;
+    const bool in_place = isatty(fileno(progress->file));
+    progress->next = now + fmin(SHORTEST_PAUSE + (in_place ? 0 : elapsed / 10), LONGEST_PAUSE);
+
+    const double done = (double)steps / (double)progress->total;
+    const int64_t left = (int64_t)fmin(elapsed * (1 - done) / done, 1e15);
+    fprintf(progress->file,
+            "%sstep %" PRId64 " of %" PRId64 " (%.1f%%), %.4g ns/day, %" PRId64 ":%02d:%02d left%s",
+            in_place ? "\r" : "", steps, progress->total, 100 * done,
+            tes_ns_per_day(progress->dt, steps, elapsed), left / 3600, (int)(left / 60 % 60),
+            (int)(left % 60), in_place ? "\033[K" : "\n");
+    fflush(progress->file);
+}
+
+void tes_progress_end(const tes_progress *progress)
+{
+    if (progress->file && isatty(fileno(progress->file))) fputc('\n', progress->file);
+}

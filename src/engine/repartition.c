@@ -1,0 +1,38 @@
+#include <inttypes.h>
+
+#include "decomp/migrate.h"
+#include "engine/state.h"
+
+/* Widens the halo until it holds every term. It then stays that wide. */
+static tes_status fetch_ghosts_and_terms(tes_simulation *sim, tes_error *err)
+{
+    for (;;) {
+        tes_halo_fill(&sim->halo, &sim->local);
+        const int64_t missing = tes_claim_terms(&sim->terms, &sim->local);
+        if (missing == 0) return TES_OK;
+        if (sim->halo_distance >= TES_LONGEST_TERM || sim->halo.links.count == 0)
+            return TES_FAIL(err, TES_EUNSTABLE,
+                            "at step %" PRId64 ", %" PRId64 " bonded terms or exceptions span over "
+                            "%g nm or 127 box lengths, which is the limit",
+                            sim->model.step + sim->steps, missing, TES_LONGEST_TERM);
+        sim->halo_distance = fmin(fmax(1.3 * sim->halo_distance, 0.5), TES_LONGEST_TERM);
+        tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);
+    }
+}
+
+tes_status tes_repartition(tes_simulation *sim, tes_error *err)
+{
+    tes_local *local = &sim->local;
+    tes_migrate(local, &sim->mesh.grid, sim->mesh.tile_start);
+    tes_neighbours_seat(&sim->neighbours, local);
+    sim->forces_present = false;
+    TES_TRY(fetch_ghosts_and_terms(sim, err));
+    tes_phase_done(sim, TES_PHASE_REPARTITION);
+
+    const double cutoff = sim->model.nonbonded.cutoff;
+    if (sim->model.nonbonded.force >= 0)
+        tes_neighbours_list(&sim->neighbours, local, sim->halo.reach,
+                            cutoff + sim->pace.outer_buffer, cutoff + sim->pace.inner_buffer);
+    tes_phase_done(sim, TES_PHASE_LIST);
+    return TES_OK;
+}

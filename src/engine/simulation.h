@@ -1,0 +1,83 @@
+/* A simulation spread over the ranks of a communicator. Collective unless marked; on failure every
+ * rank gets the same error. Units are OpenMM's. */
+#ifndef TES_ENGINE_SIMULATION_H
+#define TES_ENGINE_SIMULATION_H
+
+#include <stdio.h>
+
+#include "decomp/transfer.h"
+
+typedef struct tes_simulation tes_simulation;
+
+typedef enum { TES_DEVICE_AUTO, TES_DEVICE_CPU, TES_DEVICE_GPU } tes_device;
+typedef enum { TES_PRECISION_AUTO, TES_PRECISION_MIXED, TES_PRECISION_DOUBLE } tes_precision;
+typedef enum { TES_MESH_AUTO, TES_MESH_PME, TES_MESH_ESP } tes_mesh_kind;
+
+/** Zero means the default throughout. */
+typedef struct {
+    tes_device device;
+    tes_precision precision;
+    tes_mesh_kind mesh;
+    int copies[3];
+    int bricks[3]; /**< The rank grid. */
+    bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
+
+    /* These replace what the input says. */
+    tes_integrator_kind integrator;
+    double dt;
+    bool has_temperature;
+    double temperature;
+    bool has_seed;
+    uint64_t seed;
+
+    FILE *notices; /**< Where rank 0 tells of input that has no effect, or NULL. */
+} tes_options;
+
+/** `input` counts on rank 0 only, and is emptied. */
+TES_NODISCARD tes_status tes_simulation_create(MPI_Comm comm, tes_input *input,
+                                               const tes_options *options, tes_simulation **out,
+                                               tes_error *err);
+
+/** The same from files, which rank 0 reads. */
+TES_NODISCARD tes_status tes_simulation_load(MPI_Comm comm, char *const *paths, int path_count,
+                                             const tes_options *options, tes_simulation **out,
+                                             tes_error *err);
+
+/** Accepts NULL. */
+void tes_simulation_destroy(tes_simulation *sim);
+
+/** Takes the steps up to the next repartition: at least one, and at most `limit`. If they fail, the
+ *  atoms are left as they were at the last good step. */
+TES_NODISCARD tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err);
+
+/** Returns when every rank has finished the work that it has queued. */
+void tes_simulation_finish(tes_simulation *sim);
+
+typedef struct {
+    double potential;
+    double reciprocal;      /**< Mesh, self and net-charge terms; part of the NonbondedForce's. */
+    const double *by_force; /**< Valid until the next measurement. */
+    double kinetic, temperature;
+} tes_energies;
+
+/** Evaluates the energies and forces at the present positions, with fresh pair lists. */
+TES_NODISCARD tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies,
+                                                tes_error *err);
+
+/** Feeds a field to rank 0 (see tes_collect). Forces are those of the last measurement, and gone
+ *  after the next step. */
+void tes_simulation_collect(tes_simulation *sim, tes_field field, tes_sink *sink, void *context);
+
+/* Local. */
+const tes_model *tes_simulation_model(const tes_simulation *sim);
+const tes_integrator *tes_simulation_integrator(const tes_simulation *sim);
+const tes_backend *tes_simulation_backend(const tes_simulation *sim);
+MPI_Comm tes_simulation_comm(const tes_simulation *sim);
+
+/** Steps taken since the input State. Local. */
+int64_t tes_simulation_steps(const tes_simulation *sim);
+
+/** Writes the settings in use, one on each line. Local. */
+void tes_simulation_describe(const tes_simulation *sim, FILE *file);
+
+#endif

@@ -1,0 +1,154 @@
+/* What a back end does for the engine.
+ *
+ * Pointers are into the back end's memory unless named `host`. Work is queued on the current lane,
+ * and may be unfinished when a call returns. Faults end the job (tes_abort). Local unless marked. */
+#ifndef TES_MODEL_BACKEND_H
+#define TES_MODEL_BACKEND_H
+
+#include "base/error.h"
+#include "model/grid.h"
+#include "model/pair_list.h"
+#include "model/pass_list.h"
+#include "physics/split.h"
+
+TES_BEGIN_C
+
+typedef struct tes_backend tes_backend;
+typedef struct tes_fft tes_fft;
+
+/** Queues that may run side by side. */
+typedef enum { TES_LANE_MAIN, TES_LANE_MESH, TES_LANE_TERMS, TES_LANES } tes_lane;
+
+/** Messages between two ranks match in the order given. Empty ones are skipped. */
+typedef struct {
+    int peer;
+    void *data;
+    size_t bytes;
+} tes_message;
+
+/** Keys and values to sort. The sorted ones land in the `sorted_` arrays. */
+typedef struct {
+    uint64_t *key, *sorted_key;
+    int32_t *value, *sorted_value;
+} tes_sorting;
+
+/** Unnormalised transforms of a grid that is whole, or split over the ranks. A split one is
+ *  transformed in `planes` yz planes, and after a transpose along x for `rows` values of y. */
+typedef struct {
+    int size[3];
+    bool whole;
+    int planes, rows;
+    void *charges, *potential; /**< Real: [plane][y][z]. */
+    void *by_plane;            /**< Complex: [plane][y][z / 2 + 1]. */
+    void *by_row;              /**< Complex: [x][row][z / 2 + 1]; transformed in place. */
+} tes_fft_shape;
+
+typedef enum {
+    TES_FFT_FORWARD, /**< charges to by_plane, over two axes or all three. */
+    TES_FFT_ROWS_FORWARD,
+    TES_FFT_ROWS_BACKWARD,
+    TES_FFT_BACKWARD /**< by_plane, which is spoilt, to potential. */
+} tes_fft_stage;
+
+/** `force` is the index that the energy counts towards, or -1 to skip energies. */
+typedef struct {
+    tes_split split;
+    int force;
+} tes_pair_options;
+
+typedef struct {
+    void *(*allocate)(tes_backend *, size_t bytes);
+    void (*release)(tes_backend *, void *data);
+    void (*zero)(tes_backend *, void *data, size_t bytes);
+    /** Either side may be host memory, which is done with when the call returns. */
+    void (*copy)(tes_backend *, void *to, const void *from, size_t bytes);
+
+    /** Runs a pass over `count` items, adding its tallies into `totals`. */
+    void (*each)(tes_backend *, tes_pass, const tes_view *, const void *host_args, int count,
+                 double *totals);
+    /** Stable, by the low `bits` of the keys. */
+    void (*sort)(tes_backend *, const tes_sorting *, int count, int bits);
+    /** Replaces each value with the sum of those before it. */
+    void (*scan)(tes_backend *, int32_t *values, int count);
+
+    /** Collective over the peers. */
+    void (*exchange)(tes_backend *, const tes_message *sends, int send_count,
+                     const tes_message *receives, int receive_count);
+    /** Sums over the ranks, in place. Collective. */
+    void (*sum)(tes_backend *, double *values, int count);
+
+    void (*build_list)(tes_backend *, const tes_view *, const tes_search *, const tes_pair_list *);
+    void (*prune_list)(tes_backend *, const tes_view *, const tes_pair_list *);
+    void (*pairs)(tes_backend *, const tes_view *, const tes_pair_list *, const tes_pair_options *);
+
+    /** Adds to grid->charges. */
+    void (*spread)(tes_backend *, const tes_view *, const tes_grid *, int atoms);
+    /** Adds the forces from grid->potential, and clears grid->charges. */
+    void (*gather)(tes_backend *, const tes_view *, const tes_grid *, int atoms);
+    tes_fft *(*fft_create)(tes_backend *, const tes_fft_shape *);
+    void (*fft)(tes_backend *, tes_fft *, tes_fft_stage);
+    void (*fft_destroy)(tes_backend *, tes_fft *);
+
+    /** Makes `waiter` wait for what is queued on `other` so far. */
+    void (*order)(tes_backend *, tes_lane waiter, tes_lane other);
+    /** Returns when the current lane has finished. */
+    void (*finish)(tes_backend *);
+    /** Records what `work` queues, without running it, in place of the last recording. NULL where
+     *  that gains nothing, and `replay` with it. */
+    void (*record)(tes_backend *, void (*work)(void *), void *context);
+    void (*replay)(tes_backend *);
+
+    void (*destroy)(tes_backend *);
+} tes_backend_ops;
+
+typedef struct {
+    void *data;
+    size_t bytes;
+} tes_block;
+
+/** Back ends extend this. */
+struct tes_backend {
+    const tes_backend_ops *ops;
+    bool is_gpu;
+    char hardware[TES_NAME_BYTES];
+    size_t real_bytes;
+    tes_lane lane; /**< The current one. Callers set it. */
+
+    TES_ARRAY(tes_block) blocks;
+    int64_t moves; /**< Allocations so far. A recording is stale once this changes. */
+    int64_t bytes, peak_bytes;
+};
+
+/** Returns a block of at least this size: `data` if that is large enough, else a new one in its
+ *  place. `data` is NULL or an earlier result. Blocks last until the back end is destroyed. */
+void *tes_reserve(tes_backend *backend, void *data, size_t bytes);
+
+/** The same, but keeps the contents. */
+void *tes_extend(tes_backend *backend, void *data, size_t bytes);
+
+#define TES_RESERVE(backend, array, count) \
+    ((array) = tes_reserve(backend, array, (size_t)(count) * sizeof *(array)))
+#define TES_EXTEND(backend, array, count) \
+    ((array) = tes_extend(backend, array, (size_t)(count) * sizeof *(array)))
+#define TES_COPY(backend, to, from, count) \
+    (backend)->ops->copy(backend, to, from, (size_t)(count) * sizeof *(to))
+#define TES_ZERO(backend, array, count) \
+    (backend)->ops->zero(backend, array, (size_t)(count) * sizeof *(array))
+
+/** tes_reserve, for numbers in the working precision. */
+void *tes_reserve_reals(tes_backend *backend, void *data, int64_t count);
+
+/** The address `count` reals into an array. */
+void *tes_skip_reals(const tes_backend *backend, void *data, int64_t count);
+
+/** A new block with a copy of host data. */
+void *tes_upload(tes_backend *backend, const void *host, size_t bytes);
+
+/** Releases one block early. Accepts NULL. */
+void tes_release(tes_backend *backend, void *data);
+
+/** Releases every block too. Accepts NULL. */
+void tes_backend_destroy(tes_backend *backend);
+
+TES_END_C
+#endif

@@ -1,0 +1,58 @@
+/* Every pass: a function of one item, in src/pass/, that the CPU back end loops over and the GPU
+ * back end runs as a kernel. Pass `name` is
+ *
+ *     void tes_name_item(const tes_view *view, const tes_name_args *args, int item, double *tally)
+ *
+ * It may add to `tally`: first `sums` totals, then `maxima` largest values, none below zero. */
+#ifndef TES_MODEL_PASS_LIST_H
+#define TES_MODEL_PASS_LIST_H
+
+/* X(name, sums, maxima) */
+#define TES_PASSES(X)       \
+    /* pass/buckets.h */    \
+    X(bucket_start, 0, 0)   \
+    /* pass/migrate.h */    \
+    X(route, 0, 0)          \
+    X(depart, 0, 0)         \
+    X(arrive, 0, 0)         \
+    /* pass/order.h */      \
+    X(order_key, 0, 0)      \
+    X(reorder, 0, 0)        \
+    X(list_group, 0, 0)     \
+    /* pass/cluster.h */    \
+    X(cell_key, 0, 0)       \
+    X(probe, 0, 0)          \
+    X(cut_column, 0, 0)     \
+    X(seat, 0, 0)           \
+    X(seat_ghost, 0, 0)     \
+    X(image, 0, 0)          \
+    /* pass/halo.h */       \
+    X(halo_select, 0, 0)    \
+    X(halo_introduce, 0, 0) \
+    X(halo_pack, 0, 0)      \
+    X(halo_fold, 0, 0)      \
+    /* pass/claim.h */      \
+    X(enrol, 0, 0)          \
+    X(claim, 0, 0)          \
+    /* pass/terms.h */      \
+    X(term, 0, 0)           \
+    /* pass/mesh.h */       \
+    X(influence, 0, 0)      \
+    X(solve, 0, 0)          \
+    X(slab_copy, 0, 0)      \
+    X(transpose, 0, 0)      \
+    /* pass/update.h */     \
+    X(tick, 0, 0)           \
+    X(advance, 3, 0)        \
+    X(launch, 3, 0)         \
+    X(kinetic, 1, 0)        \
+    /* pass/observe.h */    \
+    X(watch, 4, 2)          \
+    X(sample, 0, 0)
+
+enum { TES_TALLIES = 8 };
+
+#define TES_PASS_NUMBER(name, sums, maxima) TES_PASS_##name,
+typedef enum { TES_PASSES(TES_PASS_NUMBER) TES_PASS_COUNT } tes_pass;
+
+#endif

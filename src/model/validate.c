@@ -1,0 +1,161 @@
+#include "model/validate.h"
+
+#include <inttypes.h>
+
+#include "model/model.h"
+
+#define FAIL_AT(file, line, format, ...) \
+    TES_FAIL(err, TES_EINPUT, "%s:%" PRId64 ": " format, (file)->path, line, __VA_ARGS__)
+
+static tes_status check_counts(const tes_system *system, const tes_state *state, tes_error *err)
+{
+    const int64_t atoms = system->particles.count;
+    if (atoms == 0) return TES_FAIL(err, TES_EINPUT, "%s: the System has no particles", system->path);
+    if (system->nonbonded.force >= 0 && system->charges.count != atoms)
+        return FAIL_AT(system, system->forces.at[system->nonbonded.force].line,
+                       "the NonbondedForce has %" PRId64 " particles, but the System has %" PRId64,
+                       system->charges.count, atoms);
+    if (state->positions_line == 0)
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s: the State has no positions; save it from getState(positions=True)",
+                        state->path);
+    if (state->positions.count != atoms)
+        return FAIL_AT(state, state->positions_line,
+                       "the State has %" PRId64 " positions, but the System in %s has %" PRId64
+                       " particles",
+                       state->positions.count, system->path, atoms);
+    if (state->velocities_line != 0 && state->velocities.count != atoms)
+        return FAIL_AT(state, state->velocities_line,
+                       "the State has %" PRId64 " velocities, but the System in %s has %" PRId64
+                       " particles",
+                       state->velocities.count, system->path, atoms);
+    return TES_OK;
+}
+
+static tes_status check_atoms(const tes_system *system, const int32_t *atom, int size, int64_t line,
+                              tes_error *err)
+{
+    for (int a = 0; a < size; a++) {
+        if (atom[a] >= system->particles.count)
+            return FAIL_AT(system, line, "there is no particle %d: the System has %" PRId64, atom[a],
+                           system->particles.count);
+        for (int b = 0; b < a; b++)
+            if (atom[a] == atom[b])
+                return FAIL_AT(system, line, "particle %d is named twice", atom[a]);
+    }
+    return TES_OK;
+}
+
+static double distance(const tes_state *state, int32_t a, int32_t b)
+{
+    return tes_length(tes_subtract(state->positions.at[a], state->positions.at[b]));
+}
+
+static tes_status check_term(const tes_input *input, const tes_input_term *term, tes_error *err)
+{
+    const int size = tes_term_size(term->type.kind);
+    TES_TRY(check_atoms(&input->system, term->atom, size, term->line, err));
+    for (int a = 0; a < size; a++)
+        for (int b = 0; b < a; b++) {
+            const double apart = distance(&input->state, term->atom[a], term->atom[b]);
+            if (apart > TES_LONGEST_TERM)
+                return FAIL_AT(&input->system, term->line,
+                               "particles %d and %d of this term are %g nm apart in %s, past the "
+                               "limit of %g nm; molecules must be whole",
+                               term->atom[b], term->atom[a], apart, input->state.path,
+                               TES_LONGEST_TERM);
+        }
+    return TES_OK;
+}
+
+static tes_status check_constraint(const tes_input *input, const tes_input_constraint *constraint,
+                                   tes_error *err)
+{
+    const int32_t *atom = constraint->atom;
+    TES_TRY(check_atoms(&input->system, atom, 2, constraint->line, err));
+    const double apart = distance(&input->state, atom[0], atom[1]);
+    if (apart > 2 * constraint->length || apart < constraint->length / 2)
+        return FAIL_AT(&input->system, constraint->line,
+                       "particles %d and %d are constrained to %g nm, but are %g nm apart in %s; "
+                       "molecules must be whole, and the State must belong to this System",
+                       atom[0], atom[1], constraint->length, apart, input->state.path);
+    return TES_OK;
+}
+
+/* Image counts are 32-bit, and a double this far out still resolves 1e-7 of the box. */
+static tes_status check_range(const tes_state *state, tes_error *err)
+{
+    for (int64_t i = 0; i < state->positions.count; i++)
+        for (int axis = 0; axis < 3; axis++)
+            if (fabs(tes_box_fraction(&state->box, axis, state->positions.at[i])) > 1e9)
+                return FAIL_AT(state, state->positions_line,
+                               "particle %" PRId64 " lies over 1e9 box lengths from the origin", i);
+    return TES_OK;
+}
+
+tes_status tes_validate_input(const tes_input *input, tes_error *err)
+{
+    const tes_system *system = &input->system;
+    if (!system->path || !input->state.path)
+        return TES_FAIL(err, TES_EINPUT, "none of the files is an OpenMM %s; give a System and a State",
+                        system->path ? "State" : "System");
+    TES_TRY(check_counts(system, &input->state, err));
+    TES_TRY(check_range(&input->state, err));
+    for (int64_t k = 0; k < system->constraints.count; k++)
+        TES_TRY(check_constraint(input, &system->constraints.at[k], err));
+    for (int64_t k = 0; k < system->terms.count; k++)
+        TES_TRY(check_term(input, &system->terms.at[k], err));
+    return TES_OK;
+}
+
+tes_status tes_validate_cutoff(const tes_input *input, const tes_box *box, tes_error *err)
+{
+    const tes_system *system = &input->system;
+    if (system->nonbonded.force < 0) return TES_OK;
+    const double shortest = fmin(box->edge[0].x, fmin(box->edge[1].y, box->edge[2].z));
+    if (2 * system->nonbonded.cutoff > shortest)
+        return FAIL_AT(system, system->forces.at[system->nonbonded.force].line,
+                       "the cutoff of %g nm is over half the box in %s, which is %g nm across; use "
+                       "a shorter cutoff or a larger box",
+                       system->nonbonded.cutoff, input->state.path, shortest);
+    return TES_OK;
+}
+
+static tes_status check_force_runs(const tes_input *input, const tes_force *force, tes_error *err)
+{
+    if (force->is_barostat)
+        return FAIL_AT(&input->system, force->line,
+                       "%s is not supported in dynamics; remove it to run at constant volume",
+                       force->type);
+    if (force->groups & ~input->integrator.groups)
+        return FAIL_AT(&input->system, force->line,
+                       "integrationForceGroups in %s leaves out this %s, which is not supported",
+                       input->integrator_path, force->type);
+    return TES_OK;
+}
+
+tes_status tes_validate_dynamics(const tes_input *input, tes_error *err)
+{
+    const tes_system *system = &input->system;
+    const tes_integrator *integrator = &input->integrator;
+    for (int64_t k = 0; k < system->forces.count; k++)
+        TES_TRY(check_force_runs(input, &system->forces.at[k], err));
+    for (int64_t i = 0; i < system->particles.count; i++)
+        if (system->particles.at[i].mass == 0)
+            return FAIL_AT(system, system->particles.at[i].line,
+                           "particle %" PRId64 " has no mass; frozen particles are not supported "
+                           "in dynamics",
+                           i);
+    if (integrator->kind == TES_NO_INTEGRATOR)
+        return TES_FAIL(err, TES_EINPUT,
+                        "none of the files is an OpenMM Integrator; give one, or --integrator and "
+                        "--dt");
+    if (integrator->temperature < 0 && integrator->kind == TES_LANGEVIN_MIDDLE)
+        return TES_FAIL(err, TES_EINPUT, "the langevin-middle integrator needs --temperature");
+    if (integrator->temperature < 0 && input->state.velocities_line == 0)
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s has no velocities, and the integrator no temperature to draw them at; "
+                        "give --temperature",
+                        input->state.path);
+    return TES_OK;
+}

@@ -1,0 +1,16 @@
+/* The functions that model/pass_list.h names. */
+#ifndef TES_PASS_ALL_H
+#define TES_PASS_ALL_H
+
+#include "pass/buckets.h"
+#include "pass/claim.h"
+#include "pass/cluster.h"
+#include "pass/halo.h"
+#include "pass/mesh.h"
+#include "pass/migrate.h"
+#include "pass/observe.h"
+#include "pass/order.h"
+#include "pass/terms.h"
+#include "pass/update.h"
+
+#endif

@@ -1,0 +1,146 @@
+/* Sorting atoms into cells, cutting columns into clusters, and giving every atom its slot. */
+#ifndef TES_PASS_CLUSTER_H
+#define TES_PASS_CLUSTER_H
+
+#include "model/search.h"
+#include "pass/pass.h"
+
+/** Below its cell, a key orders an atom by height with this many bits. */
+enum { TES_HEIGHT_BITS = 3 };
+
+TES_INLINE tes_probe tes_probe_make(tes_dvec position, int slot)
+{
+    const tes_probe probe = {(float)position.x, (float)position.y, (float)position.z, slot};
+    return probe;
+}
+
+typedef struct {
+    tes_cells cells;
+    int first_atom;
+    uint64_t *key;
+    int32_t *value;
+} tes_cell_key_args;
+
+/** For each atom to index. */
+TES_PASS(cell_key)
+{
+    const tes_cells *cells = &args->cells;
+    const int atom = args->first_atom + item;
+    const tes_probe at = tes_probe_make(tes_subtract(view->position[atom], cells->corner), 0);
+    const int column = tes_cell_along(cells, 0, at.x) * cells->count[1] +
+                       tes_cell_along(cells, 1, at.y);
+    const int layer = tes_cell_along(cells, 2, at.z);
+    const float steps = 1 << TES_HEIGHT_BITS;
+    const float height = fminf(fmaxf((at.z / cells->size[2] - (float)layer) * steps, 0), steps - 1);
+    args->key[item] =
+        (uint64_t)(column * cells->count[2] + layer) << TES_HEIGHT_BITS | (uint64_t)height;
+    args->value[item] = atom;
+}
+
+typedef struct {
+    tes_index index;
+    const int32_t *sorted;
+    int slot_offset; /**< A ghost's slot minus its atom number. */
+} tes_probe_args;
+
+/** For each indexed atom, in cell order. */
+TES_PASS(probe)
+{
+    const int i = args->sorted[item];
+    const tes_atom *atom = &view->atom[i];
+    args->index.atom[item] = i;
+    args->index.probe[item] = tes_probe_make(
+        tes_subtract(view->position[i], args->index.cells.corner), i + args->slot_offset);
+    args->index.tag[item] =
+        (uint16_t)((atom->id & TES_TAG_ID) | (atom->root_depth != 0 ? TES_TAG_LJ : 0));
+}
+
+typedef struct {
+    tes_index index;
+    float widest;         /**< A cluster ends early rather than span a gap. */
+    int32_t *clusters;    /**< By column: receives its count, or gives its first cluster. */
+    tes_cluster *cluster; /**< NULL to count. */
+} tes_cut_column_args;
+
+/** For each column. */
+TES_PASS(cut_column)
+{
+    const tes_probe *probe = args->index.probe;
+    const int64_t layers = args->index.cells.count[2];
+    const int end = args->index.start[(item + 1) * layers];
+    int made = 0;
+    for (tes_cluster next = {args->index.start[item * layers], 0}; next.first < end; made++) {
+        next.count = tes_min(TES_CLUSTER, end - next.first);
+        const tes_probe head = probe[next.first];
+        TES_UNROLL
+        for (int k = TES_CLUSTER - 1; k > 0; k--) {
+            const tes_probe other = probe[tes_min(next.first + k, end - 1)];
+            const float across = fmaxf(fabsf(other.x - head.x), fabsf(other.y - head.y));
+            if (fmaxf(across, fabsf(other.z - head.z)) > args->widest)
+                next.count = tes_min(next.count, k);
+        }
+        if (args->cluster) args->cluster[args->clusters[item] + made] = next;
+        next.first += next.count;
+    }
+    if (!args->cluster) args->clusters[item] = made;
+}
+
+/** Fills a slot from an atom, or as padding if `atom` is -1. */
+TES_GENERIC void tes_fill_slot(const tes_view *view, int slot, int atom)
+{
+    tes_dvec position = {0, 0, 0};
+    tes_real charge = 0;
+    tes_lj lj = {0, 0};
+    if (atom >= 0) {
+        position = view->position[atom];
+        charge = (tes_real)view->atom[atom].charge;
+        lj.half_sigma = (tes_real)view->atom[atom].half_sigma;
+        lj.root_depth = (tes_real)view->atom[atom].root_depth;
+        view->slot[atom] = slot;
+    }
+    ((tes_point *)view->point)[slot] = tes_point_make(position, charge);
+    ((tes_lj *)view->lj)[slot] = lj;
+    tes_force_clear((tes_force_sum *)view->force + slot);
+}
+
+typedef struct {
+    tes_index index;
+    const tes_cluster *cluster;
+} tes_seat_args;
+
+/** For each slot of the clusters. */
+TES_PASS(seat)
+{
+    const tes_cluster cluster = args->cluster[item / TES_CLUSTER];
+    const int probe = cluster.first + item % TES_CLUSTER;
+    const bool taken = item % TES_CLUSTER < cluster.count;
+    if (taken) args->index.probe[probe].slot = item;
+    TES_AS_REAL(tes_fill_slot)(view, item, taken ? args->index.atom[probe] : -1);
+}
+
+typedef struct {
+    int first_atom, first_slot;
+} tes_seat_ghost_args;
+
+/** For each ghost. They keep their order of arrival, so that messages need no unpacking. */
+TES_PASS(seat_ghost)
+{
+    TES_AS_REAL(tes_fill_slot)(view, args->first_slot + item, args->first_atom + item);
+}
+
+typedef tes_images tes_image_args;
+
+/** For each periodic image. */
+TES_PASS(image)
+{
+    int edges[3];
+    for (int axis = 2, rest = item; axis >= 0; axis--) {
+        edges[axis] = rest % (2 * args->reach[axis] + 1) - args->reach[axis];
+        rest /= 2 * args->reach[axis] + 1;
+    }
+    const tes_dvec offset = tes_box_point(view->box, edges[0], edges[1], edges[2]);
+    args->offset[item] = tes_probe_make(offset, 0);
+    ((tes_point *)args->shift)[item] = tes_point_make(offset, (tes_real)0);
+}
+
+#endif

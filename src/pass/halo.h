@@ -1,0 +1,108 @@
+/* Choosing the atoms that other ranks need as ghosts, and moving their data out and back. */
+#ifndef TES_PASS_HALO_H
+#define TES_PASS_HALO_H
+
+#include "pass/pass.h"
+
+/** A brick, or a periodic image of one, to which this rank sends ghosts. */
+typedef struct {
+    double low[3], high[3]; /**< Fractional, in this rank's frame; infinite along a whole axis. */
+    int edges[3];           /**< Taken from a position to bring it into the receiver's frame. */
+} tes_outlet;
+
+/** A lower bound on the squared distance to an outlet, exact in a rectangular box. */
+TES_INLINE double tes_outlet_gap2(const tes_outlet *outlet, const double fraction[3],
+                                  const double height[3], bool rectangular)
+{
+    double gap2 = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double outside =
+            fmax(outlet->low[axis] - fraction[axis], fraction[axis] - outlet->high[axis]);
+        const double gap = fmax(outside, 0.0) * height[axis];
+        gap2 = rectangular ? gap2 + gap * gap : fmax(gap2, gap * gap);
+    }
+    return gap2;
+}
+
+typedef struct {
+    const tes_outlet *outlet;
+    int outlets;
+    double height[3], reach;
+    bool rectangular;
+    int32_t *copies; /**< By atom: receives how many outlets want it, or gives its first copy. */
+    uint64_t *key;   /**< Receives each copy's outlet. NULL to count. */
+    int32_t *value;
+} tes_halo_select_args;
+
+/** For each owned atom. */
+TES_PASS(halo_select)
+{
+    double fraction[3];
+    for (int axis = 0; axis < 3; axis++)
+        fraction[axis] = tes_box_fraction(view->box, axis, view->position[item]);
+    int copies = 0;
+    for (int k = 0; k < args->outlets; k++) {
+        if (tes_outlet_gap2(&args->outlet[k], fraction, args->height, args->rectangular) >
+            args->reach * args->reach)
+            continue;
+        if (args->key) {
+            args->key[args->copies[item] + copies] = (uint64_t)k;
+            args->value[args->copies[item] + copies] = item;
+        }
+        copies++;
+    }
+    if (!args->key) args->copies[item] = copies;
+}
+
+/** One copy of an owned atom that goes out on every step. */
+typedef struct TES_ALIGNED(8) {
+    int32_t slot, outlet;
+} tes_export;
+
+typedef struct {
+    const tes_outlet *outlet;
+    const uint64_t *outlet_of;
+    const int32_t *source;
+    tes_export *exported;
+    tes_atom *atom;
+    tes_dvec *position;
+} tes_halo_introduce_args;
+
+/** For each copy: packs all that the receiver needs to know of a new ghost. */
+TES_PASS(halo_introduce)
+{
+    const int i = args->source[item];
+    const tes_export exported = {view->slot[i], (int32_t)args->outlet_of[item]};
+    args->exported[item] = exported;
+    args->atom[item] = view->atom[i];
+    args->position[item] = view->position[i];
+    tes_reimage(view->box, args->outlet[exported.outlet].edges, &args->atom[item],
+                &args->position[item]);
+}
+
+typedef struct {
+    const tes_outlet *outlet;
+    const tes_export *exported;
+    void *buffer;
+} tes_halo_pack_args;
+
+/** For each copy: packs its point. */
+TES_PASS(halo_pack)
+{
+    const tes_export exported = args->exported[item];
+    const int *edges = args->outlet[exported.outlet].edges;
+    const tes_dvec shift = tes_box_point(view->box, -edges[0], -edges[1], -edges[2]);
+    ((tes_point *)args->buffer)[item] = tes_point_shift(
+        ((const tes_point *)view->point)[exported.slot], tes_point_make(shift, (tes_real)0));
+}
+
+typedef tes_halo_pack_args tes_halo_fold_args;
+
+/** For each copy: adds the force that came back. */
+TES_PASS(halo_fold)
+{
+    tes_force_add((tes_force_sum *)view->force + args->exported[item].slot,
+                  tes_force_value(((const tes_force_sum *)args->buffer)[item]));
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* Sending update groups to the rank whose brick holds their anchor. */
+#ifndef TES_PASS_MIGRATE_H
+#define TES_PASS_MIGRATE_H
+
+#include "pass/pass.h"
+
+/** The pattern of an atom that has left this rank. */
+enum { TES_DEPARTED = -1 };
+
+/** Finds the rank that owns a position, and the box edges to take from it to wrap it. Only the
+ *  sender decides this, so rounding at a wall cannot give an atom two owners or none. */
+TES_INLINE int tes_owner(const tes_box *box, const int bricks[3], tes_dvec position, int edges[3])
+{
+    int rank = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double s = tes_box_fraction(box, axis, position);
+        edges[axis] = (int)floor(s);
+        const int brick = (int)((s - floor(s)) * bricks[axis]);
+        rank = rank * bricks[axis] + tes_clamp(brick, 0, bricks[axis] - 1);
+    }
+    return rank;
+}
+
+typedef struct {
+    int bricks[3];
+    int rank;
+    uint64_t *key; /**< 0 for an atom that stays, else one more than its new rank. */
+    int32_t *value;
+} tes_route_args;
+
+/** For each owned atom. Anchors wrap their group into the box and address it. */
+TES_PASS(route)
+{
+    const tes_pattern *pattern = tes_pattern_of(view, item);
+    if (pattern->member != 0) return;
+    int edges[3];
+    const int owner = tes_owner(view->box, args->bricks, view->position[item], edges);
+    for (int i = item; i < item + view->topology.shape[pattern->shape].size; i++) {
+        if (edges[0] || edges[1] || edges[2])
+            tes_reimage(view->box, edges, &view->atom[i], &view->position[i]);
+        args->key[i] = owner == args->rank ? 0 : (uint64_t)owner + 1;
+        args->value[i] = i;
+    }
+}
+
+typedef struct {
+    const int32_t *leaver;
+    tes_parcel *parcel;
+} tes_depart_args;
+
+/** For each atom that leaves. */
+TES_PASS(depart)
+{
+    const int i = args->leaver[item];
+    const tes_parcel parcel = {view->atom[i], view->position[i], view->velocity[i]};
+    args->parcel[item] = parcel;
+    view->atom[i].pattern = TES_DEPARTED;
+}
+
+typedef struct {
+    const tes_parcel *parcel;
+    int first;
+} tes_arrive_args;
+
+/** For each atom that arrives. */
+TES_PASS(arrive)
+{
+    view->atom[args->first + item] = args->parcel[item].atom;
+    view->position[args->first + item] = args->parcel[item].position;
+    view->velocity[args->first + item] = args->parcel[item].velocity;
+}
+
+#endif

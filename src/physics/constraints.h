@@ -1,0 +1,126 @@
+/* Distance constraints within one update group: a star of up to four atoms around atom 0, or a
+ * triangle. Callers that pass `size` and `triangle` as constants get code without loops. */
+#ifndef TES_PHYSICS_CONSTRAINTS_H
+#define TES_PHYSICS_CONSTRAINTS_H
+
+#include "base/vector.h"
+
+enum { TES_GROUP_ATOMS = 5, TES_GROUP_LINKS = 4, TES_CONSTRAINT_ITERATIONS = 100 };
+
+/** The constraints of a group, linearised at the positions from which a step starts. */
+typedef struct {
+    int size;
+    bool triangle;
+    double inv_mass[TES_GROUP_ATOMS];
+    tes_dvec link[TES_GROUP_LINKS];
+    /** How an impulse along one link stretches another, as L D L^T: L below the diagonal, and
+     *  1 / D on it. */
+    double factor[TES_GROUP_LINKS][TES_GROUP_LINKS];
+} tes_linkage;
+
+TES_INLINE int tes_link_count(const tes_linkage *g)
+{
+    return g->triangle ? 3 : g->size - 1;
+}
+
+/** Link k runs from atom 0 to atom k + 1, but a triangle's last runs from 1 to 2. */
+TES_INLINE int tes_link_tail(const tes_linkage *g, int k)
+{
+    return g->triangle && k == 2 ? 1 : 0;
+}
+
+TES_INLINE int tes_link_head(const tes_linkage *g, int k)
+{
+    return g->triangle && k == 2 ? 2 : k + 1;
+}
+
+/** The difference of a per-atom vector across link k. */
+TES_INLINE tes_dvec tes_link_difference(const tes_linkage *g, int k, const tes_dvec *value)
+{
+    return tes_subtract(value[tes_link_head(g, k)], value[tes_link_tail(g, k)]);
+}
+
+TES_INLINE double tes_link_coupling(const tes_linkage *g, int k, int l)
+{
+    const int head = tes_link_head(g, k), tail = tes_link_tail(g, k);
+    double weight = 0;
+    if (head == tes_link_head(g, l)) weight += g->inv_mass[head];
+    if (head == tes_link_tail(g, l)) weight -= g->inv_mass[head];
+    if (tail == tes_link_tail(g, l)) weight += g->inv_mass[tail];
+    if (tail == tes_link_head(g, l)) weight -= g->inv_mass[tail];
+    return weight * tes_dot(g->link[k], g->link[l]);
+}
+
+TES_INLINE void tes_linkage_init(tes_linkage *g, int size, bool triangle, const double *inv_mass,
+                                 const tes_dvec *position)
+{
+    g->size = size;
+    g->triangle = triangle;
+    TES_UNROLL
+    for (int a = 0; a < size; a++) g->inv_mass[a] = inv_mass[a];
+    TES_UNROLL
+    for (int k = 0; k < tes_link_count(g); k++) {
+        g->link[k] = tes_link_difference(g, k, position);
+        double row[TES_GROUP_LINKS];
+        TES_UNROLL
+        for (int l = 0; l <= k; l++) {
+            row[l] = tes_link_coupling(g, k, l);
+            TES_UNROLL
+            for (int m = 0; m < l; m++) row[l] -= row[m] * g->factor[l][m];
+            g->factor[k][l] = l < k ? row[l] * g->factor[l][l] : 1 / row[l];
+        }
+    }
+}
+
+/** Adds to `value` the impulses that change each link . difference by `wanted`, which is spent. */
+TES_INLINE void tes_linkage_correct(const tes_linkage *g, double *wanted, tes_dvec *value)
+{
+    const int links = tes_link_count(g);
+    TES_UNROLL
+    for (int k = 0; k < links; k++) {
+        TES_UNROLL
+        for (int l = 0; l < k; l++) wanted[k] -= g->factor[k][l] * wanted[l];
+    }
+    TES_UNROLL
+    for (int k = links - 1; k >= 0; k--) {
+        wanted[k] *= g->factor[k][k];
+        TES_UNROLL
+        for (int l = k + 1; l < links; l++) wanted[k] -= g->factor[l][k] * wanted[l];
+        const int head = tes_link_head(g, k), tail = tes_link_tail(g, k);
+        value[head] = tes_add_scaled(value[head], wanted[k] * g->inv_mass[head], g->link[k]);
+        value[tail] = tes_add_scaled(value[tail], -wanted[k] * g->inv_mass[tail], g->link[k]);
+    }
+}
+
+/** Removes the parts of the velocities that would change a link's length. Exact. */
+TES_INLINE void tes_constrain_velocities(const tes_linkage *g, tes_dvec *velocity)
+{
+    double wanted[TES_GROUP_LINKS];
+    TES_UNROLL
+    for (int k = 0; k < tes_link_count(g); k++)
+        wanted[k] = -tes_dot(g->link[k], tes_link_difference(g, k, velocity));
+    tes_linkage_correct(g, wanted, velocity);
+}
+
+/** Corrects the moves along the old links until each length is within the relative tolerance
+ *  (M-SHAKE, Kraeutler et al., JCC 22, 501, keeping one matrix). False if that fails. */
+TES_INLINE bool tes_constrain_moves(const tes_linkage *g, const double *length, double tolerance,
+                                    tes_dvec *move)
+{
+    for (int iteration = 0; iteration < TES_CONSTRAINT_ITERATIONS; iteration++) {
+        double wanted[TES_GROUP_LINKS];
+        bool done = true;
+        TES_UNROLL
+        for (int k = 0; k < tes_link_count(g); k++) {
+            const tes_dvec link = tes_add(g->link[k], tes_link_difference(g, k, move));
+            const double target = length[k] * length[k];
+            wanted[k] = (target - tes_dot(link, link)) / 2;
+            done = done && fabs(wanted[k]) <= tolerance * target;
+        }
+        if (done) return true;
+        tes_linkage_correct(g, wanted, move);
+    }
+    return false;
+}
+
+#endif
