@@ -11,7 +11,7 @@ static void describe_forces(const tes_simulation *sim, FILE *file)
     if (model->nonbonded.force < 0) return;
     const tes_scheme *scheme = &sim->scheme;
     fprintf(file, "pairs        cutoff %g nm, list buffers %g and %g nm\n", model->nonbonded.cutoff,
-            sim->pace.inner_buffer, sim->pace.outer_buffer);
+            sim->pace.inner.width, sim->pace.outer.width);
     fprintf(file, "mesh         PME, alpha %.6g /nm, order %d, %d x %d x %d points\n",
             scheme->split.alpha.wide, scheme->window.order, scheme->size[0], scheme->size[1],
             scheme->size[2]);

@@ -1,13 +1,12 @@
 #include "engine/pace.h"
 
-/* In nm. */
-static const double OUTER_BUFFER = 0.25, INNER_BUFFER = 0.05;
+/* In double precision a buffer covers the two fastest atoms flying at each other. */
+static const tes_buffer STRICT_OUTER = {.width = 0.3, .largest = 2.3, .excess = 1.15};
+static const tes_buffer STRICT_INNER = {.width = 0.1, .largest = 2.6, .excess = 1.3};
 
-/* A buffer covers this many deviations of a pair's approach. */
-static const double OUTER_DEVIATIONS = 3, INNER_DEVIATIONS = 2;
-
-/* A span is run again if it needed this much more than a buffer. */
-static const double OUTER_EXCESS = 1.15, INNER_EXCESS = 1.3;
+/* In mixed precision it covers nearly all pairs, and the rest are missed close to the cutoff. */
+static const tes_buffer OUTER = {.width = 0.25, .spread = 3, .largest = 0.65, .excess = 1.15};
+static const tes_buffer INNER = {.width = 0.05, .spread = 2, .largest = 0.3, .excess = 1.3};
 
 enum { FIRST_SPAN = 40, LONGEST_SPAN = 400, LONGEST_PRUNING = 20 };
 
@@ -19,32 +18,26 @@ tes_extent tes_extent_of(double squares, double fourth_powers, double largest_sq
     return (tes_extent){sqrt(2 * variance), sqrt(largest_square)};
 }
 
-tes_pace tes_pace_make(double dt, double cutoff)
+tes_pace tes_pace_make(double dt, bool strict)
 {
-    return (tes_pace){.dt = dt,
-                      .outer_buffer = dt > 0 ? OUTER_BUFFER : 0,
-                      .inner_buffer = dt > 0 ? INNER_BUFFER : 0,
-                      .leeway = 0.15 * cutoff,
-                      .span = 1,
-                      .prune_every = 1};
+    tes_pace pace = {.dt = dt,
+                     .outer = strict ? STRICT_OUTER : OUTER,
+                     .inner = strict ? STRICT_INNER : INNER,
+                     .span = 1,
+                     .prune_every = 1};
+    if (dt == 0) pace.outer.width = pace.inner.width = 0;
+    return pace;
 }
 
 double tes_pace_travel(const tes_pace *pace)
 {
-    return OUTER_EXCESS * (pace->outer_buffer + pace->leeway);
+    return pace->outer.excess * pace->outer.width / pace->outer.largest;
 }
 
-/* The share of a buffer that `scale` times an extent uses up. */
-static double use_of(const tes_pace *pace, double buffer, double deviations, tes_extent extent,
-                     double scale)
+/* The share of a buffer that these displacements use up. */
+static double use_of(const tes_buffer *buffer, tes_extent moved)
 {
-    return scale * fmax(deviations * extent.spread / buffer, extent.largest / (buffer + pace->leeway));
-}
-
-/* Over so few steps atoms fly straight, or less far. */
-static double inner_use_per_step(const tes_pace *pace, tes_extent speed)
-{
-    return use_of(pace, pace->inner_buffer, INNER_DEVIATIONS, speed, pace->dt);
+    return fmax(buffer->spread * moved.spread, buffer->largest * moved.largest) / buffer->width;
 }
 
 static int steps_within(double steps, int most)
@@ -52,36 +45,40 @@ static int steps_within(double steps, int most)
     return (int)fmax(1, fmin(steps, most));
 }
 
-void tes_pace_start(tes_pace *pace, tes_extent speed)
+/* Over so few steps atoms fly straight, or less far. A list is fresh on its first step. */
+static int fitting_pruning(const tes_pace *pace, tes_extent speed)
 {
-    pace->prune_every = steps_within(1 + 1 / inner_use_per_step(pace, speed), LONGEST_PRUNING);
-    pace->span = steps_within(1 / use_of(pace, pace->outer_buffer, OUTER_DEVIATIONS, speed, pace->dt),
-                              FIRST_SPAN);
+    return steps_within(1 + 1 / (pace->dt * use_of(&pace->inner, speed)), LONGEST_PRUNING);
 }
 
-/* Changes only for a clear reason, since a change costs a new recording of the steps. */
-static void adjust_pruning(tes_pace *pace, double use_per_step)
+static double inner_use(const tes_pace *pace, tes_extent speed, int steps)
 {
-    const int fitting = steps_within(1 + 1 / use_per_step, LONGEST_PRUNING);
-    if ((pace->prune_every - 1) * use_per_step > 1.05 || fitting > pace->prune_every)
-        pace->prune_every = fitting;
+    return (tes_min(pace->prune_every, steps) - 1) * pace->dt * use_of(&pace->inner, speed);
+}
+
+void tes_pace_start(tes_pace *pace, tes_extent speed)
+{
+    pace->prune_every = fitting_pruning(pace, speed);
+    pace->span = steps_within(1 / (pace->dt * use_of(&pace->outer, speed)), FIRST_SPAN);
 }
 
 bool tes_pace_review(tes_pace *pace, const tes_motion *motion, int steps)
 {
-    const double outer_use = use_of(pace, pace->outer_buffer, OUTER_DEVIATIONS, motion->moved, 1);
-    const double per_step = inner_use_per_step(pace, motion->speed);
-    const double inner_use = (tes_min(pace->prune_every, steps) - 1) * per_step;
-    adjust_pruning(pace, per_step);
-    if (steps > 1 && (outer_use > OUTER_EXCESS || inner_use > INNER_EXCESS)) {
-        tes_pace_retreat(pace, steps);
-        return false;
-    }
+    const double outer_use = use_of(&pace->outer, motion->moved);
+    const bool held = steps == 1 || (outer_use <= pace->outer.excess &&
+                                     inner_use(pace, motion->speed, steps) <= pace->inner.excess);
+
+    /* Noise alone must not change the pruning, since a change costs a new recording of the steps. */
+    const int pruning = fitting_pruning(pace, motion->speed);
+    if (pruning > pace->prune_every || inner_use(pace, motion->speed, LONGEST_PRUNING) > 1.05)
+        pace->prune_every = pruning;
+
     /* Displacements grow no faster than time, so scaling the span is safe. A span cut short by a
      * report says little about longer ones. */
-    const int fitting = steps_within(steps * fmin(2, 1 / outer_use), LONGEST_SPAN);
-    if (outer_use > 1 || fitting > pace->span) pace->span = fitting;
-    return true;
+    const int span = steps_within(steps * fmin(2, 1 / outer_use), LONGEST_SPAN);
+    if (outer_use > 1 || span > pace->span) pace->span = span;
+    if (!held) tes_pace_retreat(pace, steps);
+    return held;
 }
 
 void tes_pace_retreat(tes_pace *pace, int steps)

@@ -18,10 +18,16 @@ typedef struct {
     tes_extent moved, speed;
 } tes_motion;
 
+/** What a list reaches beyond the cutoff, and the displacements that this is good for. */
+typedef struct {
+    double width;           /**< In nm. */
+    double spread, largest; /**< It should cover these multiples of their extent. */
+    double excess;          /**< A span that needed this many widths is run again. */
+} tes_buffer;
+
 typedef struct {
     double dt;
-    double outer_buffer, inner_buffer;
-    double leeway;   /**< How far the single fastest atom may pass a buffer. */
+    tes_buffer outer, inner;
     int span;        /**< Steps between repartitions. */
     int prune_every; /**< Steps between prunings. */
 } tes_pace;
@@ -29,8 +35,8 @@ typedef struct {
 /** From the sums of the second and fourth powers of the lengths, and the largest square. */
 tes_extent tes_extent_of(double squares, double fourth_powers, double largest_square);
 
-/** With `dt` 0 nothing moves, and there are no buffers. */
-tes_pace tes_pace_make(double dt, double cutoff);
+/** With `dt` 0 nothing moves, and there are no buffers. A strict pace misses no pair. */
+tes_pace tes_pace_make(double dt, bool strict);
 
 /** How far a span that passes can have moved an atom. */
 double tes_pace_travel(const tes_pace *pace);

@@ -32,7 +32,7 @@ tes_status tes_repartition(tes_simulation *sim, tes_error *err)
     const double cutoff = sim->model.nonbonded.cutoff;
     if (sim->model.nonbonded.force >= 0)
         tes_neighbours_list(&sim->neighbours, local, sim->halo.reach,
-                            cutoff + sim->pace.outer_buffer, cutoff + sim->pace.inner_buffer);
+                            cutoff + sim->pace.outer.width, cutoff + sim->pace.inner.width);
     tes_phase_done(sim, TES_PHASE_LIST);
     return TES_OK;
 }

@@ -7,9 +7,6 @@
 #include "io/openmm.h"
 #include "model/validate.h"
 
-/* In nm: stands in for the cutoff where there is no NonbondedForce. */
-static const double NOMINAL_CUTOFF = 1;
-
 static tes_status build_model(tes_simulation *sim, tes_input *input, const tes_options *options,
                               tes_parcel **parcels, tes_error *err)
 {
@@ -51,14 +48,13 @@ static tes_status set_up(tes_simulation *sim, const tes_options *options, const 
                          tes_error *err)
 {
     const tes_model *model = &sim->model;
-    const double cutoff = model->nonbonded.force >= 0 ? model->nonbonded.cutoff : NOMINAL_CUTOFF;
-    sim->pace = tes_pace_make(options->dynamics ? sim->integrator.dt : 0, cutoff);
-    sim->halo_distance = cutoff + sim->pace.outer_buffer;
+    TES_TRY(tes_open_backend(sim->comm, options, &sim->backend, err));
+    sim->pace = tes_pace_make(options->dynamics ? sim->integrator.dt : 0, sim->backend->real_bytes == sizeof(double));
+    sim->halo_distance = model->nonbonded.cutoff + sim->pace.outer.width;
     sim->force_energy = tes_allocate((size_t)model->force_count + 2, sizeof *sim->force_energy);
 
     tes_domain domain;
     TES_TRY(choose_domain(sim, options, &domain, err));
-    TES_TRY(tes_open_backend(sim->comm, options, &sim->backend, err));
     TES_TRY(choose_scheme(sim, options, err));
     TES_TRY(tes_mesh_check(&sim->scheme, &domain, err));
 

@@ -17,8 +17,7 @@ typedef enum {
     TES_LAYOUT_STAR3,
     TES_LAYOUT_STAR4,
     TES_LAYOUT_STAR5,
-    TES_LAYOUT_TRIANGLE,
-    TES_LAYOUTS
+    TES_LAYOUT_TRIANGLE
 } tes_layout;
 
 /** A kind of update group: atoms joined by constraints, which migrate together. The first is the

@@ -29,49 +29,48 @@ typedef struct {
     tes_dvec velocity[TES_GROUP_ATOMS], move[TES_GROUP_ATOMS];
 } tes_body;
 
-TES_INLINE void tes_body_load(const tes_view *view, tes_group group, int size, bool triangle,
-                              tes_body *body)
+TES_INLINE void tes_body_load(const tes_view *view, tes_group group, tes_wiring w, tes_body *body)
 {
     body->first = group.first_atom;
     body->shape = &view->topology.shape[group.shape];
-    tes_linkage_init(&body->linkage, size, triangle, body->shape->inv_mass,
+    tes_linkage_init(w, &body->linkage, body->shape->inv_mass,
                      view->position + body->first);
     TES_UNROLL
-    for (int a = 0; a < size; a++) body->velocity[a] = view->velocity[body->first + a];
+    for (int a = 0; a < w.size; a++) body->velocity[a] = view->velocity[body->first + a];
 }
 
-TES_INLINE void tes_body_load_any(const tes_view *view, tes_group group, tes_body *body)
+TES_INLINE tes_wiring tes_wiring_of(int layout)
 {
-    const tes_shape *shape = &view->topology.shape[group.shape];
-    const bool triangle = shape->layout == TES_LAYOUT_SETTLE || shape->layout == TES_LAYOUT_TRIANGLE;
-    tes_body_load(view, group, shape->size, triangle, body);
+    const bool triangle = layout == TES_LAYOUT_SETTLE || layout == TES_LAYOUT_TRIANGLE;
+    const tes_wiring w = {triangle ? 3 : 1 + layout - TES_LAYOUT_LONE, triangle};
+    return w;
 }
 
-TES_GENERIC void tes_body_kick(const tes_view *view, double dt, tes_body *body)
+TES_GENERIC void tes_body_kick(const tes_view *view, tes_wiring w, double dt, tes_body *body)
 {
     TES_UNROLL
-    for (int a = 0; a < body->linkage.size; a++) {
+    for (int a = 0; a < w.size; a++) {
         const tes_force_sum sum = ((tes_force_sum *)view->force)[view->slot[body->first + a]];
         body->velocity[a] = tes_add_scaled(body->velocity[a], dt * body->linkage.inv_mass[a],
                                            tes_widen(tes_force_value(sum)));
     }
 }
 
-TES_INLINE void tes_body_constrain_moves(const tes_view *view, bool settle, double tolerance,
+TES_INLINE void tes_body_constrain_moves(const tes_view *view, tes_wiring w, bool settle, double tolerance,
                                          tes_body *body)
 {
     const tes_linkage *g = &body->linkage;
     const bool solved = settle
                             ? tes_settle(&body->shape->triangle, g->link[0], g->link[1], body->move)
-                            : tes_constrain_moves(g, body->shape->length, tolerance, body->move);
+                            : tes_constrain_moves(w, g, body->shape->length, tolerance, body->move);
     if (!solved) view->clock->unconverged = view->atom[body->first].id + 1;
 }
 
 /** Stores the velocities, makes the moves, and adds the momentum to the tally. */
-TES_INLINE void tes_body_store(const tes_view *view, const tes_body *body, double *tally)
+TES_INLINE void tes_body_store(const tes_view *view, tes_wiring w, const tes_body *body, double *tally)
 {
     TES_UNROLL
-    for (int a = 0; a < body->linkage.size; a++) {
+    for (int a = 0; a < w.size; a++) {
         const int i = body->first + a;
         view->position[i] = tes_add(view->position[i], body->move[a]);
         view->velocity[i] = body->velocity[a];
@@ -90,12 +89,12 @@ typedef struct {
 } tes_advance_args;
 
 /** LangevinMiddle between its kick and its position constraints (Zhang et al., JPCA 123, 6056). */
-TES_GENERIC void tes_body_thermalise(const tes_view *view, const tes_advance_args *args,
+TES_GENERIC void tes_body_thermalise(const tes_view *view, tes_wiring w, const tes_advance_args *args,
                                      tes_body *body)
 {
-    tes_constrain_velocities(&body->linkage, body->velocity);
+    tes_constrain_velocities(w, &body->linkage, body->velocity);
     TES_UNROLL
-    for (int a = 0; a < body->linkage.size; a++) {
+    for (int a = 0; a < w.size; a++) {
         const tes_dvec normal = TES_AS_REAL(tes_random_normal)(
             args->seed, view->clock->step, view->atom[body->first + a].id, TES_RANDOM_THERMOSTAT);
         const tes_dvec after = tes_add_scaled(tes_scale(args->decay, body->velocity[a]),
@@ -106,31 +105,32 @@ TES_GENERIC void tes_body_thermalise(const tes_view *view, const tes_advance_arg
 }
 
 TES_GENERIC void tes_advance_group(const tes_view *view, const tes_advance_args *args,
-                                   tes_group group, int size, bool triangle, bool settle,
+                                   tes_group group, int layout,
                                    double *tally)
 {
+    const tes_wiring w = tes_wiring_of(layout);
     tes_body body;
-    tes_body_load(view, group, size, triangle, &body);
-    TES_AS_REAL(tes_body_kick)(view, args->dt, &body);
+    tes_body_load(view, group, w, &body);
+    TES_AS_REAL(tes_body_kick)(view, w, args->dt, &body);
     TES_UNROLL
-    for (int a = 0; a < size; a++) {
+    for (int a = 0; a < w.size; a++) {
         body.velocity[a] = tes_subtract(body.velocity[a], view->clock->drift);
         body.move[a] = tes_scale(args->dt, body.velocity[a]);
     }
-    if (args->thermostat) TES_AS_REAL(tes_body_thermalise)(view, args, &body);
+    if (args->thermostat) TES_AS_REAL(tes_body_thermalise)(view, w, args, &body);
 
     /* What the constraints add to a move, they add to the velocity. */
     TES_UNROLL
-    for (int a = 0; a < size; a++)
+    for (int a = 0; a < w.size; a++)
         body.velocity[a] = tes_add_scaled(body.velocity[a], -args->inv_dt, body.move[a]);
-    tes_body_constrain_moves(view, settle, args->tolerance, &body);
+    tes_body_constrain_moves(view, w, layout == TES_LAYOUT_SETTLE, args->tolerance, &body);
     TES_UNROLL
-    for (int a = 0; a < size; a++)
+    for (int a = 0; a < w.size; a++)
         body.velocity[a] = tes_add_scaled(body.velocity[a], args->inv_dt, body.move[a]);
-    tes_body_store(view, &body, tally);
+    tes_body_store(view, w, &body, tally);
 
     TES_UNROLL
-    for (int i = body.first; i < body.first + size; i++) {
+    for (int i = body.first; i < body.first + w.size; i++) {
         const int slot = view->slot[i];
         ((tes_point *)view->point)[slot] =
             tes_point_make(view->position[i], ((const tes_real *)view->charge)[i]);
@@ -142,15 +142,17 @@ TES_GENERIC void tes_advance_group(const tes_view *view, const tes_advance_args 
 TES_PASS(advance)
 {
     const tes_group group = view->group[item];
-#define TES_ADVANCE(...) TES_AS_REAL(tes_advance_group)(view, args, group, __VA_ARGS__, tally)
-    switch (view->topology.shape[group.shape].layout) {
-    case TES_LAYOUT_SETTLE: TES_ADVANCE(3, true, true); break;
-    case TES_LAYOUT_TRIANGLE: TES_ADVANCE(3, true, false); break;
-    case TES_LAYOUT_STAR2: TES_ADVANCE(2, false, false); break;
-    case TES_LAYOUT_STAR3: TES_ADVANCE(3, false, false); break;
-    case TES_LAYOUT_STAR4: TES_ADVANCE(4, false, false); break;
-    case TES_LAYOUT_STAR5: TES_ADVANCE(5, false, false); break;
-    default: TES_ADVANCE(1, false, false);
+    /* Each layout gets code of its own, which keeps the group in registers. */
+#define TES_ADVANCE(layout) \
+    case layout: TES_AS_REAL(tes_advance_group)(view, args, group, layout, tally); break
+    switch ((tes_layout)view->topology.shape[group.shape].layout) {
+        TES_ADVANCE(TES_LAYOUT_SETTLE);
+        TES_ADVANCE(TES_LAYOUT_LONE);
+        TES_ADVANCE(TES_LAYOUT_STAR2);
+        TES_ADVANCE(TES_LAYOUT_STAR3);
+        TES_ADVANCE(TES_LAYOUT_STAR4);
+        TES_ADVANCE(TES_LAYOUT_STAR5);
+        TES_ADVANCE(TES_LAYOUT_TRIANGLE);
     }
 #undef TES_ADVANCE
 }
@@ -165,20 +167,21 @@ typedef struct {
  *  tallies the momentum. */
 TES_PASS(launch)
 {
+    const tes_group group = view->group[item];
+    const tes_wiring w = tes_wiring_of(view->topology.shape[group.shape].layout);
     tes_body body;
-    tes_body_load_any(view, view->group[item], &body);
-    const int size = body.linkage.size;
-    for (int a = 0; a < size; a++) body.move[a] = tes_vector(0.0, 0.0, 0.0);
-    tes_body_constrain_moves(view, false, args->tolerance, &body);
+    tes_body_load(view, group, w, &body);
+    for (int a = 0; a < w.size; a++) body.move[a] = tes_vector(0.0, 0.0, 0.0);
+    tes_body_constrain_moves(view, w, false, args->tolerance, &body);
     if (args->thermal_speed >= 0) {
-        for (int a = 0; a < size; a++)
+        for (int a = 0; a < w.size; a++)
             body.velocity[a] = tes_scale(
                 args->thermal_speed * body.shape->root_inv_mass[a],
                 TES_AS_REAL(tes_random_normal)(args->seed, view->clock->step,
                                                view->atom[body.first + a].id, TES_RANDOM_VELOCITY));
-        tes_constrain_velocities(&body.linkage, body.velocity);
+        tes_constrain_velocities(w, &body.linkage, body.velocity);
     }
-    tes_body_store(view, &body, tally);
+    tes_body_store(view, w, &body, tally);
 }
 
 typedef struct {
@@ -188,13 +191,15 @@ typedef struct {
 /** For each group, with the forces in place: tallies the kinetic energy. */
 TES_PASS(kinetic)
 {
+    const tes_group group = view->group[item];
+    const tes_wiring w = tes_wiring_of(view->topology.shape[group.shape].layout);
     tes_body body;
-    tes_body_load_any(view, view->group[item], &body);
+    tes_body_load(view, group, w, &body);
     if (args->lag > 0) {
-        TES_AS_REAL(tes_body_kick)(view, args->lag, &body);
-        tes_constrain_velocities(&body.linkage, body.velocity);
+        TES_AS_REAL(tes_body_kick)(view, w, args->lag, &body);
+        tes_constrain_velocities(w, &body.linkage, body.velocity);
     }
-    for (int a = 0; a < body.linkage.size; a++)
+    for (int a = 0; a < w.size; a++)
         tally[0] += body.shape->mass[a] * tes_dot(body.velocity[a], body.velocity[a]) / 2;
 }
 

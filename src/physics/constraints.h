@@ -1,5 +1,5 @@
 /* Distance constraints within one update group: a star of up to four atoms around atom 0, or a
- * triangle. Callers that pass `size` and `triangle` as constants get code without loops. */
+ * triangle. */
 #ifndef TES_PHYSICS_CONSTRAINTS_H
 #define TES_PHYSICS_CONSTRAINTS_H
 
@@ -7,10 +7,14 @@
 
 enum { TES_GROUP_ATOMS = 5, TES_GROUP_LINKS = 4, TES_CONSTRAINT_ITERATIONS = 100 };
 
-/** The constraints of a group, linearised at the positions from which a step starts. */
+/** Passed by value and apart from the data, so that a constant one gives code without loops. */
 typedef struct {
     int size;
     bool triangle;
+} tes_wiring;
+
+/** The constraints of a group, linearised at the positions from which a step starts. */
+typedef struct {
     double inv_mass[TES_GROUP_ATOMS];
     tes_dvec link[TES_GROUP_LINKS];
     /** How an impulse along one link stretches another, as L D L^T: L below the diagonal, and
@@ -18,53 +22,51 @@ typedef struct {
     double factor[TES_GROUP_LINKS][TES_GROUP_LINKS];
 } tes_linkage;
 
-TES_INLINE int tes_link_count(const tes_linkage *g)
+TES_INLINE int tes_link_count(tes_wiring w)
 {
-    return g->triangle ? 3 : g->size - 1;
+    return w.triangle ? 3 : w.size - 1;
 }
 
 /** Link k runs from atom 0 to atom k + 1, but a triangle's last runs from 1 to 2. */
-TES_INLINE int tes_link_tail(const tes_linkage *g, int k)
+TES_INLINE int tes_link_tail(tes_wiring w, int k)
 {
-    return g->triangle && k == 2 ? 1 : 0;
+    return w.triangle && k == 2 ? 1 : 0;
 }
 
-TES_INLINE int tes_link_head(const tes_linkage *g, int k)
+TES_INLINE int tes_link_head(tes_wiring w, int k)
 {
-    return g->triangle && k == 2 ? 2 : k + 1;
+    return w.triangle && k == 2 ? 2 : k + 1;
 }
 
 /** The difference of a per-atom vector across link k. */
-TES_INLINE tes_dvec tes_link_difference(const tes_linkage *g, int k, const tes_dvec *value)
+TES_INLINE tes_dvec tes_link_difference(tes_wiring w, int k, const tes_dvec *value)
 {
-    return tes_subtract(value[tes_link_head(g, k)], value[tes_link_tail(g, k)]);
+    return tes_subtract(value[tes_link_head(w, k)], value[tes_link_tail(w, k)]);
 }
 
-TES_INLINE double tes_link_coupling(const tes_linkage *g, int k, int l)
+TES_INLINE double tes_link_coupling(tes_wiring w, const tes_linkage *g, int k, int l)
 {
-    const int head = tes_link_head(g, k), tail = tes_link_tail(g, k);
+    const int head = tes_link_head(w, k), tail = tes_link_tail(w, k);
     double weight = 0;
-    if (head == tes_link_head(g, l)) weight += g->inv_mass[head];
-    if (head == tes_link_tail(g, l)) weight -= g->inv_mass[head];
-    if (tail == tes_link_tail(g, l)) weight += g->inv_mass[tail];
-    if (tail == tes_link_head(g, l)) weight -= g->inv_mass[tail];
+    if (head == tes_link_head(w, l)) weight += g->inv_mass[head];
+    if (head == tes_link_tail(w, l)) weight -= g->inv_mass[head];
+    if (tail == tes_link_tail(w, l)) weight += g->inv_mass[tail];
+    if (tail == tes_link_head(w, l)) weight -= g->inv_mass[tail];
     return weight * tes_dot(g->link[k], g->link[l]);
 }
 
-TES_INLINE void tes_linkage_init(tes_linkage *g, int size, bool triangle, const double *inv_mass,
+TES_INLINE void tes_linkage_init(tes_wiring w, tes_linkage *g, const double *inv_mass,
                                  const tes_dvec *position)
 {
-    g->size = size;
-    g->triangle = triangle;
     TES_UNROLL
-    for (int a = 0; a < size; a++) g->inv_mass[a] = inv_mass[a];
+    for (int a = 0; a < w.size; a++) g->inv_mass[a] = inv_mass[a];
     TES_UNROLL
-    for (int k = 0; k < tes_link_count(g); k++) {
-        g->link[k] = tes_link_difference(g, k, position);
+    for (int k = 0; k < tes_link_count(w); k++) {
+        g->link[k] = tes_link_difference(w, k, position);
         double row[TES_GROUP_LINKS];
         TES_UNROLL
         for (int l = 0; l <= k; l++) {
-            row[l] = tes_link_coupling(g, k, l);
+            row[l] = tes_link_coupling(w, g, k, l);
             TES_UNROLL
             for (int m = 0; m < l; m++) row[l] -= row[m] * g->factor[l][m];
             g->factor[k][l] = l < k ? row[l] * g->factor[l][l] : 1 / row[l];
@@ -73,9 +75,9 @@ TES_INLINE void tes_linkage_init(tes_linkage *g, int size, bool triangle, const 
 }
 
 /** Adds to `value` the impulses that change each link . difference by `wanted`, which is spent. */
-TES_INLINE void tes_linkage_correct(const tes_linkage *g, double *wanted, tes_dvec *value)
+TES_INLINE void tes_linkage_correct(tes_wiring w, const tes_linkage *g, double *wanted, tes_dvec *value)
 {
-    const int links = tes_link_count(g);
+    const int links = tes_link_count(w);
     TES_UNROLL
     for (int k = 0; k < links; k++) {
         TES_UNROLL
@@ -86,39 +88,39 @@ TES_INLINE void tes_linkage_correct(const tes_linkage *g, double *wanted, tes_dv
         wanted[k] *= g->factor[k][k];
         TES_UNROLL
         for (int l = k + 1; l < links; l++) wanted[k] -= g->factor[l][k] * wanted[l];
-        const int head = tes_link_head(g, k), tail = tes_link_tail(g, k);
+        const int head = tes_link_head(w, k), tail = tes_link_tail(w, k);
         value[head] = tes_add_scaled(value[head], wanted[k] * g->inv_mass[head], g->link[k]);
         value[tail] = tes_add_scaled(value[tail], -wanted[k] * g->inv_mass[tail], g->link[k]);
     }
 }
 
 /** Removes the parts of the velocities that would change a link's length. Exact. */
-TES_INLINE void tes_constrain_velocities(const tes_linkage *g, tes_dvec *velocity)
+TES_INLINE void tes_constrain_velocities(tes_wiring w, const tes_linkage *g, tes_dvec *velocity)
 {
     double wanted[TES_GROUP_LINKS];
     TES_UNROLL
-    for (int k = 0; k < tes_link_count(g); k++)
-        wanted[k] = -tes_dot(g->link[k], tes_link_difference(g, k, velocity));
-    tes_linkage_correct(g, wanted, velocity);
+    for (int k = 0; k < tes_link_count(w); k++)
+        wanted[k] = -tes_dot(g->link[k], tes_link_difference(w, k, velocity));
+    tes_linkage_correct(w, g, wanted, velocity);
 }
 
 /** Corrects the moves along the old links until each length is within the relative tolerance
  *  (M-SHAKE, Kraeutler et al., JCC 22, 501, keeping one matrix). False if that fails. */
-TES_INLINE bool tes_constrain_moves(const tes_linkage *g, const double *length, double tolerance,
+TES_INLINE bool tes_constrain_moves(tes_wiring w, const tes_linkage *g, const double *length, double tolerance,
                                     tes_dvec *move)
 {
     for (int iteration = 0; iteration < TES_CONSTRAINT_ITERATIONS; iteration++) {
         double wanted[TES_GROUP_LINKS];
         bool done = true;
         TES_UNROLL
-        for (int k = 0; k < tes_link_count(g); k++) {
-            const tes_dvec link = tes_add(g->link[k], tes_link_difference(g, k, move));
+        for (int k = 0; k < tes_link_count(w); k++) {
+            const tes_dvec link = tes_add(g->link[k], tes_link_difference(w, k, move));
             const double target = length[k] * length[k];
             wanted[k] = (target - tes_dot(link, link)) / 2;
             done = done && fabs(wanted[k]) <= tolerance * target;
         }
         if (done) return true;
-        tes_linkage_correct(g, wanted, move);
+        tes_linkage_correct(w, g, wanted, move);
     }
     return false;
 }

@@ -1,0 +1,66 @@
+/* Finding a GPU for each rank. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "decomp/collective.h"
+#include "gpu/context.h"
+
+void tes_check_cuda(cudaError_t result, const char *call)
+{
+    if (result != cudaSuccess) tes_abort("%s, in %s", cudaGetErrorString(result), call);
+}
+
+tes_status tes_gpu_probe(tes_error *err)
+{
+    int driver = 0, devices = 0;
+    cudaDriverGetVersion(&driver);
+    if (driver == 0) return TES_FAIL(err, TES_EDEVICE, "no NVIDIA driver is installed");
+    const cudaError_t result = cudaGetDeviceCount(&devices);
+    if (result != cudaSuccess || devices == 0)
+        return TES_FAIL(err, TES_EDEVICE, "no GPU can be used (%s)", cudaGetErrorString(result));
+    return TES_OK;
+}
+
+static bool any_device_shared(MPI_Comm comm, MPI_Comm host, const cudaUUID_t *mine)
+{
+    const int neighbours = tes_rank_count(host);
+    cudaUUID_t *all = tes_allocate((size_t)neighbours, sizeof *all);
+    MPI_Allgather(mine, sizeof *mine, MPI_BYTE, all, sizeof *mine, MPI_BYTE, host);
+    int shared = 0;
+    for (int k = 0; k < tes_rank(host); k++) shared |= memcmp(&all[k], mine, sizeof *mine) == 0;
+    free(all);
+    MPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_MAX, host);
+    if (shared) {
+        /* NCCL refuses two ranks on one device unless it takes them for different hosts. */
+        char identity[32];
+        snprintf(identity, sizeof identity, "tessera-%d", tes_rank(MPI_COMM_WORLD));
+        setenv("NCCL_HOSTID", identity, 1);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_MAX, comm);
+    return shared;
+}
+
+/* Ranks on a host take the devices that they see in turn. That also suits Slurm, which may show each
+ * rank one device of its own, or all the same ones. */
+void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
+{
+    MPI_Comm host;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    int devices = 0;
+    TES_CUDA(cudaGetDeviceCount(&devices));
+    const int device = tes_rank(host) % tes_max(devices, 1);
+    struct cudaDeviceProp properties;
+    TES_CUDA(cudaSetDevice(device));
+    TES_CUDA(cudaGetDeviceProperties(&properties, device));
+    snprintf(name, TES_NAME_BYTES, "%s", properties.name);
+    const cudaError_t loadable = tes_kernels_loadable();
+    if (loadable != cudaSuccess)
+        tes_abort("this build cannot run on the %s (%s); build with -DCMAKE_CUDA_ARCHITECTURES=%d%d",
+                  name, cudaGetErrorString(loadable), properties.major, properties.minor);
+
+    if (any_device_shared(comm, host, &properties.uuid) && notices && tes_rank(comm) == 0)
+        fputs("tessera: warning: ranks share a GPU, which is correct but very slow; start one rank "
+              "for each GPU\n",
+              notices);
+    MPI_Comm_free(&host);
+}

@@ -1,0 +1,191 @@
+/* The GPU back end's table: memory, streams and graphs, and the calls to the launchers. */
+#include <stdlib.h>
+
+#include "gpu/context.h"
+
+#define LAUNCH(launcher, ...)                           \
+    do {                                                \
+        launcher(tes_queue_of(backend), __VA_ARGS__);   \
+        tes_check_cuda(cudaGetLastError(), #launcher);  \
+    } while (0)
+
+tes_queue tes_queue_of(const tes_backend *backend)
+{
+    return (tes_queue){((const tes_gpu *)backend)->stream[backend->lane],
+                       backend->real_bytes == sizeof(double)};
+}
+
+static void *allocate(tes_backend *backend, size_t bytes)
+{
+    void *data = NULL;
+    const cudaError_t result = cudaMalloc(&data, bytes);
+    if (result == cudaErrorMemoryAllocation)
+        tes_abort("the %s is out of memory: %.0f MB more are needed beside %.0f MB; use more GPUs",
+                  backend->hardware, (double)bytes / 1e6, (double)backend->bytes / 1e6);
+    tes_check_cuda(result, "cudaMalloc");
+    return data;
+}
+
+static void finish(tes_backend *backend)
+{
+    TES_CUDA(cudaStreamSynchronize(tes_queue_of(backend).stream));
+}
+
+static void release(tes_backend *backend, void *data)
+{
+    finish(backend); /* Queued work may still use it. */
+    TES_CUDA(cudaFree(data));
+}
+
+static void zero(tes_backend *backend, void *data, size_t bytes)
+{
+    if (bytes > 0) TES_CUDA(cudaMemsetAsync(data, 0, bytes, tes_queue_of(backend).stream));
+}
+
+static bool is_on_host(const void *data)
+{
+    struct cudaPointerAttributes attributes;
+    TES_CUDA(cudaPointerGetAttributes(&attributes, data));
+    return attributes.type != cudaMemoryTypeDevice;
+}
+
+/* Host memory here is never pinned, so a source has been read by the time the call returns. */
+static void copy(tes_backend *backend, void *to, const void *from, size_t bytes)
+{
+    if (bytes == 0) return;
+    TES_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, tes_queue_of(backend).stream));
+    if (is_on_host(to)) finish(backend);
+}
+
+static void each(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
+                 int count, double *totals)
+{
+    LAUNCH(tes_launch_each, pass, view, args, count, totals);
+}
+
+static void sort(tes_backend *backend, const tes_sorting *sorting, int count, int bits)
+{
+    tes_gpu *gpu = (tes_gpu *)backend;
+    size_t bytes = 0;
+    TES_CUDA(tes_launch_sort(tes_queue_of(backend), NULL, &bytes, sorting, count, bits));
+    gpu->work = tes_reserve(backend, gpu->work, bytes);
+    TES_CUDA(tes_launch_sort(tes_queue_of(backend), gpu->work, &bytes, sorting, count, bits));
+}
+
+static void scan(tes_backend *backend, int32_t *values, int count)
+{
+    tes_gpu *gpu = (tes_gpu *)backend;
+    size_t bytes = 0;
+    TES_CUDA(tes_launch_scan(tes_queue_of(backend), NULL, &bytes, values, count));
+    gpu->work = tes_reserve(backend, gpu->work, bytes);
+    TES_CUDA(tes_launch_scan(tes_queue_of(backend), gpu->work, &bytes, values, count));
+}
+
+static void build_list(tes_backend *backend, const tes_view *view, const tes_search *search,
+                       const tes_pair_list *list)
+{
+    LAUNCH(tes_launch_build_list, view, search, list);
+}
+
+static void prune_list(tes_backend *backend, const tes_view *view, const tes_pair_list *list)
+{
+    LAUNCH(tes_launch_prune_list, view, list);
+}
+
+static void pairs(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                  const tes_pair_options *options)
+{
+    LAUNCH(tes_launch_pairs, view, list, options);
+}
+
+static void spread(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms)
+{
+    LAUNCH(tes_launch_spread, view, grid, atoms);
+}
+
+static void gather(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms)
+{
+    LAUNCH(tes_launch_gather, view, grid, atoms);
+}
+
+static void order(tes_backend *backend, tes_lane waiter, tes_lane other)
+{
+    const tes_gpu *gpu = (tes_gpu *)backend;
+    TES_CUDA(cudaEventRecord(gpu->event[other], gpu->stream[other]));
+    TES_CUDA(cudaStreamWaitEvent(gpu->stream[waiter], gpu->event[other], 0));
+}
+
+static void record(tes_backend *backend, void (*work)(void *), void *context)
+{
+    tes_gpu *gpu = (tes_gpu *)backend;
+    cudaGraph_t graph;
+    TES_CUDA(cudaStreamBeginCapture(gpu->stream[TES_LANE_MAIN], cudaStreamCaptureModeThreadLocal));
+    work(context);
+    TES_CUDA(cudaStreamEndCapture(gpu->stream[TES_LANE_MAIN], &graph));
+    if (gpu->recording) TES_CUDA(cudaGraphExecDestroy(gpu->recording));
+    TES_CUDA(cudaGraphInstantiateWithFlags(&gpu->recording, graph,
+                                           cudaGraphInstantiateFlagUseNodePriority));
+    TES_CUDA(cudaGraphDestroy(graph));
+}
+
+static void replay(tes_backend *backend)
+{
+    const tes_gpu *gpu = (tes_gpu *)backend;
+    TES_CUDA(cudaGraphLaunch(gpu->recording, gpu->stream[TES_LANE_MAIN]));
+}
+
+static void destroy(tes_backend *backend)
+{
+    tes_gpu *gpu = (tes_gpu *)backend;
+    tes_disconnect(gpu->nccl);
+    if (gpu->recording) TES_CUDA(cudaGraphExecDestroy(gpu->recording));
+    for (int lane = 0; lane < TES_LANES; lane++) {
+        TES_CUDA(cudaEventDestroy(gpu->event[lane]));
+        TES_CUDA(cudaStreamDestroy(gpu->stream[lane]));
+    }
+    free(gpu);
+}
+
+static const tes_backend_ops OPS = {
+    .allocate = allocate,
+    .release = release,
+    .zero = zero,
+    .copy = copy,
+    .each = each,
+    .sort = sort,
+    .scan = scan,
+    .exchange = tes_exchange_gpu,
+    .sum = tes_sum_gpu,
+    .build_list = build_list,
+    .prune_list = prune_list,
+    .pairs = pairs,
+    .spread = spread,
+    .gather = gather,
+    .fft_create = tes_fft_create_gpu,
+    .fft = tes_fft_gpu,
+    .fft_destroy = tes_fft_destroy_gpu,
+    .order = order,
+    .finish = finish,
+    .record = record,
+    .replay = replay,
+    .destroy = destroy,
+};
+
+tes_backend *tes_gpu_create(MPI_Comm comm, bool double_precision, FILE *notices)
+{
+    tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
+    gpu->base = (tes_backend){
+        .ops = &OPS, .is_gpu = true, .real_bytes = double_precision ? sizeof(double) : sizeof(float)};
+    tes_select_device(comm, notices, gpu->base.hardware);
+
+    /* The mesh is a long chain of short kernels, so it must not queue behind the pairs. */
+    int lowest, highest;
+    TES_CUDA(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    for (int lane = 0; lane < TES_LANES; lane++) {
+        TES_CUDA(cudaStreamCreateWithPriority(&gpu->stream[lane], cudaStreamNonBlocking,
+                                              lane == TES_LANE_MAIN ? lowest : highest));
+        TES_CUDA(cudaEventCreateWithFlags(&gpu->event[lane], cudaEventDisableTiming));
+    }
+    gpu->nccl = tes_connect(comm);
+    return &gpu->base;
+}

@@ -1,0 +1,38 @@
+/* The launchers of the kernels. Each queues work on a stream and returns; callers check
+ * cudaGetLastError(). See model/backend.h for what the work is. */
+#ifndef TES_GPU_KERNELS_H
+#define TES_GPU_KERNELS_H
+
+#include <cuda_runtime_api.h>
+
+#include "model/backend.h"
+
+TES_BEGIN_C
+
+typedef struct {
+    cudaStream_t stream;
+    bool wide; /**< Double precision, not mixed. */
+} tes_queue;
+
+/** Fails if the program has no code that the current device can run. */
+cudaError_t tes_kernels_loadable(void);
+
+void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,
+                     int count, double *totals);
+
+/* With `work` NULL, these only store how many bytes of it they need. */
+cudaError_t tes_launch_sort(tes_queue queue, void *work, size_t *bytes, const tes_sorting *sorting,
+                            int count, int bits);
+cudaError_t tes_launch_scan(tes_queue queue, void *work, size_t *bytes, int32_t *values, int count);
+
+void tes_launch_build_list(tes_queue queue, const tes_view *view, const tes_search *search,
+                           const tes_pair_list *list);
+void tes_launch_prune_list(tes_queue queue, const tes_view *view, const tes_pair_list *list);
+void tes_launch_pairs(tes_queue queue, const tes_view *view, const tes_pair_list *list,
+                      const tes_pair_options *options);
+
+void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
+void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
+
+TES_END_C
+#endif

@@ -1,0 +1,50 @@
+// What the threads of one warp do together.
+#ifndef TES_GPU_WARP_CUH
+#define TES_GPU_WARP_CUH
+
+#include "base/portable.h"
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffff;
+
+inline unsigned blocks_for(int64_t items, int per_block)
+{
+    return (unsigned)((items + per_block - 1) / per_block);
+}
+
+TES_INLINE int lane_id()
+{
+    return (int)(threadIdx.x % WARP);
+}
+
+// How many lanes below this one have their bit set.
+TES_INLINE int rank_in(unsigned ballot)
+{
+    return __popc(ballot & ((1U << lane_id()) - 1));
+}
+
+template <typename number> TES_INLINE number warp_sum(number value)
+{
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+TES_INLINE double warp_max(double value)
+{
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value = fmax(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+}
+
+// The sum over this lane and those below it.
+TES_INLINE int warp_running_sum(int value)
+{
+    for (int distance = 1; distance < WARP; distance *= 2) {
+        const int below = __shfl_up_sync(ALL_LANES, value, distance);
+        if (lane_id() >= distance) value += below;
+    }
+    return value;
+}
+
+#endif
