@@ -1,0 +1,88 @@
+"""Runs the program as users do. TESSERA names it; the default is build/tessera."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import openmm
+import pytest
+from openmm import app, unit
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = Path(os.environ.get("TESSERA", ROOT / "build/tessera")).resolve()
+VILLIN = [ROOT / "jobs/villin" / name for name in ("system.xml.gz", "state.xml.gz", "integrator.xml")]
+
+
+def call(*words, ranks=1, status=0, env=None):
+    command = [ROOT / "jobs/mpirun-here", ranks, PROGRAM, *words]
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        timeout=300,
+        # Open MPI otherwise waits a second or two after a rank fails.
+        env=os.environ | {"OMPI_MCA_odls_base_sigkill_timeout": "0"} | (env or {}),
+    )
+    assert status is None or done.returncode == status, done.stderr
+    return done
+
+
+def error_of(done):
+    """The one error message."""
+    errors = [line for line in done.stderr.splitlines() if line.startswith("tessera: error")]
+    assert len(errors) == 1, done.stderr
+    return errors[0]
+
+
+def save(folder, **objects):
+    for name, value in objects.items():
+        (folder / f"{name}.xml").write_text(openmm.XmlSerializer.serialize(value))
+    return [folder / f"{name}.xml" for name in objects]
+
+
+def reference_context(system, integrator=None):
+    platform = openmm.Platform.getPlatformByName("Reference")
+    return openmm.Context(system, integrator or openmm.VerletIntegrator(0.001), platform)
+
+
+@pytest.fixture(scope="session")
+def has_gpu():
+    return call("energy", *VILLIN, "--device", "gpu", status=None).returncode == 0
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    if request.param == "gpu" and not request.getfixturevalue("has_gpu"):
+        pytest.skip("no GPU")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def water_objects():
+    """A small box of water with one flexible molecule, so that it has bonds and angles."""
+    force_field = app.ForceField("tip3p.xml")
+    modeller = app.Modeller(app.Topology(), [])
+    modeller.addSolvent(force_field, boxSize=openmm.Vec3(1.5, 1.5, 1.5))
+    system = force_field.createSystem(
+        modeller.topology,
+        nonbondedMethod=app.PME,
+        nonbondedCutoff=0.7 * unit.nanometer,
+        flexibleConstraints=True,
+    )
+    for index in reversed(range(system.getNumConstraints())):
+        if system.getConstraintParameters(index)[0] < 3:
+            system.removeConstraint(index)
+    integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.001)
+    context = reference_context(system)
+    context.setPositions(modeller.positions)
+    openmm.LocalEnergyMinimizer.minimize(context, maxIterations=20)
+    context.setVelocitiesToTemperature(300, 1)
+    state = context.getState(getPositions=True, getVelocities=True)
+    return {"system": system, "state": state, "integrator": integrator}
+
+
+@pytest.fixture
+def water(water_objects, tmp_path):
+    """Its System, State and Integrator files."""
+    return save(tmp_path, **water_objects)

@@ -1,0 +1,96 @@
+"""Files as users save them, and what the commands write."""
+
+import gzip
+import json
+import re
+import shutil
+import subprocess
+
+import openmm
+import pytest
+from conftest import call, save
+
+
+def energy(files, tmp_path, **keywords):
+    call("energy", *files, "--device", "cpu", "--json", tmp_path / "e.json", **keywords)
+    return json.loads((tmp_path / "e.json").read_text(encoding="utf-8"))
+
+
+def as_oldest_version(text):
+    newer = (
+        "openmmVersion|stepCount|forceGroup|name|usesPeriodic|alpha|n[xyz]|lj\\w+|recipForceGroup|"
+        "useSwitchingFunction|switchingDistance|exceptionsUsePeriodic|includeDirectSpace|"
+        "integrationForceGroups"
+    )
+    text = re.sub(f' ({newer})="[^"]*"|<(GlobalParameters|\\w+Offsets)/>', "", text)
+    return re.sub(r' version="\d"', ' version="1"', text).encode()
+
+
+SPELLINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "gzip under any name": lambda text: gzip.compress(text.encode()),
+    "blank lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
+    "one line, no prologue": lambda text: "".join(text.splitlines()[1:]).encode(),
+    "another root name": lambda text: re.sub(r"(</?)State\b", r"\1stateCheckpoint", text).encode(),
+    "oldest version": as_oldest_version,
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spellings_give_the_same_result(water, tmp_path, spelling):
+    clean = energy(water, tmp_path)
+    for path in water:
+        path.write_bytes(SPELLINGS[spelling](path.read_text()))
+    assert energy(reversed(water), tmp_path) == clean
+
+
+def test_a_comma_locale_changes_nothing(water, tmp_path):
+    command = ["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"]
+    if not shutil.which("localedef") or subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("no locale definitions")
+    german = {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8"}
+    assert energy(water, tmp_path, env=german) == energy(water, tmp_path)
+
+
+def test_force_names_stay_text(water, water_objects, tmp_path):
+    name = 'a "b", \\ <c> %s\tÅ'
+    system = openmm.XmlSerializer.clone(water_objects["system"])
+    system.getForce(0).setName(name)
+    save(tmp_path, system=system)
+    assert energy(water, tmp_path)["forces"][0]["name"] == name
+
+
+def test_options_stand_in_for_an_integrator(water, tmp_path):
+    common = ["--steps", "1e1", "--seed", 5, "--device", "CPU", "--out"]
+    call("run", *water, *common, tmp_path / "file")
+    options = ["--integrator", "Langevin-Middle", "--dt", "0.001PS", "--temperature=300k"]
+    call("run", *options, *common, tmp_path / "options", *water[:2])
+    assert (tmp_path / "file/final.xml").read_text() == (tmp_path / "options/final.xml").read_text()
+
+
+def test_seed_zero_picks_one_and_logs_it(water, tmp_path):
+    def run(name, *words):
+        call("run", *water, "--steps", 2, "--device", "cpu", "--out", tmp_path / name, *words)
+        return (tmp_path / name / "final.xml").read_text()
+
+    first = run("a")
+    seed = re.search(r"seed +(\d+)", (tmp_path / "a/run.log").read_text())[1]
+    assert run("b") != first
+    assert run("c", "--seed", seed) == first
+
+
+def test_bench_reports_its_keys(water, tmp_path, device):
+    call("bench", *water, "--steps", 8, "--device", device, "--json", tmp_path / "b.json", ranks=2)
+    found = json.loads((tmp_path / "b.json").read_text())
+    assert (found["ranks"], found["device"]) == (2, device)
+    assert found["ns_per_day"] == pytest.approx(86.4 / found["ms_per_step"], rel=1e-4)
+    assert {"pairs", "spread", "update"} <= found["phases"].keys()
+    assert found["host_bytes"] > 0
+    assert (found["device_bytes"] > 0) == (device == "gpu")
+
+
+@pytest.mark.parametrize("command", [[], ["energy"], ["run"], ["bench"]])
+def test_help_is_printed_once_with_examples(command):
+    assert call(*command, "--help", ranks=2).stdout.count("Examples:") == 1

@@ -1,0 +1,67 @@
+/* Runs cmocka tests on every rank of an MPI job. Helpers give all ranks the same results, so that
+ * all pass or fail together. The first argument picks the back end: cpu, gpu or gpu-double. */
+#ifndef TESTS_SUPPORT_HARNESS_H
+#define TESTS_SUPPORT_HARNESS_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "engine/state.h"
+
+/** Returns the exit status, which is 77 if the back end is not available. */
+int run_on_all_ranks(int argc, char **argv, const struct CMUnitTest *tests, int count);
+
+#define TEST(name) static void name(TES_UNUSED void **state)
+#define TEST_MAIN(...)                                            \
+    int main(int argc, char **argv)                               \
+    {                                                             \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};          \
+        return run_on_all_ranks(argc, argv, tests, TES_COUNT_OF(tests)); \
+    }
+
+void check_below(double value, double limit, const char *text, const char *file, int line);
+#define assert_below(value, limit) check_below(value, limit, #value, __FILE__, __LINE__)
+#define assert_near(a, b, limit) assert_below(fabs((a) - (b)), limit)
+
+/** Options for the back end under test, with OpenMM's PME. */
+tes_options test_options(void);
+
+/** One of two tolerances, by that back end's precision. */
+double by_precision(double in_double, double in_mixed);
+
+/** Leaves the input as it is, and fails the test on an error. */
+tes_simulation *start(MPI_Comm comm, const tes_input *input, const tes_options *options);
+
+/** Fails the test on an error. */
+void advance(tes_simulation *sim, int64_t steps);
+tes_energies measure(tes_simulation *sim);
+
+/** The whole field on every rank, to be released with free(). */
+tes_dvec *collect(tes_simulation *sim, tes_field field);
+
+typedef struct {
+    int64_t atoms;
+    double energy;
+    tes_dvec *force; /**< To be released with free(). */
+} evaluation;
+
+evaluation evaluate(const tes_input *input, const tes_options *options);
+
+/** The same on one rank of the CPU back end. */
+evaluation evaluate_alone(const tes_input *input);
+
+/** The RMS difference over the RMS size of `wanted`. */
+double relative_error(const tes_dvec *found, const tes_dvec *wanted, int64_t count);
+
+/** Compares to a relative tolerance, and releases both. */
+void assert_same_evaluation(evaluation found, evaluation wanted, double tolerance);
+
+/** Stores rank grid `index` of all that fit this job. False past the last. */
+bool rank_grid(int index, int bricks[3]);
+
+#endif

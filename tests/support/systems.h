@@ -1,0 +1,45 @@
+/* Small seeded systems, built in memory. Release them with tes_input_free(). */
+#ifndef TESTS_SUPPORT_SYSTEMS_H
+#define TESTS_SUPPORT_SYSTEMS_H
+
+#include "model/input.h"
+
+typedef struct {
+    unsigned short state[3];
+} generator;
+
+generator seeded(int seed);
+double uniform(generator *random, double low, double high);
+tes_dvec random_vector(generator *random, double largest_component);
+
+typedef enum { CUBE, OCTAHEDRON, DODECAHEDRON, TILT_LIMIT, BOX_SHAPES } box_shape;
+
+/** A box whose shortest diagonal element is `size`. */
+tes_box shaped_box(box_shape shape, double size);
+
+/** A box with its three tilts given as fractions of an edge. */
+tes_box tilted_box(double size, double b_x, double c_x, double c_y);
+
+/** The forces of every system here, in order. */
+enum { NONBONDED, BONDS, ANGLES, TORSIONS, FORCES };
+
+/** No atoms yet; PME with OpenMM's default tolerance. */
+tes_input empty_system(tes_box box, double cutoff);
+
+int add_atom(tes_input *input, tes_dvec position, double mass, tes_input_nonbonded nonbonded);
+void add_term(tes_input *input, tes_term_kind kind, const int *atoms, double p0, double p1, double p2);
+void add_water(tes_input *input, tes_dvec at, generator *random);
+
+/** Fills a share of the sites of a coarse lattice with waters, ions and small molecules that have
+ *  every kind of term and of update group. */
+tes_input mixture(tes_box box, double cutoff, double occupancy, int seed);
+
+/** Argon-like atoms without charge, on a lattice of this spacing. */
+tes_input noble_fluid(tes_box box, double cutoff, double spacing, int seed);
+
+/** Moves every molecule by a random lattice vector of up to `most` edges along each axis. */
+void scatter_molecules(tes_input *input, int most, generator *random);
+
+tes_input copy_input(const tes_input *input);
+
+#endif

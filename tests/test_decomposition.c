@@ -1,0 +1,80 @@
+/* Every rank grid gives what one rank does. */
+#include "tests/support/harness.h"
+#include "tests/support/systems.h"
+
+static void assert_every_grid_agrees(tes_input *input)
+{
+    tes_options options = test_options();
+    for (int index = 0; rank_grid(index, options.bricks); index++)
+        assert_same_evaluation(evaluate(input, &options), evaluate_alone(input), by_precision(1e-9, 2e-5));
+    tes_input_free(input);
+}
+
+TEST(tilts_of_either_sign)
+{
+    const bool is_slow = test_options().device == TES_DEVICE_GPU; /* Each start connects anew. */
+    for (int signs = 0; signs < 8; signs += is_slow ? 5 : 1) {
+        const tes_box box =
+            tilted_box(2.2, signs & 1 ? 0.45 : -0.3, signs & 2 ? 0.35 : -0.5, signs & 4 ? 0.5 : -0.4);
+        tes_input input = mixture(box, 0.7, 1, signs);
+        assert_every_grid_agrees(&input);
+    }
+}
+
+/* Collecting the forces also checks that each atom has one owner. */
+TEST(atoms_on_the_walls)
+{
+    /* Four planes along each axis, each in five spellings. */
+    static const double AT[4][5] = {{0, 1, -1e-9, -1e-17, 1 - 1e-16}, {0.25, 0.25, 1.25, -0.75, 0.25},
+                                    {0.5, -0.5, 0.5 - 1e-9, 0.5 - 1e-16, 1.5}, {0.75, 0.75, -0.25, 0.75, 1.75}};
+    const tes_box box = tilted_box(2, 0.3, -0.2, 0.4);
+    tes_input input = empty_system(box, 0.95);
+    for (int site = 0; site < 64; site++) {
+        double s[3];
+        for (int axis = 0; axis < 3; axis++) s[axis] = AT[site >> 2 * axis & 3][(site + axis) % 5];
+        add_atom(&input, tes_box_point(&box, s[0], s[1], s[2]), 1,
+                 (tes_input_nonbonded){site % 3 - 1, 0.4, 0.5});
+    }
+    assert_every_grid_agrees(&input);
+}
+
+/* Slabs and shares of rows are uneven or empty, and bricks wrap. */
+TEST(meshes_with_odd_sizes_and_few_planes)
+{
+    static const int SIZES[][3] = {{6, 7, 9}, {23, 6, 31}, {50, 45, 13}};
+    for (int k = 0; k < TES_COUNT_OF(SIZES); k++) {
+        tes_input input = mixture(shaped_box(OCTAHEDRON, 2), 0.8, 0.5, k);
+        input.system.nonbonded.alpha = 2.5;
+        for (int axis = 0; axis < 3; axis++) input.system.nonbonded.grid[axis] = SIZES[k][axis];
+        assert_every_grid_agrees(&input);
+    }
+}
+
+TEST(molecules_far_from_the_box)
+{
+    tes_input input = mixture(shaped_box(DODECAHEDRON, 1.8), 0.9, 1, 21);
+    const evaluation near = evaluate_alone(&input);
+    generator random = seeded(22);
+    scatter_molecules(&input, 1000, &random);
+    const tes_options options = test_options();
+    assert_same_evaluation(evaluate(&input, &options), near, by_precision(1e-9, 2e-5));
+    tes_input_free(&input);
+}
+
+TEST(bonded_terms_without_a_nonbonded_force)
+{
+    tes_input input = mixture(shaped_box(CUBE, 2), 0.9, 1, 23);
+    int64_t kept = 0;
+    for (int64_t k = 0; k < input.system.terms.count; k++)
+        if (input.system.terms.at[k].type.kind != TES_TERM_EXCEPTION)
+            input.system.terms.at[kept++] = input.system.terms.at[k];
+    input.system.terms.count = kept;
+    input.system.charges.count = 0;
+    input.system.nonbonded = tes_input_empty().system.nonbonded;
+    assert_every_grid_agrees(&input);
+}
+
+TEST_MAIN(cmocka_unit_test(tilts_of_either_sign), cmocka_unit_test(atoms_on_the_walls),
+          cmocka_unit_test(meshes_with_odd_sizes_and_few_planes),
+          cmocka_unit_test(molecules_far_from_the_box),
+          cmocka_unit_test(bonded_terms_without_a_nonbonded_force))

@@ -1,0 +1,154 @@
+/* The formulae on their own. */
+#include "base/units.h"
+#include "model/scheme.h"
+#include "physics/bonded.h"
+#include "physics/pair.h"
+#include "physics/random.h"
+#include "tests/support/harness.h"
+#include "tests/support/systems.h"
+
+/* Known answers from the Random123 distribution. */
+TEST(philox_gives_the_published_words)
+{
+    uint32_t zeros[4] = {0}, ones[4] = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
+    tes_philox(0, zeros);
+    tes_philox(UINT64_MAX, ones);
+    assert_memory_equal(zeros, ((uint32_t[]){0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}), 16);
+    assert_memory_equal(ones, ((uint32_t[]){0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}), 16);
+}
+
+TEST(normal_numbers_have_normal_moments_and_no_correlation)
+{
+    const int n = 100000;
+    double mean = 0, square = 0, fourth = 0, across_axes = 0, across_steps = 0;
+    for (int atom = 0; atom < n; atom++) {
+        const tes_dvec r = tes_random_normal(7, 1, atom, TES_RANDOM_THERMOSTAT);
+        mean += (r.x + r.y + r.z) / (3 * n);
+        square += tes_dot(r, r) / (3 * n);
+        fourth += (pow(r.x, 4) + pow(r.y, 4) + pow(r.z, 4)) / (3 * n);
+        across_axes += (r.x * r.y + r.y * r.z + r.z * r.x) / (3 * n);
+        across_steps += tes_dot(r, tes_random_normal(7, 2, atom, TES_RANDOM_THERMOSTAT)) / (3 * n);
+    }
+    const double four_errors = 4 / sqrt(3 * n);
+    assert_near(mean, 0, four_errors);
+    assert_near(square, 1, sqrt(2) * four_errors);
+    assert_near(fourth, 3, sqrt(96) * four_errors);
+    assert_near(across_axes, 0, four_errors);
+    assert_near(across_steps, 0, four_errors);
+}
+
+TEST(degenerate_geometry_gives_finite_forces)
+{
+    const tes_vec line[4] = {{0, 0, 0}, {0.1, 0, 0}, {0.2, 0, 0}, {0.2, 0.1, 0}}, point[4] = {{0}};
+    tes_vec f[4] = {{0}};
+    assert_near(tes_angle(line, 2, 100, f), 50 * pow(TES_PI - 2, 2), 1e-12);
+    assert_near(tes_length(f[1]), 0, 0);
+    assert_near(tes_bond(point, 0.1, 100, f), 0.5, 1e-12);
+    assert_near(tes_length(f[0]), 0, 0);
+    tes_torsion(line, 2, 1, 5, f);
+    for (int a = 0; a < 4; a++) assert_true(isfinite(tes_length(f[a])));
+}
+
+static tes_scheme scheme_for(double tolerance, bool single)
+{
+    const tes_model model = {.default_box = shaped_box(CUBE, 6.223),
+                             .nonbonded = {.cutoff = 0.9, .tolerance = tolerance}};
+    return tes_scheme_pme(&model, single);
+}
+
+TEST(pme_parameters_are_openmms)
+{
+    const tes_scheme scheme = scheme_for(5e-4, false);
+    assert_near(scheme.split.alpha.wide, 2.9202898720871846, 1e-14);
+    assert_int_equal(scheme.size[0], 56);
+    assert_int_equal(tes_fft_size(11), 12);
+    assert_int_equal(tes_fft_size(97), 98);
+}
+
+TEST(smooth_part_is_right_on_both_sides_of_its_series)
+{
+    const tes_scheme scheme = scheme_for(5e-4, false);
+    const long double alpha = scheme.split.alpha.wide, peak = 2 * alpha / sqrtl(TES_PI);
+    for (int k = 1; k < 100; k++) {
+        const long double r = 0.001L * k, value = erfl(alpha * r) / r;
+        double force;
+        assert_near(tes_split_smooth(&scheme.split, (double)(r * r), &force), (double)value, 1e-13);
+        assert_near(force, (double)((value - peak * expl(-alpha * alpha * r * r)) / (r * r)), 1e-9);
+    }
+}
+
+TEST(force_polynomial_follows_the_split)
+{
+    for (int digits = 2; digits <= 8; digits++)
+        for (int single = 0; single < 2; single++) {
+            const tes_split split = scheme_for(pow(10, -digits), single).split;
+            for (int k = 0; k <= 200; k++)
+                assert_near(tes_split_smooth_force(&split, split.terms, 0.81 * k / 200),
+                            tes_split_smooth_force(&split, 0, 0.81 * k / 200),
+                            (single ? 1.1e-5 : 1.1e-10) / pow(0.9, 3));
+        }
+}
+
+static const tes_wiring TRIANGLE = {3, true};
+
+TEST(settle_agrees_with_iteration)
+{
+    generator random = seeded(1);
+    const double inv_mass[3] = {1 / 16.0, 1 / 1.008, 1 / 1.008}, length[3] = {0.1, 0.1, 0.16};
+    const tes_triangle triangle = tes_triangle_make(16, 1.008, 0.1, 0.16);
+    for (int trial = 0; trial < 200; trial++) {
+        tes_input water = empty_system(shaped_box(CUBE, 2), 1);
+        add_water(&water, random_vector(&random, 1), &random);
+        const tes_dvec *x = water.state.positions.at;
+        tes_linkage linkage;
+        tes_linkage_init(TRIANGLE, &linkage, inv_mass, (tes_dvec[]){x[1], x[0], x[2]});
+        tes_input_free(&water);
+
+        tes_dvec closed[3], iterated[3];
+        for (int a = 0; a < 3; a++) closed[a] = iterated[a] = random_vector(&random, 0.008);
+        assert_true(tes_settle(&triangle, linkage.link[0], linkage.link[1], closed));
+        assert_true(tes_constrain_moves(TRIANGLE, &linkage, length, 1e-14, iterated));
+        assert_below(relative_error(closed, iterated, 3), 1e-11);
+    }
+}
+
+TEST(impossible_moves_are_reported)
+{
+    const tes_triangle triangle = tes_triangle_make(16, 1, 0.1, 0.16);
+    tes_dvec move[3] = {{0, 0, 0}, {0, 0, 0.5}, {0, 0, -0.5}};
+    assert_false(tes_settle(&triangle, (tes_dvec){0.06, 0.08, 0}, (tes_dvec){0.06, -0.08, 0}, move));
+
+    const tes_wiring pair = {2, false};
+    tes_linkage linkage;
+    tes_linkage_init(pair, &linkage, (double[]){1, 1}, (tes_dvec[]){{0, 0, 0}, {0.1, 0, 0}});
+    assert_false(tes_constrain_moves(pair, &linkage, (double[]){0.1}, 1e-8,
+                                     (tes_dvec[]){{0, 0, 0}, {0, 0.2, 0}}));
+}
+
+/* OpenMM refuses a box that misses this by one bit. */
+TEST(boxes_are_reduced_exactly_and_keep_their_lattice)
+{
+    generator random = seeded(2);
+    for (int trial = 0; trial < 2000; trial++) {
+        const double a = uniform(&random, 1, 9), b = uniform(&random, 1, 9);
+        const tes_dvec halves = random_vector(&random, 7);
+        const double nudge = 1 + (trial % 5 - 2) * 2e-16;
+        const tes_dvec c = {round(halves.y) * a / 2 * nudge, round(halves.z) * b / 2 * nudge, 3};
+        const tes_box box =
+            tes_box_make((tes_dvec){a, 0, 0}, (tes_dvec){round(halves.x) * a / 2 * nudge, b, 0}, c);
+        assert_below(2 * fmax(fabs(box.edge[1].x), fabs(box.edge[2].x)), a);
+        assert_below(2 * fabs(box.edge[2].y), b);
+        for (int axis = 0; axis < 3; axis++)
+            assert_near(remainder(tes_box_fraction(&box, axis, c), 1), 0, 1e-12);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(philox_gives_the_published_words),
+          cmocka_unit_test(normal_numbers_have_normal_moments_and_no_correlation),
+          cmocka_unit_test(degenerate_geometry_gives_finite_forces),
+          cmocka_unit_test(pme_parameters_are_openmms),
+          cmocka_unit_test(smooth_part_is_right_on_both_sides_of_its_series),
+          cmocka_unit_test(force_polynomial_follows_the_split),
+          cmocka_unit_test(settle_agrees_with_iteration),
+          cmocka_unit_test(impossible_moves_are_reported),
+          cmocka_unit_test(boxes_are_reduced_exactly_and_keep_their_lattice))
