@@ -11,8 +11,8 @@ typedef struct {
     int count;
 } tes_terms;
 
-/** Expands this rank's terms from the patterns. Returns how many of the system's no rank has,
- *  because they reach past the halo. Collective. */
-int64_t tes_claim_terms(tes_terms *terms, tes_local *local);
+/** Expands this rank's rigid terms, or its others, from the patterns. Returns how many of the
+ *  system's no rank has, because they reach past the halo. Collective. */
+int64_t tes_claim_terms(tes_terms *terms, tes_local *local, bool rigid);
 
 #endif

@@ -10,9 +10,12 @@ enum { CHUNK = 1 << 16 };
 static tes_sample *take_samples(tes_local *local, tes_field field, int64_t chunks, int *start)
 {
     tes_sample *taken = tes_allocate((size_t)local->owned, sizeof *taken);
-    local->scratch = tes_reserve(local->backend, local->scratch, (size_t)local->owned * sizeof *taken);
-    TES_EACH(local, sample, local->owned, field, local->scratch);
-    TES_COPY(local->backend, taken, local->scratch, local->owned);
+    for (int first = 0; first < local->owned; first += CHUNK) {
+        const int count = tes_min(CHUNK, local->owned - first);
+        tes_sample *staged = tes_scratch(local, (size_t)count * sizeof *staged);
+        TES_EACH(local, sample, count, field, first, staged);
+        TES_COPY(local->backend, taken + first, staged, count);
+    }
 
     for (int i = 0; i < local->owned; i++) start[taken[i].id / CHUNK]++;
     for (int64_t chunk = 0; chunk < chunks; chunk++) start[chunk + 1] += start[chunk];
@@ -41,7 +44,8 @@ static void gather_chunk(const tes_local *local, const tes_sample *mine, int cou
         if (in->offset[local->domain.ranks] != expected * (int)sizeof *mine)
             tes_abort("bug: atoms from id %" PRId64 " on are lost or doubled", first);
     }
-    MPI_Gatherv(mine, bytes, MPI_BYTE, in->samples, in->bytes, in->offset, MPI_BYTE, 0, local->comm);
+    MPI_Gatherv(mine, bytes, MPI_BYTE, in->samples, in->bytes, in->offset, MPI_BYTE, 0,
+                local->comm);
     if (!is_root) return;
 
     memset(in->seen, 0, (size_t)expected * sizeof *in->seen);
@@ -67,7 +71,8 @@ void tes_collect(tes_local *local, tes_field field, tes_sink *sink, void *contex
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
         const int64_t first = chunk * CHUNK;
         const int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
-        gather_chunk(local, mine + start[chunk], start[chunk + 1] - start[chunk], first, count, &in);
+        gather_chunk(local, mine + start[chunk], start[chunk + 1] - start[chunk], first, count,
+                     &in);
         if (is_root) sink(context, first, count, in.values);
     }
     free(in.bytes);

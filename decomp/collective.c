@@ -29,7 +29,8 @@ void tes_broadcast(MPI_Comm comm, void *data, size_t bytes)
 {
     const size_t most = (size_t)1 << 30;
     for (size_t at = 0; at < bytes; at += most)
-        MPI_Bcast((char *)data + at, (int)(bytes - at < most ? bytes - at : most), MPI_BYTE, 0, comm);
+        MPI_Bcast((char *)data + at, (int)(bytes - at < most ? bytes - at : most), MPI_BYTE, 0,
+                  comm);
 }
 
 static void *share_table(MPI_Comm comm, void *table, int count, size_t size)

@@ -134,10 +134,9 @@ void tes_halo_fill(tes_halo *halo, tes_local *local)
     tes_local_make_slots(local);
 
     TES_RESERVE(backend, halo->exported, exports);
-    halo->buffer = tes_reserve_reals(backend, halo->buffer, exports * tes_max(TES_POINT_REALS, TES_FORCE_REALS));
-    local->scratch = tes_reserve(backend, local->scratch,
-                                 (size_t)exports * (sizeof(tes_atom) + sizeof(tes_dvec)));
-    tes_atom *atoms = local->scratch;
+    halo->buffer = tes_reserve_reals(backend, halo->buffer,
+                                     exports * tes_max(TES_POINT_REALS, TES_FORCE_REALS));
+    tes_atom *atoms = tes_scratch(local, (size_t)exports * (sizeof(tes_atom) + sizeof(tes_dvec)));
     tes_dvec *positions = (tes_dvec *)(atoms + exports);
     TES_EACH(local, halo_introduce, halo->exports, halo->outlet, local->sorting.sorted_key,
              local->sorting.sorted_value, halo->exported, atoms, positions);
@@ -158,7 +157,7 @@ void tes_halo_send_points(const tes_halo *halo, tes_local *local)
 
 void tes_halo_return_forces(const tes_halo *halo, tes_local *local)
 {
-    
+
     if (halo->links.count == 0) return;
     tes_backend *backend = local->backend;
     const size_t size = TES_FORCE_REALS * backend->real_bytes;

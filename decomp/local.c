@@ -4,8 +4,9 @@
 
 #include "pass/buckets.h"
 
-#define UPLOAD(table, count) \
-    tes_upload(backend, model->topology.table, (size_t)model->sizes.count * sizeof *model->topology.table)
+#define UPLOAD(table, count)                   \
+    tes_upload(backend, model->topology.table, \
+               (size_t)model->sizes.count * sizeof *model->topology.table)
 
 tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *model,
                          const tes_domain *domain)
@@ -21,12 +22,13 @@ tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *m
     };
     TES_RESERVE(backend, local.view.energy, (model->force_count + 1) * TES_ENERGY_BINS);
     TES_RESERVE(backend, local.totals, TES_TALLIES);
+    TES_ZERO(backend, local.totals, TES_TALLIES);
     return local;
 }
 
 void tes_each(tes_local *local, tes_pass pass, const void *args, int count)
 {
-    local->backend->ops->each(local->backend, pass, &local->view, args, count, NULL);
+    local->backend->ops->each(local->backend, pass, &local->view, args, count, local->totals);
 }
 
 void tes_tally(tes_local *local, tes_pass pass, const void *args, int count,
@@ -59,12 +61,20 @@ void tes_local_make_slots(tes_local *local)
     view->force = tes_extend(backend, view->force, bytes * TES_FORCE_REALS);
 }
 
+void *tes_scratch(tes_local *local, size_t bytes)
+{
+    return local->scratch = tes_reserve(local->backend, local->scratch, bytes);
+}
+
 const tes_sorting *tes_sorting_for(tes_local *local, int count)
 {
-    TES_RESERVE(local->backend, local->sorting.key, count);
-    TES_RESERVE(local->backend, local->sorting.sorted_key, count);
-    TES_RESERVE(local->backend, local->sorting.value, count);
-    TES_RESERVE(local->backend, local->sorting.sorted_value, count);
+    const size_t room = ((size_t)count + 31) / 32 * 32; /* Keeps each array aligned. */
+    local->pool =
+        tes_reserve(local->backend, local->pool,
+                    room * (sizeof(tes_atom) + 2 * sizeof(uint64_t) + 2 * sizeof(int32_t)));
+    uint64_t *keys = (uint64_t *)((tes_atom *)local->pool + room);
+    int32_t *values = (int32_t *)(keys + 2 * room);
+    local->sorting = (tes_sorting){keys, keys + room, values, values + room};
     return &local->sorting;
 }
 

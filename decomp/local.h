@@ -22,6 +22,10 @@ typedef struct {
     /** The owned atoms as they were at the last repartition. */
     tes_dvec *start_position, *start_velocity;
 
+    /** The largest block: the pair list's entries, and scratch from a migration to the next list.
+     */
+    void *pool;
+
     /* Scratch, which no call may expect to survive another. */
     tes_sorting sorting;
     int32_t *counts;
@@ -33,7 +37,7 @@ typedef struct {
 tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *model,
                          const tes_domain *domain);
 
-/** Runs a pass that tallies nothing. */
+/** Runs a pass, and ignores its tallies. */
 void tes_each(tes_local *local, tes_pass pass, const void *args, int count);
 
 /** The same, given the members of the pass's arguments. */
@@ -50,7 +54,10 @@ void tes_local_make_room(tes_local *local, int64_t owned);
 /** Makes room for `owned_slots` and the ghosts, keeping the slots that are there. */
 void tes_local_make_slots(tes_local *local);
 
-/** Makes room to sort `count` keys. */
+/** Returns `local->scratch`, with room for this much. */
+void *tes_scratch(tes_local *local, size_t bytes);
+
+/** Makes room in the pool to sort `count` keys, after room for as many tes_atom at its start. */
 const tes_sorting *tes_sorting_for(tes_local *local, int count);
 
 /** Sorts the keys, which lie in buckets below `buckets` after a shift, and stores where each bucket

@@ -31,9 +31,8 @@ static int trade_parcels(tes_local *local)
     int64_t arrivals = 0;
     for (int rank = 0; rank < ranks; rank++) arrivals += arriving[rank];
     tes_local_make_room(local, held + arrivals);
-    local->scratch =
-        tes_reserve(backend, local->scratch, (size_t)(departures + arrivals) * sizeof(tes_parcel));
-    tes_parcel *out = local->scratch, *in = out + departures;
+    tes_parcel *out = tes_scratch(local, (size_t)(departures + arrivals) * sizeof *out);
+    tes_parcel *in = out + departures;
 
     tes_message *sends = address(out, leaving, ranks), *receives = address(in, arriving, ranks);
     TES_EACH(local, depart, departures, local->sorting.sorted_value + staying, out);
@@ -65,17 +64,17 @@ static void apply_order(tes_local *local)
 {
     tes_backend *backend = local->backend;
     const int owned = local->owned;
-    local->scratch = tes_reserve(backend, local->scratch, (size_t)owned * sizeof(tes_atom));
+    tes_atom *atoms = local->pool;
     TES_RESERVE(backend, local->start_position, owned);
     TES_RESERVE(backend, local->start_velocity, owned);
     int32_t *anchors = tes_counts_for(local, owned);
-    TES_EACH(local, reorder, owned, local->sorting.sorted_value, local->scratch,
-             local->start_position, local->start_velocity, anchors);
+    TES_EACH(local, reorder, owned, local->sorting.sorted_value, atoms, local->start_position,
+             local->start_velocity, anchors);
     local->groups = tes_scan_counts(local, owned);
 
     TES_RESERVE(backend, local->view.group, local->groups);
     local->view.charge = tes_reserve_reals(backend, local->view.charge, owned);
-    TES_EACH(local, list_group, owned, local->scratch, local->start_position, local->start_velocity,
+    TES_EACH(local, list_group, owned, atoms, local->start_position, local->start_velocity,
              anchors);
 }
 

@@ -16,8 +16,7 @@ static void flush(intake *in)
 {
     tes_local *local = in->local;
     tes_local_make_room(local, (int64_t)local->owned + in->count);
-    local->scratch = tes_reserve(local->backend, local->scratch, (size_t)in->count * sizeof *in->kept);
-    tes_parcel *staged = local->scratch;
+    tes_parcel *staged = tes_scratch(local, (size_t)in->count * sizeof *staged);
     TES_COPY(local->backend, staged, in->kept, in->count);
     TES_EACH(local, arrive, in->count, staged, local->owned);
     local->owned += in->count;

@@ -47,7 +47,8 @@ static void plan_own_brick(tes_slabs *slabs, const tes_local *local, const tes_g
         const overlap run = overlap_from(brick, plane, grid->size[0], local->domain.ranks);
         const int64_t first = tes_brick_row(brick, plane, 0);
         const int64_t count = tes_brick_row(brick, run.planes, 0);
-        TES_APPEND(slabs->charges, reals_for(local->backend, run.slab, grid->charges, first, count));
+        TES_APPEND(slabs->charges,
+                   reals_for(local->backend, run.slab, grid->charges, first, count));
         TES_APPEND(slabs->potential,
                    reals_for(local->backend, run.slab, grid->potential, first, count));
         plane += run.planes;
@@ -82,10 +83,12 @@ static void plan_own_slab(tes_slabs *slabs, tes_local *local, const tes_grid *gr
     if (points > INT32_MAX) tes_abort("one rank would sum over 2^31 mesh points; use more ranks");
 
     const int64_t transposed = 2 * plane_modes(&slabs->shape);
-    slabs->buffer = tes_reserve_reals(local->backend, NULL, points > transposed ? points : transposed);
+    slabs->buffer =
+        tes_reserve_reals(local->backend, NULL, points > transposed ? points : transposed);
     for (int64_t k = 0; k < pieces.count; k++)
-        slabs->as_pieces.at[k] = reals_for(local->backend, slabs->as_pieces.at[k].peer, slabs->buffer,
-                                           pieces.at[k].first, tes_brick_points(&pieces.at[k].brick));
+        slabs->as_pieces.at[k] =
+            reals_for(local->backend, slabs->as_pieces.at[k].peer, slabs->buffer,
+                      pieces.at[k].first, tes_brick_points(&pieces.at[k].brick));
     slabs->piece = tes_upload(local->backend, pieces.at, (size_t)pieces.count * sizeof *pieces.at);
     slabs->pieces = (int)pieces.count;
     slabs->piece_points = (int)points;
@@ -102,10 +105,12 @@ static void plan_transpose(tes_slabs *slabs, const tes_local *local)
         const int rows = tes_share_start(shape->size[1], ranks, rank + 1) - row;
         const int plane = tes_share_start(shape->size[0], ranks, rank);
         const int planes = tes_share_start(shape->size[0], ranks, rank + 1) - plane;
-        TES_APPEND(slabs->as_planes, reals_for(local->backend, rank, slabs->buffer,
-                                               line * shape->planes * row, line * shape->planes * rows));
-        TES_APPEND(slabs->as_rows, reals_for(local->backend, rank, shape->by_row,
-                                             line * shape->rows * plane, line * shape->rows * planes));
+        TES_APPEND(slabs->as_planes,
+                   reals_for(local->backend, rank, slabs->buffer, line * shape->planes * row,
+                             line * shape->planes * rows));
+        TES_APPEND(slabs->as_rows,
+                   reals_for(local->backend, rank, shape->by_row, line * shape->rows * plane,
+                             line * shape->rows * planes));
     }
 }
 

@@ -5,8 +5,20 @@
 #include "gpu/warp.cuh"
 #include "model/pair_list.h"
 
+// What a segment may hold, so that it fits in shared memory. A cluster with more gets several.
+constexpr int MOST_ENTRIES = 1024, MOST_MASKS = 5 * TES_CHUNK;
+
 // In nm: where padding is put, out of reach of any atom and of other padding.
 constexpr float FAR_AWAY = 1e4F;
+
+// False if there is no such segment, or it is empty.
+TES_INLINE bool load_segment(const tes_pair_list &list, unsigned number, tes_segment &segment)
+{
+    // These two loads do not wait for each other.
+    const int64_t segments = list.header->segments;
+    segment = list.segment[min(number, (unsigned)list.segment_capacity - 1)];
+    return (number < segments) & (segment.outer_count > 0);
+}
 
 // The cluster's atoms, the same in every lane, measured from the first.
 template <typename tes_real> struct cluster_frame {
@@ -17,7 +29,8 @@ template <typename tes_real> struct cluster_frame {
 
 TES_GENERIC cluster_frame<tes_real> load_cluster(const tes_view &view, const tes_segment &segment)
 {
-    const tes_point *points = (const tes_point *)view.point + (int64_t)segment.cluster * TES_CLUSTER;
+    const tes_point *points =
+        (const tes_point *)view.point + (int64_t)segment.cluster * TES_CLUSTER;
     cluster_frame<tes_real> frame;
     frame.origin = points[0];
     TES_UNROLL
@@ -30,8 +43,7 @@ TES_GENERIC cluster_frame<tes_real> load_cluster(const tes_view &view, const tes
     return frame;
 }
 
-// What a lane loads for one entry. It is left as loaded, so that the loads can stay in flight while
-// the previous entry is worked on.
+// What a lane loads for one entry.
 template <typename tes_real> struct partner {
     tes_point point, shift;
 };
@@ -43,16 +55,10 @@ TES_GENERIC partner<tes_real> load_partner(const tes_view &view, const tes_pair_
             tes_entry_shift<tes_real>(&list, entry)};
 }
 
-TES_GENERIC tes_vec position_in(const cluster_frame<tes_real> &frame, const partner<tes_real> &other)
+TES_GENERIC tes_vec position_in(const cluster_frame<tes_real> &frame,
+                                const partner<tes_real> &other)
 {
     return tes_point_difference(tes_point_shift(other.point, other.shift), frame.origin);
-}
-
-// Past the end this gives entry 0, which is safe to follow. Lists are too large to stay cached, and
-// streaming them leaves the cache to positions and forces.
-TES_INLINE uint32_t load_entry(const uint32_t *entries, int k, int count)
-{
-    return k < count ? __ldcs(entries + k) : 0;
 }
 
 #endif

@@ -40,8 +40,8 @@ static bool any_device_shared(MPI_Comm comm, MPI_Comm host, const cudaUUID_t *mi
     return shared;
 }
 
-/* Ranks on a host take the devices that they see in turn. That also suits Slurm, which may show each
- * rank one device of its own, or all the same ones. */
+/* Ranks on a host take the devices that they see in turn. That also suits Slurm, which may show
+ * each rank one device of its own, or all the same ones. */
 void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
 {
     MPI_Comm host;
@@ -55,8 +55,9 @@ void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
     snprintf(name, TES_NAME_BYTES, "%s", properties.name);
     const cudaError_t loadable = tes_kernels_loadable();
     if (loadable != cudaSuccess)
-        tes_abort("this build cannot run on the %s (%s); build with -DCMAKE_CUDA_ARCHITECTURES=%d%d",
-                  name, cudaGetErrorString(loadable), properties.major, properties.minor);
+        tes_abort(
+            "this build cannot run on the %s (%s); build with -DCMAKE_CUDA_ARCHITECTURES=%d%d",
+            name, cudaGetErrorString(loadable), properties.major, properties.minor);
 
     if (any_device_shared(comm, host, &properties.uuid) && notices && tes_rank(comm) == 0)
         fputs("tessera: warning: ranks share a GPU, which is correct but very slow; start one rank "

@@ -26,8 +26,8 @@ static plan plan_planes(tes_fft_shape *shape, cufftType type)
     const int axes = shape->whole ? 3 : 2, batch = shape->whole ? 1 : shape->planes;
     plan made = {.exists = batch > 0};
     if (made.exists)
-        CUFFT(cufftPlanMany(&made.handle, axes, shape->size + 3 - axes, NULL, 1, 0, NULL, 1, 0, type,
-                            batch));
+        CUFFT(cufftPlanMany(&made.handle, axes, shape->size + 3 - axes, NULL, 1, 0, NULL, 1, 0,
+                            type, batch));
     return made;
 }
 
@@ -49,6 +49,12 @@ tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape)
     fft->forward = plan_planes(&fft->shape, wide ? CUFFT_D2Z : CUFFT_R2C);
     fft->backward = plan_planes(&fft->shape, wide ? CUFFT_Z2D : CUFFT_C2R);
     fft->rows = plan_rows(&fft->shape, wide ? CUFFT_Z2Z : CUFFT_C2C);
+    const plan plans[] = {fft->forward, fft->backward, fft->rows};
+    for (int k = 0; k < TES_COUNT_OF(plans); k++) {
+        size_t bytes = 0;
+        if (plans[k].exists) CUFFT(cufftGetSize(plans[k].handle, &bytes));
+        backend->bytes += (int64_t)bytes;
+    }
     return fft;
 }
 

@@ -3,10 +3,10 @@
 
 #include "gpu/context.h"
 
-#define LAUNCH(launcher, ...)                           \
-    do {                                                \
-        launcher(tes_queue_of(backend), __VA_ARGS__);   \
-        tes_check_cuda(cudaGetLastError(), #launcher);  \
+#define LAUNCH(launcher, ...)                          \
+    do {                                               \
+        launcher(tes_queue_of(backend), __VA_ARGS__);  \
+        tes_check_cuda(cudaGetLastError(), #launcher); \
     } while (0)
 
 tes_queue tes_queue_of(const tes_backend *backend)
@@ -108,6 +108,20 @@ static void gather(tes_backend *backend, const tes_view *view, const tes_grid *g
     LAUNCH(tes_launch_gather, view, grid, atoms);
 }
 
+static bool convolve(tes_backend *backend, const tes_fft_shape *shape, const void *influence)
+{
+    const int longest = tes_max(shape->size[0], tes_max(shape->size[1], shape->size[2]));
+    if (!shape->whole || tes_queue_of(backend).wide || longest > TES_SMALL_GRID) return false;
+    LAUNCH(tes_launch_convolve, shape, influence);
+    return true;
+}
+
+static void advance(tes_backend *backend, const tes_view *view, const tes_step_rule *rule,
+                    int groups, int atoms)
+{
+    LAUNCH(tes_launch_advance, view, rule, groups, atoms);
+}
+
 static void order(tes_backend *backend, tes_lane waiter, tes_lane other)
 {
     const tes_gpu *gpu = (tes_gpu *)backend;
@@ -164,6 +178,8 @@ static const tes_backend_ops OPS = {
     .fft_create = tes_fft_create_gpu,
     .fft = tes_fft_gpu,
     .fft_destroy = tes_fft_destroy_gpu,
+    .convolve = convolve,
+    .advance = advance,
     .order = order,
     .finish = finish,
     .record = record,
@@ -174,8 +190,9 @@ static const tes_backend_ops OPS = {
 tes_backend *tes_gpu_create(MPI_Comm comm, bool double_precision, FILE *notices)
 {
     tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
-    gpu->base = (tes_backend){
-        .ops = &OPS, .is_gpu = true, .real_bytes = double_precision ? sizeof(double) : sizeof(float)};
+    gpu->base = (tes_backend){.ops = &OPS,
+                              .is_gpu = true,
+                              .real_bytes = double_precision ? sizeof(double) : sizeof(float)};
     tes_select_device(comm, notices, gpu->base.hardware);
 
     /* The mesh is a long chain of short kernels, so it must not queue behind the pairs. */

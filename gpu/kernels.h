@@ -34,5 +34,12 @@ void tes_launch_pairs(tes_queue queue, const tes_view *view, const tes_pair_list
 void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
 
+/** For a whole grid in single precision, of at most this many points along each axis. */
+enum { TES_SMALL_GRID = 32 };
+void tes_launch_convolve(tes_queue queue, const tes_fft_shape *shape, const void *influence);
+
+void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
+                        int groups, int atoms);
+
 TES_END_C
 #endif

@@ -1,6 +1,6 @@
 // Builds the outer pair list: one warp for each cluster, one lane for each candidate.
+#include "gpu/cluster.cuh"
 #include "gpu/kernels.h"
-#include "gpu/warp.cuh"
 #include "model/search.h"
 
 namespace
@@ -8,18 +8,15 @@ namespace
 
 constexpr int WARPS = 4;
 
-// A draft that fills up goes out as a segment, so these limit no list.
-constexpr int DRAFT_ENTRIES = 1024, DRAFT_SUSPECTS = 160;
-
 // A Bloom filter of the ids that the cluster excludes. Only candidates that it flags, a few dozen,
 // have their masks worked out.
 constexpr int FILTER_BITS = 8192;
 static_assert(FILTER_BITS <= TES_TAG_ID + 1, "the filter reads ids from tags");
 
 struct draft_storage {
-    uint32_t entry[DRAFT_ENTRIES]; // With Lennard-Jones from the front, without from the back.
-    uint32_t suspect[DRAFT_SUSPECTS];
-    int32_t suspect_target[DRAFT_SUSPECTS];
+    uint32_t entry[MOST_ENTRIES]; // With Lennard-Jones from the front, without from the back.
+    uint32_t suspect[MOST_MASKS];
+    int32_t suspect_target[MOST_MASKS];
     uint32_t filter[FILTER_BITS / 32];
 };
 
@@ -71,14 +68,13 @@ __device__ void write_masks(const tes_view &view, const tes_search &search, cons
 }
 
 __device__ void flush(const tes_view &view, const tes_search &search, const tes_pair_list &list,
-                      draft &d)
+                      draft &d, bool last)
 {
     const int with_lj = d.suspects + d.lj, count = with_lj + d.plain;
-    if (count == 0) return;
     __syncwarp();
     tes_segment segment = {};
-    if (lane_id() == 0 && !tes_segment_open(&list, d.cluster, d.span.count, d.suspects, with_lj,
-                                            count, d.near, &segment))
+    if (lane_id() == 0 && !tes_segment_open(&list, d.cluster, d.span, d.suspects, with_lj, count,
+                                            d.near, last, &segment))
         segment.at = -1;
     segment.at = __shfl_sync(ALL_LANES, segment.at, 0);
     segment.masked = __shfl_sync(ALL_LANES, segment.masked, 0);
@@ -86,7 +82,7 @@ __device__ void flush(const tes_view &view, const tes_search &search, const tes_
         write_masks(view, search, d, list.pool + segment.at, segment.masked * (TES_CHUNK / 4));
         uint32_t *out = tes_segment_outer(&list, &segment);
         for (int k = lane_id(); k < count; k += WARP) {
-            const int at = k < with_lj ? k - d.suspects : DRAFT_ENTRIES - 1 - (k - with_lj);
+            const int at = k < with_lj ? k - d.suspects : MOST_ENTRIES - 1 - (k - with_lj);
             out[k] = k < d.suspects ? d.storage.suspect[k] : d.storage.entry[at];
         }
     }
@@ -108,7 +104,7 @@ __device__ void consider(const tes_search &search, draft &d, const tes_probe *at
 
     const uint32_t entry = (uint32_t)probe.slot << search.images.bits | (uint32_t)image;
     if (lj || plain)
-        d.storage.entry[lj ? d.lj + rank_in(ljs) : DRAFT_ENTRIES - 1 - d.plain - rank_in(plains)] =
+        d.storage.entry[lj ? d.lj + rank_in(ljs) : MOST_ENTRIES - 1 - d.plain - rank_in(plains)] =
             entry;
     if (suspect) {
         d.storage.suspect[d.suspects + rank_in(suspects)] = entry;
@@ -133,7 +129,8 @@ __device__ void search_image(const tes_view &view, const tes_search &search,
     for (int first = 0; first < column_count; first += WARP) {
         int begin = 0, count = 0;
         if (first + lane_id() < column_count)
-            count = tes_column_run(&search, &moved, &columns, first + lane_id(), first_target, &begin);
+            count =
+                tes_column_run(&search, &moved, &columns, first + lane_id(), first_target, &begin);
         const int end = warp_running_sum(count), total = __shfl_sync(ALL_LANES, end, WARP - 1);
         const int rebase = begin - (end - count);
         for (int done = 0; done < total; done += WARP) {
@@ -144,15 +141,16 @@ __device__ void search_image(const tes_view &view, const tes_search &search,
                 if (__shfl_sync(ALL_LANES, end, run + step - 1) <= k) run += step;
             consider(search, d, atom, done + lane_id() < total,
                      k + __shfl_sync(ALL_LANES, rebase, run), image, offset);
-            if (d.lj + d.plain > DRAFT_ENTRIES - WARP || d.suspects > DRAFT_SUSPECTS - WARP)
-                flush(view, search, list, d);
+            if (d.suspects + d.lj + d.plain > MOST_ENTRIES - WARP || d.suspects > MOST_MASKS - WARP)
+                flush(view, search, list, d, false);
         }
     }
 }
 
-__global__ __launch_bounds__(WARPS *WARP, 5) void build_kernel(
-    const __grid_constant__ tes_view view, const __grid_constant__ tes_search search,
-    const __grid_constant__ tes_pair_list list)
+__global__ __launch_bounds__(WARPS *WARP,
+                             5) void build_kernel(const __grid_constant__ tes_view view,
+                                                  const __grid_constant__ tes_search search,
+                                                  const __grid_constant__ tes_pair_list list)
 {
     __shared__ draft_storage storage[WARPS];
     const int cluster = (int)(blockIdx.x * WARPS + threadIdx.x / WARP);
@@ -164,14 +162,14 @@ __global__ __launch_bounds__(WARPS *WARP, 5) void build_kernel(
     bool filled = false;
     for (int first = 0; first < search.images.count; first += WARP) {
         const int image = first + lane_id();
-        unsigned wanted = __ballot_sync(
-            ALL_LANES, image < search.images.count && tes_image_matters(&search, &bounds, image));
+        unsigned wanted = __ballot_sync(ALL_LANES, image < search.images.count &&
+                                                       tes_image_matters(&search, &bounds, image));
         if (wanted && !filled) fill_filter(view, search, d);
         filled = filled || wanted;
         for (; wanted; wanted &= wanted - 1)
             search_image(view, search, list, d, atom, bounds, first + __ffs((int)wanted) - 1);
     }
-    flush(view, search, list, d);
+    flush(view, search, list, d, true);
 }
 
 } // namespace
@@ -179,6 +177,6 @@ __global__ __launch_bounds__(WARPS *WARP, 5) void build_kernel(
 void tes_launch_build_list(tes_queue queue, const tes_view *view, const tes_search *search,
                            const tes_pair_list *list)
 {
-    build_kernel<<<blocks_for(search->clusters, WARPS), WARPS * WARP, 0, queue.stream>>>(*view, *search,
-                                                                                      *list);
+    build_kernel<<<blocks_for(search->clusters, WARPS), WARPS * WARP, 0, queue.stream>>>(
+        *view, *search, *list);
 }

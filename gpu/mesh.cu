@@ -1,17 +1,15 @@
 // Spreading and gathering. In mixed precision a block holds one tile of the grid in shared memory,
 // with a thread for each atom. Atoms that have left their tile, and all in double precision, go to
 // the grid itself.
+#include <cuda_pipeline_primitives.h>
+
 #include "gpu/kernels.h"
 #include "gpu/warp.cuh"
-
-#ifndef MESH_THREADS
-#define MESH_THREADS 256
-#endif
 
 namespace
 {
 
-constexpr int THREADS = MESH_THREADS;
+constexpr int THREADS = 256;
 
 // Odd pitches spread neighbouring cells over the memory banks.
 constexpr int ROW_PITCH = TES_TILE_POINTS + 1, PLANE_PITCH = TES_TILE_POINTS * ROW_PITCH + 1;
@@ -33,8 +31,8 @@ using tile_map = int[3][TES_TILE_POINTS];
 __device__ tile_frame open_tile(const tes_grid &grid, tile_map &map)
 {
     const tes_tiling &tiling = grid.tiling;
-    const int place[3] = {(int)blockIdx.z, (int)blockIdx.y, (int)blockIdx.x};
-    const int number = (place[0] * tiling.count[1] + place[1]) * tiling.count[2] + place[2];
+    const int number = (int)blockIdx.x, row = number / tiling.count[2];
+    const int place[3] = {row / tiling.count[1], row % tiling.count[1], number % tiling.count[2]};
     tile_frame tile;
     tile.first_atom = grid.tile_start[number];
     tile.atoms = grid.tile_start[number + 1] - tile.first_atom;
@@ -50,9 +48,9 @@ __device__ tile_frame open_tile(const tes_grid &grid, tile_map &map)
 }
 
 // Calls visit(place in the tile, place in the brick) for each point that is in both.
-template <typename visitor>
+template <typename action>
 __device__ void each_point(const tes_grid &grid, const tile_frame &tile, const tile_map &map,
-                           visitor visit)
+                           action visit)
 {
     const int64_t plane = tes_brick_row(&grid.brick, 1, 0);
     for (int k = (int)threadIdx.x; k < tile.points * tile.points; k += THREADS) {
@@ -61,38 +59,100 @@ __device__ void each_point(const tes_grid &grid, const tile_frame &tile, const t
         const int within = map[1][y] * grid.brick.extent[2] + map[2][z];
 #pragma unroll 4
         for (int x = 0; x < tile.points; x++)
-            if (map[0][x] >= 0) visit(x * PLANE_PITCH + y * ROW_PITCH + z, map[0][x] * plane + within);
+            if (map[0][x] >= 0)
+                visit(x * PLANE_PITCH + y * ROW_PITCH + z, map[0][x] * plane + within);
     }
+}
+
+// What a thread loads for an atom, a turn before it is needed.
+struct visitor {
+    int atom; // -1 past the tile's last.
+    tes_dvec position;
+    float charge;
+    int slot;
+};
+
+template <bool WITH_SLOT>
+__device__ visitor load_visitor(const tes_view &view, const tile_frame &tile, int k)
+{
+    if (k >= tile.atoms) return {-1, {0, 0, 0}, 0, 0};
+    const int atom = tile.first_atom + k;
+    return {atom, view.position[atom], ((const float *)view.charge)[atom],
+            WITH_SLOT ? view.slot[atom] : 0};
 }
 
 // The atom's first point in the tile, or -1 if its window is not all there.
 template <int ORDER>
-__device__ int locate(const tes_view &view, const tes_grid &grid, const tile_frame &tile,
-                      const tile_map &map, int atom, float offset[3])
+__device__ int locate(const tes_box &box, const tes_grid &grid, const tile_frame &tile,
+                      const tile_map &map, const visitor &v, float offset[3])
 {
-    const tes_dvec position = view.position[atom];
+    constexpr int PITCH[3] = {PLANE_PITCH, ROW_PITCH, 1};
     int first = 0;
-    bool inside = true;
+    bool inside = v.atom >= 0;
     TES_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const int cell =
-            tes_grid_cell(view.box, grid.size, axis, position, &offset[axis]) - tile.corner[axis];
+            tes_grid_cell(&box, grid.size, axis, v.position, &offset[axis]) - tile.corner[axis];
         inside = inside && cell >= 0 && cell + ORDER <= tile.points;
         if (inside && grid.brick.extent[axis] < grid.size[axis])
             inside = map[axis][cell] >= 0 && map[axis][cell] + ORDER <= grid.brick.extent[axis];
-        if (inside) first += cell * (axis == 0 ? PLANE_PITCH : axis == 1 ? ROW_PITCH : 1);
+        if (inside) first += cell * PITCH[axis];
     }
     return inside ? first : -1;
 }
 
-__device__ __noinline__ void spread_stray(const tes_view &view, const tes_grid &grid, int atom)
+// Spreads or gathers an atom outside its tile, with the whole warp: one thread alone would keep the
+// kernel waiting for several times as long as all the rest takes.
+template <bool SPREADING>
+__device__ __noinline__ void serve_stray(const tes_view &view, const tes_grid &grid, int atom)
 {
-    tes_spread_atom<float>(&view, &grid, atom);
+    const int order = grid.window.order;
+    const float charge = ((const float *)view.charge)[atom];
+
+    // Lane 8 a + k looks after point k of axis a.
+    const int axis = min(lane_id() / 8, 2), point = min(lane_id() % 8, order - 1);
+    float offset, slope;
+    const int cell = tes_grid_cell(view.box, grid.size, axis, view.position[atom], &offset);
+    if (__any_sync(ALL_LANES, !tes_brick_holds(&grid, axis, cell))) {
+        view.clock->off_mesh = view.atom[atom].id + 1;
+        return;
+    }
+    const int index = tes_brick_index(&grid, axis, cell + point);
+    const float weight =
+        tes_polynomial_and_slope(grid.window.piece[point], TES_WINDOW_TERMS, offset, &slope);
+
+    tes_vec_of<float> gradient = {0, 0, 0};
+#pragma unroll 4
+    for (int first = 0; first < order * order * order; first += WARP) {
+        const int k = first + lane_id();
+        const int from[3] = {k / order / order % order, 8 + k / order % order, 16 + k % order};
+        const auto of_axes = [&](auto value) {
+            return tes_vec_of<decltype(value)>{__shfl_sync(ALL_LANES, value, from[0]),
+                                               __shfl_sync(ALL_LANES, value, from[1]),
+                                               __shfl_sync(ALL_LANES, value, from[2])};
+        };
+        const auto at = of_axes(index);
+        const auto w = of_axes(weight), s = of_axes(slope);
+        const int64_t place = tes_brick_row(&grid.brick, at.x, at.y) + at.z;
+        if (k >= order * order * order) continue;
+        if (SPREADING)
+            atomicAdd((float *)grid.charges + place, charge * w.x * w.y * w.z);
+        else
+            gradient = tes_add_scaled(gradient, ((const float *)grid.potential)[place],
+                                      {s.x * w.y * w.z, w.x * s.y * w.z, w.x * w.y * s.z});
+    }
+    if (SPREADING) return;
+    gradient = {warp_sum(gradient.x), warp_sum(gradient.y), warp_sum(gradient.z)};
+    if (lane_id() == 0) tes_apply_gradient(&view, &grid, view.slot[atom], charge, gradient);
 }
 
-__device__ __noinline__ void gather_stray(const tes_view &view, const tes_grid &grid, int atom)
+template <bool SPREADING>
+__device__ void serve_strays(const tes_view &view, const tes_grid &grid, const visitor &v,
+                             int first)
 {
-    tes_gather_atom<float>(&view, &grid, atom);
+    for (unsigned lanes = __ballot_sync(ALL_LANES, v.charge != 0 && first < 0); lanes;
+         lanes &= lanes - 1)
+        serve_stray<SPREADING>(view, grid, __shfl_sync(ALL_LANES, v.atom, __ffs((int)lanes) - 1));
 }
 
 // Shared memory adds integers natively, but not floats. Adding this constant leaves a float under
@@ -100,7 +160,8 @@ __device__ __noinline__ void gather_stray(const tes_view &view, const tes_grid &
 constexpr float ROUNDER = 12582912.0F, LARGEST_SHARE = 4194000.0F;
 
 template <int ORDER>
-__device__ void spread_into_tile(const tes_grid &grid, int *first, float charge, const float offset[3])
+__device__ void spread_into_tile(const tes_grid &grid, int *first, float charge,
+                                 const float offset[3])
 {
     float weight[3][ORDER];
     TES_UNROLL
@@ -114,7 +175,8 @@ __device__ void spread_into_tile(const tes_grid &grid, int *first, float charge,
             TES_UNROLL
             for (int c = 0; c < ORDER; c++)
                 atomicAdd(first + a * PLANE_PITCH + b * ROW_PITCH + c,
-                          __float_as_int(fmaf(share, weight[2][c], ROUNDER)) - __float_as_int(ROUNDER));
+                          __float_as_int(fmaf(share, weight[2][c], ROUNDER)) -
+                              __float_as_int(ROUNDER));
         }
     }
 }
@@ -127,26 +189,31 @@ __global__ __launch_bounds__(THREADS) void spread_kernel(const __grid_constant__
     __shared__ tile_map map;
     const tile_frame tile = open_tile(grid, map);
     if (tile.atoms == 0) return;
+    // A molecule's atoms land on the same points, where a warp's atomics would queue, so a warp
+    // takes every few atoms only.
+    constexpr int STRIDE = 4;
+    const int warp = (int)threadIdx.x / WARP;
+    const int own = warp / STRIDE * STRIDE * WARP + lane_id() * STRIDE + warp % STRIDE;
+    visitor next = load_visitor<false>(view, tile, own);
     for (int k = (int)threadIdx.x; k < tile.points * PLANE_PITCH; k += THREADS) sums[k] = 0;
     __syncthreads();
 
     // No sum can overflow, even with all the tile's atoms on one point.
     const float scale = fminf(LARGEST_SHARE, 2e9F / (float)tile.atoms) / (float)grid.largest_weight;
-    for (int k = (int)threadIdx.x; k < tile.atoms; k += THREADS) {
-        const int atom = tile.first_atom + k;
-        const float charge = ((const float *)view.charge)[atom];
+    for (int done = 0; done < tile.atoms; done += THREADS) {
+        const visitor v = next;
+        next = load_visitor<false>(view, tile, done + THREADS + own);
         float offset[3];
-        const int first = locate<ORDER>(view, grid, tile, map, atom, offset);
-        if (first < 0)
-            spread_stray(view, grid, atom);
-        else
-            spread_into_tile<ORDER>(grid, sums + first, charge * scale, offset);
+        const int first = locate<ORDER>(*view.box, grid, tile, map, v, offset);
+        if (first >= 0) spread_into_tile<ORDER>(grid, sums + first, v.charge * scale, offset);
+        serve_strays<true>(view, grid, v, first);
     }
     __syncthreads();
 
     const float unit = 1 / scale;
     each_point(grid, tile, map, [&](int in_tile, int64_t in_brick) {
-        if (sums[in_tile] != 0) atomicAdd((float *)grid.charges + in_brick, (float)sums[in_tile] * unit);
+        if (sums[in_tile] != 0)
+            atomicAdd((float *)grid.charges + in_brick, (float)sums[in_tile] * unit);
     });
 }
 
@@ -184,9 +251,9 @@ __device__ tes_vec_of<float> gradient_in_tile(const tes_grid &grid, const float 
 
 template <typename real> __device__ void clear_charges(const tes_grid &grid)
 {
-    const int64_t block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-    const int64_t threads = (int64_t)gridDim.x * gridDim.y * gridDim.z * THREADS;
-    for (int64_t k = block * THREADS + threadIdx.x; k < tes_brick_points(&grid.brick); k += threads)
+    const int64_t threads = (int64_t)gridDim.x * THREADS;
+    for (int64_t k = (int64_t)blockIdx.x * THREADS + threadIdx.x; k < tes_brick_points(&grid.brick);
+         k += threads)
         ((real *)grid.charges)[k] = 0;
 }
 
@@ -199,22 +266,25 @@ __global__ __launch_bounds__(THREADS) void gather_kernel(const __grid_constant__
     const tile_frame tile = open_tile(grid, map);
     clear_charges<float>(grid);
     if (tile.atoms == 0) return;
+    visitor next = load_visitor<true>(view, tile, (int)threadIdx.x);
     __syncthreads();
     each_point(grid, tile, map, [&](int in_tile, int64_t in_brick) {
-        potential[in_tile] = __ldg((const float *)grid.potential + in_brick);
+        __pipeline_memcpy_async(potential + in_tile, (const float *)grid.potential + in_brick,
+                                sizeof(float));
     });
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
     __syncthreads();
 
-    for (int k = (int)threadIdx.x; k < tile.atoms; k += THREADS) {
-        const int atom = tile.first_atom + k;
-        const float charge = ((const float *)view.charge)[atom];
+    for (int k = (int)threadIdx.x; k - lane_id() < tile.atoms; k += THREADS) {
+        const visitor v = next;
+        next = load_visitor<true>(view, tile, k + THREADS);
         float offset[3];
-        const int first = locate<ORDER>(view, grid, tile, map, atom, offset);
-        if (first < 0)
-            gather_stray(view, grid, atom);
-        else
-            tes_apply_gradient(&view, &grid, atom, charge,
+        const int first = locate<ORDER>(*view.box, grid, tile, map, v, offset);
+        if (first >= 0)
+            tes_apply_gradient(&view, &grid, v.slot, v.charge,
                                gradient_in_tile<ORDER>(grid, potential + first, offset));
+        serve_strays<false>(view, grid, v, first);
     }
 }
 
@@ -239,9 +309,10 @@ using tile_function = void (*)(tes_view, tes_grid);
 void launch_tiles(const tile_function (&kernels)[3], cudaStream_t stream, const tes_view &view,
                   const tes_grid &grid)
 {
-    const int *count = grid.tiling.count;
+
+    const int tiles = grid.tiling.count[0] * grid.tiling.count[1] * grid.tiling.count[2];
     const size_t bytes = sizeof(float) * PLANE_PITCH * tile_points(grid);
-    kernels[grid.window.order - 4]<<<dim3(count[2], count[1], count[0]), THREADS, bytes, stream>>>(view, grid);
+    kernels[grid.window.order - 4]<<<tiles, THREADS, bytes, stream>>>(view, grid);
 }
 
 } // namespace
@@ -250,16 +321,20 @@ void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *gr
 {
     if (atoms == 0) return;
     if (queue.wide)
-        spread_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid, atoms);
+        spread_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid,
+                                                                                     atoms);
     else
-        launch_tiles({spread_kernel<4>, spread_kernel<5>, spread_kernel<6>}, queue.stream, *view, *grid);
+        launch_tiles({spread_kernel<4>, spread_kernel<5>, spread_kernel<6>}, queue.stream, *view,
+                     *grid);
 }
 
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms)
 {
     if (atoms == 0) return; // Nothing was spread, so nothing needs clearing.
     if (queue.wide)
-        gather_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid, atoms);
+        gather_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid,
+                                                                                     atoms);
     else
-        launch_tiles({gather_kernel<4>, gather_kernel<5>, gather_kernel<6>}, queue.stream, *view, *grid);
+        launch_tiles({gather_kernel<4>, gather_kernel<5>, gather_kernel<6>}, queue.stream, *view,
+                     *grid);
 }

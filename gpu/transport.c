@@ -42,6 +42,6 @@ void tes_exchange_gpu(tes_backend *backend, const tes_message *sends, int send_c
 
 void tes_sum_gpu(tes_backend *backend, double *values, int count)
 {
-    NCCL(ncclAllReduce(values, values, (size_t)count, ncclDouble, ncclSum, ((tes_gpu *)backend)->nccl,
-                       tes_queue_of(backend).stream));
+    NCCL(ncclAllReduce(values, values, (size_t)count, ncclDouble, ncclSum,
+                       ((tes_gpu *)backend)->nccl, tes_queue_of(backend).stream));
 }

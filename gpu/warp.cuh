@@ -1,4 +1,4 @@
-// What the threads of one warp do together.
+// What the threads of one warp or block do together.
 #ifndef TES_GPU_WARP_CUH
 #define TES_GPU_WARP_CUH
 
@@ -45,6 +45,29 @@ TES_INLINE int warp_running_sum(int value)
         if (lane_id() >= distance) value += below;
     }
     return value;
+}
+
+// Adds a block's tallies to the totals, with one atomic each. Every thread must call this.
+template <int THREADS, int SUMS, int MAXIMA>
+TES_INLINE void add_tallies(const double *tally, double *totals)
+{
+    if constexpr (SUMS + MAXIMA > 0) {
+        __shared__ double by_warp[SUMS + MAXIMA][THREADS / WARP];
+        TES_UNROLL
+        for (int k = 0; k < SUMS + MAXIMA; k++) {
+            const double value = k < SUMS ? warp_sum(tally[k]) : warp_max(tally[k]);
+            if (lane_id() == 0) by_warp[k][threadIdx.x / WARP] = value;
+        }
+        __syncthreads();
+        const int k = (int)threadIdx.x;
+        if (k >= SUMS + MAXIMA) return;
+        double value = 0;
+        for (const double part : by_warp[k]) value = k < SUMS ? value + part : fmax(value, part);
+        if (k < SUMS)
+            atomicAdd(&totals[k], value);
+        else // Doubles that are not negative order like their bits.
+            atomicMax((long long *)&totals[k], __double_as_longlong(value));
+    }
 }
 
 #endif

@@ -93,9 +93,12 @@ static double cosine(const tes_box *box, int a, int b)
 
 tes_status tes_dcd_end_frame(tes_dcd *dcd, const tes_box *box, tes_error *err)
 {
-    const double cell[6] = {ANGSTROMS_PER_NM * tes_length(box->edge[0]), cosine(box, 0, 1),
-                            ANGSTROMS_PER_NM * tes_length(box->edge[1]), cosine(box, 0, 2),
-                            cosine(box, 1, 2), ANGSTROMS_PER_NM * tes_length(box->edge[2])};
+    const double cell[6] = {ANGSTROMS_PER_NM * tes_length(box->edge[0]),
+                            cosine(box, 0, 1),
+                            ANGSTROMS_PER_NM * tes_length(box->edge[1]),
+                            cosine(box, 0, 2),
+                            cosine(box, 1, 2),
+                            ANGSTROMS_PER_NM * tes_length(box->edge[2])};
     write_at(dcd, record_offset(dcd, -1) + MARK_BYTES, cell, sizeof cell);
     mark_record(dcd, -1, BOX_BYTES);
     for (int axis = 0; axis < 3; axis++) mark_record(dcd, axis, (int32_t)(dcd->atoms * 4));

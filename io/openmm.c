@@ -9,8 +9,8 @@ void tes_read_version(tes_xml *xml, const char *type, int newest)
 {
     const int version = (int)tes_xml_integer(xml, "version", 1, INT32_MAX);
     if (version > newest)
-        tes_xml_fail(xml, "version %d of %s is not supported; the newest known is %d", version, type,
-                     newest);
+        tes_xml_fail(xml, "version %d of %s is not supported; the newest known is %d", version,
+                     type, newest);
 }
 
 tes_dvec tes_read_vector(tes_xml *xml)
@@ -81,6 +81,7 @@ tes_status tes_read_openmm(const char *path, tes_input *input, tes_error *err)
     tes_reader reader = {.input = input};
     TES_TRY(tes_xml_read(path, read_root, &reader, err));
     if (reader.box)
-        return TES_FAIL(err, TES_EINPUT, "%s: <PeriodicBoxVectors> with A, B and C is missing", path);
+        return TES_FAIL(err, TES_EINPUT, "%s: <PeriodicBoxVectors> with A, B and C is missing",
+                        path);
     return TES_OK;
 }

@@ -11,7 +11,8 @@ static tes_system *system_of(void *context)
     return &((tes_reader *)context)->input->system;
 }
 
-static void add_term(tes_xml *xml, void *context, tes_term_kind kind, double p0, double p1, double p2)
+static void add_term(tes_xml *xml, void *context, tes_term_kind kind, double p0, double p1,
+                     double p2)
 {
     tes_system *system = system_of(context);
     tes_input_term term = {.type = {(int32_t)kind, (int32_t)system->forces.count - 1, {p0, p1, p2}},
@@ -32,8 +33,9 @@ static void read_angle(tes_xml *xml, void *context)
 
 static void read_torsion(tes_xml *xml, void *context)
 {
-    add_term(xml, context, TES_TERM_TORSION, (double)tes_xml_integer(xml, "periodicity", -1000, 1000),
-             tes_xml_number(xml, "phase"), tes_xml_number(xml, "k"));
+    add_term(xml, context, TES_TERM_TORSION,
+             (double)tes_xml_integer(xml, "periodicity", -1000, 1000), tes_xml_number(xml, "phase"),
+             tes_xml_number(xml, "k"));
 }
 
 static void read_exception(tes_xml *xml, void *context)
@@ -73,25 +75,27 @@ static void read_pme_settings(tes_xml *xml, tes_nonbonded *settings)
     settings->alpha = tes_xml_number_or(xml, "alpha", 0);
     if (settings->alpha < 0) tes_xml_fail(xml, "alpha must not be negative");
     if (settings->alpha == 0 && (settings->tolerance <= 0 || settings->tolerance >= 0.5))
-        tes_xml_fail(xml, "ewaldTolerance is %g, but must lie between 0 and 0.5", settings->tolerance);
+        tes_xml_fail(xml, "ewaldTolerance is %g, but must lie between 0 and 0.5",
+                     settings->tolerance);
     for (int axis = 0; axis < 3; axis++)
-        settings->grid[axis] = (int)(settings->alpha > 0
-                                         ? tes_xml_integer(xml, SIZES[axis], 1, 1 << 20)
-                                         : tes_xml_integer_or(xml, SIZES[axis], 0, 1 << 20, 0));
+        settings->grid[axis] =
+            (int)(settings->alpha > 0 ? tes_xml_integer(xml, SIZES[axis], 1, 1 << 20)
+                                      : tes_xml_integer_or(xml, SIZES[axis], 0, 1 << 20, 0));
 }
 
 static void read_nonbonded(tes_xml *xml, tes_system *system, tes_force *force)
 {
-    static const char *const METHODS[] = {"NoCutoff", "CutoffNonPeriodic", "CutoffPeriodic",
-                                          "Ewald",    "PME",               "LJPME"};
-    static const char *const FOR_OTHER_METHODS[] = {"rfDielectric", "switchingDistance", "ljAlpha",
-                                                    "ljnx",         "ljny",              "ljnz"};
+    static const char *const METHODS[] = {
+        "NoCutoff", "CutoffNonPeriodic", "CutoffPeriodic", "Ewald", "PME", "LJPME"};
+    static const char *const FOR_OTHER_METHODS[] = {
+        "rfDielectric", "switchingDistance", "ljAlpha", "ljnx", "ljny", "ljnz"};
     tes_nonbonded *settings = &system->nonbonded;
     if (settings->force >= 0) tes_xml_fail(xml, "a second NonbondedForce is not supported");
     settings->force = (int)system->forces.count;
     const int64_t method = tes_xml_integer(xml, "method", 0, TES_COUNT_OF(METHODS) - 1);
     if (method != METHOD_PME)
-        tes_xml_fail(xml, "the NonbondedForce method %s is not supported; use PME", METHODS[method]);
+        tes_xml_fail(xml, "the NonbondedForce method %s is not supported; use PME",
+                     METHODS[method]);
     require(xml, "useSwitchingFunction", false);
     require(xml, "exceptionsUsePeriodic", false);
     require(xml, "includeDirectSpace", true);
@@ -124,7 +128,13 @@ static void read_barostat(tes_xml *xml, TES_UNUSED tes_system *system, tes_force
     tes_xml_skip(xml);
 }
 
-#define LIST(outer, inner, handler) {outer, NULL, (const tes_xml_rule[]){{inner, handler, NULL}, {0}}}
+#define LIST(outer, inner, handler)         \
+    {                                       \
+        outer, NULL, (const tes_xml_rule[]) \
+        {                                   \
+            {inner, handler, NULL}, {0}     \
+        }                                   \
+    }
 
 static const tes_xml_rule BONDS[] = {LIST("Bonds", "Bond", read_bond), {0}};
 static const tes_xml_rule ANGLES[] = {LIST("Angles", "Angle", read_angle), {0}};

@@ -11,7 +11,8 @@ void tes_read_integrator(tes_xml *xml, void *context)
         integrator->kind = TES_LANGEVIN_MIDDLE;
         integrator->temperature = tes_xml_not_negative(xml, "temperature");
         integrator->friction = tes_xml_not_negative(xml, "friction");
-        integrator->seed = (uint32_t)tes_xml_integer_or(xml, "randomSeed", INT32_MIN, UINT32_MAX, 0);
+        integrator->seed =
+            (uint32_t)tes_xml_integer_or(xml, "randomSeed", INT32_MIN, UINT32_MAX, 0);
     } else if (strcmp(type, "VerletIntegrator") == 0) {
         integrator->kind = TES_VERLET;
     } else {

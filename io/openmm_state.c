@@ -48,7 +48,8 @@ static void skip(tes_xml *xml, TES_UNUSED void *context)
 static const tes_xml_rule STATE[] = {
     {"PeriodicBoxVectors", NULL, TES_BOX_RULES},
     {"Positions", start_positions, (const tes_xml_rule[]){{"Position", read_position, NULL}, {0}}},
-    {"Velocities", start_velocities, (const tes_xml_rule[]){{"Velocity", read_velocity, NULL}, {0}}},
+    {"Velocities", start_velocities,
+     (const tes_xml_rule[]){{"Velocity", read_velocity, NULL}, {0}}},
     {"Parameters", read_parameters, NULL},
     {"Energies", skip, NULL},
     {"Forces", skip, NULL},

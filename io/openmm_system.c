@@ -10,7 +10,8 @@ static void read_particle(tes_xml *xml, void *context)
 {
     tes_system *system = system_of(context);
     const tes_input_particle particle = {tes_xml_not_negative(xml, "mass"), tes_xml_line(xml)};
-    if (system->particles.count == INT32_MAX) tes_xml_fail(xml, "a System holds under 2^31 particles");
+    if (system->particles.count == INT32_MAX)
+        tes_xml_fail(xml, "a System holds under 2^31 particles");
     TES_APPEND(system->particles, particle);
 }
 

@@ -8,7 +8,8 @@
 static bool join(char path[PATH_MAX], const char *folder, const char *name)
 {
     errno = ENAMETOOLONG;
-    return snprintf(path, PATH_MAX, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) < PATH_MAX;
+    return snprintf(path, PATH_MAX, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) <
+           PATH_MAX;
 }
 
 static tes_status cannot_write(const char *path, tes_error *err)

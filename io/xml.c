@@ -146,7 +146,8 @@ int64_t tes_xml_integer(tes_xml *xml, const char *name, int64_t low, int64_t hig
     return 0;
 }
 
-int64_t tes_xml_integer_or(tes_xml *xml, const char *name, int64_t low, int64_t high, int64_t absent)
+int64_t tes_xml_integer_or(tes_xml *xml, const char *name, int64_t low, int64_t high,
+                           int64_t absent)
 {
     return tes_xml_text(xml, name) ? tes_xml_integer(xml, name, low, high) : absent;
 }
@@ -204,8 +205,9 @@ static void XMLCALL on_text(void *data, const char *text, int length)
         }
 }
 
-static void XMLCALL on_doctype(void *data, TES_UNUSED const char *name, TES_UNUSED const char *system,
-                               TES_UNUSED const char *public, TES_UNUSED int internal)
+static void XMLCALL on_doctype(void *data, TES_UNUSED const char *name,
+                               TES_UNUSED const char *system, TES_UNUSED const char *public,
+                               TES_UNUSED int internal)
 {
     tes_xml_fail(data, "a DOCTYPE is not allowed; OpenMM writes none");
 }
@@ -239,10 +241,11 @@ static void parse(tes_xml *xml, gzFile file)
         gzerror(file, &code);
         at_end = length <= 0;
         if (code == Z_ERRNO)
-            xml->status =
-                TES_FAIL(xml->err, TES_EINPUT, "%s: cannot read it: %s", xml->path, strerror(errno));
+            xml->status = TES_FAIL(xml->err, TES_EINPUT, "%s: cannot read it: %s", xml->path,
+                                   strerror(errno));
         else if (at_end && code != Z_OK)
-            tes_xml_fail(xml, "the gzip data are %s", code == Z_BUF_ERROR ? "cut short" : "damaged");
+            tes_xml_fail(xml, "the gzip data are %s",
+                         code == Z_BUF_ERROR ? "cut short" : "damaged");
         else if (XML_ParseBuffer(xml->parser, length, at_end) != XML_STATUS_OK)
             explain_syntax_error(xml, at_end);
         else if (++xml->quiet_blocks > LONGEST_TAG_BLOCKS)
@@ -254,8 +257,11 @@ tes_status tes_xml_read(const char *path, tes_xml_handler *root, void *context, 
 {
     gzFile file = gzopen(path, "rb");
     if (!file) return TES_FAIL(err, TES_EINPUT, "%s: cannot open it: %s", path, strerror(errno));
-    tes_xml xml = {
-        .path = path, .parser = XML_ParserCreate(NULL), .root = root, .context = context, .err = err};
+    tes_xml xml = {.path = path,
+                   .parser = XML_ParserCreate(NULL),
+                   .root = root,
+                   .context = context,
+                   .err = err};
     if (!xml.parser) tes_abort("out of host memory while reading %s", path);
     XML_SetUserData(xml.parser, &xml);
     XML_SetElementHandler(xml.parser, on_start, on_end);

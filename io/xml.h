@@ -51,7 +51,8 @@ double tes_xml_not_negative(tes_xml *xml, const char *name);
 
 /** A whole number from `low` to `high`, which must be present. */
 int64_t tes_xml_integer(tes_xml *xml, const char *name, int64_t low, int64_t high);
-int64_t tes_xml_integer_or(tes_xml *xml, const char *name, int64_t low, int64_t high, int64_t absent);
+int64_t tes_xml_integer_or(tes_xml *xml, const char *name, int64_t low, int64_t high,
+                           int64_t absent);
 bool tes_xml_flag_or(tes_xml *xml, const char *name, bool absent);
 
 #endif

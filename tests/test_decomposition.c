@@ -6,7 +6,8 @@ static void assert_every_grid_agrees(tes_input *input)
 {
     tes_options options = test_options();
     for (int index = 0; rank_grid(index, options.bricks); index++)
-        assert_same_evaluation(evaluate(input, &options), evaluate_alone(input), by_precision(1e-9, 2e-5));
+        assert_same_evaluation(evaluate(input, &options), evaluate_alone(input),
+                               by_precision(1e-9, 2e-5));
     tes_input_free(input);
 }
 
@@ -14,8 +15,8 @@ TEST(tilts_of_either_sign)
 {
     const bool is_slow = test_options().device == TES_DEVICE_GPU; /* Each start connects anew. */
     for (int signs = 0; signs < 8; signs += is_slow ? 5 : 1) {
-        const tes_box box =
-            tilted_box(2.2, signs & 1 ? 0.45 : -0.3, signs & 2 ? 0.35 : -0.5, signs & 4 ? 0.5 : -0.4);
+        const tes_box box = tilted_box(2.2, signs & 1 ? 0.45 : -0.3, signs & 2 ? 0.35 : -0.5,
+                                       signs & 4 ? 0.5 : -0.4);
         tes_input input = mixture(box, 0.7, 1, signs);
         assert_every_grid_agrees(&input);
     }
@@ -25,8 +26,10 @@ TEST(tilts_of_either_sign)
 TEST(atoms_on_the_walls)
 {
     /* Four planes along each axis, each in five spellings. */
-    static const double AT[4][5] = {{0, 1, -1e-9, -1e-17, 1 - 1e-16}, {0.25, 0.25, 1.25, -0.75, 0.25},
-                                    {0.5, -0.5, 0.5 - 1e-9, 0.5 - 1e-16, 1.5}, {0.75, 0.75, -0.25, 0.75, 1.75}};
+    static const double AT[4][5] = {{0, 1, -1e-9, -1e-17, 1 - 1e-16},
+                                    {0.25, 0.25, 1.25, -0.75, 0.25},
+                                    {0.5, -0.5, 0.5 - 1e-9, 0.5 - 1e-16, 1.5},
+                                    {0.75, 0.75, -0.25, 0.75, 1.75}};
     const tes_box box = tilted_box(2, 0.3, -0.2, 0.4);
     tes_input input = empty_system(box, 0.95);
     for (int site = 0; site < 64; site++) {

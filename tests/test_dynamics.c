@@ -32,7 +32,8 @@ static void set_velocities(tes_input *input, tes_dvec velocity)
 static double largest_distance(const tes_dvec *a, const tes_dvec *b, int64_t count)
 {
     double largest = 0;
-    for (int64_t i = 0; i < count; i++) largest = fmax(largest, tes_length(tes_subtract(a[i], b[i])));
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, tes_length(tes_subtract(a[i], b[i])));
     return largest;
 }
 
@@ -40,7 +41,8 @@ static double largest_distance(const tes_dvec *a, const tes_dvec *b, int64_t cou
 static void assert_follows_one_rank(tes_input *input, tes_options options, int stops, int steps,
                                     double nm)
 {
-    tes_simulation *sim = start(MPI_COMM_WORLD, input, &options), *alone = start_alone(input, options);
+    tes_simulation *sim = start(MPI_COMM_WORLD, input, &options),
+                   *alone = start_alone(input, options);
     for (int stop = 0; stop < stops; stop++) {
         advance(sim, steps);
         advance(alone, steps);
@@ -62,8 +64,9 @@ TEST(a_seed_gives_one_trajectory_on_any_ranks)
 {
     tes_input input = mixture(shaped_box(TILT_LIMIT, 1.8), 0.8, 1, 1);
     input.system.recentre_every = 3;
-    assert_follows_one_rank(&input, dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 2, 25,
-                            by_precision(1e-9, 2e-4));
+    tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300);
+    options.mesh = TES_MESH_ESP;
+    assert_follows_one_rank(&input, options, 2, 25, by_precision(1e-9, 2e-4));
 }
 
 /* It crosses every wall, and leaves most domains empty at any time. */
@@ -72,7 +75,8 @@ TEST(a_droplet_drifts_through_the_domains)
     tes_input input = empty_system(shaped_box(CUBE, 3), 0.9);
     generator random = seeded(2);
     for (int k = 0; k < 8; k++)
-        add_water(&input, (tes_dvec){1 + 0.31 * (k & 1), 0.5 + 0.155 * (k & 2), 0.0775 * (k & 4)}, &random);
+        add_water(&input, (tes_dvec){1 + 0.31 * (k & 1), 0.5 + 0.155 * (k & 2), 0.0775 * (k & 4)},
+                  &random);
     set_velocities(&input, (tes_dvec){24, -31, 17});
     assert_follows_one_rank(&input, dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 6, 12,
                             by_precision(1e-9, 2e-4));
@@ -121,7 +125,8 @@ static double worst_constraint(const tes_input *input, const tes_dvec *x)
     double worst = 0;
     for (int64_t k = 0; k < input->system.constraints.count; k++) {
         const tes_input_constraint c = input->system.constraints.at[k];
-        worst = fmax(worst, fabs(tes_length(tes_subtract(x[c.atom[0]], x[c.atom[1]])) / c.length - 1));
+        worst =
+            fmax(worst, fabs(tes_length(tes_subtract(x[c.atom[0]], x[c.atom[1]])) / c.length - 1));
     }
     return worst;
 }
@@ -131,7 +136,8 @@ TEST(constraints_are_met_from_the_start_and_held)
     tes_input input = mixture(shaped_box(CUBE, 1.8), 0.8, 1, 5);
     generator random = seeded(6);
     for (int64_t i = 0; i < input.state.positions.count; i++)
-        input.state.positions.at[i] = tes_add(input.state.positions.at[i], random_vector(&random, 0.004));
+        input.state.positions.at[i] =
+            tes_add(input.state.positions.at[i], random_vector(&random, 0.004));
     assert_true(worst_constraint(&input, input.state.positions.at) > 0.03);
     const tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300);
     tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
@@ -163,7 +169,11 @@ TEST(thermostat_and_drawn_velocities_give_the_temperature)
         advance(sim, 4);
         mean += measure(sim).temperature / 9;
     }
-    assert_near(mean, 320, 4 * deviation / 3);
+    /* As in OpenMM, half of each step's noise along a constraint is still in the stored velocity.
+     */
+    const double leftover = (1 - exp(-2 * 500 * 0.001)) / 4 * (double)sim->model.constraints /
+                            (double)tes_model_degrees_of_freedom(&sim->model);
+    assert_near(mean, 320 * (1 + leftover), 4 * deviation / 3);
     tes_simulation_destroy(sim);
     tes_input_free(&input);
 }
@@ -188,13 +198,6 @@ TEST(centre_of_mass_motion_is_removed_on_its_steps)
     tes_input_free(&input);
 }
 
-static tes_dvec *forces_with_present_lists(tes_simulation *sim, bool prune)
-{
-    tes_queue_forces(sim, (tes_extras){.prune = prune});
-    sim->forces_present = true;
-    return collect(sim, TES_FORCES);
-}
-
 /* Compares the last step of each list's life with fresh lists, from the first on. */
 TEST(lists_last_as_long_as_they_are_used)
 {
@@ -207,10 +210,10 @@ TEST(lists_last_as_long_as_they_are_used)
                                                            : sim->pace.span / round * round - 1;
         assert_true(age > 0);
         tes_queue_steps(sim, age);
-        tes_dvec *stale = forces_with_present_lists(sim, age % round == 0);
+        tes_dvec *stale = forces_of_a_step(sim, age % round == 0);
         tes_error err;
         assert_int_equal(tes_repartition(sim, &err), TES_OK);
-        tes_dvec *fresh = forces_with_present_lists(sim, true);
+        tes_dvec *fresh = forces_of_a_step(sim, true);
         assert_below(relative_error(stale, fresh, sim->model.atoms), by_precision(1e-12, 1e-4));
         free(stale);
         free(fresh);
@@ -228,7 +231,8 @@ TEST(a_span_that_outruns_its_lists_is_run_again)
     add_atom(&input, (tes_dvec){1.65, 1.52, 1.5}, 4, (tes_input_nonbonded){2, 0.2, 0.5});
     set_velocities(&input, (tes_dvec){0, 0, 0});
     const tes_options options = dynamics(TES_VERLET, 0.001, 0);
-    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options), *careful = start_alone(&input, options);
+    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options),
+                   *careful = start_alone(&input, options);
     const int planned = sim->pace.span;
     tes_error err;
     assert_int_equal(tes_simulation_advance(sim, planned, &err), TES_OK);

@@ -9,14 +9,16 @@ static void pin_fine_mesh(tes_input *input)
 {
     input->system.nonbonded.alpha = ALPHA;
     for (int axis = 0; axis < 3; axis++)
-        input->system.nonbonded.grid[axis] = tes_fft_size(tes_length(input->state.box.edge[axis]) / 0.028);
+        input->system.nonbonded.grid[axis] =
+            tes_fft_size(tes_length(input->state.box.edge[axis]) / 0.028);
 }
 
 static void assert_matches_oracle(tes_input *input)
 {
     const tes_options options = test_options();
     pin_fine_mesh(input);
-    assert_same_evaluation(evaluate(input, &options), oracle(input, ALPHA), by_precision(2e-6, 2e-5));
+    assert_same_evaluation(evaluate(input, &options), oracle(input, ALPHA),
+                           by_precision(2e-6, 2e-5));
     tes_input_free(input);
 }
 
@@ -46,7 +48,8 @@ TEST(crowded_lists_match_the_oracle)
 {
     tes_input input = noble_fluid(shaped_box(CUBE, 2), 1, 0.15, 5);
     for (int i = 0; i < input.system.charges.count; i++) {
-        input.system.charges.at[i] = (tes_input_nonbonded){i % 2 ? 0.2 : -0.2, 0.1, i % 3 ? 0.1 : 0};
+        input.system.charges.at[i] =
+            (tes_input_nonbonded){i % 2 ? 0.2 : -0.2, 0.1, i % 3 ? 0.1 : 0};
         if (i > 0) add_term(&input, TES_TERM_EXCEPTION, (int[]){0, i}, 0, 1, 0);
     }
     assert_matches_oracle(&input);
@@ -125,7 +128,8 @@ TEST(copies_feel_what_the_original_does)
     tes_input input = mixture(shaped_box(CUBE, 1.8), 0.9, 1, 14);
     input.system.nonbonded = (tes_nonbonded){.cutoff = 0.9, .alpha = ALPHA, .grid = {15, 16, 18}};
     const evaluation one = evaluate_alone(&input);
-    evaluation six = {6 * one.atoms, 6 * one.energy, tes_allocate(6 * (size_t)one.atoms, sizeof(tes_dvec))};
+    evaluation six = {6 * one.atoms, 6 * one.energy,
+                      tes_allocate(6 * (size_t)one.atoms, sizeof(tes_dvec))};
     for (int64_t i = 0; i < six.atoms; i++) six.force[i] = one.force[i % one.atoms];
     options.copies[0] = 3;
     options.copies[2] = 2;

@@ -39,7 +39,8 @@ static occupant *occupants(tes_simulation *sim)
     tes_atom *atom = DOWNLOAD(local->view.atom, held);
     tes_dvec *position = DOWNLOAD(local->view.position, held);
     int32_t *slot = DOWNLOAD(local->view.slot, held);
-    occupant *by_slot = tes_allocate((size_t)local->owned_slots + (size_t)local->ghosts, sizeof *by_slot);
+    occupant *by_slot =
+        tes_allocate((size_t)local->owned_slots + (size_t)local->ghosts, sizeof *by_slot);
     for (int i = 0; i < held; i++) by_slot[slot[i]] = (occupant){atom[i].id, position[i]};
     free(atom);
     free(position);
@@ -63,10 +64,12 @@ static void count_segment(const tes_simulation *sim, const tes_pair_list *list,
         const occupant other = by_slot[tes_entry_slot(list, entry[k])];
         const tes_dvec at =
             tes_add(other.position, image_offset(sim, (int)(entry[k] % (1U << list->image_bits))));
-        const int mask = k < segment->masked * TES_CHUNK ? tes_segment_masks(list, segment)[k] : 0xff;
+        const int mask =
+            k < segment->masked * TES_CHUNK ? tes_segment_masks(list, segment)[k] : 0xff;
         for (int a = 0; a < segment->atoms; a++) {
             const occupant own = by_slot[segment->cluster * TES_CLUSTER + a];
-            if (mask >> a & 1 && tes_length(tes_subtract(own.position, at)) < sim->model.nonbonded.cutoff)
+            if (mask >> a & 1 &&
+                tes_length(tes_subtract(own.position, at)) < sim->model.nonbonded.cutoff)
                 count_pair(c, own.id, other.id, 1);
         }
     }
@@ -109,7 +112,8 @@ static void assert_lists_hold_each_pair_once(const tes_input *input, const tes_o
  * moved by up to two box vectors. */
 TEST(lists_equal_brute_force_in_every_box)
 {
-    const int seeds = test_options().device == TES_DEVICE_GPU && tes_rank_count(MPI_COMM_WORLD) > 1 ? 8 : 48;
+    const int seeds =
+        test_options().device == TES_DEVICE_GPU && tes_rank_count(MPI_COMM_WORLD) > 1 ? 8 : 48;
     for (int seed = 0; seed < seeds; seed++) {
         generator random = seeded(seed);
         const double cutoff = uniform(&random, 0.5, 1);
@@ -142,7 +146,8 @@ TEST(clumps_in_a_huge_box_stay_apart)
     input.system.nonbonded = (tes_nonbonded){.cutoff = 1, .alpha = 1e-3, .grid = {6, 6, 6}};
     const tes_options options = test_options();
     assert_lists_hold_each_pair_once(&input, &options);
-    assert_same_evaluation(evaluate(&input, &options), oracle(&input, 1e-3), by_precision(1e-8, 2e-5));
+    assert_same_evaluation(evaluate(&input, &options), oracle(&input, 1e-3),
+                           by_precision(1e-8, 2e-5));
     tes_input_free(&input);
 }
 

@@ -1,6 +1,7 @@
 /* The formulae on their own. */
 #include "base/units.h"
-#include "model/scheme.h"
+#include "model/esp.h"
+#include "model/prolate.h"
 #include "physics/bonded.h"
 #include "physics/pair.h"
 #include "physics/random.h"
@@ -22,12 +23,14 @@ TEST(normal_numbers_have_normal_moments_and_no_correlation)
     const int n = 100000;
     double mean = 0, square = 0, fourth = 0, across_axes = 0, across_steps = 0;
     for (int atom = 0; atom < n; atom++) {
-        const tes_dvec r = tes_random_normal(7, 1, atom, TES_RANDOM_THERMOSTAT);
+        const tes_dvec r = tes_random_normal(7, 1, atom / 3, atom % 3, TES_RANDOM_THERMOSTAT);
         mean += (r.x + r.y + r.z) / (3 * n);
         square += tes_dot(r, r) / (3 * n);
         fourth += (pow(r.x, 4) + pow(r.y, 4) + pow(r.z, 4)) / (3 * n);
         across_axes += (r.x * r.y + r.y * r.z + r.z * r.x) / (3 * n);
-        across_steps += tes_dot(r, tes_random_normal(7, 2, atom, TES_RANDOM_THERMOSTAT)) / (3 * n);
+        across_steps +=
+            tes_dot(r, tes_random_normal(7, 2, atom / 3, atom % 3, TES_RANDOM_THERMOSTAT)) /
+            (3 * n);
     }
     const double four_errors = 4 / sqrt(3 * n);
     assert_near(mean, 0, four_errors);
@@ -54,6 +57,51 @@ static tes_scheme scheme_for(double tolerance, bool single)
     const tes_model model = {.default_box = shaped_box(CUBE, 6.223),
                              .nonbonded = {.cutoff = 0.9, .tolerance = tolerance}};
     return tes_scheme_pme(&model, single);
+}
+
+TEST(prolates_have_their_known_values)
+{
+    const tes_prolate low = tes_prolate_make(9.5), high = tes_prolate_make(12);
+    assert_near(tes_prolate_value(&low, 0), 1.3042924263, 1e-9);
+    assert_near(tes_prolate_mean(&low, 1), 0.5303628345, 1e-9);
+    assert_near(tes_prolate_value(&high, 0), 1.3862034304, 1e-9);
+    assert_near(tes_prolate_mean(&high, 1), 0.5015292704, 1e-9);
+}
+
+TEST(esp_windows_sum_to_one_and_have_no_jumps)
+{
+    for (int order = 4; order <= TES_WINDOW_ORDER; order++) {
+        const tes_window window = tes_esp_window(order, 2.4 * order);
+        double leaving[TES_WINDOW_ORDER + 1] = {0}, entering[TES_WINDOW_ORDER + 1] = {0};
+        tes_window_weights(&window, order, 0.5, leaving);
+        tes_window_weights(&window, order, -0.5, entering + 1);
+        for (int k = 0; k <= order; k++) assert_near(leaving[k], entering[k], 2e-6);
+        tes_window_weights(&window, order, 0.123, leaving);
+        double sum = 0;
+        for (int k = 0; k < order; k++) sum += leaving[k];
+        assert_near(sum, 1, 1e-13);
+    }
+}
+
+/* The short-ranged part and the spectrum are made apart, and must add up to Coulomb's. */
+TEST(esp_split_ends_at_the_cutoff_and_matches_its_spectrum)
+{
+    const tes_scheme scheme = tes_scheme_esp(1.1, 10.5, 5, 11, false);
+    const double edge = 1.21 * (1 - 1e-12);
+    assert_near(tes_split_short(&scheme.split, edge, 1 / sqrt(edge)), 0, 1e-11);
+    assert_near(tes_split_smooth_force(&scheme.split, 0, edge), pow(1.1, -3), 1e-9);
+    for (int k = 0; k < 9; k++) {
+        double transform = 0;
+        for (int step = 0; step < 4000; step++) {
+            const double r = 1.1 * (step + 0.5) / 4000;
+            transform += 4 * TES_PI * (k ? sin(k * r) / k : r) * r *
+                         tes_split_short(&scheme.split, r * r, 1 / r) * 1.1 / 4000;
+        }
+        assert_near(transform,
+                    k ? 4 * TES_PI / (k * k) - tes_spectrum_at(&scheme.spectrum, k * k)
+                      : scheme.short_volume,
+                    1e-6);
+    }
 }
 
 TEST(pme_parameters_are_openmms)
@@ -116,7 +164,8 @@ TEST(impossible_moves_are_reported)
 {
     const tes_triangle triangle = tes_triangle_make(16, 1, 0.1, 0.16);
     tes_dvec move[3] = {{0, 0, 0}, {0, 0, 0.5}, {0, 0, -0.5}};
-    assert_false(tes_settle(&triangle, (tes_dvec){0.06, 0.08, 0}, (tes_dvec){0.06, -0.08, 0}, move));
+    assert_false(
+        tes_settle(&triangle, (tes_dvec){0.06, 0.08, 0}, (tes_dvec){0.06, -0.08, 0}, move));
 
     const tes_wiring pair = {2, false};
     tes_linkage linkage;
@@ -143,9 +192,35 @@ TEST(boxes_are_reduced_exactly_and_keep_their_lattice)
     }
 }
 
-TEST_MAIN(cmocka_unit_test(philox_gives_the_published_words),
+TEST(list_lifetimes_follow_the_motion)
+{
+    const tes_model model = {
+        .atoms = 1, .charge_squares = 50, .density = 100, .nonbonded.cutoff = 0.9};
+    const tes_scheme scheme = tes_scheme_esp(0.9, 10.5, 5, 11, true);
+    const tes_pace fresh = tes_pace_make(&model, &scheme.split, 0.002, false);
+    tes_pace cool = fresh, hot = fresh, struck = fresh;
+    tes_pace_start(&cool, &(tes_extent){{1.5, 0.5}, 5});
+    tes_pace_start(&hot, &(tes_extent){{3, 1}, 10});
+    tes_pace_start(&struck, &(tes_extent){{1.5, 0.5}, 200});
+    assert_in_range(cool.prune_every - 1, 2 * (hot.prune_every - 1), 2 * hot.prune_every + 1);
+    assert_true(cool.span > hot.span);
+    assert_int_equal(struck.prune_every, 1);
+
+    const tes_extent speed = {{1.5, 0.5}, 5};
+    const int span = cool.span;
+    assert_true(tes_pace_review(&cool, &(tes_motion){{{0.02, 0.01}, 0.1}, speed}, span));
+    assert_int_equal(cool.span, 2 * span);
+    assert_false(tes_pace_review(&cool, &(tes_motion){{{0.15, 0.01}, 0.3}, speed}, 2 * span));
+    assert_int_equal(cool.span, span);
+}
+
+TEST_MAIN(cmocka_unit_test(list_lifetimes_follow_the_motion),
+          cmocka_unit_test(philox_gives_the_published_words),
           cmocka_unit_test(normal_numbers_have_normal_moments_and_no_correlation),
           cmocka_unit_test(degenerate_geometry_gives_finite_forces),
+          cmocka_unit_test(prolates_have_their_known_values),
+          cmocka_unit_test(esp_windows_sum_to_one_and_have_no_jumps),
+          cmocka_unit_test(esp_split_ends_at_the_cutoff_and_matches_its_spectrum),
           cmocka_unit_test(pme_parameters_are_openmms),
           cmocka_unit_test(smooth_part_is_right_on_both_sides_of_its_series),
           cmocka_unit_test(force_polynomial_follows_the_split),

@@ -36,3 +36,10 @@ double tes_fit(tes_function *function, const void *context, double radius, int t
     for (int k = 0; k < terms; k++) coefficient[k] = (double)value[k];
     return largest_error(function, context, radius, terms, coefficient);
 }
+
+void tes_shift_polynomial(double *coefficient, int terms, double shift)
+{
+    for (int k = terms - 2; k >= 0; k--)
+        for (int power = k; power < terms - 1; power++)
+            coefficient[power] += shift * coefficient[power + 1];
+}

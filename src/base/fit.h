@@ -11,4 +11,7 @@ typedef double tes_function(const void *context, double x);
 double tes_fit(tes_function *function, const void *context, double radius, int terms,
                double *coefficient);
 
+/** Replaces p(x) with p(x + shift). */
+void tes_shift_polynomial(double *coefficient, int terms, double shift);
+
 #endif

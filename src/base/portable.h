@@ -30,6 +30,9 @@ typedef double tes_real;
 #endif
 
 #define TES_ALIGNED(bytes) __attribute__((aligned(bytes)))
+/** Makes the compiler load values again, rather than hold them in registers. */
+#define TES_FORGET_MEMORY() __asm__ volatile("" ::: "memory")
+
 #define TES_UNUSED __attribute__((unused))
 #define TES_NODISCARD __attribute__((warn_unused_result))
 #define TES_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

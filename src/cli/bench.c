@@ -5,7 +5,7 @@
 #include "engine/progress.h"
 
 /* The warm-up lets the list lifetimes settle. The phases are timed apart, after the step is. */
-enum { GPU_STEPS = 4000, CPU_STEPS = 200, WARM_UP_STEPS = 1000, PROFILED_SHARE = 4 };
+enum { GPU_STEPS = 5000, CPU_STEPS = 200, WARM_UP_STEPS = 1000, PROFILED_SHARE = 4 };
 
 typedef struct {
     int64_t steps;

@@ -10,7 +10,8 @@ static const topic TOPICS[] = {
      "  tessera energy system.xml state.xml --json energy.json --forces forces.txt\n"},
     {TES_RUN, "run", "Runs dynamics; writes run.log, energy.csv, trajectory.dcd and final.xml.",
      "  mpirun -n 4 tessera run system.xml state.xml integrator.xml --time 10ns --out md\n"
-     "  tessera run system.xml state.xml --integrator langevin-middle --dt 2fs --temperature 300K\n"},
+     "  tessera run system.xml state.xml --integrator langevin-middle --dt 2fs --temperature "
+     "300K\n"},
     {TES_BENCH, "bench", "Times the steps of run, and writes no simulation output.",
      "  tessera bench system.xml state.xml integrator.xml --replicate 2x2x2 --json speed.json\n"},
 };
@@ -40,7 +41,8 @@ static void print_topic(const topic *about, FILE *file)
             about->summary, about->name, FILES);
     for (const tes_option *option = TES_OPTIONS; option->name; option++) {
         if (!(option->commands & about->command)) continue;
-        const int width = fprintf(file, "  --%s %s", option->name, option->value ? option->value : "");
+        const int width =
+            fprintf(file, "  --%s %s", option->name, option->value ? option->value : "");
         fprintf(file, "%*s%s\n", 39 - width, "", option->help);
     }
     fprintf(file, "\nExamples:\n%s", about->examples);

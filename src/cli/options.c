@@ -2,8 +2,9 @@
 
 #include "cli/values.h"
 
-#define SETTER(name) \
-    static bool name(TES_UNUSED const tes_option *option, TES_UNUSED const char *text, tes_request *request)
+#define SETTER(name)                                                                   \
+    static bool name(TES_UNUSED const tes_option *option, TES_UNUSED const char *text, \
+                     tes_request *request)
 
 SETTER(set_device)
 {
@@ -126,10 +127,12 @@ const tes_option TES_OPTIONS[] = {
     {"forces", "PATH", TES_ENERGY, "write the forces, a line for each particle", set_forces},
     {"device", "auto|cpu|gpu", ALL, "auto takes the GPU if every rank has one", set_device},
     {"precision", "mixed|double", ALL, "on the GPU (default: mixed)", set_precision},
-    {"mesh", "auto|pme|esp", ALL, "the Ewald method (default: pme for energy, else auto)", set_mesh},
+    {"mesh", "auto|pme|esp", ALL, "the Ewald method (default: pme for energy, else auto)",
+     set_mesh},
     {"replicate", "AxBxC", ALL, "tile the periodic system", set_copies},
     {"rank-grid", "AxBxC", ALL, "bricks along each box edge (default: the least halo)", set_bricks},
-    {"integrator", "verlet|langevin-middle", ALL, "in place of an Integrator file's", set_integrator},
+    {"integrator", "verlet|langevin-middle", ALL, "in place of an Integrator file's",
+     set_integrator},
     {"dt", "2fs", ALL, "the time step, likewise", set_dt},
     {"temperature", "300K", ALL, "of the thermostat and of drawn velocities, likewise",
      set_temperature},

@@ -15,8 +15,8 @@ static tes_status take_option(const tes_option *option, const char *text, tes_re
         return TES_FAIL(err, TES_EINPUT, "--%s is not an option of %s; see tessera %s --help",
                         option->name, command, command);
     if (!option->set(option, text, request))
-        return TES_FAIL(err, TES_EINPUT, "cannot read \"%.200s\" for --%s; write it as --%s %s", text,
-                        option->name, option->name, option->value);
+        return TES_FAIL(err, TES_EINPUT, "cannot read \"%.200s\" for --%s; write it as --%s %s",
+                        text, option->name, option->name, option->value);
     return TES_OK;
 }
 
@@ -45,8 +45,8 @@ static tes_status take_arguments(int argc, char **argv, tes_request *request, te
         else if (found == ':')
             return TES_FAIL(err, TES_EINPUT, "%.200s needs a value", word);
         else if (found < FIRST_OPTION || !is_spelt_out(word, &TES_OPTIONS[found - FIRST_OPTION]))
-            return TES_FAIL(err, TES_EINPUT, "the option %.200s is not known; see tessera %s --help",
-                            word, argv[0]);
+            return TES_FAIL(err, TES_EINPUT,
+                            "the option %.200s is not known; see tessera %s --help", word, argv[0]);
         else
             TES_TRY(take_option(&TES_OPTIONS[found - FIRST_OPTION], optarg, request, err));
     }
@@ -68,8 +68,8 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
     request->version = tes_parse_choice(argv[1], "--version", &choice);
     if (request->help || request->version) return TES_OK;
     if (!tes_parse_choice(argv[1], "energy|run|bench", &choice))
-        return TES_FAIL(err, TES_EINPUT, "the command %.200s is not known; use energy, run or bench",
-                        argv[1]);
+        return TES_FAIL(err, TES_EINPUT,
+                        "the command %.200s is not known; use energy, run or bench", argv[1]);
 
     request->command = (tes_command)(1 << choice);
     request->options.dynamics = request->command != TES_ENERGY;
@@ -78,6 +78,7 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
     if (request->steps >= 0 && request->time > 0)
         return TES_FAIL(err, TES_EINPUT, "give --steps or --time, not both");
     if (request->file_count == 0 && !request->help)
-        return TES_FAIL(err, TES_EINPUT, "no input files are given; see tessera %s --help", argv[1]);
+        return TES_FAIL(err, TES_EINPUT, "no input files are given; see tessera %s --help",
+                        argv[1]);
     return TES_OK;
 }

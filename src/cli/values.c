@@ -34,7 +34,8 @@ bool tes_parse_count(const char *text, int64_t *count)
     /* Without an exponent, a point may be a thousands separator, as in 10.000. */
     double value;
     const char *rest = after_number(text, &value);
-    if (!rest || *rest || !strpbrk(text, "eE") || value != floor(value) || value > 1e15) return false;
+    if (!rest || *rest || !strpbrk(text, "eE") || value != floor(value) || value > 1e15)
+        return false;
     *count = (int64_t)value;
     return true;
 }

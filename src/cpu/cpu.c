@@ -136,6 +136,7 @@ static const tes_backend_ops OPS = {
     .fft_create = tes_fft_create_cpu,
     .fft = tes_fft_cpu,
     .fft_destroy = tes_fft_destroy_cpu,
+    .advance = tes_advance_cpu,
     .order = order,
     .finish = finish,
     .destroy = destroy,
@@ -144,8 +145,7 @@ static const tes_backend_ops OPS = {
 tes_backend *tes_cpu_create(MPI_Comm comm)
 {
     cpu_backend *cpu = tes_allocate(1, sizeof *cpu);
-    cpu->base =
-        (tes_backend){.ops = &OPS, .hardware = "CPU", .real_bytes = sizeof(double)};
+    cpu->base = (tes_backend){.ops = &OPS, .hardware = "CPU", .real_bytes = sizeof(double)};
     cpu->comm = comm;
     return &cpu->base;
 }

@@ -3,10 +3,10 @@
 
 typedef void pass_loop(const tes_view *view, const void *args, int count, double *totals);
 
-#define DEFINE_LOOP(name, sums, maxima)                                                       \
+#define DEFINE_LOOP(name, sums, maxima)                                                        \
     static void loop_##name(const tes_view *view, const void *args, int count, double *totals) \
-    {                                                                                         \
-        for (int item = 0; item < count; item++) tes_##name##_item(view, args, item, totals); \
+    {                                                                                          \
+        for (int item = 0; item < count; item++) tes_##name##_item(view, args, item, totals);  \
     }
 TES_PASSES(DEFINE_LOOP)
 

@@ -39,9 +39,9 @@ tes_fft *tes_fft_create_cpu(TES_UNUSED tes_backend *backend, const tes_fft_shape
         fft->plan[TES_FFT_FORWARD] =
             checked(fftw_plan_many_dft_r2c(axes, size + 3 - axes, batch, shape->charges, NULL, 1,
                                            points, shape->by_plane, NULL, 1, modes, FFTW_ESTIMATE));
-        fft->plan[TES_FFT_BACKWARD] =
-            checked(fftw_plan_many_dft_c2r(axes, size + 3 - axes, batch, shape->by_plane, NULL, 1,
-                                           modes, shape->potential, NULL, 1, points, FFTW_ESTIMATE));
+        fft->plan[TES_FFT_BACKWARD] = checked(
+            fftw_plan_many_dft_c2r(axes, size + 3 - axes, batch, shape->by_plane, NULL, 1, modes,
+                                   shape->potential, NULL, 1, points, FFTW_ESTIMATE));
     }
     const int lines = shape->whole ? 0 : shape->rows * (size[2] / 2 + 1);
     for (int stage = TES_FFT_ROWS_FORWARD; stage <= TES_FFT_ROWS_BACKWARD && lines > 0; stage++)

@@ -7,6 +7,9 @@
 void tes_each_cpu(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
                   int count, double *totals);
 
+void tes_advance_cpu(tes_backend *backend, const tes_view *view, const tes_step_rule *rule,
+                     int groups, int atoms);
+
 void tes_build_list_cpu(tes_backend *backend, const tes_view *view, const tes_search *search,
                         const tes_pair_list *list);
 void tes_prune_list_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list);

@@ -1,6 +1,29 @@
 #include <inttypes.h>
 
 #include "engine/state.h"
+#include "model/mesh_error.h"
+
+static double estimated_error(const tes_model *model, const tes_scheme *scheme)
+{
+    return tes_force_error(model, tes_scheme_error(model, scheme));
+}
+
+static void describe_mesh(const tes_model *model, const tes_scheme *scheme, FILE *file)
+{
+    const bool is_esp = scheme->split_c > 0;
+    if (is_esp)
+        fprintf(file, "mesh         ESP, bandwidths %g and %g", scheme->split_c, scheme->window_c);
+    else
+        fprintf(file, "mesh         PME, alpha %.6g /nm", scheme->spectrum.alpha);
+    fprintf(file, ", order %d, %d x %d x %d points\n", scheme->window.order, scheme->size[0],
+            scheme->size[1], scheme->size[2]);
+    fprintf(file, "force error  about %.2g kJ/mol/nm by estimate", estimated_error(model, scheme));
+    if (is_esp) {
+        const tes_scheme pme = tes_scheme_pme(model, true);
+        fprintf(file, ", against %.2g for the System's PME", estimated_error(model, &pme));
+    }
+    fputc('\n', file);
+}
 
 static void describe_forces(const tes_simulation *sim, FILE *file)
 {
@@ -9,12 +32,13 @@ static void describe_forces(const tes_simulation *sim, FILE *file)
     for (int k = 0; k < model->force_count; k++) fprintf(file, " %s", model->forces[k].type);
     fprintf(file, "\n");
     if (model->nonbonded.force < 0) return;
-    const tes_scheme *scheme = &sim->scheme;
     fprintf(file, "pairs        cutoff %g nm, list buffers %g and %g nm\n", model->nonbonded.cutoff,
             sim->pace.inner.width, sim->pace.outer.width);
-    fprintf(file, "mesh         PME, alpha %.6g /nm, order %d, %d x %d x %d points\n",
-            scheme->split.alpha.wide, scheme->window.order, scheme->size[0], scheme->size[1],
-            scheme->size[2]);
+    if (sim->steps > 0)
+        fprintf(file,
+                "lists        pruned every %d steps and built every %d, after step %" PRId64 "\n",
+                sim->pace.prune_every, sim->pace.span, sim->steps);
+    if (sim->mesh.active) describe_mesh(model, &sim->scheme, file);
 }
 
 static void describe_integrator(const tes_simulation *sim, FILE *file)
@@ -35,8 +59,9 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
 {
     const tes_model *model = &sim->model;
     const tes_domain *domain = &sim->local.domain;
-    fprintf(file, "system       %" PRId64 " atoms, %" PRId64 " constraints, %" PRId64
-                  " bonded terms and exceptions\n",
+    fprintf(file,
+            "system       %" PRId64 " atoms, %" PRId64 " constraints, %" PRId64
+            " bonded terms and exceptions\n",
             model->atoms, model->constraints, model->terms);
     fprintf(file, "box         ");
     for (int axis = 0; axis < 3; axis++)

@@ -15,7 +15,8 @@ tes_status tes_open_backend(MPI_Comm comm, const tes_options *options, tes_backe
     if (options->device != TES_DEVICE_CPU) {
         const tes_status found = tes_agree(comm, tes_gpu_probe(err), err);
         if (found == TES_OK) {
-            *out = tes_gpu_create(comm, options->precision == TES_PRECISION_DOUBLE, options->notices);
+            *out =
+                tes_gpu_create(comm, options->precision == TES_PRECISION_DOUBLE, options->notices);
             return TES_OK;
         }
         if (options->device == TES_DEVICE_GPU) return found;

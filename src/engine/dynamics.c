@@ -20,19 +20,19 @@ typedef struct {
 
 static findings inspect(tes_simulation *sim)
 {
-    enum { SUMS = TES_WATCH_MOST_MOVED2 };
     tes_local *local = &sim->local;
     findings found;
     double tally[TES_TALLIES];
     tes_tally(local, TES_PASS_watch, &(tes_watch_args){local->start_position}, local->owned, tally);
     TES_COPY(sim->backend, &found.clock, local->view.clock, 1);
 
-    double most[4] = {tally[TES_WATCH_MOST_MOVED2], tally[TES_WATCH_MOST_SPEED2],
-                      (double)found.clock.unconverged, (double)found.clock.off_mesh};
-    MPI_Allreduce(MPI_IN_PLACE, tally, SUMS, MPI_DOUBLE, MPI_SUM, sim->comm);
+    double most[4] = {tally[TES_WATCH_SUMS + TES_WATCH_MOVED],
+                      tally[TES_WATCH_SUMS + TES_WATCH_SPEED], (double)found.clock.unconverged,
+                      (double)found.clock.off_mesh};
+    MPI_Allreduce(MPI_IN_PLACE, tally, TES_WATCH_SUMS, MPI_DOUBLE, MPI_SUM, sim->comm);
     MPI_Allreduce(MPI_IN_PLACE, most, TES_COUNT_OF(most), MPI_DOUBLE, MPI_MAX, sim->comm);
-    found.motion.moved = tes_extent_of(tally[TES_WATCH_MOVED2], tally[TES_WATCH_MOVED4], most[0]);
-    found.motion.speed = tes_extent_of(tally[TES_WATCH_SPEED2], tally[TES_WATCH_SPEED4], most[1]);
+    found.motion.moved = tes_extent_of(tally + tes_watch_sums(TES_WATCH_MOVED, 0), most[0]);
+    found.motion.speed = tes_extent_of(tally + tes_watch_sums(TES_WATCH_SPEED, 0), most[1]);
     found.unconverged = (int64_t)most[2];
     found.off_mesh = most[3] != 0;
     return found;
@@ -58,7 +58,7 @@ tes_status tes_prepare_dynamics(tes_simulation *sim, tes_error *err)
                         "positions; minimise the energy first",
                         found.unconverged - 1);
     sim->start_clock = found.clock;
-    tes_pace_start(&sim->pace, found.motion.speed);
+    tes_pace_start(&sim->pace, &found.motion.speed);
     return TES_OK;
 }
 
@@ -80,13 +80,14 @@ static tes_status report_failure(const tes_simulation *sim, const findings *foun
                         "unstable at step %" PRId64 ": the constraints on particle %" PRId64
                         " failed; %s",
                         step, found->unconverged - 1, ADVICE);
-    return TES_FAIL(err, TES_EUNSTABLE, "unstable at step %" PRId64 ": a particle moved %.3g nm; %s",
-                    step, found->motion.moved.largest, ADVICE);
+    return TES_FAIL(err, TES_EUNSTABLE,
+                    "unstable at step %" PRId64 ": a particle moved %.3g nm; %s", step,
+                    found->motion.moved.largest, ADVICE);
 }
 
 static bool is_sane(const findings *found, int steps)
 {
-    return !found->unconverged && !found->off_mesh && isfinite(found->motion.speed.spread) &&
+    return !found->unconverged && !found->off_mesh && isfinite(found->motion.speed.largest) &&
            found->motion.moved.largest < RUNAWAY_MOVE * steps;
 }
 

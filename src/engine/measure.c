@@ -31,6 +31,8 @@ static void sum_energies(tes_simulation *sim)
 tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, tes_error *err)
 {
     const tes_model *model = &sim->model;
+    if (tes_claim_terms(&sim->rigid_terms, &sim->local, true) != 0)
+        tes_abort("bug: an update group lies on two ranks");
     tes_clear_forces(sim);
     TES_ZERO(sim->backend, sim->local.view.energy, (model->force_count + 1) * TES_ENERGY_BINS);
     tes_queue_forces(sim, (tes_extras){.prune = true, .energy = true});
@@ -40,7 +42,8 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     double *energy = sim->force_energy;
     const int64_t freedom = tes_model_degrees_of_freedom(model);
     *energies = (tes_energies){.by_force = energy, .kinetic = energy[model->force_count + 1]};
-    if (freedom > 0) energies->temperature = 2 * energies->kinetic / (TES_BOLTZMANN * (double)freedom);
+    if (freedom > 0)
+        energies->temperature = 2 * energies->kinetic / (TES_BOLTZMANN * (double)freedom);
     if (model->nonbonded.force >= 0) {
         const double volume = tes_box_volume(&model->box);
         energies->reciprocal =

@@ -34,10 +34,12 @@ static tes_tiling choose_tiling(const tes_local *local, const tes_scheme *scheme
     for (int axis = 0; axis < 3; axis++) {
         const int size = scheme->size[axis], place = domain->place[axis];
         tiling.first[axis] = (int)floor(tes_domain_wall(domain, axis, place) * size);
-        cells[axis] = (int)ceil(tes_domain_wall(domain, axis, place + 1) * size) - tiling.first[axis];
+        cells[axis] =
+            (int)ceil(tes_domain_wall(domain, axis, place + 1) * size) - tiling.first[axis];
         finest = fmin(finest, tes_box_height(&domain->box, axis) / size);
     }
-    tiling.spare = (int)fmin(ceil((local->model->group_radius + TYPICAL_TRAVEL) / finest - 0.25), 4);
+    tiling.spare =
+        (int)fmin(ceil((local->model->group_radius + TYPICAL_TRAVEL) / finest - 0.25), 4);
     const int widest = TES_TILE_POINTS - 2 * tiling.spare - (scheme->window.order - 1);
     const double wanted = cbrt((double)cells[0] * cells[1] * cells[2] / ENOUGH_TILES);
     tiling.edge = tes_clamp((int)wanted, 4, widest);
@@ -69,7 +71,7 @@ static void compute_influence(tes_mesh *mesh, tes_local *local, const tes_scheme
     mesh->influence = tes_reserve_reals(backend, NULL, row_modes(shape));
     tes_influence_args args = {.first_row = mesh->slabs.first_row,
                                .rows = shape->rows,
-                               .split = scheme->split,
+                               .spectrum = scheme->spectrum,
                                .influence = mesh->influence};
     for (int axis = 0; axis < 3; axis++) {
         const size_t size = (size_t)scheme->size[axis];
@@ -120,6 +122,9 @@ void tes_mesh_convolve(const tes_mesh *mesh, tes_local *local, bool with_energy)
     tes_backend *backend = local->backend;
     const tes_slabs *slabs = &mesh->slabs;
     const tes_fft_shape *shape = &slabs->shape;
+    if (!with_energy && backend->ops->convolve &&
+        backend->ops->convolve(backend, shape, mesh->influence))
+        return;
     if (!shape->whole) tes_slabs_sum_charges(slabs, local);
     backend->ops->fft(backend, mesh->fft, TES_FFT_FORWARD);
     if (!shape->whole) {

@@ -7,7 +7,7 @@
 enum { LAYERS_PER_WIDTH = 4 };
 
 /* Clusters loosen as their atoms move, so an inner list grows by about this much in radius (nm). */
-static const double INNER_GROWTH = 0.05;
+static const double INNER_GROWTH = 0.04;
 
 /* Of a cube that holds one cluster. */
 static double cluster_width(const tes_local *local)
@@ -16,7 +16,8 @@ static double cluster_width(const tes_local *local)
 }
 
 /* The Cartesian bounds of the brick, widened on each axis by `pad` nm. */
-static void brick_bounds(const tes_domain *domain, const double pad[3], double low[3], double high[3])
+static void brick_bounds(const tes_domain *domain, const double pad[3], double low[3],
+                         double high[3])
 {
     for (int axis = 0; axis < 3; axis++) low[axis] = high[axis] = 0;
     for (int edge = 0; edge < 3; edge++) {
@@ -46,8 +47,8 @@ static tes_cells choose_cells(const tes_local *local, const double pad[3], doubl
     double width = cluster_width(local);
     do {
         for (int axis = 0; axis < 3; axis++)
-            count[axis] =
-                fmax(1, round((high[axis] - low[axis]) / width * (axis == 2 ? LAYERS_PER_WIDTH : 1)));
+            count[axis] = fmax(
+                1, round((high[axis] - low[axis]) / width * (axis == 2 ? LAYERS_PER_WIDTH : 1)));
         width *= 1.25;
     } while (count[0] * count[1] * count[2] > most);
 
@@ -125,16 +126,22 @@ static void build(tes_pair_list *list, tes_local *local, const tes_search *searc
     list->image_bits = search->images.bits;
     TES_RESERVE(backend, list->header, 1);
     for (;;) {
-        tes_list_header header = {.inner_radius = inner_radius};
+        if (search->half)
+            list->pool = local->pool =
+                tes_reserve(backend, local->pool, (size_t)list->word_capacity * sizeof *list->pool);
+        else
+            TES_RESERVE(backend, list->pool, list->word_capacity);
+        tes_list_header header = {.segments = search->clusters, .inner_radius = inner_radius};
         TES_COPY(backend, list->header, &header, 1);
         backend->ops->build_list(backend, &local->view, search, list);
         TES_COPY(backend, &header, list->header, 1);
-        if (header.segments <= list->segment_capacity && header.words <= list->word_capacity) return;
+        if (header.segments <= list->segment_capacity && header.words <= list->word_capacity)
+            return;
 
         list->segment_capacity = header.segments + header.segments / 32 + 64;
-        list->word_capacity = header.words + header.words / 32 + 4096;
+        list->word_capacity =
+            header.words + header.words / 128 + 64 * (int64_t)sqrt((double)header.words);
         TES_RESERVE(backend, list->segment, list->segment_capacity);
-        TES_RESERVE(backend, list->pool, list->word_capacity);
         backend->moves++; /* Recorded steps hold the old capacity. */
     }
 }
@@ -177,9 +184,10 @@ void tes_neighbours_prune(const tes_neighbours *neighbours, tes_local *local, te
         local->backend->ops->prune_list(local->backend, &local->view, &neighbours->list[partners]);
 }
 
-void tes_neighbours_forces(const tes_neighbours *neighbours, tes_local *local, tes_partners partners,
-                           const tes_pair_options *options)
+void tes_neighbours_forces(const tes_neighbours *neighbours, tes_local *local,
+                           tes_partners partners, const tes_pair_options *options)
 {
     if (neighbours->in_use[partners])
-        local->backend->ops->pairs(local->backend, &local->view, &neighbours->list[partners], options);
+        local->backend->ops->pairs(local->backend, &local->view, &neighbours->list[partners],
+                                   options);
 }

@@ -25,10 +25,11 @@ void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double ha
                          double outer_radius, double inner_radius);
 
 /** Renews an inner list from the present positions. Until then it is the outer one. */
-void tes_neighbours_prune(const tes_neighbours *neighbours, tes_local *local, tes_partners partners);
+void tes_neighbours_prune(const tes_neighbours *neighbours, tes_local *local,
+                          tes_partners partners);
 
 /** Adds the forces of an inner list. */
-void tes_neighbours_forces(const tes_neighbours *neighbours, tes_local *local, tes_partners partners,
-                           const tes_pair_options *options);
+void tes_neighbours_forces(const tes_neighbours *neighbours, tes_local *local,
+                           tes_partners partners, const tes_pair_options *options);
 
 #endif

@@ -1,24 +1,61 @@
 #include "engine/pace.h"
 
 /* In double precision a buffer covers the two fastest atoms flying at each other. */
-static const tes_buffer STRICT_OUTER = {.width = 0.3, .largest = 2.3, .excess = 1.15};
-static const tes_buffer STRICT_INNER = {.width = 0.1, .largest = 2.6, .excess = 1.3};
+static const tes_buffer STRICT_OUTER = {
+    .width = 0.3, .drift = INFINITY, .largest = 2.3, .excess = 1.15};
+static const tes_buffer STRICT_INNER = {
+    .width = 0.1, .drift = INFINITY, .largest = 2.6, .excess = 1.3};
 
-/* In mixed precision it covers nearly all pairs, and the rest are missed close to the cutoff. */
-static const tes_buffer OUTER = {.width = 0.25, .spread = 3, .largest = 0.65, .excess = 1.15};
-static const tes_buffer INNER = {.width = 0.05, .spread = 2, .largest = 0.3, .excess = 1.3};
+/* In mixed precision a few pairs are missed, close to the cutoff. The widths balance the costs of
+ * building, pruning and computing in water. */
+static const tes_buffer OUTER = {
+    .width = 0.27, .drift = 5e-6, .tails = 1.15, .largest = 0.6, .excess = 1.15};
+static const tes_buffer INNER = {
+    .width = 0.056, .drift = 1e-5, .tails = 1, .largest = 0.3, .excess = 1.3};
+
+/* The share of a lone pair's loss that shows as drift. A list keeps an atom that is near any of a
+ * cluster's eight, which leaves about 0.15. Unlike charges' losses partly cancel too; their share,
+ * and the outer list's tails, are fitted to the drift of a protein in water. */
+static const double SHARE_LOST[TES_WEIGHTINGS] = {0.05, 0.15};
+
+static const double DEPTH_STEP = 0.006; /* nm */
 
 enum { FIRST_SPAN = 40, LONGEST_SPAN = 400, LONGEST_PRUNING = 20 };
 
 /* For normal vectors the fourth moment over the second is five times the variance along a line.
  * In a mixture that ratio leans to the fast atoms, which are the ones that matter. */
-tes_extent tes_extent_of(double squares, double fourth_powers, double largest_square)
+tes_extent tes_extent_of(const double *sums, double largest_square)
 {
-    const double variance = squares > 0 ? fourth_powers / (5 * squares) : 0;
-    return (tes_extent){sqrt(2 * variance), sqrt(largest_square)};
+    tes_extent extent = {.largest = sqrt(largest_square)};
+    for (int weighting = 0; weighting < TES_WEIGHTINGS; weighting++, sums += 2)
+        extent.spread[weighting] = sums[0] > 0 ? sqrt(2 * sums[1] / (5 * sums[0])) : 0;
+    return extent;
 }
 
-tes_pace tes_pace_make(double dt, bool strict)
+static double depth_of(int shell)
+{
+    return DEPTH_STEP * (shell + 0.5);
+}
+
+/* A pair that gets inside the cutoff unnoticed skips the work that its force would have done. */
+static void tabulate_losses(tes_pace *pace, const tes_model *model, const tes_split *split)
+{
+    const double cutoff = model->nonbonded.cutoff, atoms = (double)model->atoms;
+    const double edge = cutoff * (1 - 1e-9);
+    for (int shell = 0; shell < TES_PACE_DEPTHS && depth_of(shell) < cutoff / 2; shell++) {
+        const double r = cutoff - depth_of(shell);
+        const double pairs = 2 * TES_PI * r * r * DEPTH_STEP * model->density;
+        const double work[TES_WEIGHTINGS] = {model->charge_squares / atoms *
+                                                 (tes_split_short(split, r * r, 1 / r) -
+                                                  tes_split_short(split, edge * edge, 1 / edge)),
+                                             pow(model->attraction / atoms, 2) *
+                                                 (pow(r, -6) - pow(cutoff, -6))};
+        for (int weighting = 0; weighting < TES_WEIGHTINGS; weighting++)
+            pace->loss[weighting][shell] = SHARE_LOST[weighting] * pairs * fabs(work[weighting]);
+    }
+}
+
+tes_pace tes_pace_make(const tes_model *model, const tes_split *split, double dt, bool strict)
 {
     tes_pace pace = {.dt = dt,
                      .outer = strict ? STRICT_OUTER : OUTER,
@@ -26,6 +63,7 @@ tes_pace tes_pace_make(double dt, bool strict)
                      .span = 1,
                      .prune_every = 1};
     if (dt == 0) pace.outer.width = pace.inner.width = 0;
+    tabulate_losses(&pace, model, split);
     return pace;
 }
 
@@ -34,49 +72,64 @@ double tes_pace_travel(const tes_pace *pace)
     return pace->outer.excess * pace->outer.width / pace->outer.largest;
 }
 
-/* The share of a buffer that these displacements use up. */
-static double use_of(const tes_buffer *buffer, tes_extent moved)
+/* Whether a list does for `steps` steps, if they move the atoms by `scale` times an extent. */
+static bool holds(const tes_pace *pace, const tes_buffer *buffer, const tes_extent *extent,
+                  double scale, int steps)
 {
-    return fmax(buffer->spread * moved.spread, buffer->largest * moved.largest) / buffer->width;
+    if (steps == 1) return true; /* A list is fresh on its first step. */
+    if (buffer->largest * scale * extent->largest > buffer->width) return false;
+    double lost = 0;
+    for (int weighting = 0; weighting < TES_WEIGHTINGS; weighting++) {
+        const double spread = buffer->tails * scale * extent->spread[weighting];
+        for (int shell = 0; shell < TES_PACE_DEPTHS; shell++) {
+            const double approach = buffer->width + depth_of(shell);
+            if (approach >= 8 * spread) break;
+            lost += pace->loss[weighting][shell] * erfc(approach / (sqrt(2) * spread)) / 2;
+        }
+    }
+    return lost <= buffer->drift * steps * pace->dt;
 }
 
-static int steps_within(double steps, int most)
+/* The most steps, up to `most`, that a list does for, if each moves the atoms by `scale` times an
+ * extent. Displacements grow no faster than that. */
+static int lifetime(const tes_pace *pace, const tes_buffer *buffer, const tes_extent *extent,
+                    double scale, int most)
 {
-    return (int)fmax(1, fmin(steps, most));
+    int good = 1, bad = most + 1;
+    while (bad - good > 1) {
+        const int steps = (good + bad) / 2;
+        *(holds(pace, buffer, extent, scale * (steps - 1), steps) ? &good : &bad) = steps;
+    }
+    return good;
 }
 
-/* Over so few steps atoms fly straight, or less far. A list is fresh on its first step. */
-static int fitting_pruning(const tes_pace *pace, tes_extent speed)
+void tes_pace_start(tes_pace *pace, const tes_extent *speed)
 {
-    return steps_within(1 + 1 / (pace->dt * use_of(&pace->inner, speed)), LONGEST_PRUNING);
+    pace->prune_every = lifetime(pace, &pace->inner, speed, pace->dt, LONGEST_PRUNING);
+    pace->span = lifetime(pace, &pace->outer, speed, pace->dt, FIRST_SPAN);
 }
 
-static double inner_use(const tes_pace *pace, tes_extent speed, int steps)
+static bool inner_holds(const tes_pace *pace, const tes_extent *speed, int steps, double excess)
 {
-    return (tes_min(pace->prune_every, steps) - 1) * pace->dt * use_of(&pace->inner, speed);
-}
-
-void tes_pace_start(tes_pace *pace, tes_extent speed)
-{
-    pace->prune_every = fitting_pruning(pace, speed);
-    pace->span = steps_within(1 / (pace->dt * use_of(&pace->outer, speed)), FIRST_SPAN);
+    return holds(pace, &pace->inner, speed, (steps - 1) * pace->dt / excess, steps);
 }
 
 bool tes_pace_review(tes_pace *pace, const tes_motion *motion, int steps)
 {
-    const double outer_use = use_of(&pace->outer, motion->moved);
-    const bool held = steps == 1 || (outer_use <= pace->outer.excess &&
-                                     inner_use(pace, motion->speed, steps) <= pace->inner.excess);
+    const bool held =
+        holds(pace, &pace->outer, &motion->moved, 1 / pace->outer.excess, steps) &&
+        inner_holds(pace, &motion->speed, tes_min(pace->prune_every, steps), pace->inner.excess);
 
-    /* Noise alone must not change the pruning, since a change costs a new recording of the steps. */
-    const int pruning = fitting_pruning(pace, motion->speed);
-    if (pruning > pace->prune_every || inner_use(pace, motion->speed, LONGEST_PRUNING) > 1.05)
+    /* Noise alone must not change the pruning, since a change costs a new recording of the steps.
+     */
+    const int pruning = lifetime(pace, &pace->inner, &motion->speed, pace->dt, LONGEST_PRUNING);
+    if (pruning > pace->prune_every || !inner_holds(pace, &motion->speed, pace->prune_every, 1.04))
         pace->prune_every = pruning;
 
-    /* Displacements grow no faster than time, so scaling the span is safe. A span cut short by a
-     * report says little about longer ones. */
-    const int span = steps_within(steps * fmin(2, 1 / outer_use), LONGEST_SPAN);
-    if (outer_use > 1 || span > pace->span) pace->span = span;
+    /* A span cut short by a report says little about longer ones. */
+    const int span =
+        lifetime(pace, &pace->outer, &motion->moved, 1.0 / steps, tes_min(2 * steps, LONGEST_SPAN));
+    if (span < steps || span > pace->span) pace->span = span;
     if (!held) tes_pace_retreat(pace, steps);
     return held;
 }

@@ -6,11 +6,13 @@
 #ifndef TES_ENGINE_PACE_H
 #define TES_ENGINE_PACE_H
 
-#include "base/portable.h"
+#include "model/scheme.h"
+#include "pass/observe.h"
 
 /** The sizes of one vector over all atoms. */
 typedef struct {
-    double spread;  /**< The deviation, along a line, of the difference between two fast atoms'. */
+    /** The deviation, along a line, of the difference between two atoms' vectors. */
+    double spread[TES_WEIGHTINGS];
     double largest;
 } tes_extent;
 
@@ -18,31 +20,38 @@ typedef struct {
     tes_extent moved, speed;
 } tes_motion;
 
-/** What a list reaches beyond the cutoff, and the displacements that this is good for. */
+/** What a list reaches beyond the cutoff, and what it has to achieve. */
 typedef struct {
-    double width;           /**< In nm. */
-    double spread, largest; /**< It should cover these multiples of their extent. */
-    double excess;          /**< A span that needed this many widths is run again. */
+    double width; /**< In nm. */
+    double drift; /**< The most that missed pairs may cause, in kJ/mol/ps for each atom. */
+    double tails; /**< Widens the spread, where displacements have longer tails than normal ones. */
+    double largest; /**< The width must cover this multiple of the largest displacement. */
+    double excess;  /**< A span is run again if its displacements are this many times too large. */
 } tes_buffer;
+
+enum { TES_PACE_DEPTHS = 32 };
 
 typedef struct {
     double dt;
     tes_buffer outer, inner;
+    /** The energy, for each atom, that is lost by missing a thin shell at each depth inside the
+     *  cutoff. */
+    double loss[TES_WEIGHTINGS][TES_PACE_DEPTHS];
     int span;        /**< Steps between repartitions. */
     int prune_every; /**< Steps between prunings. */
 } tes_pace;
 
-/** From the sums of the second and fourth powers of the lengths, and the largest square. */
-tes_extent tes_extent_of(double squares, double fourth_powers, double largest_square);
+/** From the sums that `watch` makes for one vector, and its largest square. */
+tes_extent tes_extent_of(const double *sums, double largest_square);
 
 /** With `dt` 0 nothing moves, and there are no buffers. A strict pace misses no pair. */
-tes_pace tes_pace_make(double dt, bool strict);
+tes_pace tes_pace_make(const tes_model *model, const tes_split *split, double dt, bool strict);
 
 /** How far a span that passes can have moved an atom. */
 double tes_pace_travel(const tes_pace *pace);
 
 /** Sets the first lifetimes. */
-void tes_pace_start(tes_pace *pace, tes_extent speed);
+void tes_pace_start(tes_pace *pace, const tes_extent *speed);
 
 /** Whether the lists held over a span of `steps`. Either way, adjusts the lifetimes. */
 bool tes_pace_review(tes_pace *pace, const tes_motion *motion, int steps);

@@ -5,7 +5,8 @@
 const char *tes_phase_name(tes_phase phase)
 {
     static const char *const NAMES[TES_PHASES] = {
-        "repartition", "list", "prune", "pairs", "bonded", "spread", "fft", "gather", "halo", "update",
+        "repartition", "list", "prune",  "pairs", "bonded",
+        "spread",      "fft",  "gather", "halo",  "update",
     };
     return NAMES[phase];
 }

@@ -8,7 +8,7 @@ static tes_status fetch_ghosts_and_terms(tes_simulation *sim, tes_error *err)
 {
     for (;;) {
         tes_halo_fill(&sim->halo, &sim->local);
-        const int64_t missing = tes_claim_terms(&sim->terms, &sim->local);
+        const int64_t missing = tes_claim_terms(&sim->terms, &sim->local, false);
         if (missing == 0) return TES_OK;
         if (sim->halo_distance >= TES_LONGEST_TERM || sim->halo.links.count == 0)
             return TES_FAIL(err, TES_EUNSTABLE,

@@ -137,8 +137,8 @@ static tes_status take_steps(run *r, tes_progress *progress, tes_error *err)
     TES_TRY(write_what_is_due(r, err));
     for (int64_t done = 0; done < options->steps;) {
         const int64_t limit = steps_to_next(done, options->report_every, options->steps - done);
-        TES_TRY(tes_simulation_advance(r->sim, steps_to_next(done, options->trajectory_every, limit),
-                                       err));
+        TES_TRY(tes_simulation_advance(r->sim,
+                                       steps_to_next(done, options->trajectory_every, limit), err));
         done = tes_simulation_steps(r->sim);
         tes_progress_show(progress, done);
         TES_TRY(write_what_is_due(r, err));

@@ -14,6 +14,7 @@ typedef struct {
 
 /** Writes run.log, energy.csv, trajectory.dcd and final.xml. Refuses a folder that holds any of
  *  them. Collective. */
-TES_NODISCARD tes_status tes_run(tes_simulation *sim, const tes_run_options *options, tes_error *err);
+TES_NODISCARD tes_status tes_run(tes_simulation *sim, const tes_run_options *options,
+                                 tes_error *err);
 
 #endif

@@ -25,8 +25,9 @@ static tes_status choose_domain(const tes_simulation *sim, const tes_options *op
     int bricks[3] = {options->bricks[0], options->bricks[1], options->bricks[2]};
     if (bricks[0] == 0) tes_choose_bricks(&sim->model.box, ranks, sim->halo_distance, bricks);
     if ((double)bricks[0] * bricks[1] * bricks[2] != ranks)
-        return TES_FAIL(err, TES_EINPUT, "--rank-grid %dx%dx%d does not fit the %d ranks of this job",
-                        bricks[0], bricks[1], bricks[2], ranks);
+        return TES_FAIL(err, TES_EINPUT,
+                        "--rank-grid %dx%dx%d does not fit the %d ranks of this job", bricks[0],
+                        bricks[1], bricks[2], ranks);
     if (sim->model.atoms / ranks > TES_MOST_ATOMS_PER_RANK)
         return TES_FAIL(err, TES_EINPUT, "a rank holds at most %d atoms; use more ranks",
                         TES_MOST_ATOMS_PER_RANK);
@@ -34,14 +35,16 @@ static tes_status choose_domain(const tes_simulation *sim, const tes_options *op
     return TES_OK;
 }
 
+/* Rank 0 decides, because hosts of different kinds may round differently. */
 static tes_status choose_scheme(tes_simulation *sim, const tes_options *options, tes_error *err)
 {
-    if (options->mesh == TES_MESH_ESP)
-        return TES_FAIL(err, TES_EINPUT, "--mesh esp is not supported");
+    const bool single = sim->backend->real_bytes == sizeof(float);
+    tes_status status = TES_OK;
     sim->scheme = (tes_scheme){.size = {1, 1, 1}, .window.order = 1};
-    if (sim->model.nonbonded.force >= 0)
-        sim->scheme = tes_scheme_pme(&sim->model, sim->backend->real_bytes == sizeof(float));
-    return TES_OK;
+    if (sim->model.nonbonded.force >= 0 && tes_rank(sim->comm) == 0)
+        status = tes_choose_scheme(&sim->model, options->mesh, single, &sim->scheme, err);
+    tes_broadcast(sim->comm, &sim->scheme, sizeof sim->scheme);
+    return tes_agree(sim->comm, status, err);
 }
 
 static tes_status set_up(tes_simulation *sim, const tes_options *options, const tes_parcel *parcels,
@@ -49,13 +52,15 @@ static tes_status set_up(tes_simulation *sim, const tes_options *options, const 
 {
     const tes_model *model = &sim->model;
     TES_TRY(tes_open_backend(sim->comm, options, &sim->backend, err));
-    sim->pace = tes_pace_make(options->dynamics ? sim->integrator.dt : 0, sim->backend->real_bytes == sizeof(double));
+    TES_TRY(choose_scheme(sim, options, err));
+    sim->pace = tes_pace_make(model, &sim->scheme.split, options->dynamics ? sim->integrator.dt : 0,
+                              sim->backend->real_bytes == sizeof(double));
     sim->halo_distance = model->nonbonded.cutoff + sim->pace.outer.width;
     sim->force_energy = tes_allocate((size_t)model->force_count + 2, sizeof *sim->force_energy);
 
     tes_domain domain;
     TES_TRY(choose_domain(sim, options, &domain, err));
-    TES_TRY(choose_scheme(sim, options, err));
+
     TES_TRY(tes_mesh_check(&sim->scheme, &domain, err));
 
     sim->local = tes_local_make(sim->comm, sim->backend, model, &domain);

@@ -6,12 +6,12 @@
 #include <stdio.h>
 
 #include "decomp/transfer.h"
+#include "model/scheme_choice.h"
 
 typedef struct tes_simulation tes_simulation;
 
 typedef enum { TES_DEVICE_AUTO, TES_DEVICE_CPU, TES_DEVICE_GPU } tes_device;
 typedef enum { TES_PRECISION_AUTO, TES_PRECISION_MIXED, TES_PRECISION_DOUBLE } tes_precision;
-typedef enum { TES_MESH_AUTO, TES_MESH_PME, TES_MESH_ESP } tes_mesh_kind;
 
 /** Zero means the default throughout. */
 typedef struct {

@@ -21,6 +21,8 @@ struct tes_simulation {
     tes_halo halo;
     double halo_distance; /**< The pair list's reach, or more once a term has needed it. */
     tes_terms terms;
+    tes_terms
+        rigid_terms; /**< Only measurements need these, since steps would cancel their forces. */
     tes_neighbours neighbours;
     tes_mesh mesh;
     tes_pace pace;

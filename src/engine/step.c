@@ -38,6 +38,9 @@ static void queue_boundary(tes_simulation *sim, tes_extras extras)
     tes_halo_send_points(&sim->halo, local);
     if (local->domain.ranks > 1) tes_phase_done(sim, TES_PHASE_HALO);
     TES_EACH(local, term, sim->terms.count, sim->terms.term, sim->scheme.split, extras.energy);
+    if (extras.energy)
+        TES_EACH(local, term, sim->rigid_terms.count, sim->rigid_terms.term, sim->scheme.split,
+                 true);
     tes_phase_done(sim, TES_PHASE_TERMS);
     queue_pairs(sim, TES_WITH_GHOSTS, extras);
     tes_halo_return_forces(&sim->halo, local);
@@ -77,7 +80,8 @@ void tes_clear_forces(tes_simulation *sim)
 {
     const size_t reals = (size_t)sim->local.owned_slots * TES_FORCE_REALS;
     if (sim->forces_present)
-        sim->backend->ops->zero(sim->backend, sim->local.view.force, reals * sim->backend->real_bytes);
+        sim->backend->ops->zero(sim->backend, sim->local.view.force,
+                                reals * sim->backend->real_bytes);
     sim->forces_present = false;
 }
 
@@ -86,18 +90,18 @@ static void queue_update(tes_simulation *sim)
     const tes_integrator *integrator = &sim->integrator;
     const bool thermostat = integrator->kind == TES_LANGEVIN_MIDDLE;
     const double decay = exp(-integrator->friction * integrator->dt);
-    const tes_advance_args args = {
+    const tes_step_rule rule = {
         .dt = integrator->dt,
         .inv_dt = 1 / integrator->dt,
         .tolerance = fmax(fmin(integrator->tolerance, LOOSEST_CONSTRAINTS), TIGHTEST_CONSTRAINTS),
         .thermostat = thermostat,
         .decay = decay,
-        .noise = thermostat ? sqrt(TES_BOLTZMANN * integrator->temperature * (1 - decay * decay)) : 0,
+        .noise =
+            thermostat ? sqrt(TES_BOLTZMANN * integrator->temperature * (1 - decay * decay)) : 0,
         .seed = integrator->seed,
     };
-    tes_view *view = &sim->local.view;
-    sim->backend->ops->each(sim->backend, TES_PASS_advance, view, &args, sim->local.groups,
-                            view->clock->momentum);
+    sim->backend->ops->advance(sim->backend, &sim->local.view, &rule, sim->local.groups,
+                               sim->local.owned);
     tes_phase_done(sim, TES_PHASE_UPDATE);
 }
 

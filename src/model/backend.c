@@ -19,10 +19,10 @@ static void *add_block(tes_backend *backend, size_t bytes)
     return block.data;
 }
 
-/* What has grown once tends to grow again, as counts fluctuate. */
+/* What has grown once tends to grow again, as counts fluctuate; large counts do so less. */
 static size_t with_headroom(size_t bytes)
 {
-    return bytes + bytes / 16 + 1024;
+    return bytes + bytes / 128 + 64 * (size_t)sqrt((double)bytes);
 }
 
 void *tes_reserve(tes_backend *backend, void *data, size_t bytes)

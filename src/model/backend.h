@@ -1,11 +1,13 @@
 /* What a back end does for the engine.
  *
  * Pointers are into the back end's memory unless named `host`. Work is queued on the current lane,
- * and may be unfinished when a call returns. Faults end the job (tes_abort). Local unless marked. */
+ * and may be unfinished when a call returns. Faults end the job (tes_abort). Local unless marked.
+ */
 #ifndef TES_MODEL_BACKEND_H
 #define TES_MODEL_BACKEND_H
 
 #include "base/error.h"
+#include "model/advance.h"
 #include "model/grid.h"
 #include "model/pair_list.h"
 #include "model/pass_list.h"
@@ -88,6 +90,12 @@ typedef struct {
     tes_fft *(*fft_create)(tes_backend *, const tes_fft_shape *);
     void (*fft)(tes_backend *, tes_fft *, tes_fft_stage);
     void (*fft_destroy)(tes_backend *, tes_fft *);
+    /** A short cut from charges to potential, with no energy. False if the back end has none for
+     * this shape. May be NULL. */
+    bool (*convolve)(tes_backend *, const tes_fft_shape *, const void *influence);
+
+    /** Steps every group and renews its slots. Adds the new momentum to the clock's. */
+    void (*advance)(tes_backend *, const tes_view *, const tes_step_rule *, int groups, int atoms);
 
     /** Makes `waiter` wait for what is queued on `other` so far. */
     void (*order)(tes_backend *, tes_lane waiter, tes_lane other);

@@ -5,7 +5,8 @@
 enum { HIGHEST_POWER = 12 };
 
 /* The sum of epsilon sigma^power over pairs i <= j, as OpenMM counts them. Expanding the mixed
- * sigma binomially makes it a sum over atoms, so the cost is linear however many types there are. */
+ * sigma binomially makes it a sum over atoms, so the cost is linear however many types there are.
+ */
 static double pair_sum(const tes_system *system, int64_t copies, int power)
 {
     double moment[HIGHEST_POWER + 1] = {0}, diagonal = 0;

@@ -28,7 +28,7 @@ typedef struct {
     tes_tiling tiling;
     const int32_t *tile_start; /**< Each tile's first atom, and the count at the end. */
     tes_window window;
-    double largest_weight; /**< Bounds what one atom adds to one point. */
+    double largest_weight;     /**< Bounds what one atom adds to one point. */
     void *charges, *potential; /**< Reals over the brick. */
 } tes_grid;
 
@@ -61,7 +61,8 @@ TES_INLINE bool tes_brick_holds(const tes_grid *grid, int axis, int cell)
            tes_brick_index(grid, axis, cell) + grid->window.order <= grid->brick.extent[axis];
 }
 
-/** Finds the atom's grid points and its offsets. False, with the clock told, if the brick lacks any. */
+/** Finds the atom's grid points and its offsets. False, with the clock told, if the brick lacks
+ * any. */
 TES_GENERIC bool tes_grid_locate(const tes_view *view, const tes_grid *grid, int atom,
                                  int index[3][TES_WINDOW_ORDER], tes_real offset[3])
 {
@@ -102,8 +103,8 @@ TES_GENERIC void tes_spread_atom(const tes_view *view, const tes_grid *grid, int
         }
 }
 
-/** Adds the force on an atom, given the potential's gradient in grid units. */
-TES_GENERIC void tes_apply_gradient(const tes_view *view, const tes_grid *grid, int atom,
+/** Adds the force on the atom in a slot, given the potential's gradient in grid units. */
+TES_GENERIC void tes_apply_gradient(const tes_view *view, const tes_grid *grid, int slot,
                                     tes_real charge, tes_vec gradient)
 {
     tes_vec force = {0, 0, 0};
@@ -112,7 +113,7 @@ TES_GENERIC void tes_apply_gradient(const tes_view *view, const tes_grid *grid, 
         force = tes_add_scaled(force,
                                -charge * (tes_real)grid->size[axis] * tes_component(gradient, axis),
                                TES_AS_REAL(tes_narrow)(view->box->dual[axis]));
-    tes_force_add((tes_force_sum *)view->force + view->slot[atom], force);
+    tes_force_add((tes_force_sum *)view->force + slot, force);
 }
 
 TES_GENERIC void tes_gather_atom(const tes_view *view, const tes_grid *grid, int atom)
@@ -139,7 +140,7 @@ TES_GENERIC void tes_gather_atom(const tes_view *view, const tes_grid *grid, int
             gradient.y += weight[0][a] * slope[1][b] * value;
             gradient.z += weight[0][a] * weight[1][b] * rise;
         }
-    tes_apply_gradient(view, grid, atom, charge, gradient);
+    tes_apply_gradient(view, grid, view->slot[atom], charge, gradient);
 }
 
 #endif

@@ -137,6 +137,7 @@ static tes_status assign_groups(const tes_input *input, const ties *all, tes_int
             const int32_t member = a ? all[anchor].partner[a - 1] : anchor;
             grouping->order[placed++] = member;
             grouping->shape[member] = number;
+            grouping->anchor[member] = anchor;
             grouping->member[member] = a;
         }
         *radius = fmax(*radius, radius_of(&input->state, &all[anchor], anchor));
@@ -150,6 +151,7 @@ tes_status tes_find_groups(const tes_input *input, tes_grouping *grouping, tes_m
     const size_t atoms = (size_t)input->system.particles.count;
     grouping->order = tes_allocate(atoms, sizeof *grouping->order);
     grouping->shape = tes_allocate(atoms, sizeof *grouping->shape);
+    grouping->anchor = tes_allocate(atoms, sizeof *grouping->anchor);
     grouping->member = tes_allocate(atoms, sizeof *grouping->member);
 
     ties *all = tes_allocate(atoms, sizeof *all);
@@ -167,5 +169,6 @@ void tes_grouping_free(tes_grouping *grouping)
 {
     free(grouping->order);
     free(grouping->shape);
+    free(grouping->anchor);
     free(grouping->member);
 }

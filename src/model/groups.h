@@ -7,6 +7,7 @@
 typedef struct {
     int32_t *order;  /**< The atoms, group by group, each anchor first. */
     int32_t *shape;  /**< By atom. */
+    int32_t *anchor; /**< By atom. */
     int32_t *member; /**< By atom: its place in its group. */
 } tes_grouping;
 

@@ -82,8 +82,10 @@ static void sum_up(const tes_input *input, const tes_parcel *parcels, tes_model 
     for (int64_t i = 0; i < system->particles.count; i++) {
         const double charge = parcels[i].atom.charge;
         model->mass += copies * system->particles.at[i].mass;
+        model->attraction += copies * tes_atom_attraction(&parcels[i].atom);
         model->charge += copies * charge;
         model->charge_squares += copies * charge * charge;
+        model->charge_fourth_powers += copies * pow(charge, 4);
         model->largest_charge = fmax(model->largest_charge, fabs(charge));
     }
     model->dispersion = tes_dispersion_coefficient(system, tes_model_copy_count(model));

@@ -15,8 +15,9 @@
 /** Totals are those of the whole, replicated system. */
 typedef struct {
     int64_t atoms, constraints, terms;
+    int64_t rigid_terms; /**< Those among the terms whose two atoms a constraint joins. */
     int copies[3];
-    tes_box tile;        /**< The box of one copy. */
+    tes_box tile; /**< The box of one copy. */
     tes_box box;
     tes_box default_box; /**< From the System file; OpenMM sizes the PME grid by it. */
     double time;
@@ -24,7 +25,9 @@ typedef struct {
     bool has_velocities;
 
     double mass;
-    double charge, charge_squares, largest_charge; /**< Scaled like tes_atom's. */
+    /** Scaled like tes_atom's. */
+    double charge, charge_squares, charge_fourth_powers, largest_charge;
+    double attraction;   /**< The sum of tes_atom_attraction(). */
     double dispersion;   /**< The long-range Lennard-Jones correction, times the volume. */
     double group_radius; /**< No atom is further than this from its anchor. */
     double density;      /**< Atoms per nm^3 around a typical atom, however much is vacuum. */

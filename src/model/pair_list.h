@@ -36,10 +36,17 @@ typedef struct {
     uint16_t *tag; /**< By probe. */
 } tes_index;
 
-/** Cluster c is `count` consecutive probes of the owned atoms, and slots 8c onwards. */
-typedef struct TES_ALIGNED(8) {
-    int32_t first, count;
+/** Cluster c is `count` consecutive probes of the owned atoms, and slots 8c onwards. Atoms with a
+ *  Lennard-Jones term take the first slots. */
+typedef struct TES_ALIGNED(16) {
+    int32_t first, count, lj;
+    uint32_t order; /**< Four bits for each slot: which of the probes it holds. */
 } tes_cluster;
+
+TES_INLINE int tes_cluster_probe(tes_cluster cluster, int place)
+{
+    return cluster.first + (int)(cluster.order >> 4 * place & 15);
+}
 
 /** The lattice vectors up to `reach` edges along each axis, numbered with the last axis fastest. */
 typedef struct {
@@ -58,7 +65,7 @@ typedef struct {
  */
 typedef struct TES_ALIGNED(16) {
     int64_t at;
-    int32_t cluster, atoms;
+    int32_t cluster, atoms, lj_atoms;
     int32_t masked;
     int32_t inner_at; /**< The inner entries, counted from the outer ones. */
     int32_t inner_lj, inner_count;
@@ -107,20 +114,24 @@ TES_INLINE int tes_whole_sectors(int words)
     return (words + 7) / 8 * 8;
 }
 
-/** Takes room for a segment and enters it. False if the list is full; the header still counts it. */
-TES_INLINE bool tes_segment_open(const tes_pair_list *list, int cluster, int atoms, int masked,
-                                 int lj, int count, int near, tes_segment *segment)
+/** Takes room for a segment and enters it. False if the list is full; the header still counts it.
+ *  Every cluster has a last segment, perhaps empty, under its own number, so that neighbours in the
+ *  list are neighbours in space. Others go after those. */
+TES_INLINE bool tes_segment_open(const tes_pair_list *list, int cluster, tes_cluster span,
+                                 int masked, int lj, int count, int near, bool last,
+                                 tes_segment *segment)
 {
     segment->cluster = cluster;
-    segment->atoms = atoms;
+    segment->atoms = span.count;
+    segment->lj_atoms = span.lj;
     segment->masked = (masked + TES_CHUNK - 1) / TES_CHUNK;
     segment->inner_at = 0;
     segment->inner_lj = segment->outer_lj = lj;
     segment->inner_count = segment->outer_count = count;
-    segment->room = tes_whole_sectors(tes_min(count, near + segment->masked * TES_CHUNK));
+    segment->room = tes_whole_sectors(tes_min(count, near + segment->masked * (TES_CHUNK / 2)));
     const int words = segment->masked * (TES_CHUNK / 4) + tes_whole_sectors(count) + segment->room;
     segment->at = tes_atomic_take(&list->header->words, words);
-    const int64_t number = tes_atomic_take(&list->header->segments, 1);
+    const int64_t number = last ? cluster : tes_atomic_take(&list->header->segments, 1);
     if (number >= list->segment_capacity || segment->at + words > list->word_capacity) return false;
     list->segment[number] = *segment;
     return true;

@@ -33,7 +33,7 @@
     X(halo_fold, 0, 0)      \
     /* pass/claim.h */      \
     X(enrol, 0, 0)          \
-    X(claim, 0, 0)          \
+    X(claim, 1, 0)          \
     /* pass/terms.h */      \
     X(term, 0, 0)           \
     /* pass/mesh.h */       \
@@ -43,14 +43,13 @@
     X(transpose, 0, 0)      \
     /* pass/update.h */     \
     X(tick, 0, 0)           \
-    X(advance, 3, 0)        \
     X(launch, 3, 0)         \
     X(kinetic, 1, 0)        \
     /* pass/observe.h */    \
-    X(watch, 4, 2)          \
+    X(watch, 8, 2)          \
     X(sample, 0, 0)
 
-enum { TES_TALLIES = 8 };
+enum { TES_TALLIES = 10 };
 
 #define TES_PASS_NUMBER(name, sums, maxima) TES_PASS_##name,
 typedef enum { TES_PASSES(TES_PASS_NUMBER) TES_PASS_COUNT } tes_pass;

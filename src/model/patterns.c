@@ -13,6 +13,8 @@ typedef struct {
 
 typedef struct {
     const tes_system *system;
+    const tes_grouping *grouping;
+    const tes_shape *shapes;
     incidence terms_of;
     int32_t *type_of;
     tes_interner seen;
@@ -37,13 +39,23 @@ static incidence index_terms(const tes_system *system)
     return (incidence){start, term};
 }
 
+static bool is_rigid(const builder *b, const tes_input_term *term)
+{
+    const int32_t i = term->atom[0], j = term->atom[1];
+    const int32_t *anchor = b->grouping->anchor;
+    if (tes_term_size(term->type.kind) != 2 || anchor[i] != anchor[j]) return false;
+    const int layout = b->shapes[b->grouping->shape[i]].layout;
+    return anchor[i] == i || anchor[j] == j || layout == TES_LAYOUT_SETTLE ||
+           layout == TES_LAYOUT_TRIANGLE;
+}
+
 static tes_membership membership_of(const builder *b, int64_t k, int32_t atom)
 {
     const tes_input_term *term = &b->system->terms.at[k];
-    tes_membership membership = {.type = b->type_of[k]};
+    tes_membership membership = {.type = b->type_of[k], .rigid = is_rigid(b, term)};
     for (int a = 0; a < tes_term_size(term->type.kind); a++) {
         membership.offset[a] = term->atom[a] - atom;
-        if (term->atom[a] == atom) membership.role = a;
+        if (term->atom[a] == atom) membership.role = (int16_t)a;
     }
     return membership;
 }
@@ -86,8 +98,7 @@ static tes_status add_exclusions(builder *b, int32_t atom, tes_pattern *pattern,
     return TES_OK;
 }
 
-static tes_status add_atom(builder *b, const tes_grouping *grouping, int32_t atom, int32_t *number,
-                           tes_error *err)
+static tes_status add_atom(builder *b, int32_t atom, int32_t *number, tes_error *err)
 {
     const int64_t first = b->memberships.count;
     const int64_t count = b->terms_of.start[atom + 1] - b->terms_of.start[atom];
@@ -98,7 +109,8 @@ static tes_status add_atom(builder *b, const tes_grouping *grouping, int32_t ato
         TES_APPEND(b->memberships, membership_of(b, b->terms_of.term[at], atom));
 
     /* The key is the memberships and one more record, for the update group. */
-    const tes_membership group = {.type = grouping->shape[atom], .role = grouping->member[atom]};
+    const tes_membership group = {.type = b->grouping->shape[atom],
+                                  .role = (int16_t)b->grouping->member[atom]};
     TES_APPEND(b->memberships, group);
     *number = tes_intern(&b->seen, b->memberships.at + first, (size_t)(count + 1) * sizeof group);
     const bool is_new = *number == b->patterns.count;
@@ -129,12 +141,16 @@ tes_status tes_find_patterns(const tes_system *system, const tes_grouping *group
                              tes_model *model, int32_t *pattern_of, tes_error *err)
 {
     builder b = {.system = system,
+                 .grouping = grouping,
+                 .shapes = model->topology.shape,
                  .terms_of = index_terms(system),
                  .type_of = find_term_types(system, model)};
     tes_status status = TES_OK;
     for (int32_t atom = 0; atom < system->particles.count && status == TES_OK; atom++)
-        status = add_atom(&b, grouping, atom, &pattern_of[atom], err);
+        status = add_atom(&b, atom, &pattern_of[atom], err);
 
+    for (int64_t k = 0; k < system->terms.count; k++)
+        if (is_rigid(&b, &system->terms.at[k])) model->rigid_terms += tes_model_copy_count(model);
     model->topology.pattern = b.patterns.at;
     model->topology.membership = b.memberships.at;
     model->topology.exclusion = b.exclusions.at;

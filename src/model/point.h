@@ -98,7 +98,7 @@ TES_INLINE tes_vec_of<float> tes_point_difference(tes_point_of<float> a, tes_poi
     return tes_scale((float)(1 / TES_TICKS_PER_NM), ticks);
 }
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(TES_OLDEST_GPU_PATHS)
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 TES_INLINE void tes_force_add(tes_force_sum_of<float> *sum, tes_vec_of<float> force)
 {
     atomicAdd((float4 *)sum, make_float4(force.x, force.y, force.z, 0));

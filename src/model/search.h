@@ -54,8 +54,8 @@ TES_INLINE float tes_gap_to_cells(const tes_cells *cells, const tes_bounds *boun
                                   int first, int last)
 {
     const float low = (float)first * cells->size[axis] - (first == 0 ? cells->slack : 0);
-    const float high = (float)(last + 1) * cells->size[axis] +
-                       (last == cells->count[axis] - 1 ? cells->slack : 0);
+    const float high =
+        (float)(last + 1) * cells->size[axis] + (last == cells->count[axis] - 1 ? cells->slack : 0);
     return fmaxf(0, fmaxf(low - bounds->high[axis], bounds->low[axis] - high));
 }
 
@@ -99,8 +99,9 @@ TES_INLINE tes_columns tes_columns_near(const tes_search *search, const tes_boun
     TES_UNROLL
     for (int axis = 0; axis < 2; axis++) {
         columns.first[axis] = tes_cell_along(cells, axis, moved->low[axis] - search->outer_radius);
-        columns.count[axis] = tes_cell_along(cells, axis, moved->high[axis] + search->outer_radius) -
-                              columns.first[axis] + 1;
+        columns.count[axis] =
+            tes_cell_along(cells, axis, moved->high[axis] + search->outer_radius) -
+            columns.first[axis] + 1;
     }
     return columns;
 }
@@ -143,14 +144,16 @@ TES_INLINE float tes_nearest_squared(const tes_probe atom[TES_CLUSTER], tes_prob
     return nearest;
 }
 
-/** Whether atom k of the cluster meets a target: not excluded, and not counted from the other side. */
+/** Whether atom k of the cluster meets a target: not excluded, and not counted from the other side.
+ */
 TES_INLINE bool tes_target_meets(const tes_view *view, const tes_search *search, int cluster, int k,
                                  int target, int image)
 {
     const tes_cluster span = search->cluster[cluster];
     if (k >= span.count) return true; /* Padding is out of every atom's reach anyway. */
-    if (search->half && image == search->images.count / 2 && target <= span.first + k) return false;
-    return !tes_excludes(&view->topology, &view->atom[search->owned.atom[span.first + k]],
+    const int probe = tes_cluster_probe(span, k);
+    if (search->half && image == search->images.count / 2 && target <= probe) return false;
+    return !tes_excludes(&view->topology, &view->atom[search->owned.atom[probe]],
                          view->atom[search->targets.atom[target]].id);
 }
 

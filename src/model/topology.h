@@ -32,7 +32,9 @@ typedef struct {
 /** One atom's view of a term that it is in. */
 typedef struct {
     int32_t type;
-    int32_t role;                   /**< Its place among the term's atoms. */
+    int16_t role; /**< Its place among the term's atoms. */
+    int16_t
+        rigid; /**< Whether a constraint joins the term's two atoms, and so cancels its force. */
     int32_t offset[TES_TERM_ATOMS]; /**< Their ids minus its own. */
 } tes_membership;
 
@@ -60,11 +62,18 @@ typedef struct {
 typedef struct TES_ALIGNED(16) {
     int64_t id;
     int32_t pattern;
-    int32_t image[3];   /**< Its true position is the stored one plus this many box edges. */
-    double charge;      /**< Times the root of the Coulomb constant. */
-    double half_sigma;  /**< Lorentz-Berthelot mixing is then a sum... */
-    double root_depth;  /**< ...and a product: this is sqrt(24 epsilon). */
+    int32_t image[3];  /**< Its true position is the stored one plus this many box edges. */
+    double charge;     /**< Times the root of the Coulomb constant. */
+    double half_sigma; /**< Lorentz-Berthelot mixing is then a sum... */
+    double root_depth; /**< ...and a product: this is sqrt(24 epsilon). */
 } tes_atom;
+
+/** The root of the coefficient of 1 / r^6 between two such atoms. */
+TES_INLINE double tes_atom_attraction(const tes_atom *atom)
+{
+    return atom->root_depth * atom->half_sigma * atom->half_sigma * atom->half_sigma *
+           (8 / sqrt(6.0));
+}
 
 /** An atom on its way to a rank. */
 typedef struct {

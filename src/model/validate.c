@@ -10,7 +10,8 @@
 static tes_status check_counts(const tes_system *system, const tes_state *state, tes_error *err)
 {
     const int64_t atoms = system->particles.count;
-    if (atoms == 0) return TES_FAIL(err, TES_EINPUT, "%s: the System has no particles", system->path);
+    if (atoms == 0)
+        return TES_FAIL(err, TES_EINPUT, "%s: the System has no particles", system->path);
     if (system->nonbonded.force >= 0 && system->charges.count != atoms)
         return FAIL_AT(system, system->forces.at[system->nonbonded.force].line,
                        "the NonbondedForce has %" PRId64 " particles, but the System has %" PRId64,
@@ -37,8 +38,8 @@ static tes_status check_atoms(const tes_system *system, const int32_t *atom, int
 {
     for (int a = 0; a < size; a++) {
         if (atom[a] >= system->particles.count)
-            return FAIL_AT(system, line, "there is no particle %d: the System has %" PRId64, atom[a],
-                           system->particles.count);
+            return FAIL_AT(system, line, "there is no particle %d: the System has %" PRId64,
+                           atom[a], system->particles.count);
         for (int b = 0; b < a; b++)
             if (atom[a] == atom[b])
                 return FAIL_AT(system, line, "particle %d is named twice", atom[a]);
@@ -97,7 +98,8 @@ tes_status tes_validate_input(const tes_input *input, tes_error *err)
 {
     const tes_system *system = &input->system;
     if (!system->path || !input->state.path)
-        return TES_FAIL(err, TES_EINPUT, "none of the files is an OpenMM %s; give a System and a State",
+        return TES_FAIL(err, TES_EINPUT,
+                        "none of the files is an OpenMM %s; give a System and a State",
                         system->path ? "State" : "System");
     TES_TRY(check_counts(system, &input->state, err));
     TES_TRY(check_range(&input->state, err));

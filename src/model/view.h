@@ -9,8 +9,10 @@
 #include "model/point.h"
 #include "model/topology.h"
 
-typedef struct TES_ALIGNED(8) {
-    int32_t first_atom, shape;
+typedef struct TES_ALIGNED(16) {
+    int32_t first_atom;
+    int32_t shape;
+    int64_t anchor_id;
 } tes_group;
 
 /** What changes from step to step, kept in the back end's memory so that steps can be replayed. */
@@ -46,6 +48,11 @@ typedef struct {
 TES_INLINE void tes_energy_add(const tes_view *view, int force, int item, double energy)
 {
     tes_atomic_add(&view->energy[force * TES_ENERGY_BINS + item % TES_ENERGY_BINS], energy);
+}
+
+TES_GENERIC tes_vec tes_force_on(const tes_view *view, int atom)
+{
+    return tes_force_value(((const tes_force_sum *)view->force)[view->slot[atom]]);
 }
 
 TES_INLINE const tes_pattern *tes_pattern_of(const tes_view *view, int atom)

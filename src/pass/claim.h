@@ -38,6 +38,7 @@ TES_PASS(enrol)
 typedef struct {
     tes_directory directory;
     int owned;
+    bool rigid;     /**< Which terms to look at. */
     bool split[3];  /**< Whether images along an axis arrive as ghosts. */
     int32_t *terms; /**< By kind, then atom: receives the count, or gives the first term. */
     tes_term *term; /**< NULL to count. */
@@ -82,28 +83,34 @@ TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int
     term->type = membership->type;
     TES_UNROLL
     for (int a = 0; a < TES_TERM_ATOMS; a++) {
-        const int partner = a == membership->role || a >= size
-                                ? self
-                                : tes_find_partner(view, args, &view->atom[self],
-                                                   membership->offset[a]);
+        const int partner =
+            a == membership->role || a >= size
+                ? self
+                : tes_find_partner(view, args, &view->atom[self], membership->offset[a]);
         if (partner < 0 || (a < membership->role && partner < args->owned)) return false;
         if (!tes_term_enter(view, self, partner, a, term)) return false;
     }
     return true;
 }
 
-/** For each owned atom. */
+/** For each owned atom. Tallies the terms. */
 TES_PASS(claim)
 {
     const tes_pattern *pattern = tes_pattern_of(view, item);
     const bool alone = !args->split[0] && !args->split[1] && !args->split[2];
     int claimed[TES_TERM_KINDS] = {0, 0, 0, 0};
     for (int k = 0; k < pattern->memberships; k++) {
-        const tes_membership *membership = &view->topology.membership[pattern->first_membership + k];
-        if (alone && membership->role != 0) continue;
+        const tes_membership *membership =
+            &view->topology.membership[pattern->first_membership + k];
+        if (membership->rigid != args->rigid || (alone && membership->role != 0)) continue;
         const int kind = view->topology.term_type[membership->type].kind;
         tes_term term;
-        if (!tes_claims(view, args, item, membership, tes_term_size(kind), &term)) continue;
+        /* A rank on its own has every term, so it can count them without looking for their atoms.
+         */
+        if ((args->term || !alone) &&
+            !tes_claims(view, args, item, membership, tes_term_size(kind), &term))
+            continue;
+        tally[0]++;
         if (args->term) args->term[args->terms[kind * args->owned + item] + claimed[kind]] = term;
         claimed[kind]++;
     }

@@ -27,8 +27,8 @@ TES_PASS(cell_key)
     const tes_cells *cells = &args->cells;
     const int atom = args->first_atom + item;
     const tes_probe at = tes_probe_make(tes_subtract(view->position[atom], cells->corner), 0);
-    const int column = tes_cell_along(cells, 0, at.x) * cells->count[1] +
-                       tes_cell_along(cells, 1, at.y);
+    const int column =
+        tes_cell_along(cells, 0, at.x) * cells->count[1] + tes_cell_along(cells, 1, at.y);
     const int layer = tes_cell_along(cells, 2, at.z);
     const float steps = 1 << TES_HEIGHT_BITS;
     const float height = fminf(fmaxf((at.z / cells->size[2] - (float)layer) * steps, 0), steps - 1);
@@ -69,7 +69,7 @@ TES_PASS(cut_column)
     const int64_t layers = args->index.cells.count[2];
     const int end = args->index.start[(item + 1) * layers];
     int made = 0;
-    for (tes_cluster next = {args->index.start[item * layers], 0}; next.first < end; made++) {
+    for (tes_cluster next = {args->index.start[item * layers], 0, 0, 0}; next.first < end; made++) {
         next.count = tes_min(TES_CLUSTER, end - next.first);
         const tes_probe head = probe[next.first];
         TES_UNROLL
@@ -105,17 +105,32 @@ TES_GENERIC void tes_fill_slot(const tes_view *view, int slot, int atom)
 
 typedef struct {
     tes_index index;
-    const tes_cluster *cluster;
+    tes_cluster *cluster;
 } tes_seat_args;
 
 /** For each slot of the clusters. */
 TES_PASS(seat)
 {
-    const tes_cluster cluster = args->cluster[item / TES_CLUSTER];
-    const int probe = cluster.first + item % TES_CLUSTER;
-    const bool taken = item % TES_CLUSTER < cluster.count;
-    if (taken) args->index.probe[probe].slot = item;
-    TES_AS_REAL(tes_fill_slot)(view, item, taken ? args->index.atom[probe] : -1);
+    tes_cluster *stored = &args->cluster[item / TES_CLUSTER];
+    tes_cluster cluster = {stored->first, stored->count, 0, 0};
+    uint32_t others = 0;
+    TES_UNROLL
+    for (int k = 0; k < TES_CLUSTER; k++) {
+        if (k >= cluster.count) continue;
+        if (args->index.tag[cluster.first + k] & TES_TAG_LJ)
+            cluster.order |= (uint32_t)k << 4 * cluster.lj++;
+        else
+            others |= (uint32_t)k << 4 * (k - cluster.lj);
+    }
+    if (cluster.lj < TES_CLUSTER) cluster.order |= others << 4 * cluster.lj;
+
+    const int place = item % TES_CLUSTER, probe = tes_cluster_probe(cluster, place);
+    if (place == 0) {
+        stored->lj = cluster.lj;
+        stored->order = cluster.order;
+    }
+    if (place < cluster.count) args->index.probe[probe].slot = item;
+    TES_AS_REAL(tes_fill_slot)(view, item, place < cluster.count ? args->index.atom[probe] : -1);
 }
 
 typedef struct {

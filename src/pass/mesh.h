@@ -22,7 +22,7 @@ typedef struct {
     int size[3];
     int first_row, rows;
     const double *modulus[3]; /**< The window's squared transform along each axis. */
-    tes_split split;
+    tes_spectrum spectrum;
     void *influence; /**< Reals: [x][row][z / 2 + 1]. */
 } tes_influence_args;
 
@@ -35,7 +35,7 @@ TES_INLINE double tes_mode_spectrum(const tes_view *view, const tes_influence_ar
         const int n = args->size[axis], at = mirrored ? (n - index[axis]) % n : index[axis];
         k = tes_add_scaled(k, 2 * TES_PI * (at < (n + 1) / 2 ? at : at - n), view->box->dual[axis]);
     }
-    return tes_dot(k, k) > 0 ? tes_split_spectrum(&args->split, tes_dot(k, k)) : 0;
+    return tes_dot(k, k) > 0 ? tes_spectrum_at(&args->spectrum, tes_dot(k, k)) : 0;
 }
 
 /** For each mode of this rank. In a tilted box a Nyquist mode and its mirror image differ in
@@ -45,9 +45,9 @@ TES_PASS(influence)
     const int depth = args->size[2] / 2 + 1;
     const int index[3] = {item / depth / args->rows, args->first_row + item / depth % args->rows,
                           item % depth};
-    double value = (tes_mode_spectrum(view, args, index, false) +
-                    tes_mode_spectrum(view, args, index, true)) /
-                   (2 * tes_box_volume(view->box));
+    double value =
+        (tes_mode_spectrum(view, args, index, false) + tes_mode_spectrum(view, args, index, true)) /
+        (2 * tes_box_volume(view->box));
     for (int axis = 0; axis < 3; axis++) value /= args->modulus[axis][index[axis]];
     ((tes_real *)args->influence)[item] = (tes_real)value;
 }
@@ -75,7 +75,7 @@ TES_PASS(solve)
 
 /** The planes of one rank's brick that lie in this rank's slab. */
 typedef struct {
-    int first; /**< Its first point in the buffer. */
+    int first;       /**< Its first point in the buffer. */
     tes_brick brick; /**< Its origin along x is counted from the slab's. */
 } tes_piece;
 

@@ -31,7 +31,8 @@ TES_PASS(order_key)
     uint64_t key = 0;
     for (int axis = 0; axis < 3; axis++) {
         tes_real offset;
-        const int cell = tes_grid_cell(view->box, args->size, axis, view->position[anchor], &offset);
+        const int cell =
+            tes_grid_cell(view->box, args->size, axis, view->position[anchor], &offset);
         const int tile = (cell - tiling->first[axis]) / tiling->edge;
         key = key * (uint64_t)tiling->count[axis] +
               (uint64_t)tes_clamp(tile, 0, tiling->count[axis] - 1);
@@ -72,8 +73,9 @@ TES_PASS(list_group)
     view->velocity[item] = args->velocity[item];
     ((tes_real *)view->charge)[item] = (tes_real)atom.charge;
     const tes_pattern *pattern = &view->topology.pattern[atom.pattern];
-    const tes_group group = {item, pattern->shape};
-    if (pattern->member == 0) view->group[args->anchors_before[item]] = group;
+    if (pattern->member != 0) return;
+    const tes_group group = {item, pattern->shape, atom.id};
+    view->group[args->anchors_before[item]] = group;
 }
 
 #endif

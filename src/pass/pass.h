@@ -5,8 +5,8 @@
 #include "model/view.h"
 
 /** Opens the function of pass `name`, with the parameters `view`, `args`, `item` and `tally`. */
-#define TES_PASS(name)                                                                \
-    TES_GENERIC void tes_##name##_item(TES_UNUSED const tes_view *view,               \
+#define TES_PASS(name)                                                                     \
+    TES_GENERIC void tes_##name##_item(TES_UNUSED const tes_view *view,                    \
                                        const tes_##name##_args *args, TES_UNUSED int item, \
                                        TES_UNUSED double *tally)
 

@@ -75,7 +75,8 @@ TES_INLINE void tes_linkage_init(tes_wiring w, tes_linkage *g, const double *inv
 }
 
 /** Adds to `value` the impulses that change each link . difference by `wanted`, which is spent. */
-TES_INLINE void tes_linkage_correct(tes_wiring w, const tes_linkage *g, double *wanted, tes_dvec *value)
+TES_INLINE void tes_linkage_correct(tes_wiring w, const tes_linkage *g, double *wanted,
+                                    tes_dvec *value)
 {
     const int links = tes_link_count(w);
     TES_UNROLL
@@ -106,8 +107,8 @@ TES_INLINE void tes_constrain_velocities(tes_wiring w, const tes_linkage *g, tes
 
 /** Corrects the moves along the old links until each length is within the relative tolerance
  *  (M-SHAKE, Kraeutler et al., JCC 22, 501, keeping one matrix). False if that fails. */
-TES_INLINE bool tes_constrain_moves(tes_wiring w, const tes_linkage *g, const double *length, double tolerance,
-                                    tes_dvec *move)
+TES_INLINE bool tes_constrain_moves(tes_wiring w, const tes_linkage *g, const double *length,
+                                    double tolerance, tes_dvec *move)
 {
     for (int iteration = 0; iteration < TES_CONSTRAINT_ITERATIONS; iteration++) {
         double wanted[TES_GROUP_LINKS];

@@ -42,11 +42,13 @@ TES_GENERIC tes_real tes_normal_pair(uint32_t radial, uint32_t angular, tes_real
     return radius * cosine;
 }
 
-/** Three independent standard normal numbers. */
-TES_GENERIC tes_dvec tes_random_normal(uint64_t seed, int64_t step, int64_t atom,
+/** Three independent standard normal numbers for an atom, which is named by the id of its update
+ *  group's anchor and its place in that group. */
+TES_GENERIC tes_dvec tes_random_normal(uint64_t seed, int64_t step, int64_t anchor, int member,
                                        tes_random_purpose purpose)
 {
-    uint32_t word[4] = {(uint32_t)atom, (uint32_t)(atom >> 32) | (uint32_t)purpose << 24,
+    uint32_t word[4] = {(uint32_t)anchor,
+                        (uint32_t)(anchor >> 32) | (uint32_t)member << 16 | (uint32_t)purpose << 24,
                         (uint32_t)step, (uint32_t)(step >> 32)};
     tes_philox(seed, word);
     tes_vec normal;

@@ -1,4 +1,7 @@
-/* Ewald's split of 1/r into a smooth part, which the mesh sums, and a short-ranged rest. */
+/* Ewald's split of 1/r into a smooth part, which the mesh sums, and a short-ranged rest.
+ *
+ * The smooth part is erf(alpha r) / r, or the potential of a prolate function that ends at the
+ * cutoff (Liang et al., arXiv 2505.09727), which is held as polynomials. */
 #ifndef TES_PHYSICS_SPLIT_H
 #define TES_PHYSICS_SPLIT_H
 
@@ -7,20 +10,31 @@
 
 enum { TES_SPLIT_TERMS = 24 };
 
+/** A force polynomial this short is well conditioned in r^2 itself, which saves a subtraction. */
+enum { TES_UNCENTRED_TERMS = 8 };
+
+/** Polynomials in distance are in r^2 - centre, and their unused coefficients are 0. */
 typedef struct {
-    tes_constant cutoff_squared;
-    tes_constant alpha;
-    /** Inside the cutoff, the smooth part's force over r as a polynomial in r^2 - centre. Where no
-     *  polynomial is accurate enough, `terms` is 0. Unused coefficients are 0. */
+    tes_constant cutoff_squared, centre;
+    /** The smooth part's force over r inside the cutoff, only as accurate as the pair kernel needs.
+     *  `terms` is 0 where no polynomial will do. */
     tes_constant force[TES_SPLIT_TERMS];
-    tes_constant centre;
     int terms;
+
+    int smooth_terms; /**< 0 for the Gaussian split. */
+    tes_constant smooth[TES_SPLIT_TERMS];
+    tes_constant alpha;
 } tes_split;
 
-/** The smooth part erf(alpha r) / r at any distance, 0 included, and its -(d/dr) / r. */
-TES_GENERIC tes_real tes_split_smooth(const tes_split *split, tes_real r2, tes_real *f_over_r)
+/** The smooth part in reciprocal space. */
+typedef struct {
+    double alpha;                  /**< 0 for the prolate split, which has the rest. */
+    double band;                   /**< The wave number past which it is 0. */
+    double shape[TES_SPLIT_TERMS]; /**< Its ratio to Coulomb's, in (k / band)^2 - 1/2. */
+} tes_spectrum;
+
+TES_GENERIC tes_real tes_gaussian_smooth(tes_real alpha, tes_real r2, tes_real *f_over_r)
 {
-    const tes_real alpha = TES_REAL_OF(split->alpha);
     const tes_real peak = alpha * (tes_real)(2 / TES_ROOT_PI);
     const tes_real s = alpha * alpha * r2;
     if (s < (tes_real)0.01) { /* The closed form cancels here, so use its series. */
@@ -37,32 +51,53 @@ TES_GENERIC tes_real tes_split_smooth(const tes_split *split, tes_real r2, tes_r
     return smooth;
 }
 
-/** The short-ranged part, for 0 < r <= cutoff. */
-TES_GENERIC tes_real tes_split_short(const tes_split *split, tes_real r2, tes_real inv_r)
+/** The smooth part at any distance, 0 included, and its -(d/dr) / r. */
+TES_GENERIC tes_real tes_split_smooth(const tes_split *split, tes_real r2, tes_real *f_over_r)
 {
-    return erfc(TES_REAL_OF(split->alpha) * r2 * inv_r) * inv_r;
+    if (split->smooth_terms == 0)
+        return tes_gaussian_smooth(TES_REAL_OF(split->alpha), r2, f_over_r);
+    if (r2 >= TES_REAL_OF(split->cutoff_squared)) {
+        const tes_real inv_r = TES_RSQRT(r2);
+        *f_over_r = inv_r * inv_r * inv_r;
+        return inv_r;
+    }
+    const tes_real smooth = tes_polynomial_and_slope(split->smooth, split->smooth_terms,
+                                                     r2 - TES_REAL_OF(split->centre), f_over_r);
+    *f_over_r *= -2;
+    return smooth;
 }
 
-/** The smooth part's force over r inside the cutoff. `terms` is split->terms, or a constant above
- *  it, which lets a kernel unroll. */
+/** The short-ranged part, for 0 < r < cutoff. */
+TES_GENERIC tes_real tes_split_short(const tes_split *split, tes_real r2, tes_real inv_r)
+{
+    if (split->smooth_terms == 0) return erfc(TES_REAL_OF(split->alpha) * r2 * inv_r) * inv_r;
+    return inv_r -
+           tes_polynomial(split->smooth, split->smooth_terms, r2 - TES_REAL_OF(split->centre));
+}
+
+/** The smooth part's force over r inside the cutoff. `terms` is split->terms, or, to let a kernel
+ *  unroll, a constant above it on the same side of TES_UNCENTRED_TERMS. */
 TES_GENERIC tes_real tes_split_smooth_force(const tes_split *split, int terms, tes_real r2)
 {
-    if (terms > 0) return tes_polynomial(split->force, terms, r2 - TES_REAL_OF(split->centre));
+    if (terms > 0)
+        return tes_polynomial(split->force, terms,
+                              terms > TES_UNCENTRED_TERMS ? r2 - TES_REAL_OF(split->centre) : r2);
     tes_real f_over_r;
     tes_split_smooth(split, r2, &f_over_r);
     return f_over_r;
 }
 
 /** The Fourier transform of the smooth part at wave number k > 0. */
-TES_INLINE double tes_split_spectrum(const tes_split *split, double k2)
+TES_INLINE double tes_spectrum_at(const tes_spectrum *spectrum, double k2)
 {
-    return 4 * TES_PI * exp(-k2 / (4 * split->alpha.wide * split->alpha.wide)) / k2;
-}
-
-/** The integral of the short-ranged part over all space, which sets the net-charge term. */
-TES_INLINE double tes_split_short_volume(const tes_split *split)
-{
-    return TES_PI / (split->alpha.wide * split->alpha.wide);
+    if (spectrum->alpha > 0)
+        return 4 * TES_PI * exp(-k2 / (4 * spectrum->alpha * spectrum->alpha)) / k2;
+    const double x = k2 / (spectrum->band * spectrum->band) - 0.5;
+    if (x > 0.5) return 0;
+    double shape = 0;
+    for (int power = TES_SPLIT_TERMS - 1; power >= 0; power--)
+        shape = shape * x + spectrum->shape[power];
+    return 4 * TES_PI * shape / k2;
 }
 
 #endif

@@ -138,6 +138,14 @@ double relative_error(const tes_dvec *found, const tes_dvec *wanted, int64_t cou
     return sqrt(error / size);
 }
 
+tes_dvec *forces_of_a_step(tes_simulation *sim, bool prune)
+{
+    tes_clear_forces(sim);
+    tes_queue_forces(sim, (tes_extras){.prune = prune});
+    sim->forces_present = true;
+    return collect(sim, TES_FORCES);
+}
+
 void assert_same_evaluation(evaluation found, evaluation wanted, double tolerance)
 {
     assert_int_equal(found.atoms, wanted.atoms);

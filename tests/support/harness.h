@@ -17,10 +17,10 @@
 int run_on_all_ranks(int argc, char **argv, const struct CMUnitTest *tests, int count);
 
 #define TEST(name) static void name(TES_UNUSED void **state)
-#define TEST_MAIN(...)                                            \
-    int main(int argc, char **argv)                               \
-    {                                                             \
-        const struct CMUnitTest tests[] = {__VA_ARGS__};          \
+#define TEST_MAIN(...)                                                   \
+    int main(int argc, char **argv)                                      \
+    {                                                                    \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};                 \
         return run_on_all_ranks(argc, argv, tests, TES_COUNT_OF(tests)); \
     }
 
@@ -57,6 +57,9 @@ evaluation evaluate_alone(const tes_input *input);
 
 /** The RMS difference over the RMS size of `wanted`. */
 double relative_error(const tes_dvec *found, const tes_dvec *wanted, int64_t count);
+
+/** Forces as a step computes them, without energies, on the lists as they stand. */
+tes_dvec *forces_of_a_step(tes_simulation *sim, bool prune);
 
 /** Compares to a relative tolerance, and releases both. */
 void assert_same_evaluation(evaluation found, evaluation wanted, double tolerance);

@@ -32,7 +32,8 @@ void each_pair(const tes_input *input, pair_visitor *visit, void *context)
         for (int j = 0; j < i; j++) {
             tes_dvec d = tes_subtract(x[i], x[j]);
             for (int axis = 2; axis >= 0; axis--)
-                d = tes_add_scaled(d, -round(tes_component(d, axis) / tes_component(edge[axis], axis)),
+                d = tes_add_scaled(d,
+                                   -round(tes_component(d, axis) / tes_component(edge[axis], axis)),
                                    edge[axis]);
             for (int image = 0; image < 27 && !excepted[i * n + j]; image++) {
                 tes_dvec moved = d;
@@ -60,7 +61,8 @@ static void add_pair(sum *s, int i, int j, tes_dvec d, double bare_qq, double si
 static void add_ordinary_pair(void *context, int i, int j, tes_dvec d)
 {
     sum *s = context;
-    const tes_input_nonbonded a = s->input->system.charges.at[i], b = s->input->system.charges.at[j];
+    const tes_input_nonbonded a = s->input->system.charges.at[i],
+                              b = s->input->system.charges.at[j];
     add_pair(s, i, j, d, a.charge * b.charge, (a.sigma + b.sigma) / 2, sqrt(a.epsilon * b.epsilon));
 }
 
@@ -95,15 +97,16 @@ static void add_reciprocal(sum *s)
     tes_dvec basis[3];
     int most[3];
     for (int axis = 0; axis < 3; axis++) {
-        basis[axis] = tes_scale(2 * M_PI / volume, tes_cross(edge[(axis + 1) % 3], edge[(axis + 2) % 3]));
+        basis[axis] =
+            tes_scale(2 * M_PI / volume, tes_cross(edge[(axis + 1) % 3], edge[(axis + 2) % 3]));
         most[axis] = (int)(longest * tes_length(edge[axis]) / (2 * M_PI));
     }
     double complex *phase = tes_allocate((size_t)s->result.atoms, sizeof *phase);
     for (int a = 0; a <= most[0]; a++)
         for (int b = a ? -most[1] : 0; b <= most[1]; b++)
             for (int c = a || b ? -most[2] : 1; c <= most[2]; c++) {
-                const tes_dvec k =
-                    tes_add_scaled(tes_add_scaled(tes_scale(a, basis[0]), b, basis[1]), c, basis[2]);
+                const tes_dvec k = tes_add_scaled(
+                    tes_add_scaled(tes_scale(a, basis[0]), b, basis[1]), c, basis[2]);
                 if (tes_length(k) < longest) add_wave(s, k, phase);
             }
     free(phase);
@@ -126,7 +129,8 @@ static double dispersion(const tes_input *input)
         for (int j = 0; j <= i; j++) {
             const double s6 = pow((atom[i].sigma + atom[j].sigma) / 2, 6);
             mean += sqrt(atom[i].epsilon * atom[j].epsilon) *
-                    (s6 * s6 / (9 * pow(cutoff, 9)) - s6 / (3 * pow(cutoff, 3))) / (n * (n + 1) / 2);
+                    (s6 * s6 / (9 * pow(cutoff, 9)) - s6 / (3 * pow(cutoff, 3))) /
+                    (n * (n + 1) / 2);
         }
     return 8 * M_PI * n * n * mean / volume_of(input);
 }
@@ -155,7 +159,8 @@ static void add_bonded(sum *s, const tes_input_term *term)
     const int size = tes_term_size(term->type.kind);
     const tes_dvec *position = s->input->state.positions.at;
     tes_dvec x[TES_TERM_ATOMS] = {{0}};
-    for (int a = 0; a < size; a++) x[a] = tes_subtract(position[term->atom[a]], position[term->atom[0]]);
+    for (int a = 0; a < size; a++)
+        x[a] = tes_subtract(position[term->atom[a]], position[term->atom[0]]);
     s->result.energy += bonded_energy(&term->type, x);
     for (int a = 0; a < size; a++)
         for (int axis = 0; axis < 3; axis++) {

@@ -5,7 +5,8 @@
 
 generator seeded(int seed)
 {
-    return (generator){{0x330e, (unsigned short)(seed * 7919), (unsigned short)(seed * 104729 + 1)}};
+    return (generator){
+        {0x330e, (unsigned short)(seed * 7919), (unsigned short)(seed * 104729 + 1)}};
 }
 
 double uniform(generator *random, double low, double high)
@@ -34,7 +35,8 @@ tes_box shaped_box(box_shape shape, double size)
         return tes_box_make((tes_dvec){o, 0, 0}, (tes_dvec){o / 3, o * sqrt(8) / 3, 0},
                             (tes_dvec){-o / 3, o * sqrt(2) / 3, size});
     case DODECAHEDRON:
-        return tes_box_make((tes_dvec){d, 0, 0}, (tes_dvec){0, d, 0}, (tes_dvec){d / 2, d / 2, size});
+        return tes_box_make((tes_dvec){d, 0, 0}, (tes_dvec){0, d, 0},
+                            (tes_dvec){d / 2, d / 2, size});
     case TILT_LIMIT: return tilted_box(size, 0.5, -0.5, 0.5);
     default:
         return tes_box_make((tes_dvec){size, 0, 0}, (tes_dvec){0, size, 0}, (tes_dvec){0, 0, size});
@@ -47,7 +49,8 @@ tes_input empty_system(tes_box box, double cutoff)
     input.system.path = input.state.path = "test";
     input.system.box = input.state.box = box;
     input.state.positions_line = 1;
-    input.system.nonbonded = (tes_nonbonded){.force = NONBONDED, .cutoff = cutoff, .tolerance = 5e-4};
+    input.system.nonbonded =
+        (tes_nonbonded){.force = NONBONDED, .cutoff = cutoff, .tolerance = 5e-4};
     for (int k = 0; k < FORCES; k++) TES_APPEND(input.system.forces, (tes_force){.groups = 1});
     return input;
 }
@@ -60,7 +63,8 @@ int add_atom(tes_input *input, tes_dvec position, double mass, tes_input_nonbond
     return (int)input->state.positions.count - 1;
 }
 
-void add_term(tes_input *input, tes_term_kind kind, const int *atoms, double p0, double p1, double p2)
+void add_term(tes_input *input, tes_term_kind kind, const int *atoms, double p0, double p1,
+              double p2)
 {
     static const int FORCE_OF[TES_TERM_KINDS] = {NONBONDED, BONDS, ANGLES, TORSIONS};
     tes_input_term term = {.type = {(int32_t)kind, FORCE_OF[kind], {p0, p1, p2}}};
@@ -145,9 +149,11 @@ static void add_chain(tes_input *input, tes_dvec at, generator *random)
                            (tes_input_nonbonded){uniform(random, -0.3, 0.3), 0.2, 0.3});
     for (int a = 0; a < 3; a++) add_term(input, TES_TERM_BOND, atom + a, 0.11, 5e4, 0);
     for (int a = 0; a < 2; a++) add_term(input, TES_TERM_ANGLE, atom + a, 1.9, 400, 0);
-    for (int n = 1; n <= 3; n += 2) add_term(input, TES_TERM_TORSION, atom, n, uniform(random, -3, 3), 4);
+    for (int n = 1; n <= 3; n += 2)
+        add_term(input, TES_TERM_TORSION, atom, n, uniform(random, -3, 3), 4);
     exclude_all(input, atom[0], 3);
-    for (int a = 1; a < 3; a++) add_term(input, TES_TERM_EXCEPTION, (int[]){atom[3], atom[a]}, 0, 1, 0);
+    for (int a = 1; a < 3; a++)
+        add_term(input, TES_TERM_EXCEPTION, (int[]){atom[3], atom[a]}, 0, 1, 0);
     add_term(input, TES_TERM_EXCEPTION, (int[]){atom[0], atom[3]}, -0.02, 0.2, 0.15);
 }
 
@@ -164,11 +170,13 @@ static void add_any(tes_input *input, tes_dvec at, generator *random)
         add_triangle(input, at, random, kind == 7 ? 2.014 : 1.008);
 }
 
-/* Sites fill the rectangular cell that the diagonal spans, which tiles space like the box itself. */
+/* Sites fill the rectangular cell that the diagonal spans, which tiles space like the box itself.
+ */
 static tes_vectors lattice(const tes_box *box, double spacing, generator *random)
 {
     const tes_dvec size = {box->edge[0].x, box->edge[1].y, box->edge[2].z};
-    const int nx = (int)(size.x / spacing), ny = (int)(size.y / spacing), nz = (int)(size.z / spacing);
+    const int nx = (int)(size.x / spacing), ny = (int)(size.y / spacing),
+              nz = (int)(size.z / spacing);
     tes_vectors sites = {0};
     for (int x = 0; x < nx; x++)
         for (int y = 0; y < ny; y++)
@@ -202,7 +210,8 @@ tes_input noble_fluid(tes_box box, double cutoff, double spacing, int seed)
     return input;
 }
 
-/* Molecules are consecutive here, and each atom but the first has an exception with an earlier one. */
+/* Molecules are consecutive here, and each atom but the first has an exception with an earlier one.
+ */
 void scatter_molecules(tes_input *input, int most, generator *random)
 {
     bool *follows = tes_allocate((size_t)input->state.positions.count, sizeof *follows);
@@ -214,8 +223,8 @@ void scatter_molecules(tes_input *input, int most, generator *random)
     for (int64_t i = 0; i < input->state.positions.count; i++) {
         if (!follows[i]) edges = random_vector(random, most + 0.49);
         input->state.positions.at[i] =
-            tes_add(input->state.positions.at[i],
-                    tes_box_point(&input->state.box, round(edges.x), round(edges.y), round(edges.z)));
+            tes_add(input->state.positions.at[i], tes_box_point(&input->state.box, round(edges.x),
+                                                                round(edges.y), round(edges.z)));
     }
     free(follows);
 }
@@ -226,8 +235,9 @@ static void *copy_of(const void *items, int64_t count, size_t size)
     return count ? memcpy(copy, items, (size_t)count * size) : copy;
 }
 
-#define COPY(array) \
-    ((array).capacity = (array).count, (array).at = copy_of((array).at, (array).count, sizeof *(array).at))
+#define COPY(array)                    \
+    ((array).capacity = (array).count, \
+     (array).at = copy_of((array).at, (array).count, sizeof *(array).at))
 
 tes_input copy_input(const tes_input *input)
 {

@@ -27,7 +27,8 @@ enum { NONBONDED, BONDS, ANGLES, TORSIONS, FORCES };
 tes_input empty_system(tes_box box, double cutoff);
 
 int add_atom(tes_input *input, tes_dvec position, double mass, tes_input_nonbonded nonbonded);
-void add_term(tes_input *input, tes_term_kind kind, const int *atoms, double p0, double p1, double p2);
+void add_term(tes_input *input, tes_term_kind kind, const int *atoms, double p0, double p1,
+              double p2);
 void add_water(tes_input *input, tes_dvec at, generator *random);
 
 /** Fills a share of the sites of a coarse lattice with waters, ions and small molecules that have

@@ -1,0 +1,107 @@
+// The update kernel: a thread for each update group. A block's atoms are consecutive, so it moves
+// them through shared memory in whole lines; a thread reading its own would take half as long
+// again.
+#include <cuda_pipeline_primitives.h>
+
+#include "gpu/kernels.h"
+#include "gpu/warp.cuh"
+
+namespace
+{
+
+// A warp runs the layouts among its groups one after another. In a system too small to fill the
+// GPU that latency is all that counts, so there several warps share the same groups by layout.
+constexpr int FEW_GROUPS = 20000, SHARING_WARPS = 4;
+
+TES_INLINE int warp_for(int layout)
+{
+    if (layout == TES_LAYOUT_SETTLE || layout == TES_LAYOUT_TRIANGLE) return 0;
+    return layout <= TES_LAYOUT_STAR2 ? 1 : min(layout - TES_LAYOUT_STAR3 + 2, SHARING_WARPS - 1);
+}
+
+template <int THREADS> __device__ void start_loading(tes_dvec *to, const tes_dvec *from, int atoms)
+{
+    for (int k = (int)threadIdx.x; k < 3 * atoms; k += THREADS)
+        __pipeline_memcpy_async((double *)to + k, (const double *)from + k, sizeof(double));
+}
+
+template <int THREADS> __device__ void store(tes_dvec *to, const tes_dvec *from, int atoms)
+{
+    for (int k = (int)threadIdx.x; k < 3 * atoms; k += THREADS)
+        __stcs((double *)to + k, ((const double *)from)[k]);
+}
+
+// 512 threads of 128 registers fill a multiprocessor.
+template <typename tes_real, int GROUPS, int THREADS>
+__global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) void advance_kernel(
+    const __grid_constant__ tes_view view, const __grid_constant__ tes_step_rule rule,
+    int all_groups, int all_atoms)
+{
+    constexpr int TURNS = (GROUPS * TES_GROUP_ATOMS + THREADS - 1) / THREADS;
+    __shared__ tes_dvec position[GROUPS * TES_GROUP_ATOMS], velocity[GROUPS * TES_GROUP_ATOMS];
+    __shared__ tes_vec force[TURNS * THREADS];
+    const int thread = (int)threadIdx.x, first_group = (int)blockIdx.x * GROUPS;
+    const int own_group = first_group + thread % GROUPS;
+    const tes_group group = view.group[min(own_group, all_groups - 1)];
+    const int first = view.group[first_group].first_atom;
+    const int atoms =
+        (first_group + GROUPS < all_groups ? view.group[first_group + GROUPS].first_atom
+                                           : all_atoms) -
+        first;
+    start_loading<THREADS>(position, view.position + first, atoms);
+    start_loading<THREADS>(velocity, view.velocity + first, atoms);
+    __pipeline_commit();
+
+    const int layout = view.topology.shape[group.shape].layout;
+    int slot[TURNS];
+    tes_real charge[TURNS];
+    TES_UNROLL
+    for (int turn = 0; turn < TURNS; turn++) {
+        const int atom = first + min(turn * THREADS + thread, atoms - 1);
+        slot[turn] = view.slot[atom];
+        charge[turn] = ((const tes_real *)view.charge)[atom];
+    }
+    TES_UNROLL
+    for (int turn = 0; turn < TURNS; turn++)
+        force[turn * THREADS + thread] =
+            tes_force_value(((const tes_force_sum *)view.force)[slot[turn]]);
+    __pipeline_wait_prior(0);
+    __syncthreads();
+
+    double momentum[3] = {};
+    const int own = group.first_atom - first;
+    if (own_group < all_groups && (GROUPS == THREADS || warp_for(layout) == thread / WARP))
+        tes_advance_group(&view, &rule, group, layout, force + own, position + own, velocity + own,
+                          momentum);
+    __syncthreads();
+
+    TES_UNROLL
+    for (int turn = 0; turn < TURNS; turn++)
+        if (turn * THREADS + thread < atoms)
+            tes_renew_slot(&view, slot[turn], position[turn * THREADS + thread], charge[turn]);
+    store<THREADS>(view.position + first, position, atoms);
+    store<THREADS>(view.velocity + first, velocity, atoms);
+    add_tallies<THREADS, 3, 0>(momentum, view.clock->momentum);
+}
+
+template <typename real, int GROUPS, int THREADS>
+void launch(cudaStream_t stream, const tes_view *view, const tes_step_rule *rule, int groups,
+            int atoms)
+{
+    advance_kernel<real, GROUPS, THREADS>
+        <<<blocks_for(groups, GROUPS), THREADS, 0, stream>>>(*view, *rule, groups, atoms);
+}
+
+} // namespace
+
+void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
+                        int groups, int atoms)
+{
+    if (groups == 0) return;
+    if (queue.wide)
+        launch<double, 64, 64>(queue.stream, view, rule, groups, atoms);
+    else if (groups < FEW_GROUPS)
+        launch<float, WARP, SHARING_WARPS * WARP>(queue.stream, view, rule, groups, atoms);
+    else
+        launch<float, 64, 64>(queue.stream, view, rule, groups, atoms);
+}

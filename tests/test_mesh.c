@@ -1,0 +1,143 @@
+/* ESP, the choice of a scheme, and the paths that only steps take. */
+#include "model/mesh_error.h"
+#include "tests/support/oracle.h"
+#include "tests/support/systems.h"
+
+static double rms_difference(const tes_dvec *a, const tes_dvec *b, int64_t count)
+{
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) sum += pow(tes_length(tes_subtract(a[i], b[i])), 2);
+    return sqrt(sum / (double)count);
+}
+
+typedef struct {
+    double force, estimate, energy;
+    bool is_esp;
+} mesh_errors;
+
+static mesh_errors errors_of(const tes_input *input, tes_mesh_kind kind, evaluation converged)
+{
+    tes_options options = test_options();
+    options.mesh = kind;
+    tes_simulation *sim = start(MPI_COMM_WORLD, input, &options);
+    mesh_errors errors = {
+        .energy = fabs(measure(sim).potential - converged.energy),
+        .estimate = tes_force_error(&sim->model, tes_scheme_error(&sim->model, &sim->scheme)),
+        .is_esp = sim->scheme.split_c > 0};
+    tes_dvec *force = collect(sim, TES_FORCES);
+    errors.force = rms_difference(force, converged.force, converged.atoms);
+    free(force);
+    tes_simulation_destroy(sim);
+    return errors;
+}
+
+/* These systems have a net charge, so the energy checks that term too. */
+TEST(esp_is_as_accurate_as_pme_and_its_estimate_holds)
+{
+    static const double TOLERANCE[BOX_SHAPES] = {5e-4, 2e-3, 5e-4, 3e-5};
+    for (box_shape shape = CUBE; shape < BOX_SHAPES; shape++) {
+        tes_input input = mixture(shaped_box(shape, 2), 0.85 + 0.05 * shape, 1, 30 + (int)shape);
+        input.system.nonbonded.tolerance = TOLERANCE[shape];
+        const evaluation converged = oracle(&input, 4 / input.system.nonbonded.cutoff);
+        const mesh_errors pme = errors_of(&input, TES_MESH_PME, converged);
+        const mesh_errors esp = errors_of(&input, TES_MESH_ESP, converged);
+        assert_true(esp.is_esp && !pme.is_esp);
+        assert_below(esp.force, pme.force);
+        assert_below(esp.force, 1.2 * esp.estimate);
+        assert_below(esp.estimate, 3 * esp.force);
+        assert_below(esp.energy, 20 * TOLERANCE[shape] * (double)converged.atoms);
+        free(converged.force);
+        tes_input_free(&input);
+    }
+}
+
+static tes_status choose(const tes_input *input, tes_mesh_kind kind, tes_scheme *scheme)
+{
+    tes_model model;
+    tes_parcel *parcels;
+    tes_error err;
+    assert_int_equal(tes_model_build(input, (int[]){1, 1, 1}, &model, &parcels, &err), TES_OK);
+    const tes_status status = tes_choose_scheme(&model, kind, true, scheme, &err);
+    tes_model_free(&model);
+    free(parcels);
+    return status;
+}
+
+TEST(auto_takes_esp_only_where_it_may)
+{
+    tes_input input = mixture(shaped_box(CUBE, 2.5), 0.9, 1, 35);
+    tes_scheme scheme;
+    assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
+    assert_true(scheme.split_c > 0);
+
+    input.system.nonbonded.tolerance = 1e-9;
+    assert_int_equal(choose(&input, TES_MESH_ESP, &scheme), TES_EINPUT);
+    assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
+    assert_true(scheme.split_c == 0);
+
+    input.system.nonbonded = (tes_nonbonded){.cutoff = 0.9, .alpha = 2.9, .grid = {25, 26, 27}};
+    assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
+    assert_memory_equal(scheme.size, input.system.nonbonded.grid, sizeof scheme.size);
+    tes_input_free(&input);
+}
+
+/* Unconstrained, since steps leave out the forces that constraints cancel. */
+static tes_input salt(box_shape shape)
+{
+    tes_input input = noble_fluid(shaped_box(shape, 2.2), 0.9, 0.3, 36);
+    for (int64_t i = 0; i < input.system.charges.count; i++)
+        input.system.charges.at[i] =
+            (tes_input_nonbonded){i % 3 ? 0.4 : -0.8, 0.25, i % 3 ? 0 : 0.5};
+    return input;
+}
+
+/* Steps have pair kernels of their own, and transform small grids without cuFFT. */
+TEST(steps_get_the_forces_that_measurements_do)
+{
+    static const int SIZES[][3] = {{6, 7, 9}, {32, 31, 32}, {13, 24, 17}, {40, 20, 33}};
+    for (int k = 0; k < TES_COUNT_OF(SIZES); k++) {
+        tes_input input = salt((box_shape)k);
+        input.system.nonbonded.alpha = 1.5 + 0.9 * k; /* Each needs a longer polynomial. */
+        for (int axis = 0; axis < 3; axis++) input.system.nonbonded.grid[axis] = SIZES[k][axis];
+        const tes_options options = test_options();
+        tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+        const evaluation wanted = evaluate_alone(&input);
+        assert_same_evaluation(
+            (evaluation){wanted.atoms, wanted.energy, forces_of_a_step(sim, true)}, wanted,
+            by_precision(1e-9, 3e-5));
+        tes_simulation_destroy(sim);
+        tes_input_free(&input);
+    }
+}
+
+/* Moving all atoms alike keeps the pair lists good, but takes atoms out of their mesh tiles. */
+TEST(atoms_outside_their_tiles_get_the_same_forces)
+{
+    for (tes_mesh_kind kind = TES_MESH_PME; kind <= TES_MESH_ESP; kind++) {
+        tes_input input = salt(OCTAHEDRON);
+        input.state.velocities_line = 1;
+        while (input.state.velocities.count < input.state.positions.count)
+            TES_APPEND(input.state.velocities, ((tes_dvec){5000, -7000, 3000}));
+        tes_options options = test_options();
+        options.mesh = kind;
+        options.dynamics = true;
+        options.integrator = TES_VERLET;
+        options.dt = 1e-4;
+        tes_simulation *sim = start(MPI_COMM_SELF, &input, &options);
+        tes_queue_steps(sim, 1);
+        tes_dvec *strayed = forces_of_a_step(sim, true);
+        tes_error err;
+        assert_int_equal(tes_repartition(sim, &err), TES_OK);
+        tes_dvec *sorted = forces_of_a_step(sim, true);
+        assert_below(relative_error(strayed, sorted, sim->model.atoms), by_precision(1e-12, 1e-5));
+        free(strayed);
+        free(sorted);
+        tes_simulation_destroy(sim);
+        tes_input_free(&input);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(esp_is_as_accurate_as_pme_and_its_estimate_holds),
+          cmocka_unit_test(auto_takes_esp_only_where_it_may),
+          cmocka_unit_test(steps_get_the_forces_that_measurements_do),
+          cmocka_unit_test(atoms_outside_their_tiles_get_the_same_forces))
