@@ -1,5 +1,6 @@
 /* ESP, the choice of a scheme, and the paths that only steps take. */
 #include "model/mesh_error.h"
+#include "model/structure.h"
 #include "tests/support/oracle.h"
 #include "tests/support/systems.h"
 
@@ -31,23 +32,29 @@ static mesh_errors errors_of(const tes_input *input, tes_mesh_kind kind, evaluat
     return errors;
 }
 
+static void assert_esp_matches_pme(tes_input input, double tolerance)
+{
+    input.system.nonbonded.tolerance = tolerance;
+    const evaluation converged = oracle(&input, 4 / input.system.nonbonded.cutoff);
+    const mesh_errors pme = errors_of(&input, TES_MESH_PME, converged);
+    const mesh_errors esp = errors_of(&input, TES_MESH_ESP, converged);
+    assert_true(esp.is_esp && !pme.is_esp);
+    assert_below(esp.force, pme.force);
+    assert_below(esp.force, 1.2 * esp.estimate);
+    assert_below(esp.estimate, 3 * esp.force);
+    assert_below(esp.energy, 20 * tolerance * (double)converged.atoms);
+    free(converged.force);
+    tes_input_free(&input);
+}
+
 /* These systems have a net charge, so the energy checks that term too. */
 TEST(esp_is_as_accurate_as_pme_and_its_estimate_holds)
 {
-    static const double TOLERANCE[BOX_SHAPES] = {5e-4, 2e-3, 5e-4, 3e-5};
-    for (box_shape shape = CUBE; shape < BOX_SHAPES; shape++) {
-        tes_input input = mixture(shaped_box(shape, 2), 0.85 + 0.05 * shape, 1, 30 + (int)shape);
-        input.system.nonbonded.tolerance = TOLERANCE[shape];
-        const evaluation converged = oracle(&input, 4 / input.system.nonbonded.cutoff);
-        const mesh_errors pme = errors_of(&input, TES_MESH_PME, converged);
-        const mesh_errors esp = errors_of(&input, TES_MESH_ESP, converged);
-        assert_true(esp.is_esp && !pme.is_esp);
-        assert_below(esp.force, pme.force);
-        assert_below(esp.force, 1.2 * esp.estimate);
-        assert_below(esp.estimate, 3 * esp.force);
-        assert_below(esp.energy, 20 * TOLERANCE[shape] * (double)converged.atoms);
-        free(converged.force);
-        tes_input_free(&input);
+    static const double TOLERANCES[] = {2e-3, 5e-4, 1e-4, 3e-5};
+    for (int k = 0; k < BOX_SHAPES * TES_COUNT_OF(TOLERANCES); k++) {
+        const box_shape shape = (box_shape)(k % BOX_SHAPES);
+        assert_esp_matches_pme(mixture(shaped_box(shape, 2), 0.85 + 0.05 * shape, 1, 30 + k),
+                               TOLERANCES[k / BOX_SHAPES]);
     }
 }
 
@@ -79,6 +86,45 @@ TEST(auto_takes_esp_only_where_it_may)
     assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
     assert_memory_equal(scheme.size, input.system.nonbonded.grid, sizeof scheme.size);
     tes_input_free(&input);
+}
+
+static tes_input rock_salt(int ions_per_edge, double shaken_by, int seed)
+{
+    const double spacing = 0.282;
+    generator random = seeded(seed);
+    tes_input input = empty_system(shaped_box(CUBE, spacing * ions_per_edge), 0.9);
+    for (int x = 0; x < ions_per_edge; x++)
+        for (int y = 0; y < ions_per_edge; y++)
+            for (int z = 0; z < ions_per_edge; z++)
+                add_atom(
+                    &input,
+                    tes_add_scaled(random_vector(&random, shaken_by), spacing, (tes_dvec){x, y, z}),
+                    30, (tes_input_nonbonded){(x + y + z) % 2 ? 1 : -1, 0.3, 0});
+    return input;
+}
+
+TEST(auto_keeps_pme_for_a_crystal_but_not_for_its_melt)
+{
+    for (int seed = 0; seed < 6; seed++) {
+        const bool molten = seed % 2;
+        tes_input input = rock_salt(8 + 2 * seed, molten ? 0.3 : 0.04, seed);
+        tes_scheme scheme;
+        assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
+        assert_int_equal(scheme.split_c > 0, molten);
+        assert_int_equal(choose(&input, TES_MESH_ESP, &scheme), TES_OK);
+        assert_true(scheme.split_c > 0);
+        tes_input_free(&input);
+    }
+    tes_input cell = rock_salt(2, 0, 0);
+    assert_true(tes_structure_of(&cell, (int[]){5, 6, 7}).is_crystal);
+    tes_input_free(&cell);
+}
+
+/* Ions placed at random do not screen each other, as those of a real liquid do. */
+TEST(esp_is_as_accurate_as_pme_without_screening)
+{
+    for (int seed = 0; seed < 3; seed++)
+        assert_esp_matches_pme(rock_salt(8, 2, seed), 1e-3 / pow(4, seed));
 }
 
 /* Unconstrained, since steps leave out the forces that constraints cancel. */
@@ -139,5 +185,7 @@ TEST(atoms_outside_their_tiles_get_the_same_forces)
 
 TEST_MAIN(cmocka_unit_test(esp_is_as_accurate_as_pme_and_its_estimate_holds),
           cmocka_unit_test(auto_takes_esp_only_where_it_may),
+          cmocka_unit_test(auto_keeps_pme_for_a_crystal_but_not_for_its_melt),
+          cmocka_unit_test(esp_is_as_accurate_as_pme_without_screening),
           cmocka_unit_test(steps_get_the_forces_that_measurements_do),
           cmocka_unit_test(atoms_outside_their_tiles_get_the_same_forces))

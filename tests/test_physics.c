@@ -195,7 +195,7 @@ TEST(boxes_are_reduced_exactly_and_keep_their_lattice)
 TEST(list_lifetimes_follow_the_motion)
 {
     const tes_model model = {
-        .atoms = 1, .charge_squares = 50, .density = 100, .nonbonded.cutoff = 0.9};
+        .atoms = 1, .charge_squares = 50, .structure.density = 100, .nonbonded.cutoff = 0.9};
     const tes_scheme scheme = tes_scheme_esp(0.9, 10.5, 5, 11, true);
     const tes_pace fresh = tes_pace_make(&model, &scheme.split, 0.002, false);
     tes_pace cool = fresh, hot = fresh, struck = fresh;

@@ -46,7 +46,9 @@ def equilibrated(system: openmm.System, modeller: app.Modeller) -> openmm.State:
 
 
 def save(path: Path, text: str) -> None:
-    path.write_bytes(gzip.compress(text.encode(), mtime=0) if path.suffix == ".gz" else text.encode())
+    path.write_bytes(
+        gzip.compress(text.encode(), mtime=0) if path.suffix == ".gz" else text.encode()
+    )
 
 
 def main() -> None:

@@ -22,6 +22,8 @@ static void describe_mesh(const tes_model *model, const tes_scheme *scheme, FILE
         const tes_scheme pme = tes_scheme_pme(model, true);
         fprintf(file, ", against %.2g for the System's PME", estimated_error(model, &pme));
     }
+    if (model->structure.is_crystal)
+        fputs("; the estimate assumes a liquid, and this is a crystal", file);
     fputc('\n', file);
 }
 

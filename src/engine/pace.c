@@ -44,7 +44,7 @@ static void tabulate_losses(tes_pace *pace, const tes_model *model, const tes_sp
     const double edge = cutoff * (1 - 1e-9);
     for (int shell = 0; shell < TES_PACE_DEPTHS && depth_of(shell) < cutoff / 2; shell++) {
         const double r = cutoff - depth_of(shell);
-        const double pairs = 2 * TES_PI * r * r * DEPTH_STEP * model->density;
+        const double pairs = 2 * TES_PI * r * r * DEPTH_STEP * model->structure.density;
         const double work[TES_WEIGHTINGS] = {model->charge_squares / atoms *
                                                  (tes_split_short(split, r * r, 1 / r) -
                                                   tes_split_short(split, edge * edge, 1 / edge)),

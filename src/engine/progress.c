@@ -15,14 +15,16 @@ double tes_ns_per_day(double dt, int64_t steps, double seconds)
 tes_progress tes_progress_start(FILE *file, int64_t total, double dt)
 {
     const double now = MPI_Wtime();
-    return (tes_progress){file, total, dt, now, now + SHORTEST_PAUSE};
+    /* mpirun makes a terminal of standard output, even where that ends in a file. */
+    const bool in_place = file && isatty(fileno(file)) && isatty(STDERR_FILENO);
+    return (tes_progress){file, total, dt, in_place, now, now + SHORTEST_PAUSE};
 }
 
 void tes_progress_show(tes_progress *progress, int64_t steps)
 {
     const double now = MPI_Wtime(), elapsed = now - progress->start;
     if (!progress->file || (now < progress->next && steps < progress->total)) return;
-    const bool in_place = isatty(fileno(progress->file));
+    const bool in_place = progress->in_place;
     progress->next = now + fmin(SHORTEST_PAUSE + (in_place ? 0 : elapsed / 10), LONGEST_PAUSE);
 
     const double done = (double)steps / (double)progress->total;
@@ -37,5 +39,5 @@ void tes_progress_show(tes_progress *progress, int64_t steps)
 
 void tes_progress_end(const tes_progress *progress)
 {
-    if (progress->file && isatty(fileno(progress->file))) fputc('\n', progress->file);
+    if (progress->in_place) fputc('\n', progress->file);
 }

@@ -10,6 +10,7 @@ typedef struct {
     FILE *file; /**< NULL for silence. */
     int64_t total;
     double dt;
+    bool in_place;
     double start, next; /**< Wall times. */
 } tes_progress;
 

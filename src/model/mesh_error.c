@@ -25,7 +25,7 @@ tes_aliases tes_aliases_of(const tes_window *window)
 /* The model's density counts each atom itself, in a cell of up to 1 nm^3 and seldom half that. */
 static double density_of_others(const tes_model *model)
 {
-    return fmax(model->density - 2, (double)model->atoms / tes_box_volume(&model->box));
+    return fmax(model->structure.density - 2, (double)model->atoms / tes_box_volume(&model->box));
 }
 
 /* Debye's wave number at room temperature, squared. In a dense liquid that overstates the
@@ -38,17 +38,27 @@ static double screening_squared(const tes_model *model)
     return fmin(debye, pow(2 * TES_PI * cbrt(density), 2));
 }
 
+static double skew_squared(const tes_box *box, int axis)
+{
+    double skew2[3];
+    for (int k = 0; k < 3; k++)
+        skew2[k] = pow(tes_length(box->edge[k]) / tes_box_height(box, k), 2);
+    return axis >= 0 ? skew2[axis] : (skew2[0] + skew2[1] + skew2[2]) / 3;
+}
+
 /* A plane at height k_a holds every wave number from k_a up, each on a ring of 2 pi k dk. */
-tes_planes tes_planes_of(const tes_model *model, const tes_spectrum *spectrum, double spacing)
+tes_planes tes_planes_of(const tes_model *model, const tes_spectrum *spectrum, int axis,
+                         double spacing)
 {
     enum { RINGS_PER_SAMPLE = 4 };
     const double dk = TES_PI / spacing / (SAMPLES * RINGS_PER_SAMPLE);
     const double screening2 = screening_squared(model);
-    tes_planes planes = {.spacing = spacing};
+    tes_planes planes = {.spacing = spacing, .skew2 = skew_squared(&model->box, axis)};
     double source = 0, plain = 0, squared = 0, gradient = 0;
     for (int ring = 2 * SAMPLES * RINGS_PER_SAMPLE; ring > 0; ring--) {
         const double k = (ring + 0.5) * dk, value = tes_spectrum_at(spectrum, k * k);
-        const double area = 2 * TES_PI * k * dk, structure = k * k / (k * k + screening2);
+        const double area = 2 * TES_PI * k * dk;
+        const double structure = fmax(k * k / (k * k + screening2), model->structure.unscreened);
         source += area * value * value * k * k;
         plain += area * structure * value;
         squared += area * structure * value * value;
@@ -76,21 +86,21 @@ tes_mesh_error tes_add_alias_error(tes_mesh_error error, const tes_aliases *alia
     /* Both signs of the wave number, in the measure d^3k / (2 pi)^3. */
     const double h = planes->spacing, measure = 2 * TES_PI / (SAMPLES * h) / pow(2 * TES_PI, 3);
     for (int m = 0; m < ALIASES; m++) {
-        const double jump = 2 * TES_PI * (m + 1) / h;
+        /* Along the edge. In a tilted box an alias also jumps sideways. */
+        const double jump = 2 * TES_PI * (m + 1) / h, skewed = jump * planes->skew2;
         double ripple = 0; /* Of a charge's energy with itself, as it crosses a cell. */
         for (int s = 0; s < SAMPLES; s++) {
             const double k = sample_angle(s) / h;
             const double above = aliases->above[s][m], below = aliases->below[s][m];
-            /* An alias of the source keeps k; one of the target has its gradient taken at k + jump.
-             */
+            /* A source's alias keeps k; a target's has its gradient taken at k + jump. */
             error.pair +=
                 axes * measure *
                 ((above * above + below * below) * (planes->source[s] + planes->gradient[s]) +
-                 (above * above * (jump + 2 * k) + below * below * (jump - 2 * k)) * jump *
+                 (above * above * (skewed + 2 * k) + below * below * (skewed - 2 * k)) * jump *
                      planes->squared[s]);
             ripple += measure * (above + below) / 2 * planes->plain[s];
         }
-        error.self += axes * 2 * pow(jump * ripple, 2);
+        error.self += axes * 2 * jump * skewed * ripple * ripple;
     }
     return error;
 }
@@ -103,7 +113,7 @@ tes_mesh_error tes_scheme_error(const tes_model *model, const tes_scheme *scheme
     const tes_aliases aliases = tes_aliases_of(&scheme->window);
     for (int axis = 0; axis < 3; axis++) {
         const tes_planes planes = tes_planes_of(
-            model, &scheme->spectrum, tes_length(model->box.edge[axis]) / scheme->size[axis]);
+            model, &scheme->spectrum, axis, tes_length(model->box.edge[axis]) / scheme->size[axis]);
         error = tes_add_alias_error(error, &aliases, &planes, 1);
     }
     return error;

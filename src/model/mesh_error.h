@@ -1,7 +1,7 @@
 /* The RMS force error of an Ewald scheme in a disordered system: what the split cuts off (Kolafa
  * and Perram, Mol. Sim. 9, 351), the window's aliases (Hockney and Eastwood, chapter 8), and the
  * force of each charge on itself. Charges are taken as random at short wavelengths, and as
- * screening each other at long ones. Local. */
+ * screening each other at long ones, as far as the State bears that out. Local. */
 #ifndef TES_MODEL_MESH_ERROR_H
 #define TES_MODEL_MESH_ERROR_H
 
@@ -24,6 +24,7 @@ typedef struct {
  *  charges' structure factor. */
 typedef struct {
     double spacing;
+    double skew2;                       /**< The box edge over its height, squared. */
     double source[TES_ERROR_SAMPLES];   /**< Of k^2 S^2. */
     double plain[TES_ERROR_SAMPLES];    /**< Of F S. */
     double squared[TES_ERROR_SAMPLES];  /**< Of F S^2. */
@@ -32,7 +33,9 @@ typedef struct {
 
 tes_aliases tes_aliases_of(const tes_window *window);
 
-tes_planes tes_planes_of(const tes_model *model, const tes_spectrum *spectrum, double spacing);
+/** `spacing` is along the box edge. With `axis` -1, the box's skew is the mean of all three. */
+tes_planes tes_planes_of(const tes_model *model, const tes_spectrum *spectrum, int axis,
+                         double spacing);
 
 /** The error of a split whose tail is this fraction of its peak. */
 tes_mesh_error tes_split_error(double tail, double cutoff);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/intern.h"
 #include "base/units.h"
 #include "model/dispersion.h"
 #include "model/patterns.h"
@@ -39,28 +38,6 @@ static tes_status replicate(const tes_input *input, const int copies[3], tes_mod
     return tes_validate_cutoff(input, &model->box, err);
 }
 
-/* Counts each atom's companions in cells of about 1 nm, so that vacuum does not dilute the mean. */
-static double local_density(const tes_state *state)
-{
-    double cells[3];
-    for (int axis = 0; axis < 3; axis++) cells[axis] = ceil(tes_box_height(&state->box, axis));
-    int64_t *occupancy = tes_allocate((size_t)state->positions.count, sizeof *occupancy);
-    tes_interner occupied = {0};
-    double companions = 0;
-    for (int64_t i = 0; i < state->positions.count; i++) {
-        int32_t cell[3];
-        for (int axis = 0; axis < 3; axis++) {
-            const double s = tes_box_fraction(&state->box, axis, state->positions.at[i]);
-            cell[axis] = (int32_t)((s - floor(s)) * cells[axis]);
-        }
-        companions += 2 * (double)occupancy[tes_intern(&occupied, cell, sizeof cell)]++ + 1;
-    }
-    free(tes_interner_finish(&occupied));
-    free(occupancy);
-    const double cell_volume = tes_box_volume(&state->box) / (cells[0] * cells[1] * cells[2]);
-    return companions / (double)state->positions.count / cell_volume;
-}
-
 static tes_parcel parcel_of(const tes_input *input, int32_t i, int32_t pattern)
 {
     tes_parcel parcel = {.atom = {.id = i, .pattern = pattern},
@@ -89,7 +66,7 @@ static void sum_up(const tes_input *input, const tes_parcel *parcels, tes_model 
         model->largest_charge = fmax(model->largest_charge, fabs(charge));
     }
     model->dispersion = tes_dispersion_coefficient(system, tes_model_copy_count(model));
-    model->density = local_density(&input->state);
+    model->structure = tes_structure_of(input, model->copies);
     model->time = input->state.time;
     model->step = input->state.step;
     model->has_velocities = input->state.velocities.count > 0;

@@ -3,6 +3,7 @@
 #define TES_MODEL_MODEL_H
 
 #include "base/error.h"
+#include "model/structure.h"
 #include "model/topology.h"
 
 /** Limits in nm. Differences of fixed-point positions hold up to 32 nm. */
@@ -30,7 +31,7 @@ typedef struct {
     double attraction;   /**< The sum of tes_atom_attraction(). */
     double dispersion;   /**< The long-range Lennard-Jones correction, times the volume. */
     double group_radius; /**< No atom is further than this from its anchor. */
-    double density;      /**< Atoms per nm^3 around a typical atom, however much is vacuum. */
+    tes_structure structure;
     tes_nonbonded nonbonded;
     int recentre_every;
 

@@ -49,7 +49,7 @@ static candidate best_at(const search *s, double spacing)
     candidate best = {.excess = INFINITY};
     for (int split = 0; split < SPLITS && s->spectrum[split].band * spacing <= TES_PI; split++) {
         if (excess_of(s, s->cut[split]) > 1) continue;
-        const tes_planes planes = tes_planes_of(s->model, &s->spectrum[split], spacing);
+        const tes_planes planes = tes_planes_of(s->model, &s->spectrum[split], -1, spacing);
         for (int window = 0; window < WINDOWS; window++) {
             const double excess =
                 excess_of(s, tes_add_alias_error(s->cut[split], &s->aliases[window], &planes, 3));
@@ -131,8 +131,9 @@ tes_status tes_choose_scheme(const tes_model *model, tes_mesh_kind kind, bool si
                              tes_scheme *scheme, tes_error *err)
 {
     *scheme = tes_scheme_pme(model, single);
-    const bool pinned = model->nonbonded.alpha != 0;
-    if (kind == TES_MESH_PME || (kind == TES_MESH_AUTO && pinned) || model->charge_squares == 0)
+    /* In a crystal the error is that of a few wave vectors, which no estimate for a liquid sees. */
+    const bool keep = model->nonbonded.alpha != 0 || model->structure.is_crystal;
+    if (kind == TES_MESH_PME || (kind == TES_MESH_AUTO && keep) || model->charge_squares == 0)
         return TES_OK;
     const double cost = kind == TES_MESH_ESP ? INFINITY : cost_of(scheme, model);
     if (!improve(model, single, cost, scheme) && kind == TES_MESH_ESP)

@@ -10,7 +10,9 @@ from openmm import app, unit
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(os.environ.get("TESSERA", ROOT / "build/tessera")).resolve()
-VILLIN = [ROOT / "jobs/villin" / name for name in ("system.xml.gz", "state.xml.gz", "integrator.xml")]
+VILLIN = [
+    ROOT / "jobs/villin" / name for name in ("system.xml.gz", "state.xml.gz", "integrator.xml")
+]
 
 
 def call(*words, ranks=1, status=0, env=None):

@@ -46,7 +46,11 @@ FOR_EVERY_RANK_COUNT = {
         r"system.xml:\d+: the force DrudeForce is not supported",
     ),
     "atom count": (STATE, replace("<Position .*", ""), r"state.xml:8: the State has \d+ positions"),
-    "long cutoff": (SYSTEM, replace('cutoff=".7"', 'cutoff=".76"'), r"xml:\d+: .* over half the box"),
+    "long cutoff": (
+        SYSTEM,
+        replace('cutoff=".7"', 'cutoff=".76"'),
+        r"xml:\d+: .* over half the box",
+    ),
 }
 
 OTHERS = {
@@ -159,7 +163,9 @@ def test_nothing_is_overwritten(water, tmp_path):
 def test_failed_writes_give_status_3(water):
     done = call("energy", *water, "--forces", "/dev/full", ranks=3, status=3)
     assert "No space left" in error_of(done)
-    assert "cannot write" in error_of(call("run", *water, "--out", water[0] / "x", ranks=3, status=3))
+    assert "cannot write" in error_of(
+        call("run", *water, "--out", water[0] / "x", ranks=3, status=3)
+    )
 
 
 def test_instability_gives_status_4(water, tmp_path):
@@ -169,5 +175,7 @@ def test_instability_gives_status_4(water, tmp_path):
 
 
 def test_gpu_never_falls_back(water):
-    done = call("energy", *water, "--device", "gpu", ranks=2, status=5, env={"CUDA_VISIBLE_DEVICES": ""})
+    done = call(
+        "energy", *water, "--device", "gpu", ranks=2, status=5, env={"CUDA_VISIBLE_DEVICES": ""}
+    )
     assert re.search("GPU|driver", error_of(done))

@@ -76,7 +76,9 @@ def test_steps_follow_openmm(water_objects, tmp_path, device, kind):
     assert (found.getStepCount(), plain(found.getTime())) == (20, pytest.approx(0.02))
     with (tmp_path / "out/energy.csv").open() as table:
         last = list(csv.DictReader(table))[-1]
-    assert float(last["kinetic_energy"]) == pytest.approx(plain(wanted.getKineticEnergy()), rel=1e-4)
+    assert float(last["kinetic_energy"]) == pytest.approx(
+        plain(wanted.getKineticEnergy()), rel=1e-4
+    )
 
 
 def test_outputs_of_a_run_are_read_back(tmp_path, device):

@@ -1,0 +1,141 @@
+#include "model/structure.h"
+
+#include <fftw3.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/intern.h"
+
+/* A sample is a ball of about 1000 atoms, faded towards its surface so that cutting molecules adds
+ * little charge. Its radius is given in atomic spacings, and in grid points. */
+enum { SAMPLES = 8, POINTS = 64, ROW = POINTS + 2, REALS = POINTS * POINTS * ROW };
+static const double RADIUS_IN_ATOMS = 6.2, RADIUS_IN_POINTS = 24;
+
+/* Up to this mode, a wave is over four atomic spacings long. */
+enum { LONG_WAVES = 4 };
+
+/* Of the structure factor. A liquid's highest is about 10, and a crystal's about 300. */
+static const double BRAGG_PEAK = 60;
+
+/* Counts each atom's companions in cells of about 1 nm. */
+static double local_density(const tes_state *state)
+{
+    double cells[3];
+    for (int axis = 0; axis < 3; axis++) cells[axis] = ceil(tes_box_height(&state->box, axis));
+    int64_t *occupancy = tes_allocate((size_t)state->positions.count, sizeof *occupancy);
+    tes_interner occupied = {0};
+    double companions = 0;
+    for (int64_t i = 0; i < state->positions.count; i++) {
+        int32_t cell[3];
+        for (int axis = 0; axis < 3; axis++) {
+            const double s = tes_box_fraction(&state->box, axis, state->positions.at[i]);
+            cell[axis] = (int32_t)((s - floor(s)) * cells[axis]);
+        }
+        companions += 2 * (double)occupancy[tes_intern(&occupied, cell, sizeof cell)]++ + 1;
+    }
+    free(tes_interner_finish(&occupied));
+    free(occupancy);
+    const double cell_volume = tes_box_volume(&state->box) / (cells[0] * cells[1] * cells[2]);
+    return companions / (double)state->positions.count / cell_volume;
+}
+
+typedef struct {
+    const tes_box *box;
+    double radius;
+    double reach[3]; /* From the centre, in box edges. */
+    double *grid;
+    double charge_squares;
+} sample;
+
+static void add_charge(sample *s, tes_dvec from_centre, double charge)
+{
+    const double inside = 1 - tes_dot(from_centre, from_centre) / (s->radius * s->radius);
+    if (inside <= 0) return;
+    charge *= inside * inside;
+    s->charge_squares += charge * charge;
+    for (int corner = 0; corner < 8; corner++) {
+        int point[3];
+        double share = 1;
+        for (int axis = 0; axis < 3; axis++) {
+            const double at = (tes_component(from_centre, axis) / s->radius + 1) * RADIUS_IN_POINTS;
+            point[axis] = (int)at + (corner >> axis & 1);
+            share *= 1 - fabs(at - point[axis]);
+        }
+        s->grid[(point[0] * POINTS + point[1]) * ROW + point[2]] += share * charge;
+    }
+}
+
+static void add_images(sample *s, tes_dvec from_centre, double charge)
+{
+    double first[3];
+    int count[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const double fraction = tes_box_fraction(s->box, axis, from_centre);
+        first[axis] = fraction - floor(fraction + s->reach[axis]);
+        count[axis] = (int)ceil(s->reach[axis] - first[axis]);
+    }
+    for (int a = 0; a < count[0]; a++)
+        for (int b = 0; b < count[1]; b++)
+            for (int c = 0; c < count[2]; c++)
+                add_charge(s, tes_box_point(s->box, first[0] + a, first[1] + b, first[2] + c),
+                           charge);
+}
+
+static void take_sample(sample *s, const tes_input *input, tes_dvec centre)
+{
+    memset(s->grid, 0, REALS * sizeof *s->grid);
+    s->charge_squares = 0;
+    for (int64_t i = 0; i < input->system.charges.count; i++)
+        add_images(s, tes_subtract(input->state.positions.at[i], centre),
+                   input->system.charges.at[i].charge);
+}
+
+static double power_of(const double *mode)
+{
+    return mode[0] * mode[0] + mode[1] * mode[1];
+}
+
+static double highest_power(const double *spectrum)
+{
+    double highest = 0;
+    for (int k = 0; k < REALS; k += 2) highest = fmax(highest, power_of(spectrum + k));
+    return highest;
+}
+
+static double mean_long_power(const double *spectrum)
+{
+    double sum = 0, modes = 0;
+    for (int x = -LONG_WAVES; x <= LONG_WAVES; x++)
+        for (int y = -LONG_WAVES; y <= LONG_WAVES; y++)
+            for (int z = 0; x * x + y * y + z * z <= LONG_WAVES * LONG_WAVES; z++, modes++)
+                sum += power_of(spectrum + 2 * z +
+                                ((x + POINTS) % POINTS * POINTS + (y + POINTS) % POINTS) * ROW);
+    return sum / modes;
+}
+
+tes_structure tes_structure_of(const tes_input *input, const int copies[3])
+{
+    tes_structure structure = {.density = local_density(&input->state)};
+    const int64_t atoms = input->system.charges.count;
+    if (atoms == 0) return structure;
+
+    sample s = {.box = &input->state.box,
+                .radius = RADIUS_IN_ATOMS / cbrt(structure.density),
+                .grid = tes_allocate(REALS, sizeof *s.grid)};
+    for (int axis = 0; axis < 3; axis++)
+        s.reach[axis] = fmin(s.radius / tes_box_height(s.box, axis), copies[axis] / 2.0);
+    fftw_plan plan =
+        fftw_plan_dft_r2c_3d(POINTS, POINTS, POINTS, s.grid, (fftw_complex *)s.grid, FFTW_ESTIMATE);
+    double long_power = 0, charge_squares = 0;
+    for (int k = 0; k < SAMPLES; k++) {
+        take_sample(&s, input, input->state.positions.at[atoms * (2 * k + 1) / 2 / SAMPLES]);
+        fftw_execute(plan);
+        structure.is_crystal |= highest_power(s.grid) > BRAGG_PEAK * s.charge_squares;
+        long_power += mean_long_power(s.grid);
+        charge_squares += s.charge_squares;
+    }
+    if (charge_squares > 0) structure.unscreened = fmin(long_power / charge_squares, 1);
+    fftw_destroy_plan(plan);
+    free(s.grid);
+    return structure;
+}

@@ -1,0 +1,17 @@
+/* How the atoms of a State are arranged. Local. */
+#ifndef TES_MODEL_STRUCTURE_H
+#define TES_MODEL_STRUCTURE_H
+
+#include "model/input.h"
+
+typedef struct {
+    double density; /**< Atoms per nm^3 around a typical atom, however much is vacuum. */
+    /** The charges' structure factor at long wavelengths: near 0 in a liquid, 1 if random. */
+    double unscreened;
+    bool is_crystal; /**< Whether the charges show Bragg peaks anywhere. */
+} tes_structure;
+
+/** Of the State tiled `copies` times. Charges are sampled around a few atoms. */
+tes_structure tes_structure_of(const tes_input *input, const int copies[3]);
+
+#endif
