@@ -150,6 +150,7 @@ __launch_bounds__(WARPS *WARP, TERMS > 0 && !ENERGY ? RESIDENT_WARPS / WARPS : 1
         turns_with_lj(std::integral_constant<int, TES_CLUSTER / 2>());
     else
         turns_with_lj(std::integral_constant<int, TES_CLUSTER>());
+    // NOLINTNEXTLINE(bugprone-infinite-loop): a turn advances `first`.
     while (first < count) turn(std::integral_constant<int, 0>(), std::false_type());
 
     const tes_vec total = sum_by_atom(sums.force);

@@ -30,8 +30,8 @@ double tes_fit(tes_function *function, const void *context, double radius, int t
     for (int order = 1; order < terms; order++)
         for (int k = terms - 1; k >= order; k--)
             value[k] = (value[k] - value[k - 1]) / (node[k] - node[k - order]);
-    for (int k = terms - 2; k >= 0; k--)
-        for (int power = k; power < terms - 1; power++) value[power] -= node[k] * value[power + 1];
+    for (int k = terms; k > 0; k--)
+        for (int power = k; power < terms; power++) value[power - 1] -= node[k - 1] * value[power];
 
     for (int k = 0; k < terms; k++) coefficient[k] = (double)value[k];
     return largest_error(function, context, radius, terms, coefficient);

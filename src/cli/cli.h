@@ -5,7 +5,7 @@
 #include "engine/simulation.h"
 
 /** A bit each, so that an option can belong to several. */
-typedef enum { TES_ENERGY = 1, TES_RUN = 2, TES_BENCH = 4 } tes_command;
+typedef enum { TES_NO_COMMAND = 0, TES_ENERGY = 1, TES_RUN = 2, TES_BENCH = 4 } tes_command;
 
 typedef struct {
     char *const *words; /**< All of them, ending with NULL. */

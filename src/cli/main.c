@@ -36,7 +36,7 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (status != TES_OK && tes_rank(MPI_COMM_WORLD) == 0)
         fprintf(stderr, "tessera: error: %s\n", err.message);
-    free((void *)request.files);
+    free(request.files);
     /* mpirun kills the job when one rank fails, so none leaves before the message is out. */
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();

@@ -57,7 +57,7 @@ static tes_status take_arguments(int argc, char **argv, tes_request *request, te
 tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_error *err)
 {
     *request = (tes_request){.words = argv,
-                             .files = (char **)tes_allocate((size_t)argc, sizeof(char *)),
+                             .files = tes_allocate((size_t)argc, sizeof(char *)),
                              .out = "out",
                              .steps = -1,
                              .report_every = 5000,

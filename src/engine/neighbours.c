@@ -12,7 +12,7 @@ static const double INNER_GROWTH = 0.04;
 /* Of a cube that holds one cluster. */
 static double cluster_width(const tes_local *local)
 {
-    return cbrt(TES_CLUSTER / local->model->structure.density);
+    return cbrt((double)TES_CLUSTER / local->model->structure.density);
 }
 
 /* The Cartesian bounds of the brick, widened on each axis by `pad` nm. */

@@ -84,7 +84,7 @@ static tes_status report(run *r, tes_error *err)
     tes_energies e;
     TES_TRY(tes_simulation_measure(r->sim, &e, err));
     tes_status status = TES_OK;
-    if (r->is_root) {
+    if (r->table.file) {
         fprintf(r->table.file, "%" PRId64 ",%.12g,%.12g,%.12g,%.12g,%.8g,%.10g\n", step_of(r),
                 time_of(r), e.potential, e.kinetic, e.potential + e.kinetic, e.temperature,
                 tes_box_volume(&r->model->box));
@@ -169,7 +169,7 @@ tes_status tes_run(tes_simulation *sim, const tes_run_options *options, tes_erro
             tes_progress_start(r.is_root ? options->console : NULL, options->steps, r.dt);
         status = take_steps(&r, &progress, err);
         tes_progress_end(&progress);
-        if (r.is_root) log_outcome(&r, status, err, MPI_Wtime() - progress.start);
+        if (r.log.file) log_outcome(&r, status, err, MPI_Wtime() - progress.start);
     }
     status = tes_output_close(&r.dcd.output, status, err);
     status = tes_output_close(&r.table, status, err);

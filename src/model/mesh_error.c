@@ -6,7 +6,7 @@ enum { SAMPLES = TES_ERROR_SAMPLES, ALIASES = TES_ERROR_ALIASES };
 
 static double sample_angle(int sample)
 {
-    return TES_PI * (sample + 0.5) / SAMPLES;
+    return TES_PI * (sample + 0.5) / (double)SAMPLES;
 }
 
 tes_aliases tes_aliases_of(const tes_window *window)
@@ -84,7 +84,8 @@ tes_mesh_error tes_add_alias_error(tes_mesh_error error, const tes_aliases *alia
                                    const tes_planes *planes, int axes)
 {
     /* Both signs of the wave number, in the measure d^3k / (2 pi)^3. */
-    const double h = planes->spacing, measure = 2 * TES_PI / (SAMPLES * h) / pow(2 * TES_PI, 3);
+    const double h = planes->spacing,
+                 measure = 2 * TES_PI / ((double)SAMPLES * h) / pow(2 * TES_PI, 3);
     for (int m = 0; m < ALIASES; m++) {
         /* Along the edge. In a tilted box an alias also jumps sideways. */
         const double jump = 2 * TES_PI * (m + 1) / h, skewed = jump * planes->skew2;

@@ -96,7 +96,7 @@ tes_scheme tes_scheme_pme(const tes_model *model, bool single)
 double tes_window_transform(const tes_window *window, double t)
 {
     enum { STEPS_PER_CELL = 64 };
-    const double dx = 1.0 / STEPS_PER_CELL, twice_cosine = 2 * cos(t * dx);
+    const double dx = 1.0 / (double)STEPS_PER_CELL, twice_cosine = 2 * cos(t * dx);
     double sum = 0, wave = cos(t * (window->order - dx) / 2),
            before = cos(t * (window->order + dx) / 2);
     for (int step = 0; step < window->order * STEPS_PER_CELL / 2; step++) {

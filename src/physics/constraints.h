@@ -86,6 +86,7 @@ TES_INLINE void tes_linkage_correct(tes_wiring w, const tes_linkage *g, double *
     }
     TES_UNROLL
     for (int k = links - 1; k >= 0; k--) {
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it supposes that links is INT_MIN. */
         wanted[k] *= g->factor[k][k];
         TES_UNROLL
         for (int l = k + 1; l < links; l++) wanted[k] -= g->factor[l][k] * wanted[l];
