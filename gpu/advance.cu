@@ -28,7 +28,7 @@ template <int THREADS> __device__ void start_loading(tes_dvec *to, const tes_dve
 template <int THREADS> __device__ void store(tes_dvec *to, const tes_dvec *from, int atoms)
 {
     for (int k = (int)threadIdx.x; k < 3 * atoms; k += THREADS)
-        __stcs((double *)to + k, ((const double *)from)[k]);
+        store_streaming((double *)to + k, ((const double *)from)[k]);
 }
 
 // 512 threads of 128 registers fill a multiprocessor.

@@ -80,7 +80,7 @@ __launch_bounds__(WARPS *WARP) void prune_kernel(const __grid_constant__ tes_vie
             const bool kept = (k < segment.outer_count) & ((k < masked) | near);
             const unsigned keepers = __ballot_sync(ALL_LANES, kept);
             const unsigned place = count + rank_in(keepers);
-            if (kept && place < (unsigned)segment.room) __stcs(inner + place, entry[c]);
+            if (kept && place < (unsigned)segment.room) store_streaming(inner + place, entry[c]);
             count += __popc(keepers);
             lj += kept && k < segment.outer_lj;
         }

@@ -70,4 +70,14 @@ TES_INLINE void add_tallies(const double *tally, double *totals)
     }
 }
 
+// For data that would be evicted before it is read again.
+template <typename value_type> TES_INLINE void store_streaming(value_type *to, value_type value)
+{
+#ifdef __NVCC__
+    __stcs(to, value);
+#else
+    *to = value; // clang-tidy lacks the intrinsic.
+#endif
+}
+
 #endif

@@ -12,6 +12,14 @@ enum { SKIPPED = 77 };
 
 static tes_options chosen = {.device = TES_DEVICE_CPU, .mesh = TES_MESH_PME};
 
+#ifdef __SANITIZE_ADDRESS__
+/* PMIx leaks in a thread of its own. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpmix";
+}
+#endif
+
 /* MPI leaks as it starts and ends, so only what lies between is checked. */
 static void start_mpi(int *argc, char ***argv)
 {
