@@ -15,6 +15,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(MPI REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
 find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
@@ -39,7 +40,8 @@ add_library(tessera_core STATIC ${sources})
 target_include_directories(tessera_core PUBLIC src .)
 target_include_directories(tessera_core SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
 target_compile_definitions(tessera_core PUBLIC _DEFAULT_SOURCE TES_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tessera_core PUBLIC MPI::MPI_C m PRIVATE EXPAT::EXPAT ZLIB::ZLIB ${FFTW_LIBRARY})
+target_link_libraries(tessera_core PUBLIC MPI::MPI_C m
+  PRIVATE Threads::Threads EXPAT::EXPAT ZLIB::ZLIB ${FFTW_LIBRARY})
 tessera_strict(tessera_core)
 
 if(TESSERA_HAS_GPU)

@@ -25,8 +25,7 @@ int64_t tes_claim_terms(tes_terms *terms, tes_local *local, bool rigid)
         .directory = make_directory(local),
         .owned = local->owned,
         .rigid = rigid,
-        .split = {tes_domain_splits(domain, 0), tes_domain_splits(domain, 1),
-                  tes_domain_splits(domain, 2)},
+        .split = {domain->split[0], domain->split[1], domain->split[2]},
         .terms = tes_counts_for(local, (int64_t)TES_TERM_KINDS * local->owned),
     };
     tes_each(local, TES_PASS_claim, &args, local->owned);

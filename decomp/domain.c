@@ -1,49 +1,46 @@
 #include "decomp/domain.h"
 
-static double volume_with_halo(const tes_box *box, const int bricks[3], double reach)
-{
-    double volume = 1;
-    for (int axis = 0; axis < 3; axis++)
-        if (bricks[axis] > 1) volume *= 1 + 2 * reach * bricks[axis] / tes_box_height(box, axis);
-    return volume;
-}
+#include <stdlib.h>
 
-void tes_choose_bricks(const tes_box *box, int ranks, double reach, int bricks[3])
+#include "base/memory.h"
+
+tes_domain tes_domain_make(const tes_box *box, const int bricks[3], bool loopback)
 {
-    /* Ties go to the first axis, along which bricks line up with the mesh's slabs. */
-    double least = INFINITY;
-    for (int a = ranks; a >= 1; a--) {
-        if (ranks % a != 0) continue;
-        for (int b = ranks / a; b >= 1; b--) {
-            if (ranks / a % b != 0) continue;
-            const int tried[3] = {a, b, ranks / a / b};
-            const double volume = volume_with_halo(box, tried, reach);
-            if (volume >= least * (1 - 1e-9)) continue;
-            least = volume;
-            for (int axis = 0; axis < 3; axis++) bricks[axis] = tried[axis];
-        }
+    tes_domain domain = {.box = *box, .ranks = bricks[0] * bricks[1] * bricks[2]};
+    for (int axis = 0; axis < 3; axis++) {
+        domain.bricks[axis] = bricks[axis];
+        domain.split[axis] = loopback || bricks[axis] > 1;
     }
+    domain.wall = tes_allocate(3 * (size_t)domain.ranks, sizeof *domain.wall);
+    for (int rank = 0; rank < domain.ranks; rank++)
+        for (int axis = 0; axis < 3; axis++)
+            domain.wall[3 * rank + axis] =
+                (double)tes_domain_of(&domain, rank).place[axis] / bricks[axis];
+    return domain;
 }
 
-tes_domain tes_domain_make(const tes_box *box, const int bricks[3], int rank)
+tes_domain tes_domain_of(const tes_domain *domain, int rank)
 {
-    return (tes_domain){
-        .box = *box,
-        .bricks = {bricks[0], bricks[1], bricks[2]},
-        .rank = rank,
-        .ranks = bricks[0] * bricks[1] * bricks[2],
-        .place = {rank / bricks[2] / bricks[1], rank / bricks[2] % bricks[1], rank % bricks[2]},
-    };
+    tes_domain seen = *domain;
+    seen.rank = rank;
+    for (int axis = 2; axis >= 0; axis--) {
+        seen.place[axis] = rank % domain->bricks[axis];
+        rank /= domain->bricks[axis];
+    }
+    return seen;
 }
 
-bool tes_domain_splits(const tes_domain *domain, int axis)
+bool tes_domain_exchanges(const tes_domain *domain)
 {
-    return domain->bricks[axis] > 1;
+    return domain->split[0] || domain->split[1] || domain->split[2];
 }
 
 double tes_domain_wall(const tes_domain *domain, int axis, int place)
 {
-    return (double)place / domain->bricks[axis];
+    int at[3] = {domain->place[0], domain->place[1], domain->place[2]};
+    at[axis] = place;
+    return domain->wall[3 * tes_domain_rank_at(domain, at) + axis] +
+           floor((double)place / domain->bricks[axis]);
 }
 
 int tes_domain_rank_at(const tes_domain *domain, const int place[3])
@@ -52,4 +49,15 @@ int tes_domain_rank_at(const tes_domain *domain, const int place[3])
     for (int axis = 0; axis < 3; axis++)
         rank = rank * domain->bricks[axis] + tes_modulo(place[axis], domain->bricks[axis]);
     return rank;
+}
+
+tes_walls tes_domain_walls(const tes_domain *domain)
+{
+    return (tes_walls){{domain->bricks[0], domain->bricks[1], domain->bricks[2]}, domain->wall};
+}
+
+void tes_domain_free(tes_domain *domain)
+{
+    free(domain->wall);
+    domain->wall = NULL;
 }

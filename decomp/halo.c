@@ -4,78 +4,40 @@
 
 #include "pass/cluster.h"
 
-/* Covers the rounding of fractional coordinates. */
-static const double MARGIN = 1e-6;
-
-static bool points_up(const int offset[3])
+static void list_peers(const uint8_t *is_peer, int ranks, tes_peers *peers)
 {
-    for (int axis = 0; axis < 3; axis++)
-        if (offset[axis] != 0) return offset[axis] > 0;
-    return false;
+    peers->count = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        if (is_peer[rank]) TES_APPEND(*peers, (tes_peer){.rank = rank});
 }
 
-static tes_outlet outlet_at(const tes_domain *domain, const int place[3])
-{
-    tes_outlet outlet;
-    for (int axis = 0; axis < 3; axis++) {
-        const int bricks = domain->bricks[axis];
-        const bool split = tes_domain_splits(domain, axis);
-        outlet.low[axis] = split ? tes_domain_wall(domain, axis, place[axis]) : -INFINITY;
-        outlet.high[axis] = split ? tes_domain_wall(domain, axis, place[axis] + 1) : INFINITY;
-        outlet.edges[axis] = (place[axis] - tes_modulo(place[axis], bricks)) / bricks;
-    }
-    return outlet;
-}
-
-/* Owned atoms stick out of a brick by up to the group radius, on the sending side too. */
-static int bricks_in_reach(const tes_halo *halo, const tes_local *local, int axis)
-{
-    const tes_domain *domain = &local->domain;
-    if (!tes_domain_splits(domain, axis)) return 0;
-    const double thickness = tes_box_height(&domain->box, axis) / domain->bricks[axis];
-    return (int)((halo->reach + local->model->group_radius) / thickness) + 1;
-}
-
+/* Ranks are told who sends to them, since rounding could make them work it out differently. */
 void tes_halo_plan(tes_halo *halo, tes_local *local, double distance)
 {
     const tes_domain *domain = &local->domain;
-    halo->reach = distance + local->model->group_radius + MARGIN;
-    halo->links.count = 0;
-    int span[3], d[3];
-    for (int axis = 0; axis < 3; axis++) span[axis] = bricks_in_reach(halo, local, axis);
+    halo->reach = tes_halo_reach_for(&domain->box, distance, local->model->group_radius);
+    tes_find_outlets(domain, &halo->reach, local->model->group_radius, &halo->outlets);
+    TES_RESERVE(local->backend, halo->outlet, halo->outlets.count);
+    TES_COPY(local->backend, halo->outlet, halo->outlets.at, halo->outlets.count);
 
-    TES_ARRAY(tes_outlet) outlets = {0};
-    for (d[0] = 0; d[0] <= span[0]; d[0]++)
-        for (d[1] = -span[1]; d[1] <= span[1]; d[1]++)
-            for (d[2] = -span[2]; d[2] <= span[2]; d[2]++) {
-                if (!points_up(d)) continue;
-                const int *here = domain->place;
-                const int down[3] = {here[0] - d[0], here[1] - d[1], here[2] - d[2]};
-                const int up[3] = {here[0] + d[0], here[1] + d[1], here[2] + d[2]};
-                const tes_link link = {.to = tes_domain_rank_at(domain, down),
-                                       .from = tes_domain_rank_at(domain, up)};
-                TES_APPEND(halo->links, link);
-                TES_APPEND(outlets, outlet_at(domain, down));
-            }
-    halo->messages = tes_reallocate(halo->messages, 2 * (size_t)outlets.count, sizeof(tes_message));
-    TES_RESERVE(local->backend, halo->outlet, outlets.count);
-    TES_COPY(local->backend, halo->outlet, outlets.at, outlets.count);
-    free(outlets.at);
+    uint8_t *takes = tes_allocate(2 * (size_t)domain->ranks, 1), *gives = takes + domain->ranks;
+    for (int64_t k = 0; k < halo->outlets.count; k++) takes[halo->outlets.at[k].rank] = true;
+    MPI_Alltoall(takes, 1, MPI_BYTE, gives, 1, MPI_BYTE, local->comm);
+    list_peers(takes, domain->ranks, &halo->takers);
+    list_peers(gives, domain->ranks, &halo->givers);
+    free(takes);
+    halo->messages = tes_reallocate(
+        halo->messages, (size_t)(halo->takers.count + halo->givers.count), sizeof(tes_message));
 }
 
-/* Leaves the copies in the sorting, ordered by link, and each link's count in `sent`. */
+/* Leaves the copies in the sorting, ordered by outlet, and counts each taker's. */
 static void select_exports(tes_halo *halo, tes_local *local)
 {
-    const tes_box *box = &local->domain.box;
-    const int links = (int)halo->links.count;
-    tes_halo_select_args args = {
-        .outlet = halo->outlet,
-        .outlets = links,
-        .height = {tes_box_height(box, 0), tes_box_height(box, 1), tes_box_height(box, 2)},
-        .reach = halo->reach,
-        .rectangular = box->edge[1].x == 0 && box->edge[2].x == 0 && box->edge[2].y == 0,
-        .copies = tes_counts_for(local, local->owned),
-    };
+    const int outlets = (int)halo->outlets.count;
+    tes_halo_select_args args = {.outlet = halo->outlet,
+                                 .outlets = outlets,
+                                 .reach = halo->reach,
+                                 .copies = tes_counts_for(local, local->owned)};
     tes_each(local, TES_PASS_halo_select, &args, local->owned);
     halo->exports = tes_scan_counts(local, local->owned);
     const tes_sorting *sorting = tes_sorting_for(local, halo->exports);
@@ -83,48 +45,53 @@ static void select_exports(tes_halo *halo, tes_local *local)
     args.value = sorting->value;
     tes_each(local, TES_PASS_halo_select, &args, local->owned);
 
-    int32_t *start = tes_allocate((size_t)links + 1, sizeof *start);
-    tes_sort_into_host_buckets(local, halo->exports, links, start);
-    for (int k = 0; k < links; k++) halo->links.at[k].sent = start[k + 1] - start[k];
+    int32_t *start = tes_allocate((size_t)outlets + 1, sizeof *start);
+    tes_sort_into_host_buckets(local, halo->exports, outlets, start);
+    for (int k = 0, next = 0; k < halo->takers.count; k++) {
+        const int first = next;
+        while (next < outlets && halo->outlets.at[next].rank == halo->takers.at[k].rank) next++;
+        halo->takers.at[k].atoms = start[next] - start[first];
+    }
     free(start);
 }
 
 static int64_t trade_counts(tes_halo *halo, MPI_Comm comm)
 {
-    const int64_t links = halo->links.count;
-    MPI_Request *requests = tes_allocate(2 * (size_t)links, sizeof(MPI_Request));
-    for (int64_t k = 0; k < links; k++) {
-        tes_link *link = &halo->links.at[k];
-        MPI_Irecv(&link->received, 1, MPI_INT, link->from, 0, comm, &requests[2 * k]);
-        MPI_Isend(&link->sent, 1, MPI_INT, link->to, 0, comm, &requests[2 * k + 1]);
-    }
-    MPI_Waitall(2 * (int)links, requests, MPI_STATUSES_IGNORE);
+    tes_peer *taker = halo->takers.at, *giver = halo->givers.at;
+    const int takers = (int)halo->takers.count, givers = (int)halo->givers.count;
+    MPI_Request *requests = tes_allocate((size_t)takers + (size_t)givers, sizeof(MPI_Request));
+    for (int k = 0; k < givers; k++)
+        MPI_Irecv(&giver[k].atoms, 1, MPI_INT, giver[k].rank, 0, comm, &requests[k]);
+    for (int k = 0; k < takers; k++)
+        MPI_Isend(&taker[k].atoms, 1, MPI_INT, taker[k].rank, 0, comm, &requests[givers + k]);
+    MPI_Waitall(givers + takers, requests, MPI_STATUSES_IGNORE);
     free(requests);
     int64_t ghosts = 0;
-    for (int64_t k = 0; k < links; k++) ghosts += halo->links.at[k].received;
+    for (int k = 0; k < givers; k++) ghosts += giver[k].atoms;
     return ghosts;
+}
+
+static tes_messages address(const tes_peers *peers, char *field, size_t size, tes_message *room)
+{
+    for (int64_t k = 0; k < peers->count; k++) {
+        room[k] = (tes_message){peers->at[k].rank, field, (size_t)peers->at[k].atoms * size};
+        field += room[k].bytes;
+    }
+    return (tes_messages){.at = room, .count = peers->count};
 }
 
 /* Moves any field, of `size` bytes an atom, from the exports to the ghosts or back. */
 static void move_field(const tes_halo *halo, tes_backend *backend, void *exports, void *ghosts,
                        size_t size, bool outwards)
 {
-    const int links = (int)halo->links.count;
-    tes_message *down = halo->messages, *up = halo->messages + links;
-    char *next_export = exports, *next_ghost = ghosts;
-    for (int k = 0; k < links; k++) {
-        const tes_link *link = &halo->links.at[k];
-        down[k] = (tes_message){link->to, next_export, (size_t)link->sent * size};
-        up[k] = (tes_message){link->from, next_ghost, (size_t)link->received * size};
-        next_export += down[k].bytes;
-        next_ghost += up[k].bytes;
-    }
-    backend->ops->exchange(backend, outwards ? down : up, links, outwards ? up : down, links);
+    const tes_messages down = address(&halo->takers, exports, size, halo->messages);
+    const tes_messages up = address(&halo->givers, ghosts, size, halo->messages + down.count);
+    tes_exchange(backend, outwards ? &down : &up, outwards ? &up : &down);
 }
 
 void tes_halo_fill(tes_halo *halo, tes_local *local)
 {
-    if (halo->links.count == 0) return;
+    if (!tes_domain_exchanges(&local->domain)) return;
     tes_backend *backend = local->backend;
     tes_view *view = &local->view;
     select_exports(halo, local);
@@ -147,7 +114,7 @@ void tes_halo_fill(tes_halo *halo, tes_local *local)
 
 void tes_halo_send_points(const tes_halo *halo, tes_local *local)
 {
-    if (halo->links.count == 0) return;
+    if (!tes_domain_exchanges(&local->domain)) return;
     tes_backend *backend = local->backend;
     void *ghosts =
         tes_skip_reals(backend, local->view.point, (int64_t)local->owned_slots * TES_POINT_REALS);
@@ -157,8 +124,7 @@ void tes_halo_send_points(const tes_halo *halo, tes_local *local)
 
 void tes_halo_return_forces(const tes_halo *halo, tes_local *local)
 {
-
-    if (halo->links.count == 0) return;
+    if (!tes_domain_exchanges(&local->domain)) return;
     tes_backend *backend = local->backend;
     const size_t size = TES_FORCE_REALS * backend->real_bytes;
     void *ghosts =
@@ -170,6 +136,8 @@ void tes_halo_return_forces(const tes_halo *halo, tes_local *local)
 
 void tes_halo_free(tes_halo *halo)
 {
-    free(halo->links.at);
+    free(halo->outlets.at);
+    free(halo->takers.at);
+    free(halo->givers.at);
     free(halo->messages);
 }

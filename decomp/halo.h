@@ -4,26 +4,28 @@
 #define TES_DECOMP_HALO_H
 
 #include "decomp/local.h"
-#include "pass/halo.h"
+#include "decomp/outlets.h"
 
-/** For one offset between bricks: this rank sends down it, and receives from up it. */
 typedef struct {
-    int to, from;
-    int sent, received;
-} tes_link;
+    int rank, atoms;
+} tes_peer;
+
+typedef TES_ARRAY(tes_peer) tes_peers;
 
 /** Zero-initialise it. */
 typedef struct {
-    double reach; /**< From the brick's faces, in nm. */
-    TES_ARRAY(tes_link) links;
+    tes_halo_reach reach;
+    tes_outlets outlets;
+    tes_peers takers, givers; /**< Of this rank's atoms, and of its ghosts. */
     tes_message *messages;
     int exports;
-    tes_outlet *outlet;
+    tes_outlet *outlet; /**< In the back end's memory, like the rest. */
     tes_export *exported;
     void *buffer;
 } tes_halo;
 
-/** Sets the halo to show every owned atom all others within `distance`. Local. */
+/** Sets the halo to show every owned atom all others within `distance`, for the walls as they
+ *  stand. Collective. */
 void tes_halo_plan(tes_halo *halo, tes_local *local, double distance);
 
 /** Chooses and fetches the ghosts, and seats them after the owned atoms. Collective. */

@@ -23,7 +23,17 @@ tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *m
     TES_RESERVE(backend, local.view.energy, (model->force_count + 1) * TES_ENERGY_BINS);
     TES_RESERVE(backend, local.totals, TES_TALLIES);
     TES_ZERO(backend, local.totals, TES_TALLIES);
+    tes_local_take_walls(&local);
     return local;
+}
+
+void tes_local_take_walls(tes_local *local)
+{
+    double *wall = (double *)local->walls.wall;
+    TES_RESERVE(local->backend, wall, 3 * local->domain.ranks);
+    TES_COPY(local->backend, wall, local->domain.wall, 3 * local->domain.ranks);
+    local->walls = tes_domain_walls(&local->domain);
+    local->walls.wall = wall;
 }
 
 void tes_each(tes_local *local, tes_pass pass, const void *args, int count)

@@ -14,6 +14,7 @@ typedef struct {
     tes_backend *backend;
     const tes_model *model;
     tes_domain domain;
+    tes_walls walls; /**< The domain's, in the back end's memory. */
 
     tes_view view;
     int owned, ghosts, groups;
@@ -33,9 +34,12 @@ typedef struct {
     double *totals;
 } tes_local;
 
-/** Starts with no atoms. `backend` and `model` are borrowed, and own all the memory. Local. */
+/** Starts with no atoms. The arguments are borrowed, and own all the memory. Local. */
 tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *model,
                          const tes_domain *domain);
+
+/** Tells the back end of the domain's walls, after they have moved. */
+void tes_local_take_walls(tes_local *local);
 
 /** Runs a pass, and ignores its tallies. */
 void tes_each(tes_local *local, tes_pass pass, const void *args, int count);

@@ -4,12 +4,13 @@
 
 #include "pass/order.h"
 
-/* One message for each rank, cut from consecutive parcels. */
-static tes_message *address(tes_parcel *parcels, const int *counts, int ranks)
+/* A message for each rank that has a count, cut from consecutive parcels. */
+static tes_messages address(tes_parcel *parcels, const int *counts, int ranks)
 {
-    tes_message *messages = tes_allocate((size_t)ranks, sizeof *messages);
+    tes_messages messages = {0};
     for (int rank = 0; rank < ranks; rank++) {
-        messages[rank] = (tes_message){rank, parcels, (size_t)counts[rank] * sizeof *parcels};
+        const tes_message message = {rank, parcels, (size_t)counts[rank] * sizeof *parcels};
+        if (counts[rank] > 0) TES_APPEND(messages, message);
         parcels += counts[rank];
     }
     return messages;
@@ -34,14 +35,15 @@ static int trade_parcels(tes_local *local)
     tes_parcel *out = tes_scratch(local, (size_t)(departures + arrivals) * sizeof *out);
     tes_parcel *in = out + departures;
 
-    tes_message *sends = address(out, leaving, ranks), *receives = address(in, arriving, ranks);
+    const tes_messages sends = address(out, leaving, ranks),
+                       receives = address(in, arriving, ranks);
     TES_EACH(local, depart, departures, local->sorting.sorted_value + staying, out);
-    backend->ops->exchange(backend, sends, ranks, receives, ranks);
+    tes_exchange(backend, &sends, &receives);
     TES_EACH(local, arrive, (int)arrivals, in, held);
     local->owned = staying + (int)arrivals;
 
-    free(sends);
-    free(receives);
+    free(sends.at);
+    free(receives.at);
     free(arriving);
     free(leaving);
     free(start);
@@ -80,12 +82,11 @@ static void apply_order(tes_local *local)
 
 void tes_migrate(tes_local *local, const tes_grid *grid, int32_t *tile_start)
 {
-    const int *bricks = local->domain.bricks;
     const tes_sorting *sorting = tes_sorting_for(local, local->owned);
     local->ghosts = 0;
-    TES_EACH(local, route, local->owned, {bricks[0], bricks[1], bricks[2]}, local->domain.rank,
-             sorting->key, sorting->value);
-    const int held = local->domain.ranks > 1 ? trade_parcels(local) : local->owned;
+    TES_EACH(local, route, local->owned, local->walls, local->domain.rank, sorting->key,
+             sorting->value);
+    const int held = tes_domain_exchanges(&local->domain) ? trade_parcels(local) : local->owned;
     sort_by_tile(local, grid, held, tile_start);
     apply_order(local);
 }

@@ -32,17 +32,15 @@ static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64
 {
     const tes_model *model = in->local->model;
     const tes_domain *domain = &in->local->domain;
-    const int *copies = model->copies;
-    const int64_t row = copy / copies[2], plane = row / copies[1];
-    const tes_dvec offset = tes_box_point(&model->tile, (double)plane, (double)(row % copies[1]),
-                                          (double)(copy % copies[2]));
+    const tes_walls walls = tes_domain_walls(domain);
+    const tes_dvec offset = tes_model_copy_offset(model, copy);
     const int64_t first_id = copy * (model->atoms / tes_model_copy_count(model));
     bool mine = false;
     for (int k = 0; k < count; k++) {
         const tes_dvec position = tes_add(chunk[k].position, offset);
         int edges[3];
         if (is_anchor(model, &chunk[k]))
-            mine = tes_owner(&domain->box, domain->bricks, position, edges) == domain->rank;
+            mine = tes_owner(&domain->box, &walls, position, edges) == domain->rank;
         if (!mine) continue;
         in->kept[in->count] = chunk[k];
         in->kept[in->count].position = position;

@@ -1,17 +1,15 @@
-/* The mesh across ranks. Each spreads into a brick of the grid; bricks are summed into slabs of x
- * planes, transformed, transposed into shares of the y rows, and transformed again. Shares may be
- * uneven or empty. */
+/* The exchanges of a mesh that is split into slabs (see mesh_split.h): bricks are summed into
+ * slabs, which are transposed and back, and the potential returns to the bricks. */
 #ifndef TES_DECOMP_SLABS_H
 #define TES_DECOMP_SLABS_H
 
 #include "decomp/local.h"
-#include "pass/mesh.h"
+#include "decomp/mesh_split.h"
 
-typedef TES_ARRAY(tes_message) tes_messages;
-
+/** Zero-initialise it. */
 typedef struct {
+    tes_mesh_split split;
     tes_fft_shape shape;
-    int first_row;
 
     tes_piece *piece;
     int pieces, piece_points;
@@ -20,14 +18,11 @@ typedef struct {
     tes_messages as_planes, as_rows;
 } tes_slabs;
 
-/** The grid points that a rank's atoms can touch, if they stay within `margin` nm of its brick. */
-tes_brick tes_brick_of(const tes_domain *domain, const int size[3], int order, double margin);
+/** Plans the exchanges for the walls as they stand; `grid` has its brick's arrays. Local. */
+void tes_slabs_plan(tes_slabs *slabs, tes_local *local, const tes_mesh_split *split,
+                    const tes_fft_shape *shape, const tes_grid *grid);
 
-/** Plans the exchanges and makes the arrays of `shape`. `grid` has its brick's arrays. On one rank
- *  those are the whole grid, and nothing needs exchanging. Local. */
-tes_slabs tes_slabs_make(tes_local *local, const tes_grid *grid, double margin);
-
-/* These are collective, and only for a shape that is not whole. */
+/* Collective. */
 void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_to_rows(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_to_planes(const tes_slabs *slabs, tes_local *local);

@@ -6,8 +6,7 @@ tes_status tes_gpu_probe(tes_error *err)
     return TES_FAIL(err, TES_EDEVICE, "this build has no GPU back end (it needs CUDA and NCCL)");
 }
 
-tes_backend *tes_gpu_create(TES_UNUSED MPI_Comm comm, TES_UNUSED bool double_precision,
-                            TES_UNUSED FILE *notices)
+tes_backend *tes_gpu_create(TES_UNUSED MPI_Comm comm, TES_UNUSED const tes_gpu_options *options)
 {
     tes_abort("this build has no GPU back end");
 }

@@ -7,13 +7,26 @@
 #include "gpu/gpu.h"
 #include "gpu/kernels.h"
 
+/** The mesh has a communicator of its own, so that its messages and the halo's can overlap. */
+enum { TES_HALO_COMMUNICATOR, TES_MESH_COMMUNICATOR, TES_COMMUNICATORS };
+
+/** Zeroed where there are no messages. */
+typedef struct {
+    ncclComm_t nccl[TES_COMMUNICATORS];
+    tes_watchdog *watchdog;
+    /** Unless NCCL keeps the communicators in order, each operation waits for the one before. */
+    cudaEvent_t last_operation;
+    bool has_operation; /**< Whether there is one to wait for, within this recording if any. */
+} tes_transport;
+
 typedef struct {
     tes_backend base;
     cudaStream_t stream[TES_LANES];
     cudaEvent_t event[TES_LANES];
     cudaGraphExec_t recording;
-    ncclComm_t nccl; /**< NULL on one rank. */
-    void *work;      /**< For CUB. */
+    TES_ARRAY(cudaEvent_t) stamps;
+    tes_transport transport;
+    void *work; /**< For CUB. */
 } tes_gpu;
 
 /** End the job if a call has failed. */
@@ -27,11 +40,11 @@ tes_queue tes_queue_of(const tes_backend *backend);
 void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES]);
 
 /** Collective. */
-ncclComm_t tes_connect(MPI_Comm comm);
-void tes_disconnect(ncclComm_t nccl);
-void tes_exchange_gpu(tes_backend *backend, const tes_message *sends, int send_count,
-                      const tes_message *receives, int receive_count);
-void tes_sum_gpu(tes_backend *backend, double *values, int count);
+void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog);
+void tes_disconnect(tes_transport *transport);
+void tes_exchange_gpu(tes_backend *backend, const tes_messages *sends,
+                      const tes_messages *receives);
+void tes_sum_gpu(tes_backend *backend, const void *from, void *to, int count, size_t real_bytes);
 
 tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape);
 void tes_fft_gpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage);

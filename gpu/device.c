@@ -45,7 +45,7 @@ static bool any_device_shared(MPI_Comm comm, MPI_Comm host, const cudaUUID_t *mi
 void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
 {
     MPI_Comm host;
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, tes_rank(MPI_COMM_WORLD), MPI_INFO_NULL, &host);
     int devices = 0;
     TES_CUDA(cudaGetDeviceCount(&devices));
     const int device = tes_rank(host) % tes_max(devices, 1);

@@ -129,12 +129,34 @@ static void order(tes_backend *backend, tes_lane waiter, tes_lane other)
     TES_CUDA(cudaStreamWaitEvent(gpu->stream[waiter], gpu->event[other], 0));
 }
 
+static void stamp(tes_backend *backend, int number)
+{
+    tes_gpu *gpu = (tes_gpu *)backend;
+    while (gpu->stamps.count <= number) {
+        cudaEvent_t event;
+        TES_CUDA(cudaEventCreate(&event));
+        TES_APPEND(gpu->stamps, event);
+    }
+    TES_CUDA(cudaEventRecord(gpu->stamps.at[number], tes_queue_of(backend).stream));
+}
+
+static double stamped(tes_backend *backend, int number)
+{
+    const tes_gpu *gpu = (tes_gpu *)backend;
+    float milliseconds;
+    TES_CUDA(cudaEventElapsedTime(&milliseconds, gpu->stamps.at[0], gpu->stamps.at[number]));
+    return milliseconds / 1000;
+}
+
+/* An event cannot be waited for across a recording's ends, where all lanes have joined anyway. */
 static void record(tes_backend *backend, void (*work)(void *), void *context)
 {
     tes_gpu *gpu = (tes_gpu *)backend;
     cudaGraph_t graph;
     TES_CUDA(cudaStreamBeginCapture(gpu->stream[TES_LANE_MAIN], cudaStreamCaptureModeThreadLocal));
+    gpu->transport.has_operation = false;
     work(context);
+    gpu->transport.has_operation = false;
     TES_CUDA(cudaStreamEndCapture(gpu->stream[TES_LANE_MAIN], &graph));
     if (gpu->recording) TES_CUDA(cudaGraphExecDestroy(gpu->recording));
     TES_CUDA(cudaGraphInstantiateWithFlags(&gpu->recording, graph,
@@ -151,8 +173,11 @@ static void replay(tes_backend *backend)
 static void destroy(tes_backend *backend)
 {
     tes_gpu *gpu = (tes_gpu *)backend;
-    tes_disconnect(gpu->nccl);
+    /* NCCL waits for the graphs that hold its operations to go. */
     if (gpu->recording) TES_CUDA(cudaGraphExecDestroy(gpu->recording));
+    tes_disconnect(&gpu->transport);
+    for (int64_t k = 0; k < gpu->stamps.count; k++) TES_CUDA(cudaEventDestroy(gpu->stamps.at[k]));
+    free(gpu->stamps.at);
     for (int lane = 0; lane < TES_LANES; lane++) {
         TES_CUDA(cudaEventDestroy(gpu->event[lane]));
         TES_CUDA(cudaStreamDestroy(gpu->stream[lane]));
@@ -182,18 +207,18 @@ static const tes_backend_ops OPS = {
     .advance = advance,
     .order = order,
     .finish = finish,
+    .stamp = stamp,
+    .stamped = stamped,
     .record = record,
     .replay = replay,
     .destroy = destroy,
 };
 
-tes_backend *tes_gpu_create(MPI_Comm comm, bool double_precision, FILE *notices)
+tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
 {
     tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
-    gpu->base = (tes_backend){.ops = &OPS,
-                              .is_gpu = true,
-                              .real_bytes = double_precision ? sizeof(double) : sizeof(float)};
-    tes_select_device(comm, notices, gpu->base.hardware);
+    gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
+    tes_select_device(comm, options->notices, gpu->base.hardware);
 
     /* The mesh is a long chain of short kernels, so it must not queue behind the pairs. */
     int lowest, highest;
@@ -203,6 +228,6 @@ tes_backend *tes_gpu_create(MPI_Comm comm, bool double_precision, FILE *notices)
                                               lane == TES_LANE_MAIN ? lowest : highest));
         TES_CUDA(cudaEventCreateWithFlags(&gpu->event[lane], cudaEventDisableTiming));
     }
-    gpu->nccl = tes_connect(comm);
+    if (options->connects) tes_connect(&gpu->transport, comm, options->watchdog);
     return &gpu->base;
 }

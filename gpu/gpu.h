@@ -5,13 +5,20 @@
 #include <mpi.h>
 #include <stdio.h>
 
+#include "decomp/watchdog.h"
 #include "model/backend.h"
 
 /** Fails with TES_EDEVICE, and the reason, unless this rank can use a GPU. Local. */
 TES_NODISCARD tes_status tes_gpu_probe(tes_error *err);
 
-/** After tes_gpu_probe() has passed on every rank. `comm` is borrowed; `notices` may be NULL.
- *  Collective. */
-tes_backend *tes_gpu_create(MPI_Comm comm, bool double_precision, FILE *notices);
+typedef struct {
+    size_t real_bytes;
+    bool connects;          /**< Whether there will be messages. */
+    FILE *notices;          /**< May be NULL. */
+    tes_watchdog *watchdog; /**< Gets to look for NCCL's errors. May be NULL. */
+} tes_gpu_options;
+
+/** After tes_gpu_probe() has passed on every rank. `comm` is borrowed. Collective. */
+tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options);
 
 #endif

@@ -1,4 +1,7 @@
 /* Moving device memory between ranks, through NCCL. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "decomp/collective.h"
 #include "gpu/context.h"
 
@@ -10,38 +13,94 @@ static void check_nccl(ncclResult_t result, const char *call)
 
 #define NCCL(call) check_nccl(call, #call)
 
-ncclComm_t tes_connect(MPI_Comm comm)
+/* Two communicators deadlock if two ranks start their kernels in different orders. From 2.26 on,
+ * NCCL can start them in the order of the calls, and still let them overlap. */
+static bool nccl_keeps_order(MPI_Comm comm)
 {
-    if (tes_rank_count(comm) == 1) return NULL;
-    ncclUniqueId id;
-    if (tes_rank(comm) == 0) NCCL(ncclGetUniqueId(&id));
-    tes_broadcast(comm, &id, sizeof id);
-    ncclComm_t nccl;
-    NCCL(ncclCommInitRank(&nccl, tes_rank_count(comm), id, tes_rank(comm)));
-    return nccl;
+    int version;
+    NCCL(ncclGetVersion(&version));
+    setenv("NCCL_LAUNCH_ORDER_IMPLICIT", "1", 0);
+    const char *setting = getenv("NCCL_LAUNCH_ORDER_IMPLICIT");
+    int keeps = version >= NCCL_VERSION(2, 26, 0) && setting && strcmp(setting, "1") == 0;
+    MPI_Allreduce(MPI_IN_PLACE, &keeps, 1, MPI_INT, MPI_MIN, comm);
+    return keeps;
 }
 
-void tes_disconnect(ncclComm_t nccl)
+/* An operation that fails on the network may never finish, and shows only here. */
+static void check_network(void *context)
 {
-    if (nccl) NCCL(ncclCommDestroy(nccl));
+    const tes_transport *transport = context;
+    for (int k = 0; k < TES_COMMUNICATORS; k++) {
+        ncclResult_t state;
+        NCCL(ncclCommGetAsyncError(transport->nccl[k], &state));
+        if (state != ncclInProgress) check_nccl(state, "a message between GPUs");
+    }
+}
+
+void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog)
+{
+    /* Registering buffers would cost more than it saves, since recordings are short-lived. */
+    setenv("NCCL_GRAPH_REGISTER", "0", 0);
+    if (!nccl_keeps_order(comm))
+        TES_CUDA(cudaEventCreateWithFlags(&transport->last_operation, cudaEventDisableTiming));
+    for (int k = 0; k < TES_COMMUNICATORS; k++) {
+        ncclUniqueId id;
+        if (tes_rank(comm) == 0) NCCL(ncclGetUniqueId(&id));
+        tes_broadcast(comm, &id, sizeof id);
+        NCCL(ncclCommInitRank(&transport->nccl[k], tes_rank_count(comm), id, tes_rank(comm)));
+    }
+    transport->watchdog = watchdog;
+    tes_watchdog_add_check(watchdog, check_network, transport);
+}
+
+void tes_disconnect(tes_transport *transport)
+{
+    tes_watchdog_add_check(transport->watchdog, NULL, NULL);
+    for (int k = 0; k < TES_COMMUNICATORS; k++)
+        if (transport->nccl[k]) NCCL(ncclCommDestroy(transport->nccl[k]));
+    if (transport->last_operation) TES_CUDA(cudaEventDestroy(transport->last_operation));
+}
+
+static ncclComm_t begin_operation(tes_backend *backend)
+{
+    const tes_transport *transport = &((tes_gpu *)backend)->transport;
+    if (transport->has_operation)
+        TES_CUDA(cudaStreamWaitEvent(tes_queue_of(backend).stream, transport->last_operation, 0));
+    return transport
+        ->nccl[backend->lane == TES_LANE_MESH ? TES_MESH_COMMUNICATOR : TES_HALO_COMMUNICATOR];
+}
+
+static void end_operation(tes_backend *backend)
+{
+    tes_transport *transport = &((tes_gpu *)backend)->transport;
+    if (!transport->last_operation) return;
+    TES_CUDA(cudaEventRecord(transport->last_operation, tes_queue_of(backend).stream));
+    transport->has_operation = true;
 }
 
 /* One group of sends and receives is what ncclAlltoAll expands to, and allows uneven sizes. */
-void tes_exchange_gpu(tes_backend *backend, const tes_message *sends, int send_count,
-                      const tes_message *receives, int receive_count)
+void tes_exchange_gpu(tes_backend *backend, const tes_messages *sends, const tes_messages *receives)
 {
-    ncclComm_t nccl = ((tes_gpu *)backend)->nccl;
+    ncclComm_t nccl = begin_operation(backend);
     cudaStream_t stream = tes_queue_of(backend).stream;
     NCCL(ncclGroupStart());
-    for (const tes_message *m = sends; m < sends + send_count; m++)
+    for (int64_t k = 0; k < sends->count; k++) {
+        const tes_message *m = &sends->at[k];
         if (m->bytes > 0) NCCL(ncclSend(m->data, m->bytes, ncclChar, m->peer, nccl, stream));
-    for (const tes_message *m = receives; m < receives + receive_count; m++)
+    }
+    for (int64_t k = 0; k < receives->count; k++) {
+        const tes_message *m = &receives->at[k];
         if (m->bytes > 0) NCCL(ncclRecv(m->data, m->bytes, ncclChar, m->peer, nccl, stream));
+    }
     NCCL(ncclGroupEnd());
+    end_operation(backend);
 }
 
-void tes_sum_gpu(tes_backend *backend, double *values, int count)
+void tes_sum_gpu(tes_backend *backend, const void *from, void *to, int count, size_t real_bytes)
 {
-    NCCL(ncclAllReduce(values, values, (size_t)count, ncclDouble, ncclSum,
-                       ((tes_gpu *)backend)->nccl, tes_queue_of(backend).stream));
+    ncclComm_t nccl = begin_operation(backend);
+    NCCL(ncclAllReduce(from, to, (size_t)count,
+                       real_bytes == sizeof(float) ? ncclFloat : ncclDouble, ncclSum, nccl,
+                       tes_queue_of(backend).stream));
+    end_operation(backend);
 }

@@ -209,7 +209,7 @@ TEST(lists_last_as_long_as_they_are_used)
         const int age = span % 2 || sim->pace.span < round ? sim->pace.span - 1
                                                            : sim->pace.span / round * round - 1;
         assert_true(age > 0);
-        tes_queue_steps(sim, age);
+        tes_queue_span(sim, age);
         tes_dvec *stale = forces_of_a_step(sim, age % round == 0);
         tes_error err;
         assert_int_equal(tes_repartition(sim, &err), TES_OK);

@@ -21,10 +21,10 @@ static mesh_errors errors_of(const tes_input *input, tes_mesh_kind kind, evaluat
     tes_options options = test_options();
     options.mesh = kind;
     tes_simulation *sim = start(MPI_COMM_WORLD, input, &options);
-    mesh_errors errors = {
-        .energy = fabs(measure(sim).potential - converged.energy),
-        .estimate = tes_force_error(&sim->model, tes_scheme_error(&sim->model, &sim->scheme)),
-        .is_esp = sim->scheme.split_c > 0};
+    mesh_errors errors = {.energy = fabs(measure(sim).potential - converged.energy),
+                          .estimate = tes_force_error(
+                              &sim->model, tes_scheme_error(&sim->model, &sim->layout.scheme)),
+                          .is_esp = sim->layout.scheme.split_c > 0};
     tes_dvec *force = collect(sim, TES_FORCES);
     errors.force = rms_difference(force, converged.force, converged.atoms);
     free(force);
@@ -170,7 +170,7 @@ TEST(atoms_outside_their_tiles_get_the_same_forces)
         options.integrator = TES_VERLET;
         options.dt = 1e-4;
         tes_simulation *sim = start(MPI_COMM_SELF, &input, &options);
-        tes_queue_steps(sim, 1);
+        tes_queue_span(sim, 1);
         tes_dvec *strayed = forces_of_a_step(sim, true);
         tes_error err;
         assert_int_equal(tes_repartition(sim, &err), TES_OK);

@@ -22,9 +22,11 @@ void tes_abort(const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    int rank;
+    int rank, length;
+    char host[MPI_MAX_PROCESSOR_NAME];
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    fprintf(stderr, "tessera: error on rank %d: %s\n", rank, message);
+    MPI_Get_processor_name(host, &length);
+    fprintf(stderr, "tessera: error on rank %d (%s): %s\n", rank, host, message);
     MPI_Abort(MPI_COMM_WORLD, TES_EDEVICE);
     abort();
 }

@@ -5,7 +5,14 @@
 #include "engine/simulation.h"
 
 /** A bit each, so that an option can belong to several. */
-typedef enum { TES_NO_COMMAND = 0, TES_ENERGY = 1, TES_RUN = 2, TES_BENCH = 4 } tes_command;
+typedef enum {
+    TES_NO_COMMAND = 0,
+    TES_ENERGY = 1,
+    TES_RUN = 2,
+    TES_BENCH = 4,
+    TES_PLAN = 8,
+    TES_LINKS = 16,
+} tes_command;
 
 typedef struct {
     char *const *words; /**< All of them, ending with NULL. */
@@ -19,6 +26,9 @@ typedef struct {
     int64_t steps; /**< -1 if not given. */
     double time;   /**< In ps; 0 if not given. */
     int64_t report_every, trajectory_every;
+    double timeout; /**< In seconds. */
+    bool timeline;
+    int ranks; /**< To plan for; 0 if not given. */
 } tes_request;
 
 /** `request->files` is to be released with free(), also on failure. Local. */
@@ -35,5 +45,7 @@ TES_NODISCARD tes_status tes_command_run(tes_simulation *sim, const tes_request 
                                          tes_error *err);
 TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,
                                            tes_error *err);
+TES_NODISCARD tes_status tes_command_plan(const tes_request *request, tes_error *err);
+TES_NODISCARD tes_status tes_command_links(const tes_request *request, tes_error *err);
 
 #endif

@@ -17,7 +17,7 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
 static void write_json(const tes_simulation *sim, const tes_energies *energies, FILE *file)
 {
     const tes_model *model = tes_simulation_model(sim);
-    tes_begin_json(sim, file);
+    tes_begin_json(model, tes_simulation_layout(sim), file);
     fprintf(file, "  \"potential_energy\": %.17g,\n", energies->potential);
     if (model->has_velocities) fprintf(file, "  \"kinetic_energy\": %.17g,\n", energies->kinetic);
     if (model->nonbonded.force >= 0)
@@ -46,8 +46,8 @@ tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, t
     if (tes_rank(comm) == 0) print_table(sim, &energies, stdout);
 
     tes_output json = {0}, forces = {0};
-    tes_status status = tes_open_result(sim, request, request->json, &json, err);
-    if (status == TES_OK) status = tes_open_result(sim, request, request->forces, &forces, err);
+    tes_status status = tes_open_result(comm, request, request->json, &json, err);
+    if (status == TES_OK) status = tes_open_result(comm, request, request->forces, &forces, err);
     if (status == TES_OK && json.file) write_json(sim, &energies, json.file);
     if (status == TES_OK && request->forces)
         tes_simulation_collect(sim, TES_FORCES, write_forces, forces.file);

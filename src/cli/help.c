@@ -14,6 +14,12 @@ static const topic TOPICS[] = {
      "300K\n"},
     {TES_BENCH, "bench", "Times the steps of run, and writes no simulation output.",
      "  tessera bench system.xml state.xml integrator.xml --replicate 2x2x2 --json speed.json\n"},
+    {TES_PLAN, "plan",
+     "Shows what a run on many ranks would hold, send and take, without running it.",
+     "  tessera plan system.xml state.xml integrator.xml --ranks 64 --ranks-per-node 4\n"},
+    {TES_LINKS, "links",
+     "Measures the links between the ranks, and prints them as options for plan.",
+     "  mpirun -n 16 tessera links\n"},
 };
 
 static const char FILES[] =
@@ -37,13 +43,15 @@ static void print_overview(FILE *file)
 
 static void print_topic(const topic *about, FILE *file)
 {
-    fprintf(file, "%s\n\nUsage: [mpirun -n N] tessera %s FILE... [options]\n\n%s\nOptions:\n",
-            about->summary, about->name, FILES);
+    const bool reads = about->command != TES_LINKS;
+    fprintf(file, "%s\n\nUsage: [mpirun -n N] tessera %s%s [options]\n\n%s%sOptions:\n",
+            about->summary, about->name, reads ? " FILE..." : "", reads ? FILES : "",
+            reads ? "\n" : "");
     for (const tes_option *option = TES_OPTIONS; option->name; option++) {
         if (!(option->commands & about->command)) continue;
         const int width =
             fprintf(file, "  --%s %s", option->name, option->value ? option->value : "");
-        fprintf(file, "%*s%s\n", 39 - width, "", option->help);
+        fprintf(file, "%*s%s\n", 41 - width, "", option->help);
     }
     fprintf(file, "\nExamples:\n%s", about->examples);
 }

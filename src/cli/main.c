@@ -2,18 +2,9 @@
 
 #include "cli/cli.h"
 
-static tes_status carry_out(tes_request *request, tes_error *err)
+static tes_status simulate(const tes_request *request, tes_error *err)
 {
-    if (request->help || request->version) {
-        if (tes_rank(MPI_COMM_WORLD) != 0) return TES_OK;
-        if (request->help)
-            tes_print_help(request->command, stdout);
-        else
-            puts("tessera " TES_VERSION);
-        return TES_OK;
-    }
     tes_simulation *sim;
-    request->options.notices = stderr;
     TES_TRY(tes_simulation_load(MPI_COMM_WORLD, request->files, request->file_count,
                                 &request->options, &sim, err));
     tes_status status;
@@ -26,9 +17,42 @@ static tes_status carry_out(tes_request *request, tes_error *err)
     return status;
 }
 
+static tes_watchdog *start_watchdog(double timeout)
+{
+    int threading;
+    MPI_Query_thread(&threading);
+    if (tes_rank_count(MPI_COMM_WORLD) == 1) return NULL;
+    if (threading == MPI_THREAD_MULTIPLE) return tes_watchdog_start(MPI_COMM_WORLD, timeout);
+    if (tes_rank(MPI_COMM_WORLD) == 0)
+        fputs("tessera: warning: this MPI lacks MPI_THREAD_MULTIPLE, so --timeout has no effect "
+              "and a rank that stops answering will hang the job\n",
+              stderr);
+    return NULL;
+}
+
+static tes_status carry_out(tes_request *request, tes_error *err)
+{
+    if (request->help || request->version) {
+        if (tes_rank(MPI_COMM_WORLD) != 0) return TES_OK;
+        if (request->help)
+            tes_print_help(request->command, stdout);
+        else
+            puts("tessera " TES_VERSION);
+        return TES_OK;
+    }
+    request->options.notices = stderr;
+    if (request->command == TES_PLAN) return tes_command_plan(request, err);
+    request->options.watchdog = start_watchdog(request->timeout);
+    const tes_status status =
+        request->command == TES_LINKS ? tes_command_links(request, err) : simulate(request, err);
+    tes_watchdog_stop(request->options.watchdog);
+    return status;
+}
+
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
+    int threading;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &threading);
     tes_error err;
     tes_request request;
     tes_status status = tes_parse_request(argc, argv, &request, &err);

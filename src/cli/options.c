@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "cli/values.h"
+#include "engine/plan.h"
 
 #define SETTER(name)                                                                   \
     static bool name(TES_UNUSED const tes_option *option, TES_UNUSED const char *text, \
@@ -46,6 +47,79 @@ SETTER(set_copies)
 SETTER(set_bricks)
 {
     return tes_parse_triple(text, request->options.bricks);
+}
+
+SETTER(set_ranks)
+{
+    return tes_parse_positive(text, TES_MOST_PLANNED_RANKS, &request->ranks);
+}
+
+SETTER(set_ranks_per_node)
+{
+    return tes_parse_positive(text, INT32_MAX, &request->options.ranks_per_node);
+}
+
+SETTER(set_strategy)
+{
+    int choice;
+    const bool valid = tes_parse_choice(text, option->value, &choice);
+    request->options.strategy = (tes_strategy)choice;
+    return valid;
+}
+
+SETTER(set_slabs)
+{
+    return tes_parse_positive(text, INT32_MAX, &request->options.slabs);
+}
+
+static bool parse_switch(const char *text, bool *is_off)
+{
+    int choice;
+    const bool valid = tes_parse_choice(text, "on|off", &choice);
+    *is_off = choice;
+    return valid;
+}
+
+SETTER(set_balance)
+{
+    return parse_switch(text, &request->options.no_balance);
+}
+
+SETTER(set_graphs)
+{
+    return parse_switch(text, &request->options.no_graphs);
+}
+
+SETTER(set_overlap)
+{
+    return parse_switch(text, &request->options.no_overlap);
+}
+
+SETTER(set_loopback)
+{
+    request->options.loopback = true;
+    return true;
+}
+
+SETTER(set_node_link)
+{
+    return tes_parse_link(text, &request->options.link[TES_WITHIN_NODE]);
+}
+
+SETTER(set_network_link)
+{
+    return tes_parse_link(text, &request->options.link[TES_BETWEEN_NODES]);
+}
+
+SETTER(set_timeout)
+{
+    return tes_parse_wall_time(text, &request->timeout) && request->timeout >= 1;
+}
+
+SETTER(set_timeline)
+{
+    request->timeline = true;
+    return true;
 }
 
 SETTER(set_dt)
@@ -112,7 +186,7 @@ SETTER(set_help)
     return true;
 }
 
-enum { ALL = TES_ENERGY | TES_RUN | TES_BENCH };
+enum { RUNS = TES_ENERGY | TES_RUN | TES_BENCH, READS = RUNS | TES_PLAN, ALL = READS | TES_LINKS };
 
 const tes_option TES_OPTIONS[] = {
     {"out", "DIR", TES_RUN, "the folder to write (default: out)", set_out},
@@ -123,19 +197,37 @@ const tes_option TES_OPTIONS[] = {
     {"trajectory-every", "N", TES_RUN, "steps between frames, or 0 for none (default: 5000)",
      set_trajectory_every},
     {"seed", "N", TES_RUN | TES_BENCH, "replaces the input's random seed; 0 picks one", set_seed},
-    {"json", "PATH", TES_ENERGY | TES_BENCH, "also write the results as JSON", set_json},
+    {"timeline", NULL, TES_BENCH, "also show one step's phases as they overlap", set_timeline},
+    {"ranks", "N", TES_PLAN, "how many ranks to plan for, up to 16384", set_ranks},
+    {"json", "PATH", ALL & ~TES_RUN, "also write the results as JSON", set_json},
     {"forces", "PATH", TES_ENERGY, "write the forces, a line for each particle", set_forces},
     {"device", "auto|cpu|gpu", ALL, "auto takes the GPU if every rank has one", set_device},
-    {"precision", "mixed|double", ALL, "on the GPU (default: mixed)", set_precision},
-    {"mesh", "auto|pme|esp", ALL, "the Ewald method (default: pme for energy, else auto)",
+    {"precision", "mixed|double", READS, "on the GPU (default: mixed)", set_precision},
+    {"mesh", "auto|pme|esp", READS, "the Ewald method (default: pme for energy, else auto)",
      set_mesh},
-    {"replicate", "AxBxC", ALL, "tile the periodic system", set_copies},
-    {"rank-grid", "AxBxC", ALL, "bricks along each box edge (default: the least halo)", set_bricks},
-    {"integrator", "verlet|langevin-middle", ALL, "in place of an Integrator file's",
+    {"replicate", "AxBxC", READS, "tile the periodic system", set_copies},
+    {"integrator", "verlet|langevin-middle", READS, "in place of an Integrator file's",
      set_integrator},
-    {"dt", "2fs", ALL, "the time step, likewise", set_dt},
-    {"temperature", "300K", ALL, "of the thermostat and of drawn velocities, likewise",
+    {"dt", "2fs", READS, "the time step, likewise", set_dt},
+    {"temperature", "300K", READS, "of the thermostat and of drawn velocities, likewise",
      set_temperature},
+    {"rank-grid", "AxBxC", READS, "bricks along each box edge (default: the least halo)",
+     set_bricks},
+    {"ranks-per-node", "N", ALL, "(default: as found; for plan, up to 8)", set_ranks_per_node},
+    {"balance", "on|off", READS, "move the walls to even out the work (default: on)", set_balance},
+    {"mesh-strategy", "auto|replicated|slabs", READS, "how the ranks share the mesh", set_strategy},
+    {"slabs", "N", READS, "how many ranks hold slabs of it (default: by cost)", set_slabs},
+    {"node-link", "10us,0.5us,300GB/s", READS, "for the cost model: latency, each message, rate",
+     set_node_link},
+    {"network-link", "20us,1us,40GB/s", READS, "likewise, between nodes; see tessera links",
+     set_network_link},
+    {"graphs", "on|off", TES_RUN | TES_BENCH, "replay steps as CUDA graphs (default: on)",
+     set_graphs},
+    {"overlap", "on|off", READS, "run a GPU's phases side by side (default: on)", set_overlap},
+    {"loopback", NULL, READS, "exchange halos and slabs even with oneself, to time that",
+     set_loopback},
+    {"timeout", "2min", RUNS | TES_LINKS,
+     "how long a rank may be silent: 1s or more, in s, min or h", set_timeout},
     {"help", NULL, ALL, "show this text", set_help},
     {0},
 };

@@ -61,23 +61,28 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
                              .out = "out",
                              .steps = -1,
                              .report_every = 5000,
-                             .trajectory_every = 5000};
+                             .trajectory_every = 5000,
+                             .timeout = 120};
     if (argc < 2) return TES_FAIL(err, TES_EINPUT, "no command is given; see tessera --help");
     int choice;
     request->help = tes_parse_choice(argv[1], "--help|-h|help", &choice);
     request->version = tes_parse_choice(argv[1], "--version", &choice);
     if (request->help || request->version) return TES_OK;
-    if (!tes_parse_choice(argv[1], "energy|run|bench", &choice))
+    if (!tes_parse_choice(argv[1], "energy|run|bench|plan|links", &choice))
         return TES_FAIL(err, TES_EINPUT,
-                        "the command %.200s is not known; use energy, run or bench", argv[1]);
+                        "the command %.200s is not known; use energy, run, bench, plan or links",
+                        argv[1]);
 
     request->command = (tes_command)(1 << choice);
-    request->options.dynamics = request->command != TES_ENERGY;
-    request->options.mesh = request->options.dynamics ? TES_MESH_AUTO : TES_MESH_PME;
+    request->options.dynamics = request->command & (TES_RUN | TES_BENCH);
+    request->options.mesh = request->command == TES_ENERGY ? TES_MESH_PME : TES_MESH_AUTO;
     TES_TRY(take_arguments(argc - 1, argv + 1, request, err));
     if (request->steps >= 0 && request->time > 0)
         return TES_FAIL(err, TES_EINPUT, "give --steps or --time, not both");
-    if (request->file_count == 0 && !request->help)
+    if (request->command == TES_LINKS && request->file_count > 0)
+        return TES_FAIL(err, TES_EINPUT, "links takes no files, but %.200s is given",
+                        request->files[0]);
+    if (request->command != TES_LINKS && request->file_count == 0 && !request->help)
         return TES_FAIL(err, TES_EINPUT, "no input files are given; see tessera %s --help",
                         argv[1]);
     return TES_OK;

@@ -23,17 +23,35 @@ static tes_status open_here(const tes_request *request, const char *path, tes_ou
     return TES_OK;
 }
 
-tes_status tes_open_result(const tes_simulation *sim, const tes_request *request, const char *path,
+tes_status tes_open_result(MPI_Comm comm, const tes_request *request, const char *path,
                            tes_output *output, tes_error *err)
 {
-    MPI_Comm comm = tes_simulation_comm(sim);
     const bool writes = path && tes_rank(comm) == 0;
     return tes_agree(comm, writes ? open_here(request, path, output, err) : TES_OK, err);
 }
 
-void tes_begin_json(const tes_simulation *sim, FILE *file)
+static void write_triple(const char *key, const int triple[3], FILE *file)
 {
+    fprintf(file, "  \"%s\": [%d, %d, %d],\n", key, triple[0], triple[1], triple[2]);
+}
+
+void tes_begin_json(const tes_model *model, const tes_layout *layout, FILE *file)
+{
+    const tes_machine *machine = &layout->machine;
     fprintf(file, "{\n  \"atoms\": %" PRId64 ",\n  \"ranks\": %d,\n  \"device\": \"%s\",\n",
-            tes_simulation_model(sim)->atoms, tes_rank_count(tes_simulation_comm(sim)),
-            tes_simulation_backend(sim)->is_gpu ? "gpu" : "cpu");
+            model->atoms, machine->ranks, machine->is_gpu ? "gpu" : "cpu");
+    fprintf(file, "  \"ranks_per_node\": %d,\n", machine->per_node);
+    write_triple("rank_grid", layout->grid.bricks, file);
+    if (!layout->has_mesh) return;
+    write_triple("mesh_grid", layout->split.size, file);
+    fprintf(file, "  \"mesh_strategy\": \"%s\",\n  \"slabs\": %d,\n",
+            layout->split.slabs ? "slabs" : "replicated", layout->split.slabs);
+}
+
+void tes_write_json_loads(int ranks, tes_range atoms, tes_range ghosts, tes_range bytes,
+                          tes_range messages, FILE *file)
+{
+    fprintf(file, "  \"most_atoms\": %.0f,\n  \"most_ghosts\": %.0f,\n", atoms.most, ghosts.most);
+    fprintf(file, "  \"bytes_per_step\": %.0f,\n  \"messages_per_step\": %.10g,\n",
+            ranks * bytes.mean, ranks * messages.mean);
 }

@@ -1,15 +1,21 @@
-/* The result files of energy and bench. */
+/* The result files of the commands. */
 #ifndef TES_CLI_RESULTS_H
 #define TES_CLI_RESULTS_H
 
 #include "cli/cli.h"
+#include "engine/timing.h"
 #include "io/output.h"
 
 /** Opens `path` on rank 0, unless it is NULL. Refuses to replace an input file. Collective. */
-TES_NODISCARD tes_status tes_open_result(const tes_simulation *sim, const tes_request *request,
+TES_NODISCARD tes_status tes_open_result(MPI_Comm comm, const tes_request *request,
                                          const char *path, tes_output *output, tes_error *err);
 
-/** Opens a JSON object with the keys that every command has, each followed by a comma. Local. */
-void tes_begin_json(const tes_simulation *sim, FILE *file);
+/** Opens a JSON object with the keys that describe a simulation, each followed by a comma. Local.
+ */
+void tes_begin_json(const tes_model *model, const tes_layout *layout, FILE *file);
+
+/** Adds, likewise, what a plan foretells and a run counts. Local. */
+void tes_write_json_loads(int ranks, tes_range atoms, tes_range ghosts, tes_range bytes,
+                          tes_range messages, FILE *file);
 
 #endif

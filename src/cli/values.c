@@ -40,6 +40,14 @@ bool tes_parse_count(const char *text, int64_t *count)
     return true;
 }
 
+bool tes_parse_positive(const char *text, int most, int *count)
+{
+    int64_t value;
+    if (!tes_parse_count(text, &value) || value < 1 || value > most) return false;
+    *count = (int)value;
+    return true;
+}
+
 bool tes_parse_triple(const char *text, int triple[3])
 {
     for (int axis = 0; axis < 3; axis++) {
@@ -61,6 +69,29 @@ bool tes_parse_time(const char *text, double *ps)
     if (!unit || !tes_parse_choice(unit, "fs|ps|ns|us", &choice)) return false;
     *ps = *ps * FEMTOSECONDS[choice] / 1e3;
     return *ps > 0 && isfinite(*ps);
+}
+
+bool tes_parse_wall_time(const char *text, double *seconds)
+{
+    const char *unit = after_number(text, seconds);
+    int choice;
+    if (!unit || !tes_parse_choice(unit, "s|min|h", &choice)) return false;
+    *seconds *= pow(60, choice);
+    return *seconds > 0 && isfinite(*seconds);
+}
+
+bool tes_parse_link(const char *text, tes_link *link)
+{
+    static const char *const UNITS[] = {"us,", "us,", "GB/s"};
+    double value[3];
+    for (int k = 0; k < 3; k++) {
+        text = after_number(text, &value[k]);
+        if (!text || strncasecmp(text, UNITS[k], strlen(UNITS[k])) != 0) return false;
+        text += strlen(UNITS[k]);
+    }
+    *link = (tes_link){1e-6 * value[0], 1e-6 * value[1], 1e-9 / value[2]};
+    return *text == '\0' && isnormal(link->per_byte) && link->per_byte < 1 && link->latency < 1e3 &&
+           link->per_message < 1e3;
 }
 
 bool tes_parse_temperature(const char *text, double *kelvin)

@@ -2,7 +2,7 @@
 #ifndef TES_CLI_VALUES_H
 #define TES_CLI_VALUES_H
 
-#include "base/portable.h"
+#include "engine/options.h"
 
 /** One of `choices`, which are separated by '|'; stores its place among them. */
 bool tes_parse_choice(const char *text, const char *choices, int *choice);
@@ -10,11 +10,20 @@ bool tes_parse_choice(const char *text, const char *choices, int *choice);
 /** A whole number that is not negative, such as 500000 or 5e5. */
 bool tes_parse_count(const char *text, int64_t *count);
 
+/** A count from 1 to `most`. */
+bool tes_parse_positive(const char *text, int most, int *count);
+
 /** Three positive counts, as AxBxC. */
 bool tes_parse_triple(const char *text, int triple[3]);
 
 /** A positive time in fs, ps, ns or us; stores ps. */
 bool tes_parse_time(const char *text, double *ps);
+
+/** A positive wall time in s, min or h; stores seconds. */
+bool tes_parse_wall_time(const char *text, double *seconds);
+
+/** As 10us,0.5us,300GB/s. */
+bool tes_parse_link(const char *text, tes_link *link);
 
 /** In kelvin, with or without the K. */
 bool tes_parse_temperature(const char *text, double *kelvin);

@@ -9,6 +9,7 @@
 typedef struct {
     tes_backend base;
     MPI_Comm comm;
+    TES_ARRAY(double) stamps;
 } cpu_backend;
 
 static MPI_Comm comm_of(const tes_backend *backend)
@@ -80,27 +81,32 @@ static int doubles_in(const tes_message *message)
     return (int)(message->bytes / sizeof(double));
 }
 
-static void exchange(tes_backend *backend, const tes_message *sends, int send_count,
-                     const tes_message *receives, int receive_count)
+static void exchange(tes_backend *backend, const tes_messages *sends, const tes_messages *receives)
 {
     MPI_Request *requests =
-        tes_allocate((size_t)send_count + (size_t)receive_count, sizeof(MPI_Request));
+        tes_allocate((size_t)(sends->count + receives->count), sizeof(MPI_Request));
     int posted = 0;
-    for (int k = 0; k < receive_count; k++)
-        if (receives[k].bytes > 0)
-            MPI_Irecv(receives[k].data, doubles_in(&receives[k]), MPI_UINT64_T, receives[k].peer, 0,
-                      comm_of(backend), &requests[posted++]);
-    for (int k = 0; k < send_count; k++)
-        if (sends[k].bytes > 0)
-            MPI_Isend(sends[k].data, doubles_in(&sends[k]), MPI_UINT64_T, sends[k].peer, 0,
-                      comm_of(backend), &requests[posted++]);
+    for (int64_t k = 0; k < receives->count; k++) {
+        const tes_message *m = &receives->at[k];
+        if (m->bytes > 0)
+            MPI_Irecv(m->data, doubles_in(m), MPI_UINT64_T, m->peer, 0, comm_of(backend),
+                      &requests[posted++]);
+    }
+    for (int64_t k = 0; k < sends->count; k++) {
+        const tes_message *m = &sends->at[k];
+        if (m->bytes > 0)
+            MPI_Isend(m->data, doubles_in(m), MPI_UINT64_T, m->peer, 0, comm_of(backend),
+                      &requests[posted++]);
+    }
     MPI_Waitall(posted, requests, MPI_STATUSES_IGNORE);
     free(requests);
 }
 
-static void sum(tes_backend *backend, double *values, int count)
+static void sum(tes_backend *backend, const void *from, void *to, int count,
+                TES_UNUSED size_t real_bytes)
 {
-    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_SUM, comm_of(backend));
+    MPI_Allreduce(from == to ? MPI_IN_PLACE : from, to, count, MPI_DOUBLE, MPI_SUM,
+                  comm_of(backend));
 }
 
 /* Work is done as it is queued, so there is nothing to wait for. */
@@ -113,8 +119,22 @@ static void finish(TES_UNUSED tes_backend *backend)
 {
 }
 
+static void stamp(tes_backend *backend, int number)
+{
+    cpu_backend *cpu = (cpu_backend *)backend;
+    while (cpu->stamps.count <= number) TES_APPEND(cpu->stamps, 0);
+    cpu->stamps.at[number] = MPI_Wtime();
+}
+
+static double stamped(tes_backend *backend, int number)
+{
+    const double *stamps = ((cpu_backend *)backend)->stamps.at;
+    return stamps[number] - stamps[0];
+}
+
 static void destroy(tes_backend *backend)
 {
+    free(((cpu_backend *)backend)->stamps.at);
     free(backend);
 }
 
@@ -139,6 +159,8 @@ static const tes_backend_ops OPS = {
     .advance = tes_advance_cpu,
     .order = order,
     .finish = finish,
+    .stamp = stamp,
+    .stamped = stamped,
     .destroy = destroy,
 };
 

@@ -1,6 +1,7 @@
 #include "engine/device.h"
 
 #include "cpu/cpu.h"
+#include "decomp/collective.h"
 #include "gpu/gpu.h"
 
 static void notify(MPI_Comm comm, const tes_options *options, const char *text, const char *detail)
@@ -9,21 +10,29 @@ static void notify(MPI_Comm comm, const tes_options *options, const char *text, 
         fprintf(options->notices, "tessera: note: %s%s\n", text, detail);
 }
 
-tes_status tes_open_backend(MPI_Comm comm, const tes_options *options, tes_backend **out,
-                            tes_error *err)
+tes_status tes_choose_device(MPI_Comm comm, const tes_options *options, bool *is_gpu,
+                             tes_error *err)
 {
+    *is_gpu = false;
     if (options->device != TES_DEVICE_CPU) {
         const tes_status found = tes_agree(comm, tes_gpu_probe(err), err);
-        if (found == TES_OK) {
-            *out =
-                tes_gpu_create(comm, options->precision == TES_PRECISION_DOUBLE, options->notices);
-            return TES_OK;
-        }
-        if (options->device == TES_DEVICE_GPU) return found;
+        *is_gpu = found == TES_OK;
+        if (*is_gpu || options->device == TES_DEVICE_GPU) return found;
         notify(comm, options, "running on the CPU, because ", err->message);
     }
+    if (options->no_graphs || options->no_overlap)
+        notify(comm, options, "--graphs and --overlap have no effect on the CPU", "");
     if (options->precision == TES_PRECISION_MIXED)
         notify(comm, options, "the CPU back end always uses double precision", "");
-    *out = tes_cpu_create(comm);
     return TES_OK;
+}
+
+tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_machine *machine)
+{
+    if (!machine->is_gpu) return tes_cpu_create(comm);
+    const tes_gpu_options gpu = {.real_bytes = machine->real_bytes,
+                                 .connects = machine->ranks > 1 || options->loopback,
+                                 .notices = options->notices,
+                                 .watchdog = options->watchdog};
+    return tes_gpu_create(comm, &gpu);
 }

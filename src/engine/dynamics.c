@@ -91,21 +91,31 @@ static bool is_sane(const findings *found, int steps)
            found->motion.moved.largest < RUNAWAY_MOVE * steps;
 }
 
-tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err)
+static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
 {
     for (;;) {
         const int steps = limit < sim->pace.span ? (int)limit : sim->pace.span;
-        tes_queue_steps(sim, steps);
+        tes_queue_span(sim, steps);
         const findings found = inspect(sim);
         const bool sane = is_sane(&found, steps);
         if (sane && tes_pace_review(&sim->pace, &found.motion, steps)) {
             sim->steps += steps;
+            sim->profile.steps += steps;
             sim->start_clock = found.clock;
-            return tes_repartition(sim, err);
+            TES_TRY(tes_repartition(sim, err));
+            return tes_balance(sim, err);
         }
         /* Halving the span either cures the trouble, or closes in on the step that fails. */
         if (!sane) tes_pace_retreat(&sim->pace, steps);
         TES_TRY(go_back(sim, err));
         if (steps == 1) return report_failure(sim, &found, err);
     }
+}
+
+tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err)
+{
+    tes_watchdog_expect(sim->watchdog, true);
+    const tes_status status = take_span(sim, limit, err);
+    tes_watchdog_expect(sim->watchdog, false);
+    return status;
 }

@@ -31,6 +31,7 @@ static void sum_energies(tes_simulation *sim)
 tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, tes_error *err)
 {
     const tes_model *model = &sim->model;
+    tes_watchdog_expect(sim->watchdog, true);
     if (tes_claim_terms(&sim->rigid_terms, &sim->local, true) != 0)
         tes_abort("bug: an update group lies on two ranks");
     tes_clear_forces(sim);
@@ -38,6 +39,7 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     tes_queue_forces(sim, (tes_extras){.prune = true, .energy = true});
     sim->forces_present = true;
     sum_energies(sim);
+    tes_watchdog_expect(sim->watchdog, false);
 
     double *energy = sim->force_energy;
     const int64_t freedom = tes_model_degrees_of_freedom(model);
@@ -46,8 +48,8 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
         energies->temperature = 2 * energies->kinetic / (TES_BOLTZMANN * (double)freedom);
     if (model->nonbonded.force >= 0) {
         const double volume = tes_box_volume(&model->box);
-        energies->reciprocal =
-            energy[model->force_count] + tes_scheme_constant_energy(&sim->scheme, model, volume);
+        energies->reciprocal = energy[model->force_count] +
+                               tes_scheme_constant_energy(&sim->layout.scheme, model, volume);
         energy[model->nonbonded.force] += energies->reciprocal + model->dispersion / volume;
     }
     for (int k = 0; k < model->force_count; k++) {

@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-/* Keeps every count of reals on a rank, complex ones too, within 32 bits. */
-static const double MOST_POINTS_PER_RANK = 1e9;
-
 /* How far atoms typically move between repartitions, in nm. Those that pass a tile's spare cells
  * are still spread, but slowly. */
 static const double TYPICAL_TRAVEL = 0.1;
@@ -12,27 +9,14 @@ static const double TYPICAL_TRAVEL = 0.1;
 /* Enough tiles to occupy a GPU several times over. */
 static const double ENOUGH_TILES = 500;
 
-tes_status tes_mesh_check(const tes_scheme *scheme, const tes_domain *domain, tes_error *err)
-{
-    const int *size = scheme->size;
-    const double planes = ceil((double)size[0] / domain->ranks) * size[1];
-    const double rows = ceil((double)size[1] / domain->ranks) * size[0];
-    if (fmax(planes, rows) * size[2] > MOST_POINTS_PER_RANK)
-        return TES_FAIL(err, TES_EINPUT,
-                        "the mesh of %d x %d x %d points is past the limit of %g for each rank; "
-                        "use more ranks, a smaller box or a larger ewaldTolerance",
-                        size[0], size[1], size[2], MOST_POINTS_PER_RANK);
-    return TES_OK;
-}
-
-static tes_tiling choose_tiling(const tes_local *local, const tes_scheme *scheme)
+static tes_tiling choose_tiling(const tes_local *local, const tes_mesh_split *split)
 {
     const tes_domain *domain = &local->domain;
     tes_tiling tiling;
     int cells[3];
     double finest = INFINITY;
     for (int axis = 0; axis < 3; axis++) {
-        const int size = scheme->size[axis], place = domain->place[axis];
+        const int size = split->size[axis], place = domain->place[axis];
         tiling.first[axis] = (int)floor(tes_domain_wall(domain, axis, place) * size);
         cells[axis] =
             (int)ceil(tes_domain_wall(domain, axis, place + 1) * size) - tiling.first[axis];
@@ -40,7 +24,7 @@ static tes_tiling choose_tiling(const tes_local *local, const tes_scheme *scheme
     }
     tiling.spare =
         (int)fmin(ceil((local->model->group_radius + TYPICAL_TRAVEL) / finest - 0.25), 4);
-    const int widest = TES_TILE_POINTS - 2 * tiling.spare - (scheme->window.order - 1);
+    const int widest = TES_TILE_POINTS - 2 * tiling.spare - (split->order - 1);
     const double wanted = cbrt((double)cells[0] * cells[1] * cells[2] / ENOUGH_TILES);
     tiling.edge = tes_clamp((int)wanted, 4, widest);
     for (int axis = 0; axis < 3; axis++)
@@ -64,12 +48,13 @@ static int row_modes(const tes_fft_shape *shape)
     return shape->size[0] * shape->rows * (shape->size[2] / 2 + 1);
 }
 
-static void compute_influence(tes_mesh *mesh, tes_local *local, const tes_scheme *scheme)
+static void compute_influence(tes_mesh *mesh, tes_local *local, const tes_scheme *scheme,
+                              int first_row)
 {
     tes_backend *backend = local->backend;
-    const tes_fft_shape *shape = &mesh->slabs.shape;
+    const tes_fft_shape *shape = &mesh->shape;
     mesh->influence = tes_reserve_reals(backend, NULL, row_modes(shape));
-    tes_influence_args args = {.first_row = mesh->slabs.first_row,
+    tes_influence_args args = {.first_row = first_row,
                                .rows = shape->rows,
                                .spectrum = scheme->spectrum,
                                .influence = mesh->influence};
@@ -84,66 +69,150 @@ static void compute_influence(tes_mesh *mesh, tes_local *local, const tes_scheme
     tes_each(local, TES_PASS_influence, &args, row_modes(shape));
 }
 
-tes_mesh tes_mesh_make(tes_local *local, const tes_scheme *scheme, double travel)
+/* A whole grid keeps its size, and so its arrays, on which the transforms depend. */
+static void fit_grid(tes_mesh *mesh, tes_local *local)
 {
     tes_backend *backend = local->backend;
-    const double margin = local->model->group_radius + travel;
-    const int *size = scheme->size;
-    tes_mesh mesh = {.active = local->model->charge_squares > 0};
-    tes_grid *grid = &mesh.grid;
-    *grid = (tes_grid){
-        .size = {size[0], size[1], size[2]},
-        .brick = tes_brick_of(&local->domain, size, scheme->window.order, margin),
-        .tiling = choose_tiling(local, scheme),
-        .window = scheme->window,
-        .largest_weight = largest_weight(&scheme->window, local->model),
-    };
+    tes_grid *grid = &mesh->grid;
+    grid->brick = tes_brick_of(&mesh->split, &local->domain);
+    grid->tiling = choose_tiling(local, &mesh->split);
     const int *tiles = grid->tiling.count;
-    grid->tile_start = TES_RESERVE(backend, mesh.tile_start, tiles[0] * tiles[1] * tiles[2] + 1);
-    if (!mesh.active) return mesh;
+    grid->tile_start = TES_RESERVE(backend, mesh->tile_start, tiles[0] * tiles[1] * tiles[2] + 1);
+    if (!mesh->active) return;
 
     const int64_t points = tes_brick_points(&grid->brick);
-    grid->charges = tes_reserve_reals(backend, NULL, points);
-    grid->potential = tes_reserve_reals(backend, NULL, points);
+    grid->charges = tes_reserve_reals(backend, grid->charges, points);
+    grid->potential = tes_reserve_reals(backend, grid->potential, points);
     backend->ops->zero(backend, grid->charges, (size_t)points * backend->real_bytes);
-    mesh.slabs = tes_slabs_make(local, grid, margin);
-    mesh.fft = backend->ops->fft_create(backend, &mesh.slabs.shape);
-    compute_influence(&mesh, local, scheme);
+}
+
+/* The ranks' charges are summed into the potential, so that a rank without atoms has none to clear.
+ */
+static tes_fft_shape whole_shape(const tes_grid *grid, tes_local *local)
+{
+    const int *size = grid->size;
+    void *modes =
+        tes_reserve_reals(local->backend, NULL, 2 * (int64_t)size[0] * size[1] * (size[2] / 2 + 1));
+    return (tes_fft_shape){
+        .size = {size[0], size[1], size[2]},
+        .whole = true,
+        .planes = size[0],
+        .rows = size[1],
+        .charges = tes_domain_exchanges(&local->domain) ? grid->potential : grid->charges,
+        .potential = grid->potential,
+        .by_plane = modes,
+        .by_row = modes,
+    };
+}
+
+static tes_fft_shape slab_shape(const tes_mesh_split *split, int slab, tes_backend *backend)
+{
+    const int *size = split->size;
+    const int64_t line = 2 * (int64_t)(size[2] / 2 + 1);
+    tes_fft_shape shape = {.size = {size[0], size[1], size[2]},
+                           .planes = tes_slab_share(split, 0, slab).count,
+                           .rows = tes_slab_share(split, 1, slab).count};
+    shape.charges = shape.potential =
+        tes_reserve_reals(backend, NULL, (int64_t)shape.planes * size[1] * size[2]);
+    shape.by_plane = tes_reserve_reals(backend, NULL, line * shape.planes * size[1]);
+    shape.by_row = tes_reserve_reals(backend, NULL, line * size[0] * shape.rows);
+    return shape;
+}
+
+tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout)
+{
+    const tes_scheme *scheme = &layout->scheme;
+    tes_mesh mesh = {
+        .grid = {.size = {scheme->size[0], scheme->size[1], scheme->size[2]},
+                 .window = scheme->window,
+                 .largest_weight = largest_weight(&scheme->window, local->model)},
+        .active = layout->has_mesh,
+        .split = layout->split,
+    };
+    fit_grid(&mesh, local);
+    if (!mesh.active) return mesh;
+
+    int first_row = 0;
+    if (mesh.split.slabs == 0) {
+        mesh.shape = whole_shape(&mesh.grid, local);
+    } else {
+        const int slab = tes_slab_held(&mesh.split, local->domain.ranks, local->domain.rank);
+        mesh.shape = slab_shape(&mesh.split, slab, local->backend);
+        first_row = tes_slab_share(&mesh.split, 1, slab).first;
+        tes_slabs_plan(&mesh.slabs, local, &mesh.split, &mesh.shape, &mesh.grid);
+    }
+    mesh.fft = local->backend->ops->fft_create(local->backend, &mesh.shape);
+    compute_influence(&mesh, local, scheme, first_row);
     return mesh;
 }
 
-void tes_mesh_spread(const tes_mesh *mesh, tes_local *local)
+void tes_mesh_refit(tes_mesh *mesh, tes_local *local)
 {
-    local->backend->ops->spread(local->backend, &local->view, &mesh->grid, local->owned);
+    fit_grid(mesh, local);
+    if (mesh->split.slabs > 0)
+        tes_slabs_plan(&mesh->slabs, local, &mesh->split, &mesh->shape, &mesh->grid);
 }
 
-void tes_mesh_convolve(const tes_mesh *mesh, tes_local *local, bool with_energy)
+static void solve(const tes_mesh *mesh, tes_local *local, bool with_energy)
+{
+    TES_EACH(local, solve, row_modes(&mesh->shape), mesh->shape.size[2], mesh->influence,
+             mesh->shape.by_row, with_energy ? local->model->force_count : -1);
+}
+
+static void convolve_whole(const tes_mesh *mesh, tes_local *local, bool with_energy,
+                           tes_profile *profile)
 {
     tes_backend *backend = local->backend;
-    const tes_slabs *slabs = &mesh->slabs;
-    const tes_fft_shape *shape = &slabs->shape;
+    if (tes_domain_exchanges(&local->domain)) {
+        tes_sum(backend, mesh->grid.charges, mesh->shape.charges,
+                (int)tes_brick_points(&mesh->grid.brick), backend->real_bytes);
+        tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    }
     if (!with_energy && backend->ops->convolve &&
-        backend->ops->convolve(backend, shape, mesh->influence))
+        backend->ops->convolve(backend, &mesh->shape, mesh->influence))
         return;
-    if (!shape->whole) tes_slabs_sum_charges(slabs, local);
     backend->ops->fft(backend, mesh->fft, TES_FFT_FORWARD);
-    if (!shape->whole) {
-        tes_slabs_to_rows(slabs, local);
-        backend->ops->fft(backend, mesh->fft, TES_FFT_ROWS_FORWARD);
-    }
-    TES_EACH(local, solve, row_modes(shape), shape->size[2], mesh->influence, shape->by_row,
-             with_energy ? local->model->force_count : -1);
-    if (!shape->whole) {
-        backend->ops->fft(backend, mesh->fft, TES_FFT_ROWS_BACKWARD);
-        tes_slabs_to_planes(slabs, local);
-    }
+    solve(mesh, local, with_energy && local->domain.rank == 0);
     backend->ops->fft(backend, mesh->fft, TES_FFT_BACKWARD);
-    if (!shape->whole) tes_slabs_deal_potential(slabs, local);
 }
 
-void tes_mesh_gather(const tes_mesh *mesh, tes_local *local)
+static void convolve_slabs(const tes_mesh *mesh, tes_local *local, bool with_energy,
+                           tes_profile *profile)
 {
+    tes_backend *backend = local->backend;
+    tes_slabs_sum_charges(&mesh->slabs, local);
+    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    backend->ops->fft(backend, mesh->fft, TES_FFT_FORWARD);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+    tes_slabs_to_rows(&mesh->slabs, local);
+    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    backend->ops->fft(backend, mesh->fft, TES_FFT_ROWS_FORWARD);
+    solve(mesh, local, with_energy);
+    backend->ops->fft(backend, mesh->fft, TES_FFT_ROWS_BACKWARD);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+    tes_slabs_to_planes(&mesh->slabs, local);
+    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    backend->ops->fft(backend, mesh->fft, TES_FFT_BACKWARD);
+}
+
+void tes_mesh_solve(const tes_mesh *mesh, tes_local *local, bool with_energy, tes_profile *profile)
+{
+    if (!mesh->active) return;
+    local->backend->ops->spread(local->backend, &local->view, &mesh->grid, local->owned);
+    tes_profile_mark(profile, TES_PHASE_SPREAD);
+    (mesh->shape.whole ? convolve_whole : convolve_slabs)(mesh, local, with_energy, profile);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+}
+
+void tes_mesh_apply(const tes_mesh *mesh, tes_local *local, tes_profile *profile)
+{
+    if (!mesh->active) return;
+    if (!mesh->shape.whole) {
+        tes_slabs_deal_potential(&mesh->slabs, local);
+        tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    }
     local->backend->ops->gather(local->backend, &local->view, &mesh->grid, local->owned);
+    tes_profile_mark(profile, TES_PHASE_GATHER);
 }
 
 void tes_mesh_free(tes_mesh *mesh, tes_backend *backend)

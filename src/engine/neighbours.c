@@ -102,9 +102,8 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
     double count = 1;
     for (int axis = 0; axis < 3; axis++) {
         const double apart = radius + 2 * local->model->group_radius;
-        images->reach[axis] = tes_domain_splits(domain, axis)
-                                  ? 0
-                                  : 1 + (int)(apart / tes_box_height(&domain->box, axis));
+        images->reach[axis] =
+            domain->split[axis] ? 0 : 1 + (int)(apart / tes_box_height(&domain->box, axis));
         count *= 2 * images->reach[axis] + 1;
     }
     if (ldexp((double)local->owned_slots + local->ghosts, tes_bits_for((int64_t)count)) > 0x1p32)
@@ -117,9 +116,10 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
     tes_each(local, TES_PASS_image, images, images->count);
 }
 
-/* A build that runs out of room still counts what it needs, so a second one fits. */
-static void build(tes_pair_list *list, tes_local *local, const tes_search *search,
-                  double inner_radius)
+/* A build that runs out of room still counts what it needs, so a second one fits. Returns the
+ * header's `near`. */
+static int64_t build(tes_pair_list *list, tes_local *local, const tes_search *search,
+                     double inner_radius)
 {
     tes_backend *backend = local->backend;
     list->shift = search->images.shift;
@@ -136,7 +136,7 @@ static void build(tes_pair_list *list, tes_local *local, const tes_search *searc
         backend->ops->build_list(backend, &local->view, search, list);
         TES_COPY(backend, &header, list->header, 1);
         if (header.segments <= list->segment_capacity && header.words <= list->word_capacity)
-            return;
+            return header.near;
 
         list->segment_capacity = header.segments + header.segments / 32 + 64;
         list->word_capacity =
@@ -157,11 +157,11 @@ void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double ha
         tes_index *index = &neighbours->index[TES_WITH_GHOSTS];
         double pad[3];
         for (int axis = 0; axis < 3; axis++)
-            pad[axis] =
-                tes_domain_splits(&local->domain, axis) ? halo_reach : local->model->group_radius;
+            pad[axis] = local->domain.split[axis] ? halo_reach : local->model->group_radius;
         index->cells = choose_cells(local, pad, 0, local->ghosts);
         fill_index(index, local, local->owned, local->ghosts);
     }
+    neighbours->work = 0;
     for (int partners = TES_WITH_OWNED; partners <= TES_WITH_GHOSTS; partners++) {
         const tes_search search = {
             .cluster = neighbours->cluster,
@@ -174,7 +174,8 @@ void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double ha
             .room_radius = (float)(inner_radius + INNER_GROWTH),
         };
         if (neighbours->in_use[partners])
-            build(&neighbours->list[partners], local, &search, inner_radius + 1e-5);
+            neighbours->work +=
+                build(&neighbours->list[partners], local, &search, inner_radius + 1e-5);
     }
 }
 

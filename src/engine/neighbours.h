@@ -15,6 +15,7 @@ typedef struct {
     tes_images images;
     tes_pair_list list[2];
     bool in_use[2];
+    int64_t work; /**< About the entries that the pair kernel takes in a step. */
 } tes_neighbours;
 
 /** Cuts the owned atoms into clusters, and gives them their slots with no force on them. */

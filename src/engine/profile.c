@@ -1,28 +1,105 @@
 #include "engine/profile.h"
 
-#include "engine/state.h"
+#include <mpi.h>
+#include <stdlib.h>
+
+/* Sampled steps are not replayed, and are a little slower. */
+enum { SPANS_PER_SAMPLE = 16 };
 
 const char *tes_phase_name(tes_phase phase)
 {
     static const char *const NAMES[TES_PHASES] = {
-        "repartition", "list", "prune",  "pairs", "bonded",
-        "spread",      "fft",  "gather", "halo",  "update",
+        "repartition", "list",   "prune", "pairs",         "bonded", "spread",
+        "fft",         "gather", "halo",  "mesh_exchange", "update", "output",
     };
     return NAMES[phase];
 }
 
-void tes_profile_attach(tes_simulation *sim, tes_profile *profile)
+const char *tes_lane_name(tes_lane lane)
 {
-    sim->backend->ops->finish(sim->backend);
-    sim->profile = profile;
-    if (profile) profile->mark = MPI_Wtime();
+    static const char *const NAMES[TES_LANES] = {"main", "boundary", "mesh"};
+    return NAMES[lane];
 }
 
-void tes_phase_done(tes_simulation *sim, tes_phase phase)
+void tes_profile_restart(tes_profile *profile, bool isolates)
 {
-    if (!sim->profile) return;
-    sim->backend->ops->finish(sim->backend);
+    tes_profile_free(profile);
+    *profile = (tes_profile){.backend = profile->backend, .isolates = isolates};
+}
+
+bool tes_profile_wants_sample(tes_profile *profile)
+{
+    return profile->spans++ % SPANS_PER_SAMPLE == 0 || profile->isolates;
+}
+
+void tes_profile_begin_sample(tes_profile *profile)
+{
+    profile->sampling = true;
+    profile->marks.count = 0;
+    profile->sent_before = profile->backend->sent;
+}
+
+void tes_profile_mark(tes_profile *profile, tes_phase phase)
+{
+    if (!profile->sampling) return;
+    tes_backend *backend = profile->backend;
+    backend->ops->stamp(backend, (int)profile->marks.count);
+    TES_APPEND(profile->marks, ((tes_interval){.phase = phase, .lane = backend->lane}));
+}
+
+void tes_profile_end_sample(tes_profile *profile, int steps, int prune_every)
+{
+    tes_backend *backend = profile->backend;
+    backend->ops->finish(backend);
+    profile->sampling = false;
+    profile->sampled_steps += steps;
+    profile->sampled_traffic.bytes += backend->sent.bytes - profile->sent_before.bytes;
+    profile->sampled_traffic.messages += backend->sent.messages - profile->sent_before.messages;
+
+    double last[TES_LANES] = {0}, step_start = 0;
+    for (int k = 0; k < profile->marks.count; k++) {
+        tes_interval mark = profile->marks.at[k];
+        const double now = backend->ops->stamped(backend, k);
+        if (k == 0 || profile->marks.at[k - 1].phase == TES_PHASE_UPDATE) {
+            step_start = now;
+            profile->timeline.count = 0;
+        }
+        mark.begin = last[mark.lane] - step_start;
+        mark.end = now - step_start;
+        last[mark.lane] = now;
+        if (mark.phase == TES_NO_PHASE) continue;
+        const double weight = mark.phase == TES_PHASE_PRUNE ? (double)steps / prune_every : 1;
+        profile->sampled_seconds[mark.phase] += weight * (mark.end - mark.begin);
+        TES_APPEND(profile->timeline, mark);
+    }
+}
+
+double tes_profile_charge(tes_profile *profile, tes_phase phase, double start)
+{
     const double now = MPI_Wtime();
-    sim->profile->seconds[phase] += now - sim->profile->mark;
-    sim->profile->mark = now;
+    profile->host_seconds[phase] += now - start;
+    return now;
+}
+
+static double each_of(double sum, int64_t count)
+{
+    return count > 0 ? sum / (double)count : 0;
+}
+
+double tes_profile_seconds(const tes_profile *profile, tes_phase phase)
+{
+    return each_of(profile->host_seconds[phase], profile->steps) +
+           each_of(profile->sampled_seconds[phase], profile->sampled_steps);
+}
+
+tes_traffic tes_profile_traffic(const tes_profile *profile)
+{
+    return (tes_traffic){each_of(profile->sampled_traffic.bytes, profile->sampled_steps),
+                         each_of(profile->sampled_traffic.messages, profile->sampled_steps)};
+}
+
+void tes_profile_free(tes_profile *profile)
+{
+    free(profile->timeline.at);
+    free(profile->marks.at);
 }

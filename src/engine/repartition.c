@@ -10,7 +10,7 @@ static tes_status fetch_ghosts_and_terms(tes_simulation *sim, tes_error *err)
         tes_halo_fill(&sim->halo, &sim->local);
         const int64_t missing = tes_claim_terms(&sim->terms, &sim->local, false);
         if (missing == 0) return TES_OK;
-        if (sim->halo_distance >= TES_LONGEST_TERM || sim->halo.links.count == 0)
+        if (sim->halo_distance >= TES_LONGEST_TERM || !sim->layout.exchanges)
             return TES_FAIL(err, TES_EUNSTABLE,
                             "at step %" PRId64 ", %" PRId64 " bonded terms or exceptions span over "
                             "%g nm or 127 box lengths, which is the limit",
@@ -23,16 +23,17 @@ static tes_status fetch_ghosts_and_terms(tes_simulation *sim, tes_error *err)
 tes_status tes_repartition(tes_simulation *sim, tes_error *err)
 {
     tes_local *local = &sim->local;
+    const double start = MPI_Wtime();
     tes_migrate(local, &sim->mesh.grid, sim->mesh.tile_start);
     tes_neighbours_seat(&sim->neighbours, local);
     sim->forces_present = false;
     TES_TRY(fetch_ghosts_and_terms(sim, err));
-    tes_phase_done(sim, TES_PHASE_REPARTITION);
+    const double listing = tes_profile_charge(&sim->profile, TES_PHASE_REPARTITION, start);
 
     const double cutoff = sim->model.nonbonded.cutoff;
     if (sim->model.nonbonded.force >= 0)
-        tes_neighbours_list(&sim->neighbours, local, sim->halo.reach,
+        tes_neighbours_list(&sim->neighbours, local, sim->halo.reach.distance,
                             cutoff + sim->pace.outer.width, cutoff + sim->pace.inner.width);
-    tes_phase_done(sim, TES_PHASE_LIST);
+    tes_profile_charge(&sim->profile, TES_PHASE_LIST, listing);
     return TES_OK;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/progress.h"
+#include "engine/timing.h"
 #include "io/dcd.h"
 #include "io/state_writer.h"
 
@@ -141,9 +142,20 @@ static tes_status take_steps(run *r, tes_progress *progress, tes_error *err)
                                        steps_to_next(done, options->trajectory_every, limit), err));
         done = tes_simulation_steps(r->sim);
         tes_progress_show(progress, done);
+        const double start = MPI_Wtime();
         TES_TRY(write_what_is_due(r, err));
+        tes_profile_charge(tes_simulation_profile(r->sim), TES_PHASE_OUTPUT, start);
     }
     return TES_OK;
+}
+
+static void log_timing(const run *r)
+{
+    const tes_timing timing = tes_timing_of(r->sim);
+    FILE *const files[] = {r->log.file, r->options->console};
+    for (int k = 0; k < TES_COUNT_OF(files) && r->is_root; k++)
+        if (files[k]) tes_print_timing(&timing, files[k]);
+    if (r->log.file) fputc('\n', r->log.file);
 }
 
 static void log_outcome(const run *r, tes_status status, const tes_error *err, double seconds)
@@ -169,6 +181,7 @@ tes_status tes_run(tes_simulation *sim, const tes_run_options *options, tes_erro
             tes_progress_start(r.is_root ? options->console : NULL, options->steps, r.dt);
         status = take_steps(&r, &progress, err);
         tes_progress_end(&progress);
+        if (status == TES_OK && options->steps > 0) log_timing(&r);
         if (r.log.file) log_outcome(&r, status, err, MPI_Wtime() - progress.start);
     }
     status = tes_output_close(&r.dcd.output, status, err);

@@ -4,6 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "io/openmm.h"
+#include "model/validate.h"
+
 static void tell_of_unused(const tes_options *options, const tes_input *input)
 {
     FILE *notices = options->notices;
@@ -18,7 +21,7 @@ static void tell_of_unused(const tes_options *options, const tes_input *input)
                          "and no velocities are drawn\n");
 }
 
-tes_status tes_apply_options(const tes_options *options, tes_input *input, tes_error *err)
+static tes_status apply_options(const tes_options *options, tes_input *input, tes_error *err)
 {
     tes_integrator *integrator = &input->integrator;
     if (options->integrator != TES_NO_INTEGRATOR) integrator->kind = options->integrator;
@@ -37,4 +40,23 @@ tes_status tes_apply_options(const tes_options *options, tes_input *input, tes_e
     }
     tell_of_unused(options, input);
     return TES_OK;
+}
+
+tes_status tes_read_input(char *const *paths, int path_count, tes_input *input, tes_error *err)
+{
+    for (int k = 0; k < path_count; k++) TES_TRY(tes_read_openmm(paths[k], input, err));
+    return TES_OK;
+}
+
+tes_status tes_take_input(tes_input *input, const tes_options *options, tes_model *model,
+                          tes_integrator *integrator, tes_parcel **parcels, tes_error *err)
+{
+    int copies[3];
+    for (int axis = 0; axis < 3; axis++) copies[axis] = tes_max(1, options->copies[axis]);
+    tes_status status = tes_model_build(input, copies, model, parcels, err);
+    if (status == TES_OK) status = apply_options(options, input, err);
+    if (status == TES_OK && options->dynamics) status = tes_validate_dynamics(input, err);
+    *integrator = input->integrator;
+    tes_input_free(input);
+    return status;
 }

@@ -3,35 +3,11 @@
 #ifndef TES_ENGINE_SIMULATION_H
 #define TES_ENGINE_SIMULATION_H
 
-#include <stdio.h>
-
 #include "decomp/transfer.h"
-#include "model/scheme_choice.h"
+#include "engine/layout.h"
+#include "engine/profile.h"
 
 typedef struct tes_simulation tes_simulation;
-
-typedef enum { TES_DEVICE_AUTO, TES_DEVICE_CPU, TES_DEVICE_GPU } tes_device;
-typedef enum { TES_PRECISION_AUTO, TES_PRECISION_MIXED, TES_PRECISION_DOUBLE } tes_precision;
-
-/** Zero means the default throughout. */
-typedef struct {
-    tes_device device;
-    tes_precision precision;
-    tes_mesh_kind mesh;
-    int copies[3];
-    int bricks[3]; /**< The rank grid. */
-    bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
-
-    /* These replace what the input says. */
-    tes_integrator_kind integrator;
-    double dt;
-    bool has_temperature;
-    double temperature;
-    bool has_seed;
-    uint64_t seed;
-
-    FILE *notices; /**< Where rank 0 tells of input that has no effect, or NULL. */
-} tes_options;
 
 /** `input` counts on rank 0 only, and is emptied. */
 TES_NODISCARD tes_status tes_simulation_create(MPI_Comm comm, tes_input *input,
@@ -72,6 +48,10 @@ void tes_simulation_collect(tes_simulation *sim, tes_field field, tes_sink *sink
 const tes_model *tes_simulation_model(const tes_simulation *sim);
 const tes_integrator *tes_simulation_integrator(const tes_simulation *sim);
 const tes_backend *tes_simulation_backend(const tes_simulation *sim);
+const tes_layout *tes_simulation_layout(const tes_simulation *sim);
+tes_profile *tes_simulation_profile(tes_simulation *sim);
+
+/** Its ranks are numbered by brick. Rank 0 is that of the communicator given. Local. */
 MPI_Comm tes_simulation_comm(const tes_simulation *sim);
 
 /** Steps taken since the input State. Local. */

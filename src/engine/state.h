@@ -6,16 +6,15 @@
 #include "decomp/halo.h"
 #include "engine/mesh.h"
 #include "engine/neighbours.h"
-#include "engine/pace.h"
-#include "engine/profile.h"
 #include "engine/simulation.h"
 
 struct tes_simulation {
     MPI_Comm comm;
     tes_model model;
     tes_integrator integrator;
-    tes_scheme scheme;
+    tes_layout layout;
     tes_backend *backend;
+    tes_watchdog *watchdog; /**< NULL unless it watches a device. */
 
     tes_local local;
     tes_halo halo;
@@ -36,11 +35,20 @@ struct tes_simulation {
     int recorded_steps;
     int64_t recorded_moves;
 
-    tes_profile *profile; /**< NULL unless phases are being timed. */
+    double incurable_imbalance; /**< What was left when the walls last moved. */
+    int64_t next_balancing;     /**< They stay until this step. */
+
+    tes_profile profile;
 };
 
 /** Migrates the atoms, and renews the ghosts, terms and pair lists. Collective. */
 TES_NODISCARD tes_status tes_repartition(tes_simulation *sim, tes_error *err);
+
+/** After a repartition: moves the walls if that is due, and repartitions to them. Collective. */
+TES_NODISCARD tes_status tes_balance(tes_simulation *sim, tes_error *err);
+
+/** Of the ranks' pair lists. Collective. */
+double tes_pair_imbalance(tes_simulation *sim);
 
 /** What one evaluation of the forces does besides. */
 typedef struct {
@@ -53,8 +61,10 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras);
 /** Removes the forces that an evaluation has left. Local. */
 void tes_clear_forces(tes_simulation *sim);
 
+void tes_queue_step(tes_simulation *sim, bool prune);
+
 /** Queues steps that start at a repartition, and neither checks them nor repartitions. */
-void tes_queue_steps(tes_simulation *sim, int steps);
+void tes_queue_span(tes_simulation *sim, int steps);
 
 /** Meets the constraints, draws missing velocities and sets the pace, before the first step. */
 TES_NODISCARD tes_status tes_prepare_dynamics(tes_simulation *sim, tes_error *err);

@@ -9,71 +9,84 @@ static const double LOOSEST_CONSTRAINTS = 1e-8;
 /* Rounding can keep a double from getting closer. */
 static const double TIGHTEST_CONSTRAINTS = 1e-14;
 
-static void queue_tick(tes_simulation *sim)
-{
-    tes_local *local = &sim->local;
-    if (sim->model.recentre_every && local->domain.ranks > 1)
-        sim->backend->ops->sum(sim->backend, local->view.clock->momentum, 3);
-    TES_EACH(local, tick, 1, sim->model.recentre_every, 1 / sim->model.mass);
-}
-
 static void queue_pairs(tes_simulation *sim, tes_partners partners, tes_extras extras)
 {
     if (!sim->neighbours.in_use[partners]) return;
-    const tes_pair_options options = {sim->scheme.split,
+    const tes_pair_options options = {sim->layout.scheme.split,
                                       extras.energy ? sim->model.nonbonded.force : -1};
     if (extras.prune) {
         tes_neighbours_prune(&sim->neighbours, &sim->local, partners);
-        tes_phase_done(sim, TES_PHASE_PRUNE);
+        tes_profile_mark(&sim->profile, TES_PHASE_PRUNE);
     }
     tes_neighbours_forces(&sim->neighbours, &sim->local, partners, &options);
-    tes_phase_done(sim, TES_PHASE_PAIRS);
+    tes_profile_mark(&sim->profile, TES_PHASE_PAIRS);
 }
 
-/* Everything that needs the ghosts. */
+/* Everything that needs the ghosts. The momentum is the one sum that a step takes besides the
+ * mesh's; displacements and failures wait for the end of the span. */
 static void queue_boundary(tes_simulation *sim, tes_extras extras)
 {
     tes_local *local = &sim->local;
-    if (extras.tick) queue_tick(sim);
-    tes_halo_send_points(&sim->halo, local);
-    if (local->domain.ranks > 1) tes_phase_done(sim, TES_PHASE_HALO);
-    TES_EACH(local, term, sim->terms.count, sim->terms.term, sim->scheme.split, extras.energy);
+    const tes_split *split = &sim->layout.scheme.split;
+    if (sim->layout.exchanges) {
+        double *momentum = local->view.clock->momentum;
+        tes_halo_send_points(&sim->halo, local);
+        if (extras.tick && sim->model.recentre_every)
+            tes_sum(sim->backend, momentum, momentum, 3, sizeof *momentum);
+        tes_profile_mark(&sim->profile, TES_PHASE_HALO);
+    }
+    if (extras.tick) TES_EACH(local, tick, 1, sim->model.recentre_every, 1 / sim->model.mass);
+    TES_EACH(local, term, sim->terms.count, sim->terms.term, *split, extras.energy);
     if (extras.energy)
-        TES_EACH(local, term, sim->rigid_terms.count, sim->rigid_terms.term, sim->scheme.split,
-                 true);
-    tes_phase_done(sim, TES_PHASE_TERMS);
+        TES_EACH(local, term, sim->rigid_terms.count, sim->rigid_terms.term, *split, true);
+    tes_profile_mark(&sim->profile, TES_PHASE_TERMS);
     queue_pairs(sim, TES_WITH_GHOSTS, extras);
-    tes_halo_return_forces(&sim->halo, local);
-    if (local->domain.ranks > 1) tes_phase_done(sim, TES_PHASE_HALO);
 }
 
-static void queue_mesh(tes_simulation *sim, tes_extras extras)
+static void use_lane(tes_simulation *sim, tes_lane lane)
 {
-    if (!sim->mesh.active) return;
-    tes_mesh_spread(&sim->mesh, &sim->local);
-    tes_phase_done(sim, TES_PHASE_SPREAD);
-    tes_mesh_convolve(&sim->mesh, &sim->local, extras.energy);
-    tes_phase_done(sim, TES_PHASE_CONVOLVE);
-    tes_mesh_gather(&sim->mesh, &sim->local);
-    tes_phase_done(sim, TES_PHASE_GATHER);
+    sim->backend->lane = sim->layout.overlaps && !sim->profile.isolates ? lane : TES_LANE_MAIN;
 }
 
+static void fork_lanes(tes_simulation *sim)
+{
+    tes_profile_mark(&sim->profile, TES_NO_PHASE);
+    for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--) {
+        use_lane(sim, (tes_lane)lane);
+        if (sim->backend->lane == TES_LANE_MAIN) return;
+        sim->backend->ops->order(sim->backend, (tes_lane)lane, TES_LANE_MAIN);
+        tes_profile_mark(&sim->profile, TES_NO_PHASE);
+    }
+}
+
+static void join_lanes(tes_simulation *sim)
+{
+    if (sim->backend->lane == TES_LANE_MAIN) return;
+    use_lane(sim, TES_LANE_MAIN);
+    for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--)
+        sim->backend->ops->order(sim->backend, TES_LANE_MAIN, (tes_lane)lane);
+    tes_profile_mark(&sim->profile, TES_NO_PHASE);
+}
+
+/* No message starts before those queued ahead of it, on any lane. So the ghosts' forces are queued
+ * late, where they cannot hold up the mesh, which is the longest chain. */
 void tes_queue_forces(tes_simulation *sim, tes_extras extras)
 {
-    tes_backend *backend = sim->backend;
-    /* All messages share one lane, so that every rank meets them in one order. */
-    const tes_lane boundary = sim->local.domain.ranks > 1 ? TES_LANE_MESH : TES_LANE_TERMS;
-    backend->ops->order(backend, TES_LANE_MESH, TES_LANE_MAIN);
-    backend->ops->order(backend, TES_LANE_TERMS, TES_LANE_MAIN);
-    backend->lane = TES_LANE_MAIN;
+    fork_lanes(sim);
+    use_lane(sim, TES_LANE_MAIN);
     queue_pairs(sim, TES_WITH_OWNED, extras);
-    backend->lane = boundary;
+    use_lane(sim, TES_LANE_BOUNDARY);
     queue_boundary(sim, extras);
-    backend->lane = TES_LANE_MESH;
-    queue_mesh(sim, extras);
-    backend->lane = TES_LANE_MAIN;
-    backend->ops->order(backend, TES_LANE_MAIN, TES_LANE_MESH);
-    backend->ops->order(backend, TES_LANE_MAIN, TES_LANE_TERMS);
+    use_lane(sim, TES_LANE_MESH);
+    tes_mesh_solve(&sim->mesh, &sim->local, extras.energy, &sim->profile);
+    if (sim->layout.exchanges) {
+        use_lane(sim, TES_LANE_BOUNDARY);
+        tes_halo_return_forces(&sim->halo, &sim->local);
+        tes_profile_mark(&sim->profile, TES_PHASE_HALO);
+    }
+    use_lane(sim, TES_LANE_MESH);
+    tes_mesh_apply(&sim->mesh, &sim->local, &sim->profile);
+    join_lanes(sim);
 }
 
 void tes_clear_forces(tes_simulation *sim)
@@ -102,41 +115,11 @@ static void queue_update(tes_simulation *sim)
     };
     sim->backend->ops->advance(sim->backend, &sim->local.view, &rule, sim->local.groups,
                                sim->local.owned);
-    tes_phase_done(sim, TES_PHASE_UPDATE);
+    tes_profile_mark(&sim->profile, TES_PHASE_UPDATE);
 }
 
-/* Steps that share one inner list. */
-static void queue_round(tes_simulation *sim, int steps)
+void tes_queue_step(tes_simulation *sim, bool prune)
 {
-    for (int step = 0; step < steps; step++) {
-        tes_queue_forces(sim, (tes_extras){.prune = step == 0, .tick = true});
-        queue_update(sim);
-    }
-}
-
-static void queue_whole_round(void *context)
-{
-    tes_simulation *sim = context;
-    queue_round(sim, sim->pace.prune_every);
-}
-
-/* On one rank a recording outlives repartitions, since no count in it changes. */
-static void replay_round(tes_simulation *sim)
-{
-    tes_backend *backend = sim->backend;
-    if (sim->recorded_steps != sim->pace.prune_every || sim->recorded_moves != backend->moves) {
-        backend->ops->record(backend, queue_whole_round, sim);
-        sim->recorded_steps = sim->pace.prune_every;
-        sim->recorded_moves = backend->moves;
-    }
-    backend->ops->replay(backend);
-}
-
-void tes_queue_steps(tes_simulation *sim, int steps)
-{
-    const int round = sim->pace.prune_every;
-    const bool replays = sim->backend->ops->record && sim->local.domain.ranks == 1 && !sim->profile;
-    tes_clear_forces(sim);
-    for (; steps >= round && replays; steps -= round) replay_round(sim);
-    for (; steps > 0; steps -= round) queue_round(sim, tes_min(round, steps));
+    tes_queue_forces(sim, (tes_extras){.prune = prune, .tick = true});
+    queue_update(sim);
 }

@@ -126,7 +126,7 @@ TES_GENERIC void tes_advance_group(const tes_view *view, const tes_step_rule *ru
     case known:                                                                            \
         tes_advance_layout(view, rule, group, known, force, position, velocity, momentum); \
         break
-    switch ((tes_layout)layout) {
+    switch ((tes_group_layout)layout) {
         TES_ADVANCE(TES_LAYOUT_SETTLE);
         TES_ADVANCE(TES_LAYOUT_LONE);
         TES_ADVANCE(TES_LAYOUT_STAR2);

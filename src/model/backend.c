@@ -70,6 +70,22 @@ void tes_release(tes_backend *backend, void *data)
     backend->ops->release(backend, data);
 }
 
+void tes_exchange(tes_backend *backend, const tes_messages *sends, const tes_messages *receives)
+{
+    for (int64_t k = 0; k < sends->count; k++) {
+        backend->sent.bytes += (double)sends->at[k].bytes;
+        backend->sent.messages += sends->at[k].bytes > 0;
+    }
+    backend->ops->exchange(backend, sends, receives);
+}
+
+void tes_sum(tes_backend *backend, const void *from, void *to, int count, size_t real_bytes)
+{
+    backend->sent.bytes += (double)count * (double)real_bytes;
+    backend->sent.messages++;
+    backend->ops->sum(backend, from, to, count, real_bytes);
+}
+
 void tes_backend_destroy(tes_backend *backend)
 {
     if (!backend) return;

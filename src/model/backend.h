@@ -19,7 +19,7 @@ typedef struct tes_backend tes_backend;
 typedef struct tes_fft tes_fft;
 
 /** Queues that may run side by side. */
-typedef enum { TES_LANE_MAIN, TES_LANE_MESH, TES_LANE_TERMS, TES_LANES } tes_lane;
+typedef enum { TES_LANE_MAIN, TES_LANE_BOUNDARY, TES_LANE_MESH, TES_LANES } tes_lane;
 
 /** Messages between two ranks match in the order given. Empty ones are skipped. */
 typedef struct {
@@ -27,6 +27,13 @@ typedef struct {
     void *data;
     size_t bytes;
 } tes_message;
+
+typedef TES_ARRAY(tes_message) tes_messages;
+
+/** A sum over the ranks counts as one message. */
+typedef struct {
+    double bytes, messages;
+} tes_traffic;
 
 /** Keys and values to sort. The sorted ones land in the `sorted_` arrays. */
 typedef struct {
@@ -73,11 +80,9 @@ typedef struct {
     /** Replaces each value with the sum of those before it. */
     void (*scan)(tes_backend *, int32_t *values, int count);
 
-    /** Collective over the peers. */
-    void (*exchange)(tes_backend *, const tes_message *sends, int send_count,
-                     const tes_message *receives, int receive_count);
-    /** Sums over the ranks, in place. Collective. */
-    void (*sum)(tes_backend *, double *values, int count);
+    /* See tes_exchange() and tes_sum(). */
+    void (*exchange)(tes_backend *, const tes_messages *sends, const tes_messages *receives);
+    void (*sum)(tes_backend *, const void *from, void *to, int count, size_t real_bytes);
 
     void (*build_list)(tes_backend *, const tes_view *, const tes_search *, const tes_pair_list *);
     void (*prune_list)(tes_backend *, const tes_view *, const tes_pair_list *);
@@ -101,6 +106,10 @@ typedef struct {
     void (*order)(tes_backend *, tes_lane waiter, tes_lane other);
     /** Returns when the current lane has finished. */
     void (*finish)(tes_backend *);
+    /** Has the time noted, under a small number, when the current lane gets this far. */
+    void (*stamp)(tes_backend *, int number);
+    /** The seconds from stamp 0 to another, once the lanes have passed both. */
+    double (*stamped)(tes_backend *, int number);
     /** Records what `work` queues, without running it, in place of the last recording. NULL where
      *  that gains nothing, and `replay` with it. */
     void (*record)(tes_backend *, void (*work)(void *), void *context);
@@ -125,7 +134,17 @@ struct tes_backend {
     TES_ARRAY(tes_block) blocks;
     int64_t moves; /**< Allocations so far. A recording is stale once this changes. */
     int64_t bytes, peak_bytes;
+    tes_traffic sent; /**< As queued or recorded; a replay adds nothing. */
 };
+
+/* Messages on the mesh lane may travel beside those on the others. That cannot deadlock as long as
+ * all ranks make these two calls in one order, whatever the lanes. */
+
+/** Collective over the peers. */
+void tes_exchange(tes_backend *backend, const tes_messages *sends, const tes_messages *receives);
+
+/** Sums floats or doubles over the ranks. `to` may be `from`. Collective. */
+void tes_sum(tes_backend *backend, const void *from, void *to, int count, size_t real_bytes);
 
 /** Returns a block of at least this size: `data` if that is large enough, else a new one in its
  *  place. `data` is NULL or an earlier result. Blocks last until the back end is destroyed. */

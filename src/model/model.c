@@ -106,6 +106,14 @@ int64_t tes_model_copy_count(const tes_model *model)
     return (int64_t)model->copies[0] * model->copies[1] * model->copies[2];
 }
 
+tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy)
+{
+    const int *copies = model->copies;
+    const int64_t row = copy / copies[2], plane = row / copies[1];
+    return tes_box_point(&model->tile, (double)plane, (double)(row % copies[1]),
+                         (double)(copy % copies[2]));
+}
+
 int64_t tes_model_degrees_of_freedom(const tes_model *model)
 {
     return 3 * model->atoms - model->constraints - (model->recentre_every ? 3 : 0);

@@ -51,6 +51,9 @@ TES_NODISCARD tes_status tes_model_build(const tes_input *input, const int copie
 
 int64_t tes_model_copy_count(const tes_model *model);
 
+/** What is added to the positions of the first copy to give another's. */
+tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy);
+
 int64_t tes_model_degrees_of_freedom(const tes_model *model);
 
 /** Accepts a zeroed model. */

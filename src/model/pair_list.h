@@ -75,6 +75,7 @@ typedef struct TES_ALIGNED(16) {
 
 typedef struct {
     int64_t segments, words; /**< Needed by the last build, even if it ran out of room. */
+    int64_t near;            /**< The entries within the search's room radius. */
     double inner_radius;
 } tes_list_header;
 
@@ -131,6 +132,7 @@ TES_INLINE bool tes_segment_open(const tes_pair_list *list, int cluster, tes_clu
     segment->room = tes_whole_sectors(tes_min(count, near + segment->masked * (TES_CHUNK / 2)));
     const int words = segment->masked * (TES_CHUNK / 4) + tes_whole_sectors(count) + segment->room;
     segment->at = tes_atomic_take(&list->header->words, words);
+    tes_atomic_take(&list->header->near, near);
     const int64_t number = last ? cluster : tes_atomic_take(&list->header->segments, 1);
     if (number >= list->segment_capacity || segment->at + words > list->word_capacity) return false;
     list->segment[number] = *segment;

@@ -26,6 +26,8 @@
     X(seat, 0, 0)           \
     X(seat_ghost, 0, 0)     \
     X(image, 0, 0)          \
+    /* pass/census.h */     \
+    X(census, 0, 0)         \
     /* pass/halo.h */       \
     X(halo_select, 0, 0)    \
     X(halo_introduce, 0, 0) \

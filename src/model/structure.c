@@ -17,6 +17,9 @@ enum { LONG_WAVES = 4 };
 /* Of the structure factor. A liquid's highest is about 10, and a crystal's about 300. */
 static const double BRAGG_PEAK = 60;
 
+/* Above this share, layers differ by chance alone. */
+static const double EVENLY_FILLED = 0.95;
+
 /* Counts each atom's companions in cells of about 1 nm. */
 static double local_density(const tes_state *state)
 {
@@ -37,6 +40,20 @@ static double local_density(const tes_state *state)
     free(occupancy);
     const double cell_volume = tes_box_volume(&state->box) / (cells[0] * cells[1] * cells[2]);
     return companions / (double)state->positions.count / cell_volume;
+}
+
+/* In layers of about 1 nm. One that is thinly filled, as by vapour, counts for little. */
+static double filled_share(const tes_state *state, int axis)
+{
+    const int layers = (int)ceil(tes_box_height(&state->box, axis));
+    double *atoms = tes_allocate((size_t)layers, sizeof *atoms), squares = 0;
+    for (int64_t i = 0; i < state->positions.count; i++) {
+        const double s = tes_box_fraction(&state->box, axis, state->positions.at[i]);
+        squares += 2 * atoms[tes_min((int)((s - floor(s)) * layers), layers - 1)]++ + 1;
+    }
+    free(atoms);
+    const double share = pow((double)state->positions.count, 2) / squares / layers;
+    return share > EVENLY_FILLED ? 1 : share;
 }
 
 typedef struct {
@@ -116,6 +133,7 @@ static double mean_long_power(const double *spectrum)
 tes_structure tes_structure_of(const tes_input *input, const int copies[3])
 {
     tes_structure structure = {.density = local_density(&input->state)};
+    for (int axis = 0; axis < 3; axis++) structure.filled[axis] = filled_share(&input->state, axis);
     const int64_t atoms = input->system.charges.count;
     if (atoms == 0) return structure;
 

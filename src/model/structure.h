@@ -5,7 +5,8 @@
 #include "model/input.h"
 
 typedef struct {
-    double density; /**< Atoms per nm^3 around a typical atom, however much is vacuum. */
+    double density;   /**< Atoms per nm^3 around a typical atom, however much is vacuum. */
+    double filled[3]; /**< The share of the box, along each axis, that has atoms. */
     /** The charges' structure factor at long wavelengths: near 0 in a liquid, 1 if random. */
     double unscreened;
     bool is_crystal; /**< Whether the charges show Bragg peaks anywhere. */

@@ -18,7 +18,7 @@ typedef enum {
     TES_LAYOUT_STAR4,
     TES_LAYOUT_STAR5,
     TES_LAYOUT_TRIANGLE
-} tes_layout;
+} tes_group_layout;
 
 /** A kind of update group: atoms joined by constraints, which migrate together. The first is the
  *  anchor, whose position decides where the group belongs. */

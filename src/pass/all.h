@@ -3,6 +3,7 @@
 #define TES_PASS_ALL_H
 
 #include "pass/buckets.h"
+#include "pass/census.h"
 #include "pass/claim.h"
 #include "pass/cluster.h"
 #include "pass/halo.h"

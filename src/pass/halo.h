@@ -8,27 +8,35 @@
 typedef struct {
     double low[3], high[3]; /**< Fractional, in this rank's frame; infinite along a whole axis. */
     int edges[3];           /**< Taken from a position to bring it into the receiver's frame. */
+    int rank;
 } tes_outlet;
 
-/** A lower bound on the squared distance to an outlet, exact in a rectangular box. */
-TES_INLINE double tes_outlet_gap2(const tes_outlet *outlet, const double fraction[3],
-                                  const double height[3], bool rectangular)
+typedef struct {
+    double distance;  /**< From a brick's faces, in nm. */
+    double height[3]; /**< Of the box. */
+    bool rectangular;
+} tes_halo_reach;
+
+/** Whether an atom is within reach of an outlet. In a tilted box, some a little further pass. */
+TES_INLINE bool tes_outlet_wants(const tes_outlet *outlet, const tes_halo_reach *reach,
+                                 const double fraction[3])
 {
     double gap2 = 0;
     for (int axis = 0; axis < 3; axis++) {
-        const double outside =
-            fmax(outlet->low[axis] - fraction[axis], fraction[axis] - outlet->high[axis]);
-        const double gap = fmax(outside, 0.0) * height[axis];
-        gap2 = rectangular ? gap2 + gap * gap : fmax(gap2, gap * gap);
+        const double below = outlet->low[axis] - fraction[axis];
+        const double outside = below > 0 ? below : fraction[axis] - outlet->high[axis];
+        if (outside <= 0) continue;
+        const double gap = outside * reach->height[axis];
+        gap2 = gap * gap + (reach->rectangular ? gap2 : 0);
+        if (gap2 > reach->distance * reach->distance) return false;
     }
-    return gap2;
+    return true;
 }
 
 typedef struct {
     const tes_outlet *outlet;
     int outlets;
-    double height[3], reach;
-    bool rectangular;
+    tes_halo_reach reach;
     int32_t *copies; /**< By atom: receives how many outlets want it, or gives its first copy. */
     uint64_t *key;   /**< Receives each copy's outlet. NULL to count. */
     int32_t *value;
@@ -42,9 +50,7 @@ TES_PASS(halo_select)
         fraction[axis] = tes_box_fraction(view->box, axis, view->position[item]);
     int copies = 0;
     for (int k = 0; k < args->outlets; k++) {
-        if (tes_outlet_gap2(&args->outlet[k], fraction, args->height, args->rectangular) >
-            args->reach * args->reach)
-            continue;
+        if (!tes_outlet_wants(&args->outlet[k], &args->reach, fraction)) continue;
         if (args->key) {
             args->key[args->copies[item] + copies] = (uint64_t)k;
             args->value[args->copies[item] + copies] = item;

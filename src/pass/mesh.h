@@ -111,9 +111,9 @@ TES_PASS(slab_copy)
 }
 
 typedef struct {
-    int planes, size_y, depth, ranks;
+    int planes, size_y, depth, slabs;
     void *by_plane;
-    void *buffer; /**< [rank][plane][that rank's row][z] */
+    void *buffer; /**< [slab][plane][that slab's row][z] */
     bool packing;
 } tes_transpose_args;
 
@@ -121,9 +121,9 @@ typedef struct {
 TES_PASS(transpose)
 {
     const int plane = item / args->depth / args->size_y, y = item / args->depth % args->size_y;
-    const int rank = tes_share_of(args->size_y, args->ranks, y);
-    const int64_t first = tes_share_start(args->size_y, args->ranks, rank);
-    const int64_t rows = tes_share_start(args->size_y, args->ranks, rank + 1) - first;
+    const int slab = tes_share_of(args->size_y, args->slabs, y);
+    const int64_t first = tes_share_start(args->size_y, args->slabs, slab);
+    const int64_t rows = tes_share_start(args->size_y, args->slabs, slab + 1) - first;
     const int64_t line = first * args->planes + plane * rows + (y - first);
     tes_real *packed = (tes_real *)args->buffer + 2 * (line * args->depth + item % args->depth);
     tes_real *mode = (tes_real *)args->by_plane + 2 * (int64_t)item;

@@ -7,22 +7,37 @@
 /** The pattern of an atom that has left this rank. */
 enum { TES_DEPARTED = -1 };
 
+/** The bricks and their walls, as in tes_domain. */
+typedef struct {
+    int bricks[3];
+    const double *wall;
+} tes_walls;
+
 /** Finds the rank that owns a position, and the box edges to take from it to wrap it. Only the
  *  sender decides this, so rounding at a wall cannot give an atom two owners or none. */
-TES_INLINE int tes_owner(const tes_box *box, const int bricks[3], tes_dvec position, int edges[3])
+TES_INLINE int tes_owner(const tes_box *box, const tes_walls *walls, tes_dvec position,
+                         int edges[3])
 {
-    int rank = 0;
+    int rank = 0, stride = walls->bricks[0] * walls->bricks[1] * walls->bricks[2];
     for (int axis = 0; axis < 3; axis++) {
-        const double s = tes_box_fraction(box, axis, position);
-        edges[axis] = (int)floor(s);
-        const int brick = (int)((s - floor(s)) * bricks[axis]);
-        rank = rank * bricks[axis] + tes_clamp(brick, 0, bricks[axis] - 1);
+        const double s = tes_box_fraction(box, axis, position), whole = floor(s);
+        edges[axis] = (int)whole;
+        stride /= walls->bricks[axis];
+        int low = 0, high = walls->bricks[axis];
+        while (high - low > 1) {
+            const int middle = (low + high) / 2;
+            if (walls->wall[3 * (rank + middle * stride) + axis] <= s - whole)
+                low = middle;
+            else
+                high = middle;
+        }
+        rank += low * stride;
     }
     return rank;
 }
 
 typedef struct {
-    int bricks[3];
+    tes_walls walls;
     int rank;
     uint64_t *key; /**< 0 for an atom that stays, else one more than its new rank. */
     int32_t *value;
@@ -34,7 +49,7 @@ TES_PASS(route)
     const tes_pattern *pattern = tes_pattern_of(view, item);
     if (pattern->member != 0) return;
     int edges[3];
-    const int owner = tes_owner(view->box, args->bricks, view->position[item], edges);
+    const int owner = tes_owner(view->box, &args->walls, view->position[item], edges);
     for (int i = item; i < item + view->topology.shape[pattern->shape].size; i++) {
         if (edges[0] || edges[1] || edges[2])
             tes_reimage(view->box, edges, &view->atom[i], &view->position[i]);

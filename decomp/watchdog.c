@@ -1,0 +1,146 @@
+#include "decomp/watchdog.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "decomp/collective.h"
+
+/* Time is counted in ticks of the thread, so that a job that is suspended as a whole survives. */
+static const double TICK_SECONDS = 0.02;
+
+enum { BEATS_PER_TIMEOUT = 8 };
+
+/* Tags of empty messages. */
+enum { BEAT, FAREWELL, INTRODUCTION };
+
+typedef struct {
+    int rank; /* In MPI_COMM_WORLD. */
+    char host[MPI_MAX_PROCESSOR_NAME];
+} identity;
+
+struct tes_watchdog {
+    MPI_Comm comm;
+    int listener, speaker;
+    identity watched;
+    double timeout;
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* Guards the rest. */
+    void (*check)(void *);
+    void *context;
+    double working; /* For how long, or negative. */
+    bool stopping;
+};
+
+static void say(const tes_watchdog *watchdog, int tag)
+{
+    MPI_Request request;
+    MPI_Isend(NULL, 0, MPI_BYTE, watchdog->listener, tag, watchdog->comm, &request);
+    MPI_Request_free(&request);
+}
+
+/* Returns the last tag that has arrived, or -1. */
+static int listen_once(const tes_watchdog *watchdog)
+{
+    for (int tag = -1;;) {
+        int arrived;
+        MPI_Status status;
+        MPI_Iprobe(watchdog->speaker, MPI_ANY_TAG, watchdog->comm, &arrived, &status);
+        if (!arrived) return tag;
+        tag = status.MPI_TAG;
+        MPI_Recv(NULL, 0, MPI_BYTE, watchdog->speaker, tag, watchdog->comm, MPI_STATUS_IGNORE);
+    }
+}
+
+/* Returns whether this rank is done. */
+static bool check_own_rank(tes_watchdog *watchdog)
+{
+    pthread_mutex_lock(&watchdog->lock);
+    if (watchdog->check) watchdog->check(watchdog->context);
+    if (watchdog->working >= 0) watchdog->working += TICK_SECONDS;
+    if (watchdog->working > TES_TIMEOUTS_FOR_WORK * watchdog->timeout)
+        tes_abort(
+            "the GPU's work has not finished in %.3g s, so a GPU or the network hangs; if the "
+            "steps are just slow, raise --timeout",
+            watchdog->working);
+    const bool stopping = watchdog->stopping;
+    pthread_mutex_unlock(&watchdog->lock);
+    return stopping;
+}
+
+static void *keep_watch(void *context)
+{
+    tes_watchdog *watchdog = context;
+    const struct timespec tick = {.tv_nsec = (long)(1e9 * TICK_SECONDS)};
+    double unsaid = 0, unheard = 0;
+    for (bool speaking = true, listening = true; speaking || listening;) {
+        nanosleep(&tick, NULL);
+        unsaid += TICK_SECONDS;
+        const bool done = check_own_rank(watchdog);
+        if (speaking && (done || unsaid > watchdog->timeout / (double)BEATS_PER_TIMEOUT)) {
+            say(watchdog, done ? FAREWELL : BEAT);
+            speaking = !done;
+            unsaid = 0;
+        }
+        if (!listening) continue;
+        const int heard = listen_once(watchdog);
+        listening = heard != FAREWELL;
+        unheard = heard < 0 ? unheard + TICK_SECONDS : 0;
+        if (unheard > watchdog->timeout)
+            tes_abort("rank %d (%s) has not answered for %g s", watchdog->watched.rank,
+                      watchdog->watched.host, watchdog->timeout);
+    }
+    return NULL;
+}
+
+tes_watchdog *tes_watchdog_start(MPI_Comm comm, double timeout)
+{
+    const int rank = tes_rank(comm), ranks = tes_rank_count(comm);
+    tes_watchdog *watchdog = tes_allocate(1, sizeof *watchdog);
+    *watchdog = (tes_watchdog){.listener = (rank + ranks - 1) % ranks,
+                               .speaker = (rank + 1) % ranks,
+                               .timeout = timeout,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .working = -1};
+    MPI_Comm_dup(comm, &watchdog->comm);
+    identity own = {.rank = tes_rank(MPI_COMM_WORLD)};
+    int length;
+    MPI_Get_processor_name(own.host, &length);
+    MPI_Sendrecv(&own, sizeof own, MPI_BYTE, watchdog->listener, INTRODUCTION, &watchdog->watched,
+                 sizeof own, MPI_BYTE, watchdog->speaker, INTRODUCTION, watchdog->comm,
+                 MPI_STATUS_IGNORE);
+    const int failure = pthread_create(&watchdog->thread, NULL, keep_watch, watchdog);
+    if (failure) tes_abort("cannot start the watchdog's thread: %s", strerror(failure));
+    return watchdog;
+}
+
+void tes_watchdog_add_check(tes_watchdog *watchdog, void (*check)(void *), void *context)
+{
+    if (!watchdog) return;
+    pthread_mutex_lock(&watchdog->lock);
+    watchdog->check = check;
+    watchdog->context = context;
+    pthread_mutex_unlock(&watchdog->lock);
+}
+
+void tes_watchdog_expect(tes_watchdog *watchdog, bool working)
+{
+    if (!watchdog) return;
+    pthread_mutex_lock(&watchdog->lock);
+    watchdog->working = working ? 0 : -1;
+    pthread_mutex_unlock(&watchdog->lock);
+}
+
+void tes_watchdog_stop(tes_watchdog *watchdog)
+{
+    if (!watchdog) return;
+    MPI_Barrier(watchdog->comm); /* No rank goes unwatched while another still works. */
+    pthread_mutex_lock(&watchdog->lock);
+    watchdog->stopping = true;
+    pthread_mutex_unlock(&watchdog->lock);
+    pthread_join(watchdog->thread, NULL);
+    MPI_Comm_free(&watchdog->comm);
+    free(watchdog);
+}

@@ -1,0 +1,43 @@
+#include "engine/links.h"
+
+#include "cli/results.h"
+#include "engine/describe.h"
+
+static void print_flags(const tes_machine *machine, FILE *file)
+{
+    static const char *const FLAGS[TES_LINK_KINDS] = {"--node-link", "--network-link"};
+    for (int kind = 0; kind < TES_LINK_KINDS; kind++) {
+        if (machine->link[kind].per_byte == 0) continue;
+        fprintf(file, "%s ", FLAGS[kind]);
+        tes_describe_link(&machine->link[kind], file);
+        fputc(' ', file);
+    }
+    fprintf(file, "--ranks-per-node %d\n", machine->per_node);
+}
+
+static void write_json(const tes_machine *machine, FILE *file)
+{
+    static const char *const KEYS[TES_LINK_KINDS] = {"node_link", "network_link"};
+    fputs("{\n", file);
+    for (int kind = 0; kind < TES_LINK_KINDS; kind++) {
+        const tes_link *link = &machine->link[kind];
+        if (link->per_byte == 0) continue;
+        fprintf(file,
+                "  \"%s\": {\"latency_us\": %.4g, \"message_us\": %.4g, \"gb_per_s\": %.4g},\n",
+                KEYS[kind], 1e6 * link->latency, 1e6 * link->per_message, 1e-9 / link->per_byte);
+    }
+    fprintf(file, "  \"ranks\": %d,\n  \"ranks_per_node\": %d,\n  \"device\": \"%s\"\n}\n",
+            machine->ranks, machine->per_node, machine->is_gpu ? "gpu" : "cpu");
+}
+
+tes_status tes_command_links(const tes_request *request, tes_error *err)
+{
+    MPI_Comm comm = MPI_COMM_WORLD;
+    tes_machine machine;
+    tes_output json = {0};
+    tes_status status = tes_open_result(comm, request, request->json, &json, err);
+    if (status == TES_OK) status = tes_measure_links(comm, &request->options, &machine, err);
+    if (status == TES_OK && tes_rank(comm) == 0) print_flags(&machine, stdout);
+    if (status == TES_OK && json.file) write_json(&machine, json.file);
+    return tes_agree(comm, tes_output_close(&json, status, err), err);
+}

@@ -1,0 +1,16 @@
+/* Settings in words, one on each line. All local. */
+#ifndef TES_ENGINE_DESCRIBE_H
+#define TES_ENGINE_DESCRIBE_H
+
+#include "engine/layout.h"
+
+/** The atoms, the box, the forces and how they are computed. */
+void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE *file);
+
+/** The ranks, and how they share the work. */
+void tes_describe_ranks(const tes_layout *layout, FILE *file);
+
+/** As an option takes it. */
+void tes_describe_link(const tes_link *link, FILE *file);
+
+#endif

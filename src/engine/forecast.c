@@ -1,0 +1,151 @@
+#include "engine/forecast.h"
+
+/* In seconds, from `bench` on a protein in water, with and without --loopback. */
+typedef struct {
+    double step;   /* Whatever its size. */
+    double pair;   /* For each atom, times the density and the cube of the inner list's radius. */
+    double weight; /* For each point that an atom spreads to and gathers from. */
+    double atom;   /* Terms, integration and sorting. */
+    double ghost;  /* Beyond its pairs, which one rank or another has to compute anyway. */
+    double point;  /* Transformed both ways. */
+    double stage;  /* What one more kernel adds to a chain, on a busy device. */
+    double stall;  /* What one exchange takes from the computing. */
+} rates;
+
+static const rates H100_MIXED = {34e-6, 5.8e-12, 1.1e-12, 135e-12, 100e-12, 35e-12, 6e-6, 4e-6};
+static const rates H100_DOUBLE = {34e-6, 60e-12, 8e-12, 200e-12, 200e-12, 70e-12, 6e-6, 4e-6};
+static const rates ONE_CORE = {0, 30e-9, 3e-9, 200e-9, 50e-9, 20e-9, 0, 0};
+
+/* Kernels in a row, exchanges apart. */
+enum { HALO_STAGES = 4, WHOLE_MESH_STAGES = 9, SLAB_STAGES = 14 };
+
+/* A repartition comes about this often, and the hosts then meet this many times. */
+static const double SPAN = 90, HOST_COLLECTIVES = 8;
+
+/* Adding or copying a point, against transforming one. */
+static const double COPY_SHARE = 0.2;
+
+static const rates *rates_of(const tes_machine *machine)
+{
+    if (!machine->is_gpu) return &ONE_CORE;
+    return machine->real_bytes == sizeof(float) ? &H100_MIXED : &H100_DOUBLE;
+}
+
+static double atoms_within(const tes_model *model, double buffer)
+{
+    if (model->nonbonded.force < 0) return 0;
+    return model->structure.density * pow(model->nonbonded.cutoff + buffer, 3);
+}
+
+static double pair_seconds(const tes_model *model, const tes_layout *layout)
+{
+    return rates_of(&layout->machine)->pair * atoms_within(model, layout->pace.inner.width);
+}
+
+static double mesh_seconds(const tes_layout *layout, const tes_load *load)
+{
+    if (!layout->has_mesh) return 0;
+    const rates *rate = rates_of(&layout->machine);
+    return rate->weight * pow(layout->split.order, 3) * load->atoms +
+           rate->point * (load->transformed_points + COPY_SHARE * load->piece_points);
+}
+
+static double computing_seconds(const tes_model *model, const tes_layout *layout,
+                                const tes_load *load)
+{
+    const rates *rate = rates_of(&layout->machine);
+    return rate->step + (pair_seconds(model, layout) + rate->atom) * load->atoms +
+           rate->ghost * load->ghosts + mesh_seconds(layout, load);
+}
+
+static double link_seconds(const tes_link *link, tes_traffic traffic)
+{
+    if (traffic.messages == 0) return 0;
+    return link->latency + link->per_message * traffic.messages + link->per_byte * traffic.bytes;
+}
+
+/* Until the slowest rank is done. Both directions and both kinds of link work at once. */
+static double exchange_seconds(const tes_machine *machine, const tes_load *loads, tes_flow flow)
+{
+    double longest = 0;
+    for (const tes_load *load = loads; load < loads + machine->ranks; load++)
+        for (int kind = 0; kind < TES_LINK_KINDS; kind++)
+            longest =
+                fmax(longest, fmax(link_seconds(&machine->link[kind], load->sent[flow][kind]),
+                                   link_seconds(&machine->link[kind], load->received[flow][kind])));
+    return longest;
+}
+
+/* A tree over the nodes, whose ranks share the data out among their network links. */
+static double sum_seconds(const tes_machine *machine, double bytes)
+{
+    const tes_link *near = &machine->link[TES_WITHIN_NODE],
+                   *far = &machine->link[TES_BETWEEN_NODES];
+    const double nodes = (double)machine->ranks / machine->per_node;
+    const double per_byte = fmax(near->per_byte, nodes > 1 ? far->per_byte / machine->per_node : 0);
+    return near->latency + near->per_message * 2 * machine->per_node + far->latency * log2(nodes) +
+           2 * bytes * per_byte * (1 - 1.0 / machine->ranks);
+}
+
+static double mesh_wire_seconds(const tes_layout *layout, const tes_load *loads)
+{
+    const tes_machine *machine = &layout->machine;
+    if (layout->split.slabs == 0)
+        return sum_seconds(machine, loads->brick_points * (double)machine->real_bytes);
+    return 2 * (exchange_seconds(machine, loads, TES_FLOW_PIECES) +
+                exchange_seconds(machine, loads, TES_FLOW_TRANSPOSE));
+}
+
+tes_forecast tes_forecast_step(const tes_model *model, const tes_layout *layout,
+                               const tes_load *loads)
+{
+    const tes_machine *machine = &layout->machine;
+    const rates *rate = rates_of(machine);
+    tes_forecast f = {0};
+    double update = 0;
+    for (const tes_load *load = loads; load < loads + machine->ranks; load++) {
+        f.computing = fmax(f.computing, computing_seconds(model, layout, load));
+        f.mesh_chain = fmax(f.mesh_chain, mesh_seconds(layout, load));
+        /* About half of a ghost's pairs are with this rank's atoms. */
+        f.halo_chain =
+            fmax(f.halo_chain, (rate->ghost + pair_seconds(model, layout) / 2) * load->ghosts);
+        update = fmax(update, rate->stage + rate->atom * load->atoms);
+    }
+    f.step = f.computing;
+    if (!layout->exchanges) return f;
+
+    const bool slabs = layout->split.slabs > 0;
+    const double halo_wire = 2 * exchange_seconds(machine, loads, TES_FLOW_HALO) +
+                             (model->recentre_every ? sum_seconds(machine, 0) : 0);
+    const double mesh_wire = layout->has_mesh ? mesh_wire_seconds(layout, loads) : 0;
+    f.halo_chain += halo_wire + rate->stage * HALO_STAGES;
+    f.computing += 2 * rate->stall;
+    if (layout->has_mesh) {
+        f.mesh_chain += mesh_wire + rate->stage * (slabs ? SLAB_STAGES : WHOLE_MESH_STAGES);
+        f.computing += rate->stall * (slabs ? 4 : 1);
+    }
+    f.step = layout->overlaps ? fmax(f.computing, fmax(f.halo_chain, f.mesh_chain) + update)
+                              : f.computing + halo_wire + mesh_wire;
+    f.step += HOST_COLLECTIVES * sum_seconds(machine, 0) / SPAN;
+    return f;
+}
+
+double tes_forecast_alone(const tes_model *model, const tes_layout *layout)
+{
+    const int *size = layout->split.size;
+    const double ranks = layout->machine.ranks;
+    const tes_load share = {.atoms = (double)model->atoms / ranks,
+                            .transformed_points = (double)size[0] * size[1] * size[2] / ranks};
+    return computing_seconds(model, layout, &share);
+}
+
+double tes_forecast_memory(const tes_model *model, const tes_layout *layout, const tes_load *load)
+{
+    /* Fitted like the rates. Each list has about 2 bytes of entries for an atom in reach. */
+    const double real = (double)layout->machine.real_bytes;
+    const double lists = 1.95 * (atoms_within(model, layout->pace.outer.width) +
+                                 atoms_within(model, layout->pace.inner.width));
+    const double terms = (double)(model->terms) / (double)model->atoms;
+    return load->atoms * (190 + 12 * real + 32 * terms + lists) + load->ghosts * (200 + 14 * real) +
+           real * (2 * load->brick_points + load->piece_points + 4.5 * load->transformed_points);
+}

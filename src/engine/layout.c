@@ -1,0 +1,144 @@
+#include "engine/layout.h"
+
+#include <stdlib.h>
+
+#include "decomp/local.h"
+#include "engine/forecast.h"
+
+/* Stated, not measured: NCCL over an H100's NVLink, and over a 400 Gb/s port for each GPU. */
+static const tes_link USUAL_LINKS[TES_LINK_KINDS] = {{10e-6, 0.5e-6, 1 / 300e9},
+                                                     {20e-6, 1e-6, 1 / 40e9}};
+
+/* Keeps every count of reals on a rank, complex ones too, within 32 bits. */
+static const double MOST_POINTS_PER_RANK = 1e9;
+
+tes_status tes_describe_machine(const tes_options *options, bool is_gpu, int ranks, int per_node,
+                                tes_machine *machine, tes_error *err)
+{
+    const bool mixed = is_gpu && options->precision != TES_PRECISION_DOUBLE;
+    *machine = (tes_machine){
+        .is_gpu = is_gpu,
+        .real_bytes = mixed ? sizeof(float) : sizeof(double),
+        .ranks = ranks,
+        .per_node = options->ranks_per_node ? tes_min(options->ranks_per_node, ranks) : per_node,
+    };
+    for (int kind = 0; kind < TES_LINK_KINDS; kind++)
+        machine->link[kind] =
+            options->link[kind].per_byte > 0 ? options->link[kind] : USUAL_LINKS[kind];
+    if (ranks % machine->per_node != 0)
+        return TES_FAIL(err, TES_EINPUT, "--ranks-per-node %d does not divide the %d ranks",
+                        machine->per_node, ranks);
+    return TES_OK;
+}
+
+double tes_layout_halo_distance(const tes_model *model, const tes_layout *layout)
+{
+    return model->nonbonded.cutoff + layout->pace.outer.width;
+}
+
+static tes_status choose_grid(const tes_model *model, const tes_options *options,
+                              tes_layout *layout, tes_error *err)
+{
+    const int ranks = layout->machine.ranks, *forced = options->bricks;
+    if (forced[0] && (double)forced[0] * forced[1] * forced[2] != ranks)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--rank-grid %dx%dx%d does not fit the %d ranks of this job", forced[0],
+                        forced[1], forced[2], ranks);
+    if (model->atoms / ranks > TES_MOST_ATOMS_PER_RANK)
+        return TES_FAIL(err, TES_EINPUT, "a rank holds at most %d atoms; use more ranks",
+                        TES_MOST_ATOMS_PER_RANK);
+    /* Moving walls crowd into the matter, so vacuum does not count. */
+    const double reach = fmax(tes_layout_halo_distance(model, layout), 0.5);
+    double extent[3];
+    for (int axis = 0; axis < 3; axis++)
+        extent[axis] = tes_box_height(&model->box, axis) * model->structure.filled[axis] / reach;
+    layout->grid = tes_choose_rank_grid(extent, ranks, layout->machine.per_node, forced);
+    return TES_OK;
+}
+
+static bool mesh_fits(const tes_mesh_split *split)
+{
+    const int *size = split->size;
+    const double parts = tes_max(split->slabs, 1);
+    return fmax(ceil(size[0] / parts) * size[1], ceil(size[1] / parts) * size[0]) * size[2] <=
+           MOST_POINTS_PER_RANK;
+}
+
+/* A chain that hides behind the pairs still counts a little, since the links may be slower. */
+static double mesh_cost(const tes_model *model, const tes_layout *layout, const tes_domain *domain)
+{
+    if (!mesh_fits(&layout->split)) return INFINITY;
+    tes_load *loads = tes_allocate((size_t)domain->ranks, sizeof *loads);
+    for (int rank = 0; rank < domain->ranks; rank++)
+        loads[rank].atoms = (double)model->atoms / domain->ranks;
+    tes_load_mesh(layout, domain, loads);
+    const tes_forecast forecast = tes_forecast_step(model, layout, loads);
+    free(loads);
+    return forecast.step + forecast.mesh_chain / 10;
+}
+
+/* Tries the most slabs that have any work, fewer and fewer, and at last `fewest`. */
+static int cheapest_slabs(const tes_model *model, tes_layout layout, int fewest)
+{
+    tes_domain domain = tes_domain_make(&model->box, layout.grid.bricks, layout.loopback);
+    int *slabs = &layout.split.slabs;
+    int best = tes_min(domain.ranks, tes_max(layout.split.size[0], layout.split.size[1]));
+    double least = INFINITY;
+    for (*slabs = best; *slabs >= fewest; *slabs -= 1 + *slabs / 16) {
+        const double cost = mesh_cost(model, &layout, &domain);
+        if (cost >= least) continue;
+        least = cost;
+        best = *slabs;
+    }
+    tes_domain_free(&domain);
+    return best;
+}
+
+static tes_status choose_split(const tes_model *model, const tes_options *options,
+                               tes_layout *layout, tes_error *err)
+{
+    const int *size = layout->scheme.size;
+    tes_mesh_split *split = &layout->split;
+    *split = (tes_mesh_split){.size = {size[0], size[1], size[2]},
+                              .order = layout->scheme.window.order,
+                              .margin = model->group_radius + tes_pace_travel(&layout->pace)};
+    const bool replicated = options->strategy == TES_STRATEGY_REPLICATED;
+    if (options->slabs && replicated)
+        return TES_FAIL(err, TES_EINPUT, "--slabs does not go with --mesh-strategy replicated");
+    if (options->slabs > layout->machine.ranks)
+        return TES_FAIL(err, TES_EINPUT, "--slabs %d is more than the %d ranks", options->slabs,
+                        layout->machine.ranks);
+
+    /* A rank on its own has the whole mesh, whatever that is called. */
+    const bool sliced = options->strategy == TES_STRATEGY_SLABS || options->loopback;
+    if (layout->exchanges && layout->has_mesh && !replicated)
+        split->slabs = options->slabs ? options->slabs : cheapest_slabs(model, *layout, sliced);
+    if (!mesh_fits(split))
+        return TES_FAIL(err, TES_EINPUT,
+                        "the mesh of %d x %d x %d points is past the limit of %g for each rank; "
+                        "use slabs on more ranks, a smaller box or a larger ewaldTolerance",
+                        size[0], size[1], size[2], MOST_POINTS_PER_RANK);
+    return TES_OK;
+}
+
+tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
+                             const tes_machine *machine, double dt, tes_layout *layout,
+                             tes_error *err)
+{
+    *layout = (tes_layout){
+        .machine = *machine,
+        .scheme = {.size = {1, 1, 1}, .window.order = 1},
+        .has_mesh = model->charge_squares > 0,
+        .exchanges = machine->ranks > 1 || options->loopback,
+        .loopback = options->loopback,
+        .balances = machine->ranks > 1 && !options->no_balance,
+        .overlaps = machine->is_gpu && !options->no_overlap,
+        .records = machine->is_gpu && !options->no_graphs,
+    };
+    const bool single = machine->real_bytes == sizeof(float);
+    if (model->nonbonded.force >= 0)
+        TES_TRY(tes_choose_scheme(model, options->mesh, single, &layout->scheme, err));
+    layout->pace = tes_pace_make(model, &layout->scheme.split, dt, !single);
+    TES_TRY(choose_grid(model, options, layout, err));
+    return choose_split(model, options, layout, err);
+}

@@ -1,0 +1,52 @@
+/* What a caller can choose about a simulation. */
+#ifndef TES_ENGINE_OPTIONS_H
+#define TES_ENGINE_OPTIONS_H
+
+#include <stdio.h>
+
+#include "decomp/watchdog.h"
+#include "model/scheme_choice.h"
+
+typedef enum { TES_DEVICE_AUTO, TES_DEVICE_CPU, TES_DEVICE_GPU } tes_device;
+typedef enum { TES_PRECISION_AUTO, TES_PRECISION_MIXED, TES_PRECISION_DOUBLE } tes_precision;
+
+/** How the ranks share the mesh (see decomp/mesh_split.h). */
+typedef enum { TES_STRATEGY_AUTO, TES_STRATEGY_REPLICATED, TES_STRATEGY_SLABS } tes_strategy;
+
+/** An exchange takes its latency, and more for each message and each byte. In seconds. */
+typedef struct {
+    double latency, per_message, per_byte;
+} tes_link;
+
+enum { TES_WITHIN_NODE, TES_BETWEEN_NODES, TES_LINK_KINDS };
+
+/** Zero means the default throughout. */
+typedef struct {
+    tes_device device;
+    tes_precision precision;
+    tes_mesh_kind mesh;
+    int copies[3];
+    bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
+
+    /* These replace what the input says. */
+    tes_integrator_kind integrator;
+    double dt;
+    bool has_temperature;
+    double temperature;
+    bool has_seed;
+    uint64_t seed;
+
+    /* These decide who computes what and when, and never what comes out. */
+    int bricks[3]; /**< The rank grid. */
+    int ranks_per_node;
+    tes_strategy strategy;
+    int slabs;
+    tes_link link[TES_LINK_KINDS];
+    bool no_balance, no_graphs, no_overlap;
+    bool loopback; /**< Sends halos along every axis, also where a rank is its own neighbour. */
+
+    FILE *notices;          /**< Where rank 0 tells of input that has no effect, or NULL. */
+    tes_watchdog *watchdog; /**< Is told of the device's work. May be NULL. */
+} tes_options;
+
+#endif
