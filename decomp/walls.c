@@ -12,7 +12,8 @@ static const double GOOD_IMBALANCE = 0.015;
 /* In nm. Thinner bricks would only multiply the messages. */
 static const double THINNEST_BRICK = 0.2;
 
-/* Pairs across a wall go to one side, so in thin bricks a full correction overshoots. */
+/* Pairs across a wall go to one side, so in thin bricks a full correction overshoots. The second
+ * round is damped by this, and so is each once more that follows a round without gain. */
 static const double DAMPING = 0.7;
 
 double tes_imbalance(const int64_t *work, int ranks)
@@ -100,7 +101,7 @@ double tes_settle_walls(tes_domain *domain, const tes_surveyor *surveyor)
     const size_t ranks = (size_t)domain->ranks, wall_bytes = 3 * ranks * sizeof *domain->wall;
     int64_t *work = tes_allocate(ranks, sizeof *work);
     tes_census *census = tes_allocate(ranks, sizeof *census);
-    double *best_walls = tes_allocate(1, wall_bytes), best = INFINITY;
+    double *best_walls = tes_allocate(1, wall_bytes), best = INFINITY, damping = 1;
     for (int round = 0, fruitless = 0;; round++) {
         surveyor->count_work(surveyor->context, work);
         const double imbalance = tes_imbalance(work, domain->ranks);
@@ -115,7 +116,8 @@ double tes_settle_walls(tes_domain *domain, const tes_surveyor *surveyor)
             break;
         }
         surveyor->take_census(surveyor->context, census);
-        move_walls(domain, work, census, round == 0 ? 1 : DAMPING);
+        if (round == 1 || fruitless > 0) damping *= DAMPING;
+        move_walls(domain, work, census, damping);
         if (!surveyor->adopt(surveyor->context)) break;
     }
     free(best_walls);

@@ -148,6 +148,23 @@ static double stamped(tes_backend *backend, int number)
     return milliseconds / 1000;
 }
 
+/* Most recordings differ from the last in their counts alone, and updating takes less time. */
+static void instantiate(tes_gpu *gpu, cudaGraph_t graph)
+{
+    if (gpu->recording) {
+        cudaGraphExecUpdateResultInfo outcome;
+        const cudaError_t result = cudaGraphExecUpdate(gpu->recording, graph, &outcome);
+        if (result != cudaErrorGraphExecUpdateFailure) {
+            tes_check_cuda(result, "cudaGraphExecUpdate");
+            return;
+        }
+        cudaGetLastError(); /* Clears it. */
+        TES_CUDA(cudaGraphExecDestroy(gpu->recording));
+    }
+    TES_CUDA(cudaGraphInstantiateWithFlags(&gpu->recording, graph,
+                                           cudaGraphInstantiateFlagUseNodePriority));
+}
+
 /* An event cannot be waited for across a recording's ends, where all lanes have joined anyway. */
 static void record(tes_backend *backend, void (*work)(void *), void *context)
 {
@@ -158,9 +175,7 @@ static void record(tes_backend *backend, void (*work)(void *), void *context)
     work(context);
     gpu->transport.has_operation = false;
     TES_CUDA(cudaStreamEndCapture(gpu->stream[TES_LANE_MAIN], &graph));
-    if (gpu->recording) TES_CUDA(cudaGraphExecDestroy(gpu->recording));
-    TES_CUDA(cudaGraphInstantiateWithFlags(&gpu->recording, graph,
-                                           cudaGraphInstantiateFlagUseNodePriority));
+    instantiate(gpu, graph);
     TES_CUDA(cudaGraphDestroy(graph));
 }
 

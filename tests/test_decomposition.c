@@ -1,10 +1,21 @@
-/* Every rank grid gives what one rank does. */
+/* However the work is shared, the ranks give what one rank does. */
+#include <string.h>
+
 #include "tests/support/harness.h"
 #include "tests/support/systems.h"
 
+/* NCCL connects anew at each. */
+static bool starts_are_slow(void)
+{
+    return test_options().device == TES_DEVICE_GPU;
+}
+
+/* With even walls, which the tests can aim at. */
 static void assert_every_grid_agrees(tes_input *input)
 {
     tes_options options = test_options();
+    options.no_balance = true;
+    options.strategy = TES_STRATEGY_SLABS;
     for (int index = 0; rank_grid(index, options.bricks); index++)
         assert_same_evaluation(evaluate(input, &options), evaluate_alone(input),
                                by_precision(1e-9, 2e-5));
@@ -13,8 +24,7 @@ static void assert_every_grid_agrees(tes_input *input)
 
 TEST(tilts_of_either_sign)
 {
-    const bool is_slow = test_options().device == TES_DEVICE_GPU; /* Each start connects anew. */
-    for (int signs = 0; signs < 8; signs += is_slow ? 5 : 1) {
+    for (int signs = 0; signs < 8; signs += starts_are_slow() ? 5 : 1) {
         const tes_box box = tilted_box(2.2, signs & 1 ? 0.45 : -0.3, signs & 2 ? 0.35 : -0.5,
                                        signs & 4 ? 0.5 : -0.4);
         tes_input input = mixture(box, 0.7, 1, signs);
@@ -77,7 +87,85 @@ TEST(bonded_terms_without_a_nonbonded_force)
     assert_every_grid_agrees(&input);
 }
 
+/* From none, which replicates the mesh, to more than it has planes or rows. */
+TEST(any_number_of_slabs)
+{
+    tes_input input = mixture(shaped_box(TILT_LIMIT, 2), 0.8, 0.7, 24);
+    input.system.nonbonded.alpha = 2.5;
+    memcpy(input.system.nonbonded.grid, (int[3]){7, 6, 20}, sizeof input.system.nonbonded.grid);
+    tes_options options = test_options();
+    for (options.slabs = 0; options.slabs <= tes_rank_count(MPI_COMM_WORLD); options.slabs++) {
+        options.strategy = options.slabs ? TES_STRATEGY_SLABS : TES_STRATEGY_REPLICATED;
+        assert_same_evaluation(evaluate(&input, &options), evaluate_alone(&input),
+                               by_precision(1e-9, 2e-5));
+    }
+    tes_input_free(&input);
+}
+
+TEST(ranks_that_are_their_own_neighbours)
+{
+    tes_input input = mixture(shaped_box(OCTAHEDRON, 1.8), 0.9, 1, 25);
+    tes_options options = test_options();
+    options.loopback = true;
+    assert_same_evaluation(evaluate(&input, &options), evaluate_alone(&input),
+                           by_precision(1e-9, 2e-5));
+    tes_input_free(&input);
+}
+
+/* Ranks are then numbered anew. */
+TEST(nodes_of_any_size)
+{
+    const int ranks = tes_rank_count(MPI_COMM_WORLD);
+    tes_input input = mixture(shaped_box(CUBE, 2.4), 0.6, 0.5, 26);
+    tes_options options = test_options();
+    for (options.ranks_per_node = 1; options.ranks_per_node < ranks; options.ranks_per_node++)
+        if (ranks % options.ranks_per_node == 0)
+            assert_same_evaluation(evaluate(&input, &options), evaluate_alone(&input),
+                                   by_precision(1e-9, 2e-5));
+    tes_input_free(&input);
+}
+
+/* Each slice and column gets walls of its own, some of them very close together. */
+static void stagger_walls(tes_domain *domain, generator *random)
+{
+    for (int axis = 0, stride = domain->ranks; axis < 3; axis++) {
+        const int parts = domain->bricks[axis];
+        stride /= parts;
+        double wall = 0;
+        for (int rank = 0; rank < domain->ranks; rank++) {
+            if (rank % (parts * stride) == 0)
+                wall = 0;
+            else if (rank % stride == 0)
+                wall += (1 - wall) * pow(uniform(random, 0.1, 0.95), 2);
+            domain->wall[3 * rank + axis] = wall;
+        }
+    }
+}
+
+TEST(walls_anywhere)
+{
+    generator random = seeded(27);
+    tes_options options = test_options();
+    options.strategy = TES_STRATEGY_SLABS;
+    for (int index = 0; rank_grid(index, options.bricks); index++) {
+        tes_input input =
+            mixture(shaped_box((box_shape)(index % BOX_SHAPES), 2.4), 0.6, 0.6, 28 + index);
+        tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+        for (int trial = 0; trial < 3; trial++) {
+            tes_error err;
+            stagger_walls(&sim->local.domain, &random);
+            assert_int_equal(tes_follow_walls(sim, &err), TES_OK);
+            assert_same_evaluation(evaluation_of(sim), evaluate_alone(&input),
+                                   by_precision(1e-9, 2e-5));
+        }
+        tes_simulation_destroy(sim);
+        tes_input_free(&input);
+    }
+}
+
 TEST_MAIN(cmocka_unit_test(tilts_of_either_sign), cmocka_unit_test(atoms_on_the_walls),
+          cmocka_unit_test(any_number_of_slabs), cmocka_unit_test(ranks_that_are_their_own_neighbours),
+          cmocka_unit_test(nodes_of_any_size), cmocka_unit_test(walls_anywhere),
           cmocka_unit_test(meshes_with_odd_sizes_and_few_planes),
           cmocka_unit_test(molecules_far_from_the_box),
           cmocka_unit_test(bonded_terms_without_a_nonbonded_force))

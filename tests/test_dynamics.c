@@ -18,7 +18,7 @@ static tes_options dynamics(tes_integrator_kind kind, double dt, double temperat
 static tes_simulation *start_alone(const tes_input *input, tes_options options)
 {
     options.device = TES_DEVICE_CPU;
-    options.bricks[0] = 0;
+    options.loopback = false;
     return start(MPI_COMM_SELF, input, &options);
 }
 
@@ -37,13 +37,15 @@ static double largest_distance(const tes_dvec *a, const tes_dvec *b, int64_t cou
     return largest;
 }
 
-/* Runs the back end under test beside one CPU rank, and compares them at each of several stops. */
+/* Runs the back end under test beside one CPU rank, and compares them at each of several stops.
+ * Walls may move between any two. */
 static void assert_follows_one_rank(tes_input *input, tes_options options, int stops, int steps,
                                     double nm)
 {
     tes_simulation *sim = start(MPI_COMM_WORLD, input, &options),
                    *alone = start_alone(input, options);
     for (int stop = 0; stop < stops; stop++) {
+        sim->next_balancing = 0;
         advance(sim, steps);
         advance(alone, steps);
         tes_dvec *found = collect(sim, TES_POSITIONS), *wanted = collect(alone, TES_POSITIONS);
@@ -57,7 +59,6 @@ static void assert_follows_one_rank(tes_input *input, tes_options options, int s
     }
     tes_simulation_destroy(sim);
     tes_simulation_destroy(alone);
-    tes_input_free(input);
 }
 
 TEST(a_seed_gives_one_trajectory_on_any_ranks)
@@ -66,10 +67,15 @@ TEST(a_seed_gives_one_trajectory_on_any_ranks)
     input.system.recentre_every = 3;
     tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300);
     options.mesh = TES_MESH_ESP;
-    assert_follows_one_rank(&input, options, 2, 25, by_precision(1e-9, 2e-4));
+    for (int way = 0; way < 3; way++) {
+        options.strategy = way == 0 ? TES_STRATEGY_REPLICATED : TES_STRATEGY_SLABS;
+        options.loopback = way == 2;
+        assert_follows_one_rank(&input, options, 2, 25, by_precision(1e-9, 2e-4));
+    }
+    tes_input_free(&input);
 }
 
-/* It crosses every wall, and leaves most domains empty at any time. */
+/* It crosses every wall and leaves most domains empty at any time, unless the walls follow it. */
 TEST(a_droplet_drifts_through_the_domains)
 {
     tes_input input = empty_system(shaped_box(CUBE, 3), 0.9);
@@ -78,8 +84,13 @@ TEST(a_droplet_drifts_through_the_domains)
         add_water(&input, (tes_dvec){1 + 0.31 * (k & 1), 0.5 + 0.155 * (k & 2), 0.0775 * (k & 4)},
                   &random);
     set_velocities(&input, (tes_dvec){24, -31, 17});
-    assert_follows_one_rank(&input, dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 6, 12,
-                            by_precision(1e-9, 2e-4));
+    tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300);
+    for (int way = 0; way < 3; way++) {
+        options.strategy = way == 0 ? TES_STRATEGY_REPLICATED : TES_STRATEGY_SLABS;
+        options.no_balance = way < 2;
+        assert_follows_one_rank(&input, options, 6, 12, by_precision(1e-9, 2e-4));
+    }
+    tes_input_free(&input);
 }
 
 TEST(two_atoms_on_any_number_of_ranks)
@@ -90,6 +101,7 @@ TEST(two_atoms_on_any_number_of_ranks)
     input.system.recentre_every = 1;
     assert_follows_one_rank(&input, dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 2, 30,
                             by_precision(1e-9, 2e-4));
+    tes_input_free(&input);
 }
 
 /* The largest change of the total energy over 0.1 ps, as a share of the kinetic energy. */

@@ -56,14 +56,18 @@ static void take_census(void *context, tes_census *census)
     MPI_Allgather(&own, sizeof own, MPI_BYTE, census, sizeof own, MPI_BYTE, local->comm);
 }
 
-static bool adopt(void *context)
+tes_status tes_follow_walls(tes_simulation *sim, tes_error *err)
 {
-    survey *s = context;
-    tes_simulation *sim = s->sim;
     tes_local_take_walls(&sim->local);
     tes_mesh_refit(&sim->mesh, &sim->local);
     tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);
-    s->status = tes_repartition(sim, s->err);
+    return tes_repartition(sim, err);
+}
+
+static bool adopt(void *context)
+{
+    survey *s = context;
+    s->status = tes_follow_walls(s->sim, s->err);
     return s->status == TES_OK;
 }
 

@@ -20,8 +20,7 @@ struct tes_simulation {
     tes_halo halo;
     double halo_distance; /**< The pair list's reach, or more once a term has needed it. */
     tes_terms terms;
-    tes_terms
-        rigid_terms; /**< Only measurements need these, since steps would cancel their forces. */
+    tes_terms rigid_terms; /**< For measurements only: steps would cancel their forces. */
     tes_neighbours neighbours;
     tes_mesh mesh;
     tes_pace pace;
@@ -43,6 +42,9 @@ struct tes_simulation {
 
 /** Migrates the atoms, and renews the ghosts, terms and pair lists. Collective. */
 TES_NODISCARD tes_status tes_repartition(tes_simulation *sim, tes_error *err);
+
+/** Repartitions to the domain's walls, after they have moved. Collective. */
+TES_NODISCARD tes_status tes_follow_walls(tes_simulation *sim, tes_error *err);
 
 /** After a repartition: moves the walls if that is due, and repartitions to them. Collective. */
 TES_NODISCARD tes_status tes_balance(tes_simulation *sim, tes_error *err);

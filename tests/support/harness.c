@@ -115,11 +115,17 @@ tes_dvec *collect(tes_simulation *sim, tes_field field)
     return all;
 }
 
+evaluation evaluation_of(tes_simulation *sim)
+{
+    evaluation result = {.atoms = sim->model.atoms, .energy = measure(sim).potential};
+    result.force = collect(sim, TES_FORCES);
+    return result;
+}
+
 static evaluation evaluate_on(MPI_Comm comm, const tes_input *input, const tes_options *options)
 {
     tes_simulation *sim = start(comm, input, options);
-    evaluation result = {.atoms = sim->model.atoms, .energy = measure(sim).potential};
-    result.force = collect(sim, TES_FORCES);
+    const evaluation result = evaluation_of(sim);
     tes_simulation_destroy(sim);
     return result;
 }

@@ -50,6 +50,9 @@ typedef struct {
     tes_dvec *force; /**< To be released with free(). */
 } evaluation;
 
+evaluation evaluation_of(tes_simulation *sim);
+
+/** The same for a new simulation on all ranks. */
 evaluation evaluate(const tes_input *input, const tes_options *options);
 
 /** The same on one rank of the CPU back end. */
