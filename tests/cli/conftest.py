@@ -10,15 +10,16 @@ from openmm import app, unit
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(os.environ.get("TESSERA", ROOT / "build/tessera")).resolve()
+MPIRUN = ROOT / "jobs/mpirun-here"
 VILLIN = [
     ROOT / "jobs/villin" / name for name in ("system.xml.gz", "state.xml.gz", "integrator.xml")
 ]
 
 
-def call(*words, ranks=1, status=0, env=None):
-    command = [ROOT / "jobs/mpirun-here", ranks, PROGRAM, *words]
+def execute(*command, status=0, env=None, cwd=None):
     done = subprocess.run(
         list(map(str, command)),
+        cwd=cwd,
         capture_output=True,
         text=True,
         stdin=subprocess.DEVNULL,
@@ -28,6 +29,10 @@ def call(*words, ranks=1, status=0, env=None):
     )
     assert status is None or done.returncode == status, done.stderr
     return done
+
+
+def call(*words, ranks=1, status=0, env=None):
+    return execute(MPIRUN, ranks, PROGRAM, *words, status=status, env=env)
 
 
 def error_of(done):

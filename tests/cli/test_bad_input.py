@@ -123,10 +123,30 @@ def test_alone(water, name):
         (["--replicate", "2x2"], "AxBxC"),
         (["--replicate", "9999x9999x9999"], "which is the limit"),
         (["--rank-grid", "2x1x1"], "does not fit the 1 ranks"),
+        (["--slabs", "2"], "more than the 1 ranks"),
+        (["--slabs", "1", "--mesh-strategy", "replicated"], "does not go with"),
+        (["--balance", "yes"], "write it as --balance on|off"),
+        (["--timeout", "30"], "write it as --timeout 2min"),
+        (["--node-link", "10us,300GB/s"], "write it as --node-link 10us,0.5us,300GB/s"),
+        (["--network-link", "10us,1us,0GB/s"], "cannot read"),
     ],
 )
 def test_options_alone(water, words, message):
     assert message in error_of(call("run", *water, *words, status=2))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--ranks", "0"], "cannot read"),
+        (["--ranks", "16385", "--replicate", "9x9x9"], "cannot read"),
+        (["--ranks", "5000"], "atoms"),
+        (["--ranks", "12", "--ranks-per-node", "8"], "does not divide the 12 ranks"),
+        (["--ranks", "12", "--rank-grid", "2x2x2"], "does not fit the 12 ranks"),
+    ],
+)
+def test_plans_alone(water, words, message):
+    assert message in error_of(call("plan", *water, *words, status=2))
 
 
 def test_missing_and_repeated_objects(water):

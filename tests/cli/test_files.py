@@ -91,6 +91,6 @@ def test_bench_reports_its_keys(water, tmp_path, device):
     assert (found["device_bytes"] > 0) == (device == "gpu")
 
 
-@pytest.mark.parametrize("command", [[], ["energy"], ["run"], ["bench"]])
+@pytest.mark.parametrize("command", [[], ["energy"], ["run"], ["bench"], ["plan"], ["links"]])
 def test_help_is_printed_once_with_examples(command):
     assert call(*command, "--help", ranks=2).stdout.count("Examples:") == 1

@@ -1,0 +1,114 @@
+"""The cluster scripts, on this host. Slurm's variables and a node's hardware are mocked."""
+
+import json
+import os
+
+import pytest
+from conftest import MPIRUN, PROGRAM, ROOT, call, execute
+
+JOBS = ROOT / "jobs"
+
+
+def write_script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/bash\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def submit(folder, script, *words):
+    slurm = {"SLURM_NTASKS": "2", "SLURM_NTASKS_PER_NODE": "2", "SLURM_JOB_ID": "7"}
+    open_mpi = {
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "OMPI_MCA_ras": "^slurm",
+        "OMPI_MCA_plm": "^slurm",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+        "NCCL_SOCKET_IFNAME": "lo",
+    }
+    env = slurm | open_mpi | {"TESSERA_ROOT": str(ROOT), "TESSERA": str(PROGRAM)}
+    return execute("bash", JOBS / f"slurm/{script}.sbatch", *words, env=env, cwd=folder)
+
+
+@pytest.mark.parametrize("script", ["one-node", "many-nodes"])
+def test_runs(water, tmp_path, script):
+    submit(tmp_path, script, *water, "--steps", 4, "--out", "a run")
+    log = (tmp_path / "a run/run.log").read_text()
+    assert "ranks        2," in log
+    assert ("--node-link" in log) == (script == "many-nodes")
+
+
+@pytest.mark.parametrize(("kind", "words", "growth"), [("strong", [], 1), ("weak", ["1x2x1"], 2)])
+def test_scaling_becomes_a_table_and_a_plot(water, tmp_path, kind, words, growth):
+    submit(tmp_path, f"{kind}-scaling", *words, *water, "--steps", 4)
+    files = [tmp_path / f"{kind}-7/{ranks}.json" for ranks in (1, 2)]
+    one, two = (json.loads(path.read_text()) for path in files)
+    assert two["atoms"] == growth * one["atoms"]
+    call("plan", *water, "--ranks", 4, "--json", tmp_path / "plan.json")
+
+    plot = tmp_path / "plot.png"
+    table = execute(JOBS / "scaling", tmp_path / "plan.json", *files[::-1], "--plot", plot).stdout
+    rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
+    assert [row[:2] for row in rows] == [["measured", "1"], ["measured", "2"], ["projected", "4"]]
+    assert rows[1][-1] == f"{growth / 2 * one['ms_per_step'] / two['ms_per_step']:.0%}"
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_scaling_names_a_foreign_file(tmp_path):
+    (tmp_path / "other.json").write_text("{}")
+    assert "other.json is not" in execute(JOBS / "scaling", tmp_path / "other.json", status=1).stderr
+
+
+def selfcheck(folder, files, device, program, status):
+    options = "--launcher", f"{MPIRUN} {{ranks}}", "--device", device, "--tessera", program
+    return execute(JOBS / "selfcheck", 2, *files, *options, cwd=folder, status=status).stdout
+
+
+def test_selfcheck_passes_and_measures(water, tmp_path, device):
+    shown = selfcheck(tmp_path, water, device, PROGRAM, 0)
+    assert shown.count("ok  ") == 6
+    assert "--node-link" in shown
+
+
+def test_selfcheck_sees_ranks_that_differ(water, tmp_path):
+    text = f'[[ $OMPI_COMM_WORLD_SIZE$1 == 2energy ]] && set -- "$@" --mesh pme\nexec {PROGRAM} "$@"'
+    shown = selfcheck(tmp_path, water, "cpu", write_script(tmp_path / "faulty", text), 1)
+    assert "FAILED slabs, RMS force" in shown
+
+
+@pytest.mark.parametrize(
+    ("seat", "visible", "gpu", "port"),
+    [(0, "", 0, "mlx5_1:1"), (1, "", 1, "mlx5_0:1"), (0, "1", 1, "mlx5_0:1")],
+)
+def test_bind_takes_the_nearest_cores_and_port(tmp_path, seat, visible, gpu, port):
+    cores = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+
+    def attach(link, switch, place):
+        device = tmp_path / f"devices/pci0000:{switch}0/switch" / place
+        device.mkdir(parents=True)
+        (tmp_path / link).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / link).symlink_to(device)
+        return device
+
+    for k in range(2):
+        device = attach(f"bus/pci/devices/0000:{k}b:00.0", k, "gpu")
+        (device / "local_cpulist").write_text(f"{cores[k]}\n")
+    for k, (switch, state) in enumerate([(1, "4: ACTIVE"), (0, "4: ACTIVE"), (1, "1: DOWN")]):
+        first = attach(f"class/infiniband/mlx5_{k}", switch, f"nic{k}") / "ports/1"
+        first.mkdir(parents=True)
+        (first / "state").write_text(state + "\n")
+    write_script(tmp_path / "bin/nvidia-smi", '[[ $1 == -i ]] && echo "00000000:$2B:00.0" || seq 0 1')
+
+    env = {
+        "SYSFS": str(tmp_path),
+        "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}",
+        "SLURM_LOCALID": str(seat),
+        "CUDA_VISIBLE_DEVICES": visible,
+        "UCX_NET_DEVICES": "",
+    }
+    report = "sh", "-c", "echo $UCX_NET_DEVICES; grep Cpus_allowed_list /proc/self/status"
+    shown = execute(JOBS / "slurm/bind", *report, env=env).stdout.split()
+    assert (shown[0], int(shown[-1])) == (port, cores[gpu])
