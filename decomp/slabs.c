@@ -91,11 +91,12 @@ void tes_slabs_plan(tes_slabs *slabs, tes_local *local, const tes_mesh_split *sp
     plan_transpose(slabs, local, slab);
 }
 
-static void copy_pieces(const tes_slabs *slabs, tes_local *local, void *slab, bool adding)
+static void copy_pieces(const tes_slabs *slabs, tes_local *local, bool adding)
 {
     const int *size = slabs->shape.size;
     TES_EACH(local, slab_copy, slabs->piece_points, slabs->piece, slabs->pieces,
-             {size[0], size[1], size[2]}, slabs->buffer, slab, adding);
+             {size[0], size[1], size[2]}, slabs->buffer, slabs->shape.charges,
+             slabs->shape.potential, adding);
 }
 
 static void copy_modes(const tes_slabs *slabs, tes_local *local, bool packing)
@@ -107,12 +108,8 @@ static void copy_modes(const tes_slabs *slabs, tes_local *local, bool packing)
 
 void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local)
 {
-    const tes_fft_shape *shape = &slabs->shape;
-    const int64_t points = (int64_t)shape->planes * shape->size[1] * shape->size[2];
-    local->backend->ops->zero(local->backend, shape->charges,
-                              (size_t)points * local->backend->real_bytes);
     tes_exchange(local->backend, &slabs->charges, &slabs->as_pieces);
-    copy_pieces(slabs, local, shape->charges, true);
+    copy_pieces(slabs, local, true);
 }
 
 void tes_slabs_to_rows(const tes_slabs *slabs, tes_local *local)
@@ -129,7 +126,7 @@ void tes_slabs_to_planes(const tes_slabs *slabs, tes_local *local)
 
 void tes_slabs_deal_potential(const tes_slabs *slabs, tes_local *local)
 {
-    copy_pieces(slabs, local, slabs->shape.potential, false);
+    copy_pieces(slabs, local, false);
     tes_exchange(local->backend, &slabs->as_pieces, &slabs->potential);
 }
 

@@ -22,7 +22,7 @@ typedef struct {
 void tes_slabs_plan(tes_slabs *slabs, tes_local *local, const tes_mesh_split *split,
                     const tes_fft_shape *shape, const tes_grid *grid);
 
-/* Collective. */
+/* Collective. The slab's charges start at zero, and the last call leaves them so. */
 void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_to_rows(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_to_planes(const tes_slabs *slabs, tes_local *local);

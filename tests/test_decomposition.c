@@ -164,7 +164,8 @@ TEST(walls_anywhere)
 }
 
 TEST_MAIN(cmocka_unit_test(tilts_of_either_sign), cmocka_unit_test(atoms_on_the_walls),
-          cmocka_unit_test(any_number_of_slabs), cmocka_unit_test(ranks_that_are_their_own_neighbours),
+          cmocka_unit_test(any_number_of_slabs),
+          cmocka_unit_test(ranks_that_are_their_own_neighbours),
           cmocka_unit_test(nodes_of_any_size), cmocka_unit_test(walls_anywhere),
           cmocka_unit_test(meshes_with_odd_sizes_and_few_planes),
           cmocka_unit_test(molecules_far_from_the_box),

@@ -112,8 +112,10 @@ static tes_fft_shape slab_shape(const tes_mesh_split *split, int slab, tes_backe
     tes_fft_shape shape = {.size = {size[0], size[1], size[2]},
                            .planes = tes_slab_share(split, 0, slab).count,
                            .rows = tes_slab_share(split, 1, slab).count};
-    shape.charges = shape.potential =
-        tes_reserve_reals(backend, NULL, (int64_t)shape.planes * size[1] * size[2]);
+    const int64_t points = (int64_t)shape.planes * size[1] * size[2];
+    shape.charges = tes_reserve_reals(backend, NULL, points);
+    shape.potential = tes_reserve_reals(backend, NULL, points);
+    backend->ops->zero(backend, shape.charges, (size_t)points * backend->real_bytes);
     shape.by_plane = tes_reserve_reals(backend, NULL, line * shape.planes * size[1]);
     shape.by_row = tes_reserve_reals(backend, NULL, line * size[0] * shape.rows);
     return shape;

@@ -83,8 +83,8 @@ typedef struct {
     const tes_piece *piece;
     int pieces;
     int size[3];
-    void *buffer, *slab;
-    bool adding; /**< Into the slab, rather than copying out of it. */
+    void *buffer, *charges, *potential;
+    bool adding; /**< To the slab's charges. Otherwise it takes the potential, and clears them. */
 } tes_slab_copy_args;
 
 /** For each point of the buffer. */
@@ -103,11 +103,13 @@ TES_PASS(slab_copy)
     const int64_t x = brick->origin[0] + row / brick->extent[1];
     const int y = tes_modulo(brick->origin[1] + row % brick->extent[1], args->size[1]);
     const int z = tes_modulo(brick->origin[2] + within % brick->extent[2], args->size[2]);
-    tes_real *point = (tes_real *)args->slab + (x * args->size[1] + y) * args->size[2] + z;
-    if (args->adding)
-        tes_atomic_add(point, ((tes_real *)args->buffer)[item]);
-    else
-        ((tes_real *)args->buffer)[item] = *point;
+    const int64_t point = (x * args->size[1] + y) * args->size[2] + z;
+    if (args->adding) {
+        tes_atomic_add((tes_real *)args->charges + point, ((tes_real *)args->buffer)[item]);
+        return;
+    }
+    ((tes_real *)args->buffer)[item] = ((tes_real *)args->potential)[point];
+    ((tes_real *)args->charges)[point] = 0;
 }
 
 typedef struct {
