@@ -39,7 +39,7 @@ static void say(const tes_watchdog *watchdog, int tag)
     MPI_Request request;
     MPI_Isend(NULL, 0, MPI_BYTE, watchdog->listener, tag, watchdog->comm, &request);
     MPI_Request_free(&request);
-}
+} // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a wait could block on a silent listener.
 
 /* Returns the last tag that has arrived, or -1. */
 static int listen_once(const tes_watchdog *watchdog)

@@ -14,7 +14,7 @@ typedef struct tes_watchdog tes_watchdog;
 
 /** Queued work may take this many timeouts. It is longer than one, so that a silent rank is named
  *  before those that wait for it give up. */
-enum { TES_TIMEOUTS_FOR_WORK = 5 };
+#define TES_TIMEOUTS_FOR_WORK 5
 
 /** Needs MPI_THREAD_MULTIPLE. `timeout` is in seconds. Collective. */
 tes_watchdog *tes_watchdog_start(MPI_Comm comm, double timeout);

@@ -17,13 +17,14 @@ typedef struct {
     /** Unless NCCL keeps the communicators in order, each operation waits for the one before. */
     cudaEvent_t last_operation;
     bool has_operation; /**< Whether there is one to wait for, within this recording if any. */
+    bool replaying;
 } tes_transport;
 
 typedef struct {
     tes_backend base;
     cudaStream_t stream[TES_LANES];
     cudaEvent_t event[TES_LANES];
-    cudaGraphExec_t recording;
+    cudaGraphExec_t recording[TES_RECORDINGS];
     TES_ARRAY(cudaEvent_t) stamps;
     tes_transport transport;
     void *work; /**< For CUB. */
@@ -42,9 +43,16 @@ void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES]);
 /** Collective. */
 void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog);
 void tes_disconnect(tes_transport *transport);
+
+/** Call before each replay, and before each recording. Local. */
+void tes_transport_replaying(tes_transport *transport, bool replaying);
+
 void tes_exchange_gpu(tes_backend *backend, const tes_messages *sends,
                       const tes_messages *receives);
 void tes_sum_gpu(tes_backend *backend, const void *from, void *to, int count, size_t real_bytes);
+
+void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void *context);
+void tes_replay_gpu(tes_backend *backend, int number);
 
 tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape);
 void tes_fft_gpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage);

@@ -1,4 +1,4 @@
-/* The GPU back end's table: memory, streams and graphs, and the calls to the launchers. */
+/* The GPU back end's table: memory and streams, and the calls to the launchers. */
 #include <stdlib.h>
 
 #include "gpu/context.h"
@@ -148,48 +148,12 @@ static double stamped(tes_backend *backend, int number)
     return milliseconds / 1000;
 }
 
-/* Most recordings differ from the last in their counts alone, and updating takes less time. */
-static void instantiate(tes_gpu *gpu, cudaGraph_t graph)
-{
-    if (gpu->recording) {
-        cudaGraphExecUpdateResultInfo outcome;
-        const cudaError_t result = cudaGraphExecUpdate(gpu->recording, graph, &outcome);
-        if (result != cudaErrorGraphExecUpdateFailure) {
-            tes_check_cuda(result, "cudaGraphExecUpdate");
-            return;
-        }
-        cudaGetLastError(); /* Clears it. */
-        TES_CUDA(cudaGraphExecDestroy(gpu->recording));
-    }
-    TES_CUDA(cudaGraphInstantiateWithFlags(&gpu->recording, graph,
-                                           cudaGraphInstantiateFlagUseNodePriority));
-}
-
-/* An event cannot be waited for across a recording's ends, where all lanes have joined anyway. */
-static void record(tes_backend *backend, void (*work)(void *), void *context)
-{
-    tes_gpu *gpu = (tes_gpu *)backend;
-    cudaGraph_t graph;
-    TES_CUDA(cudaStreamBeginCapture(gpu->stream[TES_LANE_MAIN], cudaStreamCaptureModeThreadLocal));
-    gpu->transport.has_operation = false;
-    work(context);
-    gpu->transport.has_operation = false;
-    TES_CUDA(cudaStreamEndCapture(gpu->stream[TES_LANE_MAIN], &graph));
-    instantiate(gpu, graph);
-    TES_CUDA(cudaGraphDestroy(graph));
-}
-
-static void replay(tes_backend *backend)
-{
-    const tes_gpu *gpu = (tes_gpu *)backend;
-    TES_CUDA(cudaGraphLaunch(gpu->recording, gpu->stream[TES_LANE_MAIN]));
-}
-
 static void destroy(tes_backend *backend)
 {
     tes_gpu *gpu = (tes_gpu *)backend;
     /* NCCL waits for the graphs that hold its operations to go. */
-    if (gpu->recording) TES_CUDA(cudaGraphExecDestroy(gpu->recording));
+    for (int k = 0; k < TES_RECORDINGS; k++)
+        if (gpu->recording[k]) TES_CUDA(cudaGraphExecDestroy(gpu->recording[k]));
     tes_disconnect(&gpu->transport);
     for (int64_t k = 0; k < gpu->stamps.count; k++) TES_CUDA(cudaEventDestroy(gpu->stamps.at[k]));
     free(gpu->stamps.at);
@@ -224,8 +188,8 @@ static const tes_backend_ops OPS = {
     .finish = finish,
     .stamp = stamp,
     .stamped = stamped,
-    .record = record,
-    .replay = replay,
+    .record = tes_record_gpu,
+    .replay = tes_replay_gpu,
     .destroy = destroy,
 };
 
@@ -235,12 +199,15 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
     gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
     tes_select_device(comm, options->notices, gpu->base.hardware);
 
-    /* The mesh is a long chain of short kernels, so it must not queue behind the pairs. */
+    /* The mesh is the longest chain of short kernels, so it must queue behind no pairs, not even
+     * the ghosts'. Lower numbers go first. */
     int lowest, highest;
     TES_CUDA(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    const int priority[TES_LANES] = {
+        [TES_LANE_MAIN] = lowest, [TES_LANE_BOUNDARY] = highest + 1, [TES_LANE_MESH] = highest};
     for (int lane = 0; lane < TES_LANES; lane++) {
         TES_CUDA(cudaStreamCreateWithPriority(&gpu->stream[lane], cudaStreamNonBlocking,
-                                              lane == TES_LANE_MAIN ? lowest : highest));
+                                              priority[lane]));
         TES_CUDA(cudaEventCreateWithFlags(&gpu->event[lane], cudaEventDisableTiming));
     }
     if (options->connects) tes_connect(&gpu->transport, comm, options->watchdog);

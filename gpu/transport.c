@@ -41,6 +41,7 @@ void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog
 {
     /* Registering buffers would cost more than it saves, since recordings are short-lived. */
     setenv("NCCL_GRAPH_REGISTER", "0", 0);
+    setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", 0); /* See tes_transport_replaying(). */
     if (!nccl_keeps_order(comm))
         TES_CUDA(cudaEventCreateWithFlags(&transport->last_operation, cudaEventDisableTiming));
     for (int k = 0; k < TES_COMMUNICATORS; k++) {
@@ -61,9 +62,19 @@ void tes_disconnect(tes_transport *transport)
     if (transport->last_operation) TES_CUDA(cudaEventDestroy(transport->last_operation));
 }
 
+/* NCCL can keep replayed and plain operations in order, but the events that it adds to a graph for
+ * that stall the host at each launch. Here the two kinds are never under way together. The wait
+ * covers NCCL's own streams, on which recording may copy its work lists. */
+void tes_transport_replaying(tes_transport *transport, bool replaying)
+{
+    if (transport->nccl[0] && transport->replaying != replaying) TES_CUDA(cudaDeviceSynchronize());
+    transport->replaying = replaying;
+}
+
 static ncclComm_t begin_operation(tes_backend *backend)
 {
-    const tes_transport *transport = &((tes_gpu *)backend)->transport;
+    tes_transport *transport = &((tes_gpu *)backend)->transport;
+    tes_transport_replaying(transport, false);
     if (transport->has_operation)
         TES_CUDA(cudaStreamWaitEvent(tes_queue_of(backend).stream, transport->last_operation, 0));
     return transport

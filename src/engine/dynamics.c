@@ -59,6 +59,7 @@ tes_status tes_prepare_dynamics(tes_simulation *sim, tes_error *err)
                         found.unconverged - 1);
     sim->start_clock = found.clock;
     tes_pace_start(&sim->pace, &found.motion.speed);
+    tes_broadcast(sim->comm, &sim->pace, sizeof sim->pace); /* See review(). */
     return TES_OK;
 }
 
@@ -91,6 +92,20 @@ static bool is_sane(const findings *found, int steps)
            found->motion.moved.largest < RUNAWAY_MOVE * steps;
 }
 
+/* Rank 0's verdict holds, because hosts of different kinds may round differently, and ranks that
+ * took different spans would hang. */
+static bool review(tes_simulation *sim, const findings *found, int steps)
+{
+    struct {
+        tes_pace pace;
+        bool stands;
+    } verdict = {.pace = sim->pace};
+    verdict.stands = tes_pace_review(&verdict.pace, &found->motion, steps);
+    tes_broadcast(sim->comm, &verdict, sizeof verdict);
+    sim->pace = verdict.pace;
+    return verdict.stands;
+}
+
 static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
 {
     for (;;) {
@@ -98,7 +113,7 @@ static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
         tes_queue_span(sim, steps);
         const findings found = inspect(sim);
         const bool sane = is_sane(&found, steps);
-        if (sane && tes_pace_review(&sim->pace, &found.motion, steps)) {
+        if (sane && review(sim, &found, steps)) {
             sim->steps += steps;
             sim->profile.steps += steps;
             sim->start_clock = found.clock;

@@ -6,18 +6,18 @@ typedef struct {
     double pair;   /* For each atom, times the density and the cube of the inner list's radius. */
     double weight; /* For each point that an atom spreads to and gathers from. */
     double atom;   /* Terms, integration and sorting. */
-    double ghost;  /* Beyond its pairs, which one rank or another has to compute anyway. */
+    double ghost;  /* Copying it, and the shorter lists that it causes. */
     double point;  /* Transformed both ways. */
     double stage;  /* What one more kernel adds to a chain, on a busy device. */
     double stall;  /* What one exchange takes from the computing. */
 } rates;
 
-static const rates H100_MIXED = {34e-6, 5.8e-12, 1.1e-12, 135e-12, 100e-12, 35e-12, 6e-6, 4e-6};
-static const rates H100_DOUBLE = {34e-6, 60e-12, 8e-12, 200e-12, 200e-12, 70e-12, 6e-6, 4e-6};
-static const rates ONE_CORE = {0, 30e-9, 3e-9, 200e-9, 50e-9, 20e-9, 0, 0};
+static const rates H100_MIXED = {35e-6, 5.8e-12, 1.1e-12, 135e-12, 500e-12, 35e-12, 6e-6, 1.5e-6};
+static const rates H100_DOUBLE = {35e-6, 60e-12, 17e-12, 800e-12, 3e-9, 70e-12, 6e-6, 1.5e-6};
+static const rates ONE_CORE = {0, 45e-9, 4.5e-9, 300e-9, 100e-9, 17e-9, 0, 0};
 
 /* Kernels in a row, exchanges apart. */
-enum { HALO_STAGES = 4, WHOLE_MESH_STAGES = 9, SLAB_STAGES = 14 };
+static const double HALO_STAGES = 4, WHOLE_MESH_STAGES = 9, SLAB_STAGES = 14;
 
 /* A repartition comes about this often, and the hosts then meet this many times. */
 static const double SPAN = 90, HOST_COLLECTIVES = 8;
@@ -147,5 +147,5 @@ double tes_forecast_memory(const tes_model *model, const tes_layout *layout, con
                                  atoms_within(model, layout->pace.inner.width));
     const double terms = (double)(model->terms) / (double)model->atoms;
     return load->atoms * (190 + 12 * real + 32 * terms + lists) + load->ghosts * (200 + 14 * real) +
-           real * (2 * load->brick_points + load->piece_points + 4.5 * load->transformed_points);
+           real * (2 * load->brick_points + load->piece_points + 5.5 * load->transformed_points);
 }

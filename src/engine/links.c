@@ -30,11 +30,15 @@ static double slowest_seconds(ring *r, int repeats, bool replayed)
 {
     tes_backend *backend = r->backend;
     r->repeats = repeats;
-    if (replayed) backend->ops->record(backend, queue_exchanges, r);
+    if (replayed) {
+        backend->ops->record(backend, 0, queue_exchanges, r);
+        backend->ops->replay(backend, 0); /* The first replay also uploads it. */
+        backend->ops->finish(backend);
+    }
     MPI_Barrier(r->comm);
     backend->ops->stamp(backend, 0);
     if (replayed)
-        backend->ops->replay(backend);
+        backend->ops->replay(backend, 0);
     else
         queue_exchanges(r);
     backend->ops->stamp(backend, 1);

@@ -22,11 +22,11 @@ static void replay_rounds(tes_simulation *sim, int steps)
     tes_backend *backend = sim->backend;
     const int round = sim->pace.prune_every;
     if (steps >= round && (sim->recorded_steps != round || sim->recorded_moves != backend->moves)) {
-        backend->ops->record(backend, queue_whole_round, sim);
+        backend->ops->record(backend, 0, queue_whole_round, sim);
         sim->recorded_steps = round;
         sim->recorded_moves = backend->moves;
     }
-    for (; steps >= round; steps -= round) backend->ops->replay(backend);
+    for (; steps >= round; steps -= round) backend->ops->replay(backend, 0);
     queue_round(sim, steps);
 }
 
@@ -35,19 +35,23 @@ static void queue_plain_step(void *sim)
     tes_queue_step(sim, false);
 }
 
-/* A recording holds the sizes of its messages, so each span makes its own, of one step only. The
- * step before it has opened every connection, and keeps the device busy meanwhile. */
+static void queue_pruning_step(void *sim)
+{
+    tes_queue_step(sim, true);
+}
+
+/* A recording holds the sizes of its messages, so each span makes its own, of single steps. The
+ * step before them opens every connection, and keeps the device busy meanwhile. */
 static void replay_steps(tes_simulation *sim, int steps)
 {
+    enum { PLAIN, PRUNING };
     tes_backend *backend = sim->backend;
-    for (int step = 0; step < steps; step++) {
-        if (step % sim->pace.prune_every == 0) {
-            tes_queue_step(sim, true);
-            continue;
-        }
-        if (step == 1) backend->ops->record(backend, queue_plain_step, sim);
-        backend->ops->replay(backend);
-    }
+    const int round = sim->pace.prune_every;
+    queue_pruning_step(sim);
+    if (round > 1) backend->ops->record(backend, PLAIN, queue_plain_step, sim);
+    if (steps > round) backend->ops->record(backend, PRUNING, queue_pruning_step, sim);
+    for (int step = 1; step < steps; step++)
+        backend->ops->replay(backend, step % round == 0 ? PRUNING : PLAIN);
 }
 
 static void queue_steps(tes_simulation *sim, int steps)
@@ -62,8 +66,8 @@ static void queue_steps(tes_simulation *sim, int steps)
             tes_queue_step(sim, step % sim->pace.prune_every == 0);
 }
 
-/* The sample is the last round. By then the host is well ahead, and the device never waits for it.
- */
+/* The sample is the last round, so that the host is ahead by then. Messages would make it wait in
+ * the middle of a phase, so there it waits first. */
 void tes_queue_span(tes_simulation *sim, int steps)
 {
     const int round = sim->pace.prune_every;
@@ -71,6 +75,7 @@ void tes_queue_span(tes_simulation *sim, int steps)
     tes_clear_forces(sim);
     queue_steps(sim, steps - sampled);
     if (sampled == 0) return;
+    if (sim->layout.exchanges) sim->backend->ops->finish(sim->backend);
     tes_profile_begin_sample(&sim->profile);
     queue_round(sim, sampled);
     tes_profile_end_sample(&sim->profile, sampled, round);

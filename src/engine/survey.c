@@ -94,8 +94,8 @@ static void load_exports(const tes_layout *layout, int rank, const exporter *fro
         atoms += from->atoms[k];
         if (k + 1 < from->outlets.count && outlet[k + 1].rank == outlet[k].rank) continue;
         loads[outlet[k].rank].ghosts += atoms;
-        tes_load_message(layout, TES_FLOW_HALO, rank, outlet[k].rank, atoms * TES_POINT_REALS,
-                         loads);
+        tes_load_message(layout, TES_FLOW_HALO, rank, outlet[k].rank,
+                         atoms * (double)TES_POINT_REALS, loads);
         atoms = 0;
     }
 }

@@ -21,6 +21,8 @@ typedef struct tes_fft tes_fft;
 /** Queues that may run side by side. */
 typedef enum { TES_LANE_MAIN, TES_LANE_BOUNDARY, TES_LANE_MESH, TES_LANES } tes_lane;
 
+enum { TES_RECORDINGS = 2 };
+
 /** Messages between two ranks match in the order given. Empty ones are skipped. */
 typedef struct {
     int peer;
@@ -110,10 +112,11 @@ typedef struct {
     void (*stamp)(tes_backend *, int number);
     /** The seconds from stamp 0 to another, once the lanes have passed both. */
     double (*stamped)(tes_backend *, int number);
-    /** Records what `work` queues, without running it, in place of the last recording. NULL where
-     *  that gains nothing, and `replay` with it. */
-    void (*record)(tes_backend *, void (*work)(void *), void *context);
-    void (*replay)(tes_backend *);
+    /** Records what `work` queues, without running it, under a number below TES_RECORDINGS. NULL
+     *  where that gains nothing, and `replay` with it. Where there are messages, the host waits at
+     *  each change between replaying and recording or sending. */
+    void (*record)(tes_backend *, int number, void (*work)(void *), void *context);
+    void (*replay)(tes_backend *, int number);
 
     void (*destroy)(tes_backend *);
 } tes_backend_ops;

@@ -59,7 +59,9 @@ def test_scaling_becomes_a_table_and_a_plot(water, tmp_path, kind, words, growth
 
 def test_scaling_names_a_foreign_file(tmp_path):
     (tmp_path / "other.json").write_text("{}")
-    assert "other.json is not" in execute(JOBS / "scaling", tmp_path / "other.json", status=1).stderr
+    assert (
+        "other.json is not" in execute(JOBS / "scaling", tmp_path / "other.json", status=1).stderr
+    )
 
 
 def selfcheck(folder, files, device, program, status):
@@ -74,7 +76,9 @@ def test_selfcheck_passes_and_measures(water, tmp_path, device):
 
 
 def test_selfcheck_sees_ranks_that_differ(water, tmp_path):
-    text = f'[[ $OMPI_COMM_WORLD_SIZE$1 == 2energy ]] && set -- "$@" --mesh pme\nexec {PROGRAM} "$@"'
+    text = (
+        f'[[ $OMPI_COMM_WORLD_SIZE$1 == 2energy ]] && set -- "$@" --mesh pme\nexec {PROGRAM} "$@"'
+    )
     shown = selfcheck(tmp_path, water, "cpu", write_script(tmp_path / "faulty", text), 1)
     assert "FAILED slabs, RMS force" in shown
 
@@ -100,7 +104,9 @@ def test_bind_takes_the_nearest_cores_and_port(tmp_path, seat, visible, gpu, por
         first = attach(f"class/infiniband/mlx5_{k}", switch, f"nic{k}") / "ports/1"
         first.mkdir(parents=True)
         (first / "state").write_text(state + "\n")
-    write_script(tmp_path / "bin/nvidia-smi", '[[ $1 == -i ]] && echo "00000000:$2B:00.0" || seq 0 1')
+    write_script(
+        tmp_path / "bin/nvidia-smi", '[[ $1 == -i ]] && echo "00000000:$2B:00.0" || seq 0 1'
+    )
 
     env = {
         "SYSFS": str(tmp_path),
