@@ -77,14 +77,23 @@ static double mesh_cost(const tes_model *model, const tes_layout *layout, const 
     return forecast.step + forecast.mesh_chain / 10;
 }
 
+/* The next lower count that is the least for the thickness of its thickest slab. */
+static int fewer_slabs(int slabs, int planes)
+{
+    if (slabs <= 1) return slabs - 1;
+    const int thickest = (planes + slabs - 2) / (slabs - 1);
+    return (planes + thickest - 1) / thickest;
+}
+
 /* Tries the most slabs that have any work, fewer and fewer, and at last `fewest`. */
 static int cheapest_slabs(const tes_model *model, tes_layout layout, int fewest)
 {
     tes_domain domain = tes_domain_make(&model->box, layout.grid.bricks, layout.loopback);
     int *slabs = &layout.split.slabs;
-    int best = tes_min(domain.ranks, tes_max(layout.split.size[0], layout.split.size[1]));
+    const int planes = tes_max(layout.split.size[0], layout.split.size[1]);
+    int best = tes_min(domain.ranks, planes);
     double least = INFINITY;
-    for (*slabs = best; *slabs >= fewest; *slabs -= 1 + *slabs / 16) {
+    for (*slabs = best; *slabs >= fewest; *slabs = fewer_slabs(*slabs, planes)) {
         const double cost = mesh_cost(model, &layout, &domain);
         if (cost >= least) continue;
         least = cost;
