@@ -1,7 +1,6 @@
 #include "decomp/outlets.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Covers the rounding of fractional coordinates. */
 static const double MARGIN = 1e-6;

@@ -4,12 +4,6 @@
 #include "tests/support/harness.h"
 #include "tests/support/systems.h"
 
-/* NCCL connects anew at each. */
-static bool starts_are_slow(void)
-{
-    return test_options().device == TES_DEVICE_GPU;
-}
-
 /* With even walls, which the tests can aim at. */
 static void assert_every_grid_agrees(tes_input *input)
 {
@@ -24,7 +18,8 @@ static void assert_every_grid_agrees(tes_input *input)
 
 TEST(tilts_of_either_sign)
 {
-    for (int signs = 0; signs < 8; signs += starts_are_slow() ? 5 : 1) {
+    const bool is_slow = test_options().device == TES_DEVICE_GPU; /* Each start connects anew. */
+    for (int signs = 0; signs < 8; signs += is_slow ? 5 : 1) {
         const tes_box box = tilted_box(2.2, signs & 1 ? 0.45 : -0.3, signs & 2 ? 0.35 : -0.5,
                                        signs & 4 ? 0.5 : -0.4);
         tes_input input = mixture(box, 0.7, 1, signs);

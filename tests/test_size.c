@@ -11,9 +11,10 @@ typedef struct {
 static void compare(void *context, int64_t first, int count, const tes_dvec *found)
 {
     comparison *c = context;
-    for (int k = 0; k < count; k++)
-        c->worst =
-            fmax(c->worst, tes_length(tes_subtract(found[k], c->wanted[(first + k) % c->atoms])));
+    for (int k = 0; k < count; k++) {
+        const double error = tes_length(tes_subtract(found[k], c->wanted[(first + k) % c->atoms]));
+        if (isnan(error) || error > c->worst) c->worst = error;
+    }
 }
 
 /* The square of the atoms overflows from 46,341 on, and that of blocks of 32 from 1,482,881. */

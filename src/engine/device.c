@@ -10,8 +10,8 @@ static void notify(MPI_Comm comm, const tes_options *options, const char *text, 
         fprintf(options->notices, "tessera: note: %s%s\n", text, detail);
 }
 
-tes_status tes_choose_device(MPI_Comm comm, const tes_options *options, bool *is_gpu,
-                             tes_error *err)
+static tes_status choose_device(MPI_Comm comm, const tes_options *options, bool *is_gpu,
+                                tes_error *err)
 {
     *is_gpu = false;
     if (options->device != TES_DEVICE_CPU) {
@@ -27,11 +27,26 @@ tes_status tes_choose_device(MPI_Comm comm, const tes_options *options, bool *is
     return TES_OK;
 }
 
-tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_machine *machine)
+tes_status tes_find_machine(MPI_Comm comm, const tes_options *options, tes_machine *machine,
+                            MPI_Comm *by_node, tes_error *err)
+{
+    bool is_gpu;
+    TES_TRY(choose_device(comm, options, &is_gpu, err));
+    int per_node;
+    *by_node = tes_order_by_node(comm, &per_node);
+    const tes_status status = tes_agree(
+        comm, tes_describe_machine(options, is_gpu, tes_rank_count(comm), per_node, machine, err),
+        err);
+    if (status != TES_OK) MPI_Comm_free(by_node);
+    return status;
+}
+
+tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_machine *machine,
+                              bool connects)
 {
     if (!machine->is_gpu) return tes_cpu_create(comm);
     const tes_gpu_options gpu = {.real_bytes = machine->real_bytes,
-                                 .connects = machine->ranks > 1 || options->loopback,
+                                 .connects = connects,
                                  .notices = options->notices,
                                  .watchdog = options->watchdog};
     return tes_gpu_create(comm, &gpu);

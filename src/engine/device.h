@@ -5,12 +5,12 @@
 #include "engine/layout.h"
 #include "model/backend.h"
 
-/** Every rank gets the same answer. */
-TES_NODISCARD tes_status tes_choose_device(MPI_Comm comm, const tes_options *options, bool *is_gpu,
-                                           tes_error *err);
+/** Every rank gets the same answer. On success `by_node` is tes_order_by_node()'s, to be freed. */
+TES_NODISCARD tes_status tes_find_machine(MPI_Comm comm, const tes_options *options,
+                                          tes_machine *machine, MPI_Comm *by_node, tes_error *err);
 
-/** `comm` must outlive the back end. */
-tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options,
-                              const tes_machine *machine);
+/** `comm` must outlive the back end. `connects` says whether there will be messages. */
+tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_machine *machine,
+                              bool connects);
 
 #endif

@@ -73,9 +73,7 @@ static tes_link measure(ring *r)
 static void measure_both(MPI_Comm by_node, const tes_options *options, tes_machine *machine)
 {
     const int rank = tes_rank(by_node), ranks = machine->ranks, per_node = machine->per_node;
-    tes_options connected = *options;
-    connected.loopback = true;
-    ring r = {.comm = by_node, .backend = tes_open_backend(by_node, &connected, machine)};
+    ring r = {.comm = by_node, .backend = tes_open_backend(by_node, options, machine, true)};
     r.out = tes_reserve(r.backend, NULL, LARGE_BYTES);
     r.in = tes_reserve(r.backend, NULL, LARGE_BYTES);
     TES_ZERO(r.backend, r.out, LARGE_BYTES);
@@ -96,17 +94,11 @@ static void measure_both(MPI_Comm by_node, const tes_options *options, tes_machi
 tes_status tes_measure_links(MPI_Comm comm, const tes_options *options, tes_machine *machine,
                              tes_error *err)
 {
-    bool is_gpu;
-    TES_TRY(tes_choose_device(comm, options, &is_gpu, err));
-    int per_node;
-    MPI_Comm by_node = tes_order_by_node(comm, &per_node);
-    const tes_status status =
-        tes_describe_machine(options, is_gpu, tes_rank_count(comm), per_node, machine, err);
-    if (status == TES_OK) {
-        tes_watchdog_expect(is_gpu ? options->watchdog : NULL, true);
-        measure_both(by_node, options, machine);
-        tes_watchdog_expect(options->watchdog, false);
-    }
+    MPI_Comm by_node;
+    TES_TRY(tes_find_machine(comm, options, machine, &by_node, err));
+    tes_watchdog_expect(options->watchdog, machine->is_gpu);
+    measure_both(by_node, options, machine);
+    tes_watchdog_expect(options->watchdog, false);
     MPI_Comm_free(&by_node);
-    return status;
+    return TES_OK;
 }

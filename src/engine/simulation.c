@@ -9,14 +9,11 @@
 static tes_status lay_out(tes_simulation *sim, MPI_Comm comm, const tes_options *options,
                           tes_error *err)
 {
-    bool is_gpu;
-    TES_TRY(tes_choose_device(comm, options, &is_gpu, err));
-    int per_node;
-    MPI_Comm by_node = tes_order_by_node(comm, &per_node);
     tes_machine machine;
-    tes_status status =
-        tes_describe_machine(options, is_gpu, tes_rank_count(comm), per_node, &machine, err);
-    if (status == TES_OK && tes_rank(comm) == 0)
+    MPI_Comm by_node;
+    TES_TRY(tes_find_machine(comm, options, &machine, &by_node, err));
+    tes_status status = TES_OK;
+    if (tes_rank(comm) == 0)
         status = tes_choose_layout(&sim->model, options, &machine,
                                    options->dynamics ? sim->integrator.dt : 0, &sim->layout, err);
     status = tes_agree(comm, status, err);
@@ -33,7 +30,7 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
 {
     const tes_model *model = &sim->model;
     const tes_layout *layout = &sim->layout;
-    sim->backend = tes_open_backend(sim->comm, options, &layout->machine);
+    sim->backend = tes_open_backend(sim->comm, options, &layout->machine, layout->exchanges);
     sim->watchdog = layout->machine.is_gpu ? options->watchdog : NULL;
     sim->profile.backend = sim->backend;
     sim->pace = layout->pace;

@@ -43,17 +43,22 @@ static void queue_boundary(tes_simulation *sim, tes_extras extras)
     queue_pairs(sim, TES_WITH_GHOSTS, extras);
 }
 
+static bool overlaps(const tes_simulation *sim)
+{
+    return sim->layout.overlaps && !sim->profile.isolates;
+}
+
 static void use_lane(tes_simulation *sim, tes_lane lane)
 {
-    sim->backend->lane = sim->layout.overlaps && !sim->profile.isolates ? lane : TES_LANE_MAIN;
+    sim->backend->lane = overlaps(sim) ? lane : TES_LANE_MAIN;
 }
 
 static void fork_lanes(tes_simulation *sim)
 {
     tes_profile_mark(&sim->profile, TES_NO_PHASE);
+    if (!overlaps(sim)) return;
     for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--) {
         use_lane(sim, (tes_lane)lane);
-        if (sim->backend->lane == TES_LANE_MAIN) return;
         sim->backend->ops->order(sim->backend, (tes_lane)lane, TES_LANE_MAIN);
         tes_profile_mark(&sim->profile, TES_NO_PHASE);
     }
@@ -61,7 +66,7 @@ static void fork_lanes(tes_simulation *sim)
 
 static void join_lanes(tes_simulation *sim)
 {
-    if (sim->backend->lane == TES_LANE_MAIN) return;
+    if (!overlaps(sim)) return;
     use_lane(sim, TES_LANE_MAIN);
     for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--)
         sim->backend->ops->order(sim->backend, TES_LANE_MAIN, (tes_lane)lane);
