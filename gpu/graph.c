@@ -1,8 +1,7 @@
 /* Recordings, as CUDA graphs. */
 #include "gpu/context.h"
 
-/* Most recordings differ from the last in their counts alone, and an update takes a tenth of the
- * time. */
+/* Most recordings differ from the last in their counts alone, and an update is much faster. */
 static void instantiate(cudaGraphExec_t *recording, cudaGraph_t graph)
 {
     if (*recording) {

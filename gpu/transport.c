@@ -39,7 +39,7 @@ static void check_network(void *context)
 
 void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog)
 {
-    /* Registering buffers would cost more than it saves, since recordings are short-lived. */
+    /* Recordings last one span, and each would register its buffers anew. */
     setenv("NCCL_GRAPH_REGISTER", "0", 0);
     setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", 0); /* See tes_transport_replaying(). */
     if (!nccl_keeps_order(comm))
