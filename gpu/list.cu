@@ -68,13 +68,13 @@ __device__ void write_masks(const tes_view &view, const tes_search &search, cons
 }
 
 __device__ void flush(const tes_view &view, const tes_search &search, const tes_pair_list &list,
-                      draft &d, bool last)
+                      draft &d, bool numbered)
 {
     const int with_lj = d.suspects + d.lj, count = with_lj + d.plain;
     __syncwarp();
     tes_segment segment = {};
     if (lane_id() == 0 && !tes_segment_open(&list, d.cluster, d.span, d.suspects, with_lj, count,
-                                            d.near, last, &segment))
+                                            d.near, numbered, &segment))
         segment.at = -1;
     segment.at = __shfl_sync(ALL_LANES, segment.at, 0);
     segment.masked = __shfl_sync(ALL_LANES, segment.masked, 0);
@@ -169,7 +169,7 @@ __global__ __launch_bounds__(WARPS *WARP,
         for (; wanted; wanted &= wanted - 1)
             search_image(view, search, list, d, atom, bounds, first + __ffs((int)wanted) - 1);
     }
-    flush(view, search, list, d, true);
+    flush(view, search, list, d, search.half);
 }
 
 } // namespace

@@ -62,7 +62,7 @@ static void store(const draft *d, const tes_pair_list *list)
     const int lj = (int)(d->masked.count + d->lj.count), count = lj + (int)d->plain.count;
     tes_segment segment;
     if (!tes_segment_open(list, d->cluster, d->search->cluster[d->cluster], (int)d->masked.count,
-                          lj, count, d->near, true, &segment))
+                          lj, count, d->near, d->search->half, &segment))
         return;
     uint8_t *masks = tes_segment_masks(list, &segment);
     for (int k = 0; k < segment.masked * TES_CHUNK; k++)

@@ -131,7 +131,8 @@ static int64_t build(tes_pair_list *list, tes_local *local, const tes_search *se
                 tes_reserve(backend, local->pool, (size_t)list->word_capacity * sizeof *list->pool);
         else
             TES_RESERVE(backend, list->pool, list->word_capacity);
-        tes_list_header header = {.segments = search->clusters, .inner_radius = inner_radius};
+        tes_list_header header = {.segments = search->half ? search->clusters : 0,
+                                  .inner_radius = inner_radius};
         TES_COPY(backend, list->header, &header, 1);
         backend->ops->build_list(backend, &local->view, search, list);
         TES_COPY(backend, &header, list->header, 1);

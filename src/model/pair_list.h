@@ -116,12 +116,14 @@ TES_INLINE int tes_whole_sectors(int words)
 }
 
 /** Takes room for a segment and enters it. False if the list is full; the header still counts it.
- *  Every cluster has a last segment, perhaps empty, under its own number, so that neighbours in the
- *  list are neighbours in space. Others go after those. */
+ *  Among owned atoms a cluster's last segment, perhaps empty, is `numbered` like the cluster, so
+ *  that neighbours in the list are neighbours in space. Most clusters meet no ghost, and an empty
+ *  segment still costs a launch, so any other is entered only if it has entries. */
 TES_INLINE bool tes_segment_open(const tes_pair_list *list, int cluster, tes_cluster span,
-                                 int masked, int lj, int count, int near, bool last,
+                                 int masked, int lj, int count, int near, bool numbered,
                                  tes_segment *segment)
 {
+    if (count == 0 && !numbered) return false;
     segment->cluster = cluster;
     segment->atoms = span.count;
     segment->lj_atoms = span.lj;
@@ -133,7 +135,7 @@ TES_INLINE bool tes_segment_open(const tes_pair_list *list, int cluster, tes_clu
     const int words = segment->masked * (TES_CHUNK / 4) + tes_whole_sectors(count) + segment->room;
     segment->at = tes_atomic_take(&list->header->words, words);
     tes_atomic_take(&list->header->near, near);
-    const int64_t number = last ? cluster : tes_atomic_take(&list->header->segments, 1);
+    const int64_t number = numbered ? cluster : tes_atomic_take(&list->header->segments, 1);
     if (number >= list->segment_capacity || segment->at + words > list->word_capacity) return false;
     list->segment[number] = *segment;
     return true;
