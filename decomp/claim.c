@@ -15,27 +15,35 @@ static tes_directory make_directory(tes_local *local)
     return directory;
 }
 
-int64_t tes_claim_terms(tes_terms *terms, tes_local *local, bool rigid)
+static int64_t claim_set(tes_terms *terms, tes_local *local, tes_directory directory, tes_set set)
 {
-    const tes_domain *domain = &local->domain;
-    const int64_t wanted =
-        rigid ? local->model->rigid_terms : local->model->terms - local->model->rigid_terms;
-    if (wanted == 0) return 0;
+    const bool *split = local->domain.split;
     tes_claim_args args = {
-        .directory = make_directory(local),
+        .directory = directory,
         .owned = local->owned,
-        .rigid = rigid,
-        .split = {domain->split[0], domain->split[1], domain->split[2]},
-        .terms = tes_counts_for(local, (int64_t)TES_TERM_KINDS * local->owned),
+        .set = set,
+        .split = {split[0], split[1], split[2]},
+        .terms = tes_counts_for(local, (int64_t)TES_TERM_BUCKETS * local->owned),
     };
     tes_each(local, TES_PASS_claim, &args, local->owned);
-    terms->count = tes_scan_counts(local, TES_TERM_KINDS * local->owned);
+    terms->count = tes_scan_counts(local, TES_TERM_BUCKETS * local->owned);
     args.term = TES_RESERVE(local->backend, terms->term, terms->count);
     double claimed[TES_TALLIES];
     tes_tally(local, TES_PASS_claim, &args, local->owned, claimed);
+    return (int64_t)claimed[0];
+}
 
-    int64_t total = (int64_t)claimed[0];
-    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT64_T, MPI_SUM, local->comm);
+int64_t tes_claim_terms(tes_terms terms[TES_SETS], tes_local *local, bool rigid)
+{
+    tes_directory directory = {0};
+    int64_t wanted = 0, total = 0;
+    for (int set = 0; set < TES_SETS; set++) {
+        if (local->model->set_size[set] == 0 || (set == TES_SET_RIGID) != rigid) continue;
+        if (wanted == 0) directory = make_directory(local);
+        wanted += local->model->set_size[set];
+        total += claim_set(&terms[set], local, directory, (tes_set)set);
+    }
+    if (wanted > 0) MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT64_T, MPI_SUM, local->comm);
     if (total > wanted) tes_abort("bug: %" PRId64 " terms have two owners", total - wanted);
     return wanted - total;
 }

@@ -8,11 +8,11 @@
 /** Zero-initialise it. */
 typedef struct {
     tes_term *term; /**< Sorted by kind. */
-    int count;
+    int count;      /**< Of records. */
 } tes_terms;
 
-/** Expands this rank's rigid terms, or its others, from the patterns. Returns how many of the
- *  system's no rank has, because they reach past the halo. Collective. */
-int64_t tes_claim_terms(tes_terms *terms, tes_local *local, bool rigid);
+/** Expands this rank's terms from the patterns: the rigid set, or all the others. Returns how many
+ * of the system's no rank has, because they reach past the halo. Collective. */
+int64_t tes_claim_terms(tes_terms terms[TES_SETS], tes_local *local, bool rigid);
 
 #endif

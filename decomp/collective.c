@@ -46,9 +46,7 @@ void tes_share_model(MPI_Comm comm, tes_model *model)
 {
     tes_broadcast(comm, model, sizeof *model);
     SHARE(model->forces, model->force_count);
-    SHARE(model->topology.pattern, model->sizes.patterns);
-    SHARE(model->topology.membership, model->sizes.memberships);
-    SHARE(model->topology.exclusion, model->sizes.exclusions);
-    SHARE(model->topology.term_type, model->sizes.term_types);
-    SHARE(model->topology.shape, model->sizes.shapes);
+    SHARE(model->parameters, model->parameter_count);
+#define SHARE_TABLE(type, name) SHARE(model->topology.name, model->sizes.name);
+    TES_TABLES(SHARE_TABLE)
 }

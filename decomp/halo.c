@@ -15,8 +15,8 @@ static void list_peers(const uint8_t *is_peer, int ranks, tes_peers *peers)
 void tes_halo_plan(tes_halo *halo, tes_local *local, double distance)
 {
     const tes_domain *domain = &local->domain;
-    halo->reach = tes_halo_reach_for(&domain->box, distance, local->model->group_radius);
-    tes_find_outlets(domain, &halo->reach, local->model->group_radius, &halo->outlets);
+    halo->reach = tes_halo_reach_for(&domain->box, distance, local->model->convoy_radius);
+    tes_find_outlets(domain, &halo->reach, local->model->convoy_radius, &halo->outlets);
     TES_RESERVE(local->backend, halo->outlet, halo->outlets.count);
     TES_COPY(local->backend, halo->outlet, halo->outlets.at, halo->outlets.count);
 
@@ -132,6 +132,70 @@ void tes_halo_return_forces(const tes_halo *halo, tes_local *local)
     move_field(halo, backend, halo->buffer, ghosts, size, false);
     backend->ops->zero(backend, ghosts, (size_t)local->ghosts * size);
     TES_EACH(local, halo_fold, halo->exports, halo->outlet, halo->exported, halo->buffer);
+}
+
+/* The same peers, with their counts of marked atoms. */
+static void count_marks(const tes_peers *all, const uint8_t *mark, tes_peers *marked)
+{
+    marked->count = 0;
+    for (int64_t k = 0; k < all->count; k++) {
+        tes_peer peer = {.rank = all->at[k].rank};
+        for (int atom = 0; atom < all->at[k].atoms; atom++) peer.atoms += *mark++;
+        TES_APPEND(*marked, peer);
+    }
+}
+
+static void return_marks(const tes_halo *halo, MPI_Comm comm, const uint8_t *wanted, uint8_t *asked)
+{
+    const tes_peer *taker = halo->takers.at, *giver = halo->givers.at;
+    const int takers = (int)halo->takers.count, givers = (int)halo->givers.count;
+    MPI_Request *requests = tes_allocate((size_t)takers + (size_t)givers, sizeof(MPI_Request));
+    for (int k = 0; k < takers; asked += taker[k++].atoms)
+        MPI_Irecv(asked, taker[k].atoms, MPI_BYTE, taker[k].rank, 0, comm, &requests[k]);
+    for (int k = 0; k < givers; wanted += giver[k++].atoms)
+        MPI_Isend(wanted, giver[k].atoms, MPI_BYTE, giver[k].rank, 0, comm, &requests[takers + k]);
+    MPI_Waitall(givers + takers, requests, MPI_STATUSES_IGNORE);
+    free(requests);
+}
+
+void tes_halo_narrow(const tes_halo *halo, tes_local *local, const uint8_t *wanted,
+                     tes_halo *narrow)
+{
+    tes_backend *backend = local->backend;
+    uint8_t *asked = tes_allocate((size_t)halo->exports, 1);
+    tes_export *exported = tes_allocate((size_t)halo->exports, sizeof *exported);
+    return_marks(halo, local->comm, wanted, asked);
+    count_marks(&halo->givers, wanted, &narrow->givers);
+    count_marks(&halo->takers, asked, &narrow->takers);
+    narrow->messages = tes_reallocate(
+        narrow->messages, (size_t)(halo->takers.count + halo->givers.count), sizeof(tes_message));
+
+    TES_COPY(backend, exported, halo->exported, halo->exports);
+    narrow->exports = 0;
+    for (int k = 0; k < halo->exports; k++)
+        if (asked[k]) exported[narrow->exports++] = exported[k];
+    TES_RESERVE(backend, narrow->exported, narrow->exports);
+    TES_COPY(backend, narrow->exported, exported, narrow->exports);
+    narrow->buffer =
+        tes_reserve(backend, narrow->buffer, (size_t)narrow->exports * sizeof(tes_dvec));
+    free(exported);
+    free(asked);
+}
+
+void tes_halo_send_vectors(const tes_halo *narrow, tes_local *local, tes_dvec *field)
+{
+    if (!tes_domain_exchanges(&local->domain)) return;
+    TES_EACH(local, halo_vector, narrow->exports, narrow->exported, field, narrow->buffer, true);
+    move_field(narrow, local->backend, narrow->buffer, field + local->owned_slots, sizeof *field,
+               true);
+}
+
+void tes_halo_return_vectors(const tes_halo *narrow, tes_local *local, tes_dvec *field)
+{
+    if (!tes_domain_exchanges(&local->domain)) return;
+    move_field(narrow, local->backend, narrow->buffer, field + local->owned_slots, sizeof *field,
+               false);
+    TES_EACH(local, halo_vector, narrow->exports, narrow->exported, field, narrow->buffer, false);
 }
 
 void tes_halo_free(tes_halo *halo)

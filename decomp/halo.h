@@ -37,6 +37,18 @@ void tes_halo_send_points(const tes_halo *halo, tes_local *local);
 /** Adds the forces on ghosts to their owners', and clears them. Collective. */
 void tes_halo_return_forces(const tes_halo *halo, tes_local *local);
 
+/** Makes `narrow` the part of a filled halo that holds the ghosts which `wanted`, on the host,
+ * marks. It serves the next two only, for which those ghosts follow the owned slots without gaps.
+ * Collective. */
+void tes_halo_narrow(const tes_halo *halo, tes_local *local, const uint8_t *wanted,
+                     tes_halo *narrow);
+
+/** Brings the ghosts' entries in a field by slot up to date. Collective. */
+void tes_halo_send_vectors(const tes_halo *narrow, tes_local *local, tes_dvec *field);
+
+/** Adds the ghosts' entries to their owners'. Collective. */
+void tes_halo_return_vectors(const tes_halo *narrow, tes_local *local, tes_dvec *field);
+
 void tes_halo_free(tes_halo *halo);
 
 #endif

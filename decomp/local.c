@@ -4,23 +4,20 @@
 
 #include "pass/buckets.h"
 
-#define UPLOAD(table, count)                   \
-    tes_upload(backend, model->topology.table, \
-               (size_t)model->sizes.count * sizeof *model->topology.table)
+#define UPLOAD(type, name) \
+    .name = tes_upload(backend, model->topology.name, (size_t)model->sizes.name * sizeof(type)),
 
 tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *model,
                          const tes_domain *domain)
 {
     tes_local local = {.comm = comm, .backend = backend, .model = model, .domain = *domain};
-    const tes_clock clock = {.step = model->step};
+    const tes_clock clock = {.step = model->step, .chain = model->chain};
     local.view = (tes_view){
-        .topology = {UPLOAD(pattern, patterns), UPLOAD(membership, memberships),
-                     UPLOAD(exclusion, exclusions), UPLOAD(term_type, term_types),
-                     UPLOAD(shape, shapes)},
+        .topology = {TES_TABLES(UPLOAD)},
         .box = tes_upload(backend, &domain->box, sizeof domain->box),
         .clock = tes_upload(backend, &clock, sizeof clock),
     };
-    TES_RESERVE(backend, local.view.energy, (model->force_count + 1) * TES_ENERGY_BINS);
+
     TES_RESERVE(backend, local.totals, TES_TALLIES);
     TES_ZERO(backend, local.totals, TES_TALLIES);
     tes_local_take_walls(&local);
@@ -48,6 +45,30 @@ void tes_tally(tes_local *local, tes_pass pass, const void *args, int count,
     TES_ZERO(backend, local->totals, TES_TALLIES);
     backend->ops->each(backend, pass, &local->view, args, count, local->totals);
     TES_COPY(backend, host_totals, local->totals, TES_TALLIES);
+}
+
+void tes_tally_all(tes_local *local, tes_pass pass, const void *args, int count,
+                   double host_totals[TES_TALLIES])
+{
+#define COUNTS_OF(name, sums, maxima) {sums, maxima},
+    static const int COUNTS[][2] = {TES_PASSES(COUNTS_OF)};
+    const int sums = COUNTS[pass][0], maxima = COUNTS[pass][1];
+    tes_tally(local, pass, args, count, host_totals);
+    if (sums) MPI_Allreduce(MPI_IN_PLACE, host_totals, sums, MPI_DOUBLE, MPI_SUM, local->comm);
+    if (maxima)
+        MPI_Allreduce(MPI_IN_PLACE, host_totals + sums, maxima, MPI_DOUBLE, MPI_MAX, local->comm);
+}
+
+void tes_local_sum(tes_local *local, double *values, int count)
+{
+    if (tes_domain_exchanges(&local->domain))
+        tes_sum(local->backend, values, values, count, sizeof *values);
+}
+
+const tes_nature *tes_local_natures(const tes_local *local, int layer)
+{
+    return layer ? local->view.topology.nature + (int64_t)(layer - 1) * local->model->patterns
+                 : NULL;
 }
 
 void tes_local_make_room(tes_local *local, int64_t owned)

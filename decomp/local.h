@@ -22,6 +22,8 @@ typedef struct {
 
     /** The owned atoms as they were at the last repartition. */
     tes_dvec *start_position, *start_velocity;
+    tes_baggage baggage; /**< Of no width, unless a caller gives it one. */
+    tes_dvec *spare_baggage;
 
     /** The largest block: the pair list's entries, and scratch from a migration to the next list.
      */
@@ -48,9 +50,24 @@ void tes_each(tes_local *local, tes_pass pass, const void *args, int count);
 #define TES_EACH(local, name, count, ...) \
     tes_each(local, TES_PASS_##name, &(const tes_##name##_args){__VA_ARGS__}, count)
 
+/** The same on another view of the atoms. */
+#define TES_EACH_IN(local, view, name, count, ...)                       \
+    (local)->backend->ops->each((local)->backend, TES_PASS_##name, view, \
+                                &(const tes_##name##_args){__VA_ARGS__}, count, (local)->totals)
+
 /** Runs a pass and waits for this rank's tallies. */
 void tes_tally(tes_local *local, tes_pass pass, const void *args, int count,
                double host_totals[TES_TALLIES]);
+
+/** The same for the tallies of all ranks. Collective. */
+void tes_tally_all(tes_local *local, tes_pass pass, const void *args, int count,
+                   double host_totals[TES_TALLIES]);
+
+/** Sums doubles in the back end's memory over the ranks, if steps send messages. Collective. */
+void tes_local_sum(tes_local *local, double *values, int count);
+
+/** A layer's natures by pattern, in the back end's memory, or NULL for the first layer. */
+const tes_nature *tes_local_natures(const tes_local *local, int layer);
 
 /** Makes room for more owned atoms, keeping those that are there. */
 void tes_local_make_room(tes_local *local, int64_t owned);

@@ -4,22 +4,40 @@
 
 #include "pass/order.h"
 
-/* A message for each rank that has a count, cut from consecutive parcels. */
-static tes_messages address(tes_parcel *parcels, const int *counts, int ranks)
+/* A message for each rank that has a count, cut from consecutive records. */
+static tes_messages address(char *records, size_t size, const int *counts, int ranks)
 {
     tes_messages messages = {0};
     for (int rank = 0; rank < ranks; rank++) {
-        const tes_message message = {rank, parcels, (size_t)counts[rank] * sizeof *parcels};
+        const tes_message message = {rank, records, (size_t)counts[rank] * size};
         if (counts[rank] > 0) TES_APPEND(messages, message);
-        parcels += counts[rank];
+        records += message.bytes;
     }
     return messages;
+}
+
+static void trade(tes_local *local, void *out, const int *leaving, void *in, const int *arriving,
+                  size_t size)
+{
+    const int ranks = local->domain.ranks;
+    const tes_messages sends = address(out, size, leaving, ranks),
+                       receives = address(in, size, arriving, ranks);
+    tes_exchange(local->backend, &sends, &receives);
+    free(sends.at);
+    free(receives.at);
+}
+
+/* Copies that of some atoms to the spare array. */
+static tes_dvec *gather_baggage(tes_local *local, const int32_t *source, int count)
+{
+    TES_RESERVE(local->backend, local->spare_baggage, (int64_t)count * local->baggage.width);
+    TES_EACH(local, carry, count, local->baggage, source, local->spare_baggage);
+    return local->spare_baggage;
 }
 
 /* Arrivals go after the atoms held, among which the departed remain. Returns the count of both. */
 static int trade_parcels(tes_local *local)
 {
-    tes_backend *backend = local->backend;
     const int ranks = local->domain.ranks, held = local->owned;
     int32_t *start = tes_allocate((size_t)ranks + 2, sizeof *start);
     int *leaving = tes_allocate((size_t)ranks, sizeof *leaving);
@@ -35,30 +53,32 @@ static int trade_parcels(tes_local *local)
     tes_parcel *out = tes_scratch(local, (size_t)(departures + arrivals) * sizeof *out);
     tes_parcel *in = out + departures;
 
-    const tes_messages sends = address(out, leaving, ranks),
-                       receives = address(in, arriving, ranks);
-    TES_EACH(local, depart, departures, local->sorting.sorted_value + staying, out);
-    tes_exchange(backend, &sends, &receives);
+    const int32_t *leaver = local->sorting.sorted_value + staying;
+    TES_EACH(local, depart, departures, leaver, out);
+    trade(local, out, leaving, in, arriving, sizeof *out);
     TES_EACH(local, arrive, (int)arrivals, in, held);
     local->owned = staying + (int)arrivals;
 
-    free(sends.at);
-    free(receives.at);
+    const int64_t width = local->baggage.width;
+    if (width > 0) {
+        TES_EXTEND(local->backend, local->baggage.at, (held + arrivals) * width);
+        trade(local, gather_baggage(local, leaver, departures), leaving,
+              local->baggage.at + held * width, arriving, (size_t)width * sizeof(tes_dvec));
+    }
     free(arriving);
     free(leaving);
     free(start);
     return held + (int)arrivals;
 }
 
-static void sort_by_tile(tes_local *local, const tes_grid *grid, int held, int32_t *tile_start)
+static void sort_by_tile(tes_local *local, const tes_tiling *tiling, int held)
 {
-    const int *size = grid->size, *tiles = grid->tiling.count;
+    const int *tiles = tiling->count;
     const int id_bits = tes_bits_for(local->model->atoms);
     const tes_sorting *sorting = tes_sorting_for(local, held);
-    TES_EACH(local, order_key, held, {size[0], size[1], size[2]}, grid->tiling, id_bits,
-             sorting->key, sorting->value);
+    TES_EACH(local, order_key, held, *tiling, id_bits, sorting->key, sorting->value);
     tes_sort_into_buckets(local, held, tiles[0] * tiles[1] * tiles[2], TES_LAYOUT_BITS + id_bits,
-                          tile_start);
+                          tiling->start);
 }
 
 /* Goes through a copy, which is kept as the start, so that the view's arrays never move. */
@@ -72,6 +92,11 @@ static void apply_order(tes_local *local)
     int32_t *anchors = tes_counts_for(local, owned);
     TES_EACH(local, reorder, owned, local->sorting.sorted_value, atoms, local->start_position,
              local->start_velocity, anchors);
+    if (local->baggage.width > 0) {
+        tes_dvec *sorted = gather_baggage(local, local->sorting.sorted_value, owned);
+        local->spare_baggage = local->baggage.at;
+        local->baggage.at = sorted;
+    }
     local->groups = tes_scan_counts(local, owned);
 
     TES_RESERVE(backend, local->view.group, local->groups);
@@ -80,13 +105,13 @@ static void apply_order(tes_local *local)
              anchors);
 }
 
-void tes_migrate(tes_local *local, const tes_grid *grid, int32_t *tile_start)
+void tes_migrate(tes_local *local, const tes_tiling *tiling)
 {
     const tes_sorting *sorting = tes_sorting_for(local, local->owned);
     local->ghosts = 0;
     TES_EACH(local, route, local->owned, local->walls, local->domain.rank, sorting->key,
              sorting->value);
     const int held = tes_domain_exchanges(&local->domain) ? trade_parcels(local) : local->owned;
-    sort_by_tile(local, grid, held, tile_start);
+    sort_by_tile(local, tiling, held);
     apply_order(local);
 }

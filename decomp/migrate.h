@@ -4,12 +4,8 @@
 
 #include "decomp/local.h"
 
-/**
- * Wraps the update groups, sends each to its owner however far that is, and sorts them by the
- * grid's tiles. Forgets the ghosts, and remembers the new start. Collective.
- *
- * @param tile_start  Receives each tile's first atom, and the count.
- */
-void tes_migrate(tes_local *local, const tes_grid *grid, int32_t *tile_start);
+/** Wraps the convoys, sends each to its owner however far that is, and sorts them into the tiles,
+ *  whose starts it fills. Forgets the ghosts, and remembers the new start. Collective. */
+void tes_migrate(tes_local *local, const tes_tiling *tiling);
 
 #endif

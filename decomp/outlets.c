@@ -5,12 +5,12 @@
 /* Covers the rounding of fractional coordinates. */
 static const double MARGIN = 1e-6;
 
-tes_halo_reach tes_halo_reach_for(const tes_box *box, double distance, double group_radius)
+tes_halo_reach tes_halo_reach_for(const tes_box *box, double distance, double convoy_radius)
 {
     return (tes_halo_reach){
         .height = {tes_box_height(box, 0), tes_box_height(box, 1), tes_box_height(box, 2)},
-        .distance = distance + group_radius + MARGIN,
-        .rectangular = box->edge[1].x == 0 && box->edge[2].x == 0 && box->edge[2].y == 0,
+        .distance = distance + convoy_radius + MARGIN,
+        .rectangular = tes_box_is_rectangular(box),
     };
 }
 
@@ -58,13 +58,13 @@ static places places_near(const tes_domain *home, const tes_domain *other, int a
     return near;
 }
 
-void tes_find_outlets(const tes_domain *domain, const tes_halo_reach *reach, double group_radius,
+void tes_find_outlets(const tes_domain *domain, const tes_halo_reach *reach, double convoy_radius,
                       tes_outlets *outlets)
 {
     /* Owned atoms stick out of a brick by up to the group radius, on the sending side too. */
     double pad[3];
     for (int axis = 0; axis < 3; axis++)
-        pad[axis] = (reach->distance + group_radius) / reach->height[axis];
+        pad[axis] = (reach->distance + convoy_radius) / reach->height[axis];
 
     outlets->count = 0;
     tes_domain other = *domain;

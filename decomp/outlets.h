@@ -10,10 +10,10 @@
 typedef TES_ARRAY(tes_outlet) tes_outlets;
 
 /** The halo that shows every owned atom all others within `distance` nm. */
-tes_halo_reach tes_halo_reach_for(const tes_box *box, double distance, double group_radius);
+tes_halo_reach tes_halo_reach_for(const tes_box *box, double distance, double convoy_radius);
 
 /** Replaces the list. It is sorted by rank, so that each rank's ghosts make one message. */
-void tes_find_outlets(const tes_domain *domain, const tes_halo_reach *reach, double group_radius,
+void tes_find_outlets(const tes_domain *domain, const tes_halo_reach *reach, double convoy_radius,
                       tes_outlets *outlets);
 
 #endif

@@ -23,9 +23,9 @@ static void flush(intake *in)
     in->count = 0;
 }
 
-static bool is_anchor(const tes_model *model, const tes_parcel *parcel)
+static bool is_leader(const tes_model *model, const tes_parcel *parcel)
 {
-    return model->topology.pattern[parcel->atom.pattern].member == 0;
+    return model->topology.pattern[parcel->atom.pattern].seat == 0;
 }
 
 static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64_t copy)
@@ -39,7 +39,7 @@ static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64
     for (int k = 0; k < count; k++) {
         const tes_dvec position = tes_add(chunk[k].position, offset);
         int edges[3];
-        if (is_anchor(model, &chunk[k]))
+        if (is_leader(model, &chunk[k]))
             mine = tes_owner(&domain->box, &walls, position, edges) == domain->rank;
         if (!mine) continue;
         in->kept[in->count] = chunk[k];
@@ -60,7 +60,7 @@ void tes_scatter(tes_local *local, const tes_parcel *parcels)
     for (int64_t first = 0; first < atoms;) {
         int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
         if (local->domain.rank == 0) {
-            while (first + count < atoms && !is_anchor(model, &parcels[first + count])) count--;
+            while (first + count < atoms && !is_leader(model, &parcels[first + count])) count--;
             memcpy(chunk, parcels + first, (size_t)count * sizeof *chunk);
         }
         tes_broadcast(local->comm, &count, sizeof count);

@@ -12,6 +12,7 @@ typedef struct {
 struct tes_fft {
     tes_fft_shape shape;
     plan forward, backward, rows;
+    int64_t work_bytes;
 };
 
 static void check_cufft(cufftResult result, const char *call)
@@ -53,8 +54,9 @@ tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape)
     for (int k = 0; k < TES_COUNT_OF(plans); k++) {
         size_t bytes = 0;
         if (plans[k].exists) CUFFT(cufftGetSize(plans[k].handle, &bytes));
-        backend->bytes += (int64_t)bytes;
+        fft->work_bytes += (int64_t)bytes;
     }
+    backend->bytes += fft->work_bytes;
     return fft;
 }
 
@@ -77,8 +79,10 @@ void tes_fft_gpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage)
                 stage == TES_FFT_ROWS_FORWARD ? CUFFT_FORWARD : CUFFT_INVERSE);
 }
 
-void tes_fft_destroy_gpu(TES_UNUSED tes_backend *backend, tes_fft *fft)
+void tes_fft_destroy_gpu(tes_backend *backend, tes_fft *fft)
 {
+    backend->ops->finish(backend);
+    backend->bytes -= fft->work_bytes;
     const plan plans[] = {fft->forward, fft->backward, fft->rows};
     for (int k = 0; k < TES_COUNT_OF(plans); k++)
         if (plans[k].exists) CUFFT(cufftDestroy(plans[k].handle));

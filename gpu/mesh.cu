@@ -14,11 +14,6 @@ constexpr int THREADS = 256;
 // Odd pitches spread neighbouring cells over the memory banks.
 constexpr int ROW_PITCH = TES_TILE_POINTS + 1, PLANE_PITCH = TES_TILE_POINTS * ROW_PITCH + 1;
 
-__host__ __device__ int tile_points(const tes_grid &grid)
-{
-    return grid.tiling.edge + 2 * grid.tiling.spare + grid.window.order - 1;
-}
-
 struct tile_frame {
     int first_atom, atoms;
     int points;    // Along each axis.
@@ -34,12 +29,13 @@ __device__ tile_frame open_tile(const tes_grid &grid, tile_map &map)
     const int number = (int)blockIdx.x, row = number / tiling.count[2];
     const int place[3] = {row / tiling.count[1], row % tiling.count[1], number % tiling.count[2]};
     tile_frame tile;
-    tile.first_atom = grid.tile_start[number];
-    tile.atoms = grid.tile_start[number + 1] - tile.first_atom;
-    tile.points = tile_points(grid);
+    tile.first_atom = tiling.start[number];
+    tile.atoms = tiling.start[number + 1] - tile.first_atom;
+    tile.points = grid.tile_points;
     TES_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        tile.corner[axis] = tiling.first[axis] + place[axis] * tiling.edge - tiling.spare;
+        const int first = tiling.first[axis] + place[axis] * tiling.edge;
+        tile.corner[axis] = (int)((float)first * grid.coarseness[axis]) - grid.spare;
         if ((int)threadIdx.x / WARP != axis || lane_id() >= tile.points) continue;
         const int index = tes_brick_index(&grid, axis, tile.corner[axis] + lane_id());
         map[axis][lane_id()] = index < grid.brick.extent[axis] ? index : -1;
@@ -311,7 +307,7 @@ void launch_tiles(const tile_function (&kernels)[3], cudaStream_t stream, const 
 {
 
     const int tiles = grid.tiling.count[0] * grid.tiling.count[1] * grid.tiling.count[2];
-    const size_t bytes = sizeof(float) * PLANE_PITCH * tile_points(grid);
+    const size_t bytes = sizeof(float) * PLANE_PITCH * grid.tile_points;
     kernels[grid.window.order - 4]<<<tiles, THREADS, bytes, stream>>>(view, grid);
 }
 

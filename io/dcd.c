@@ -34,7 +34,7 @@ static void write_at(tes_dcd *dcd, int64_t offset, const void *data, size_t byte
 /* Where the frame at hand has the record of an axis; axis -1 is its box. */
 static int64_t record_offset(const tes_dcd *dcd, int axis)
 {
-    const int64_t box = BOX_BYTES + 2 * MARK_BYTES;
+    const int64_t box = dcd->has_box ? BOX_BYTES + 2 * MARK_BYTES : 0;
     const int64_t row = dcd->atoms * (int64_t)sizeof(float) + 2 * (int64_t)MARK_BYTES;
     const int64_t frame = (int64_t)sizeof(header) + dcd->frames * (box + 3 * row);
     return axis < 0 ? frame : frame + box + axis * row;
@@ -53,7 +53,7 @@ void tes_dcd_begin(tes_dcd *dcd)
         .interval = (int32_t)(dcd->interval / unit),
         .last_step = (int32_t)(last_step / unit),
         .dt = (float)((double)unit * dcd->dt / PS_PER_AKMA),
-        .has_box = 1,
+        .has_box = dcd->has_box,
         .charmm_version = 24,
         .control_close = 84,
         .title_open = 84,
@@ -99,8 +99,10 @@ tes_status tes_dcd_end_frame(tes_dcd *dcd, const tes_box *box, tes_error *err)
                             cosine(box, 0, 2),
                             cosine(box, 1, 2),
                             ANGSTROMS_PER_NM * tes_length(box->edge[2])};
-    write_at(dcd, record_offset(dcd, -1) + MARK_BYTES, cell, sizeof cell);
-    mark_record(dcd, -1, BOX_BYTES);
+    if (dcd->has_box) {
+        write_at(dcd, record_offset(dcd, -1) + MARK_BYTES, cell, sizeof cell);
+        mark_record(dcd, -1, BOX_BYTES);
+    }
     for (int axis = 0; axis < 3; axis++) mark_record(dcd, axis, (int32_t)(dcd->atoms * 4));
     if (dcd->seek_error)
         return TES_FAIL(err, TES_EIO, "%.900s: cannot write it: %s", dcd->output.path,

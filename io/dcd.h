@@ -1,4 +1,4 @@
-/* Writes a trajectory in CHARMM's DCD format, with the box in every frame. All local. */
+/* Writes a trajectory in CHARMM's DCD format, with any box in every frame. All local. */
 #ifndef TES_IO_DCD_H
 #define TES_IO_DCD_H
 
@@ -13,11 +13,12 @@ typedef struct {
     int64_t atoms;
     int64_t first_step, interval;
     double dt;
+    bool has_box;
     int64_t frames;
     int seek_error;
 } tes_dcd;
 
-/** Writes the header. Set everything up to `dt` first, and open the output. */
+/** Writes the header. Set everything up to `has_box` first, and open the output. */
 void tes_dcd_begin(tes_dcd *dcd);
 
 /** Puts positions into the frame at hand. `context` is the tes_dcd. */

@@ -1,5 +1,6 @@
 #include "io/openmm.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "io/openmm_parts.h"
@@ -19,10 +20,20 @@ tes_dvec tes_read_vector(tes_xml *xml)
     return (tes_dvec){x, y, tes_xml_number(xml, "z")};
 }
 
+uint64_t tes_read_seed(tes_xml *xml)
+{
+    return (uint32_t)tes_xml_integer_or(xml, "randomSeed", INT32_MIN, UINT32_MAX, 0);
+}
+
 void tes_read_atoms(tes_xml *xml, int count, int32_t *atom)
 {
-    static const char *const NAMES[TES_TERM_ATOMS] = {"p1", "p2", "p3", "p4"};
+    static const char *const NAMES[] = {"p1", "p2", "p3", "p4"};
     for (int a = 0; a < count; a++) atom[a] = (int32_t)tes_xml_integer(xml, NAMES[a], 0, INT32_MAX);
+}
+
+tes_system *tes_system_of(void *context)
+{
+    return &((tes_reader *)context)->input->system;
 }
 
 static void read_edge(tes_xml *xml, void *context)
@@ -79,7 +90,9 @@ static void read_root(tes_xml *xml, void *context)
 tes_status tes_read_openmm(const char *path, tes_input *input, tes_error *err)
 {
     tes_reader reader = {.input = input};
-    TES_TRY(tes_xml_read(path, read_root, &reader, err));
+    const tes_status status = tes_xml_read(path, read_root, &reader, err);
+    free(reader.maps.at);
+    TES_TRY(status);
     if (reader.box)
         return TES_FAIL(err, TES_EINPUT, "%s: <PeriodicBoxVectors> with A, B and C is missing",
                         path);

@@ -6,10 +6,19 @@
 #include "model/input.h"
 
 typedef struct {
+    int64_t first_node;
+    int size;
+} tes_map_place;
+
+typedef struct {
     tes_input *input;
     tes_box *box; /**< Of the object being read, until its edges are all there. */
     tes_dvec edge[3];
     unsigned edges_seen;
+
+    /* Of the force being read. */
+    bool periodic;
+    TES_ARRAY(tes_map_place) maps;
 } tes_reader;
 
 /** The children of <PeriodicBoxVectors>. */
@@ -20,12 +29,39 @@ void tes_read_version(tes_xml *xml, const char *type, int newest);
 
 tes_dvec tes_read_vector(tes_xml *xml);
 
-/** Reads the attributes p1, p2... */
+uint64_t tes_read_seed(tes_xml *xml);
+
+/** Reads the attributes p1, p2... up to four. */
 void tes_read_atoms(tes_xml *xml, int count, int32_t *atom);
 
-void tes_read_system(tes_xml *xml, void *context);
-void tes_read_force(tes_xml *xml, void *context);
-void tes_read_state(tes_xml *xml, void *context);
-void tes_read_integrator(tes_xml *xml, void *context);
+tes_system *tes_system_of(void *context);
+
+/** Adds a term of the force being read, whose atoms are the attributes p1, p2... */
+void tes_read_term(tes_xml *xml, void *context, tes_term_type type);
+
+/** Enters a global parameter with its default, and returns its index. */
+int tes_declare_parameter(tes_xml *xml, void *context, const char *name, double standard);
+
+/** The rule for a list of like elements. */
+#define TES_LIST(outer, inner, handler)     \
+    {                                       \
+        outer, NULL, (const tes_xml_rule[]) \
+        {                                   \
+            {inner, handler, NULL},         \
+            {                               \
+                0                           \
+            }                               \
+        }                                   \
+    }
+
+tes_xml_handler tes_read_system, tes_read_force, tes_read_state, tes_read_integrator;
+
+/** The children of a <Particle> of the System. */
+extern const tes_xml_rule TES_SITE_RULES[];
+
+/* Each reads the attributes of a <Force>, which is the System's last, and expects its children. */
+tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryckaerts,
+    tes_read_maps, tes_read_nonbonded, tes_read_remover, tes_read_andersen, tes_read_isotropic,
+    tes_read_anisotropic, tes_read_membrane, tes_read_flexible;
 
 #endif

@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <string.h>
 
 #include "io/openmm_parts.h"
 
@@ -30,19 +29,42 @@ static void read_velocity(tes_xml *xml, void *context)
 
 static void read_parameters(tes_xml *xml, void *context)
 {
-    char *names = state_of(context)->parameters;
+    tes_parameters *parameters = &state_of(context)->parameters;
+    if (parameters->count) tes_xml_fail(xml, "the State has <Parameters> already");
     for (int k = 0; tes_xml_attribute(xml, k); k++) {
-        const size_t used = strlen(names);
-        snprintf(names + used, TES_NAME_BYTES - used, "%s%s", used ? ", " : "",
-                 tes_xml_attribute(xml, k));
+        tes_parameter parameter = {.value = tes_xml_number(xml, tes_xml_attribute(xml, k))};
+        snprintf(parameter.name, sizeof parameter.name, "%s", tes_xml_attribute(xml, k));
+        TES_APPEND(*parameters, parameter);
     }
-    tes_xml_skip(xml);
+}
+
+static void start_chain(TES_UNUSED tes_xml *xml, void *context)
+{
+    state_of(context)->chains++;
+}
+
+static void read_bead(tes_xml *xml, void *context)
+{
+    tes_state *state = state_of(context);
+    const int bead = tes_min(state->beads++, TES_LONGEST_CHAIN - 1);
+    state->chain.position[bead] = tes_xml_number(xml, "position");
+    state->chain.velocity[bead] = tes_xml_number(xml, "velocity");
 }
 
 /* Results that OpenMM does not load either, and the state of integrators that are refused. */
 static void skip(tes_xml *xml, TES_UNUSED void *context)
 {
     tes_xml_skip(xml);
+}
+
+static const tes_xml_rule INTEGRATOR_STATE[] = {
+    {"Chain", start_chain, (const tes_xml_rule[]){{"Bead", read_bead, NULL}, {0}}},
+    {"*", skip, NULL},
+    {0}};
+
+static void start_integrator_state(tes_xml *xml, TES_UNUSED void *context)
+{
+    for (int k = 0; tes_xml_attribute(xml, k); k++) tes_xml_text(xml, tes_xml_attribute(xml, k));
 }
 
 static const tes_xml_rule STATE[] = {
@@ -53,7 +75,7 @@ static const tes_xml_rule STATE[] = {
     {"Parameters", read_parameters, NULL},
     {"Energies", skip, NULL},
     {"Forces", skip, NULL},
-    {"IntegratorParameters", skip, NULL},
+    {"IntegratorParameters", start_integrator_state, INTEGRATOR_STATE},
     {0}};
 
 void tes_read_state(tes_xml *xml, void *context)

@@ -1,23 +1,13 @@
 #include "io/openmm_parts.h"
 #include "model/model.h"
 
-static tes_system *system_of(void *context)
-{
-    return &((tes_reader *)context)->input->system;
-}
-
 static void read_particle(tes_xml *xml, void *context)
 {
-    tes_system *system = system_of(context);
-    const tes_input_particle particle = {tes_xml_not_negative(xml, "mass"), tes_xml_line(xml)};
+    tes_system *system = tes_system_of(context);
+    const tes_input_particle particle = {tes_xml_not_negative(xml, "mass"), tes_xml_line(xml), 0};
     if (system->particles.count == INT32_MAX)
         tes_xml_fail(xml, "a System holds under 2^31 particles");
     TES_APPEND(system->particles, particle);
-}
-
-static void refuse_site(tes_xml *xml, TES_UNUSED void *context)
-{
-    tes_xml_fail(xml, "virtual sites (%s) are not supported", tes_xml_name(xml));
 }
 
 static void read_constraint(tes_xml *xml, void *context)
@@ -28,17 +18,12 @@ static void read_constraint(tes_xml *xml, void *context)
     if (constraint.length > TES_LONGEST_CONSTRAINT)
         tes_xml_fail(xml, "a constraint of %g nm is past the limit of %g nm", constraint.length,
                      TES_LONGEST_CONSTRAINT);
-    TES_APPEND(system_of(context)->constraints, constraint);
+    TES_APPEND(tes_system_of(context)->constraints, constraint);
 }
-
-static const tes_xml_rule SITES[] = {
-    {"TwoParticleAverageSite", refuse_site, NULL}, {"ThreeParticleAverageSite", refuse_site, NULL},
-    {"OutOfPlaneSite", refuse_site, NULL},         {"LocalCoordinatesSite", refuse_site, NULL},
-    {"SymmetrySite", refuse_site, NULL},           {0}};
 
 static const tes_xml_rule SYSTEM[] = {
     {"PeriodicBoxVectors", NULL, TES_BOX_RULES},
-    {"Particles", NULL, (const tes_xml_rule[]){{"Particle", read_particle, SITES}, {0}}},
+    {"Particles", NULL, (const tes_xml_rule[]){{"Particle", read_particle, TES_SITE_RULES}, {0}}},
     {"Constraints", NULL, (const tes_xml_rule[]){{"Constraint", read_constraint, NULL}, {0}}},
     {"Forces", NULL, (const tes_xml_rule[]){{"Force", tes_read_force, NULL}, {0}}},
     {0}};
@@ -46,6 +31,6 @@ static const tes_xml_rule SYSTEM[] = {
 void tes_read_system(tes_xml *xml, void *context)
 {
     tes_read_version(xml, "System", 1);
-    ((tes_reader *)context)->box = &system_of(context)->box;
+    ((tes_reader *)context)->box = &tes_system_of(context)->box;
     tes_xml_expect(xml, SYSTEM);
 }

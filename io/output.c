@@ -38,6 +38,14 @@ tes_status tes_output_close(tes_output *output, tes_status status, tes_error *er
     return status;
 }
 
+tes_status tes_touch(const char *path, tes_error *err)
+{
+    struct stat found; /* Closing a pipe would end it for its reader. */
+    if (stat(path, &found) == 0 && S_ISFIFO(found.st_mode)) return TES_OK;
+    FILE *file = fopen(path, "ab");
+    return file && fclose(file) == 0 ? TES_OK : cannot_write(path, err);
+}
+
 tes_status tes_make_folder(const char *path, tes_error *err)
 {
     char partial[PATH_MAX];

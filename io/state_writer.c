@@ -9,8 +9,9 @@ static void write_vectors(FILE *file, const char *element, int count, const tes_
                 values[k].y, values[k].z);
 }
 
-void tes_state_begin(FILE *file, const tes_box *box, int64_t step, double time)
+void tes_state_begin(const tes_state_writer *writer, const tes_box *box, int64_t step, double time)
 {
+    FILE *file = writer->file;
     fprintf(file,
             "<?xml version=\"1.0\" ?>\n"
             "<State stepCount=\"%" PRId64 "\" time=\"%.15g\" type=\"State\" version=\"1\">\n"
@@ -19,25 +20,47 @@ void tes_state_begin(FILE *file, const tes_box *box, int64_t step, double time)
     write_vectors(file, "A", 1, &box->edge[0]);
     write_vectors(file, "B", 1, &box->edge[1]);
     write_vectors(file, "C", 1, &box->edge[2]);
-    fputs("\t</PeriodicBoxVectors>\n\t<Positions>\n", file);
+    fputs("\t</PeriodicBoxVectors>\n", file);
 }
 
-void tes_state_positions(void *file, TES_UNUSED int64_t first, int count, const tes_dvec *values)
+void tes_state_parameters(const tes_state_writer *writer, const tes_parameter *parameters,
+                          int count)
 {
-    write_vectors(file, "Position", count, values);
+    if (count == 0) return;
+    fputs("\t<Parameters", writer->file);
+    for (int k = 0; k < count; k++)
+        fprintf(writer->file, " %s=\"%.17g\"", parameters[k].name, parameters[k].value);
+    fputs("/>\n", writer->file);
 }
 
-void tes_state_begin_velocities(FILE *file)
+void tes_state_chain(const tes_state_writer *writer, const tes_chain *chain, int beads)
 {
-    fputs("\t</Positions>\n\t<Velocities>\n", file);
+    fputs("\t<IntegratorParameters version=\"1\">\n\t\t<Chain>\n", writer->file);
+    for (int k = 0; k < beads; k++)
+        fprintf(writer->file, "\t\t\t<Bead position=\"%.17g\" velocity=\"%.17g\"/>\n",
+                chain->position[k], chain->velocity[k]);
+    fputs("\t\t</Chain>\n\t</IntegratorParameters>\n", writer->file);
 }
 
-void tes_state_velocities(void *file, TES_UNUSED int64_t first, int count, const tes_dvec *values)
+static void write_run(const tes_state_writer *writer, const char *list, const char *element,
+                      int64_t first, int count, const tes_dvec *values)
 {
-    write_vectors(file, "Velocity", count, values);
+    if (first == 0) fprintf(writer->file, "\t<%s>\n", list);
+    write_vectors(writer->file, element, count, values);
+    if (first + count == writer->atoms) fprintf(writer->file, "\t</%s>\n", list);
 }
 
-void tes_state_end(FILE *file)
+void tes_state_positions(void *writer, int64_t first, int count, const tes_dvec *values)
 {
-    fputs("\t</Velocities>\n</State>\n", file);
+    write_run(writer, "Positions", "Position", first, count, values);
+}
+
+void tes_state_velocities(void *writer, int64_t first, int count, const tes_dvec *values)
+{
+    write_run(writer, "Velocities", "Velocity", first, count, values);
+}
+
+void tes_state_end(const tes_state_writer *writer)
+{
+    fputs("</State>\n", writer->file);
 }

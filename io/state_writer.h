@@ -4,13 +4,21 @@
 
 #include <stdio.h>
 
-#include "physics/box.h"
+#include "model/input.h"
 
-/* Call these in order; the middle ones take a FILE, and consecutive runs of atoms. */
-void tes_state_begin(FILE *file, const tes_box *box, int64_t step, double time);
-void tes_state_positions(void *file, int64_t first, int count, const tes_dvec *values);
-void tes_state_begin_velocities(FILE *file);
-void tes_state_velocities(void *file, int64_t first, int count, const tes_dvec *values);
-void tes_state_end(FILE *file);
+typedef struct {
+    FILE *file;
+    int64_t atoms;
+} tes_state_writer;
+
+/* Call the first and the last, and any of the others between them. Positions and velocities take
+ * the writer, and consecutive runs of all atoms. Parameters' names must be XML names. */
+void tes_state_begin(const tes_state_writer *writer, const tes_box *box, int64_t step, double time);
+void tes_state_parameters(const tes_state_writer *writer, const tes_parameter *parameters,
+                          int count);
+void tes_state_chain(const tes_state_writer *writer, const tes_chain *chain, int beads);
+void tes_state_positions(void *writer, int64_t first, int count, const tes_dvec *values);
+void tes_state_velocities(void *writer, int64_t first, int count, const tes_dvec *values);
+void tes_state_end(const tes_state_writer *writer);
 
 #endif

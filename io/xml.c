@@ -12,7 +12,7 @@
 
 /* Limits far above real files. expat rescans an unfinished tag with each block, so without the one
  * on tags, time could grow with the square of the size. */
-enum { DEEPEST = 32, MOST_ATTRIBUTES = 64, BLOCK_BYTES = 1 << 20, LONGEST_TAG_BLOCKS = 16 };
+enum { DEEPEST = 32, MOST_ATTRIBUTES = 1024, BLOCK_BYTES = 1 << 20, LONGEST_TAG_BLOCKS = 16 };
 
 struct tes_xml {
     const char *path;
@@ -30,7 +30,7 @@ struct tes_xml {
 
     const char *name;
     const char **attributes;
-    uint64_t used;
+    bool used[MOST_ATTRIBUTES];
 };
 
 const char *tes_xml_path(const tes_xml *xml)
@@ -83,9 +83,9 @@ const char *tes_xml_attribute(const tes_xml *xml, int index)
 
 const char *tes_xml_text(tes_xml *xml, const char *name)
 {
-    for (int k = 0; k < MOST_ATTRIBUTES && tes_xml_attribute(xml, k); k++)
+    for (int k = 0; tes_xml_attribute(xml, k); k++)
         if (strcmp(tes_xml_attribute(xml, k), name) == 0) {
-            xml->used |= (uint64_t)1 << k;
+            xml->used[k] = true;
             return xml->attributes[2 * k + 1];
         }
     return NULL;
@@ -160,7 +160,7 @@ bool tes_xml_flag_or(tes_xml *xml, const char *name, bool absent)
 static void follow_rule(tes_xml *xml)
 {
     const tes_xml_rule *rule = xml->rules[xml->depth - 1];
-    while (rule && rule->name && strcmp(rule->name, xml->name) != 0) rule++;
+    while (rule && rule->name && strcmp(rule->name, xml->name) != 0 && rule->name[0] != '*') rule++;
     if (!rule || !rule->name) {
         tes_xml_fail(xml, "the element <%.64s> does not belong here", xml->name);
         return;
@@ -177,14 +177,19 @@ static void XMLCALL on_start(void *data, const char *name, const char **attribut
     if (tes_xml_failed(xml) || xml->skip_depth) return;
     xml->name = name;
     xml->attributes = attributes;
-    xml->used = 0;
+    for (int k = 0; tes_xml_attribute(xml, k) && !tes_xml_failed(xml); k++)
+        if (k < MOST_ATTRIBUTES)
+            xml->used[k] = false;
+        else
+            tes_xml_fail(xml, "<%.64s> has over %d attributes", name, MOST_ATTRIBUTES);
+    if (tes_xml_failed(xml)) return;
     if (xml->depth == 1)
         xml->root(xml, xml->context);
     else
         follow_rule(xml);
 
     for (int k = 0; !xml->skip_depth && !tes_xml_failed(xml) && tes_xml_attribute(xml, k); k++)
-        if (k >= MOST_ATTRIBUTES || !(xml->used >> k & 1))
+        if (!xml->used[k])
             tes_xml_fail(xml, "<%.64s> has the unknown attribute %.64s", name,
                          tes_xml_attribute(xml, k));
 }
@@ -271,4 +276,15 @@ tes_status tes_xml_read(const char *path, tes_xml_handler *root, void *context, 
     XML_ParserFree(xml.parser);
     gzclose(file);
     return xml.status;
+}
+
+bool tes_xml_is_name(const char *text)
+{
+    XML_Parser parser = XML_ParserCreate(NULL);
+    if (!parser) tes_abort("out of host memory");
+    const bool is_name = !strpbrk(text, " \t\r\n>") && XML_Parse(parser, "<", 1, false) &&
+                         XML_Parse(parser, text, (int)strlen(text), false) &&
+                         XML_Parse(parser, "/>", 2, true);
+    XML_ParserFree(parser);
+    return is_name;
 }

@@ -11,7 +11,8 @@
 typedef struct tes_xml tes_xml;
 typedef void tes_xml_handler(tes_xml *xml, void *context);
 
-/** Lists of rules end with an empty one. `handler` and `children` may be NULL. */
+/** Lists of rules end with an empty one. The name "*" matches any. `handler` and `children` may be
+ * NULL. */
 typedef struct tes_xml_rule {
     const char *name;
     tes_xml_handler *handler;
@@ -21,6 +22,9 @@ typedef struct tes_xml_rule {
 /** Reads a file, calling `root` for its outermost element. */
 TES_NODISCARD tes_status tes_xml_read(const char *path, tes_xml_handler *root, void *context,
                                       tes_error *err);
+
+/** Whether this could be the name of an attribute. */
+bool tes_xml_is_name(const char *text);
 
 /* For handlers, about the element at hand. */
 const char *tes_xml_path(const tes_xml *xml);

@@ -52,8 +52,9 @@ TEST(meshes_with_odd_sizes_and_few_planes)
     static const int SIZES[][3] = {{6, 7, 9}, {23, 6, 31}, {50, 45, 13}};
     for (int k = 0; k < TES_COUNT_OF(SIZES); k++) {
         tes_input input = mixture(shaped_box(OCTAHEDRON, 2), 0.8, 0.5, k);
-        input.system.nonbonded.alpha = 2.5;
-        for (int axis = 0; axis < 3; axis++) input.system.nonbonded.grid[axis] = SIZES[k][axis];
+        input.system.nonbonded[0].mesh.alpha = 2.5;
+        for (int axis = 0; axis < 3; axis++)
+            input.system.nonbonded[0].mesh.size[axis] = SIZES[k][axis];
         assert_every_grid_agrees(&input);
     }
 }
@@ -77,8 +78,8 @@ TEST(bonded_terms_without_a_nonbonded_force)
         if (input.system.terms.at[k].type.kind != TES_TERM_EXCEPTION)
             input.system.terms.at[kept++] = input.system.terms.at[k];
     input.system.terms.count = kept;
-    input.system.charges.count = 0;
-    input.system.nonbonded = tes_input_empty().system.nonbonded;
+    input.system.charges[0].count = 0;
+    input.system.layers = 0;
     assert_every_grid_agrees(&input);
 }
 
@@ -86,8 +87,9 @@ TEST(bonded_terms_without_a_nonbonded_force)
 TEST(any_number_of_slabs)
 {
     tes_input input = mixture(shaped_box(TILT_LIMIT, 2), 0.8, 0.7, 24);
-    input.system.nonbonded.alpha = 2.5;
-    memcpy(input.system.nonbonded.grid, (int[3]){7, 6, 20}, sizeof input.system.nonbonded.grid);
+    input.system.nonbonded[0].mesh.alpha = 2.5;
+    memcpy(input.system.nonbonded[0].mesh.size, (int[3]){7, 6, 20},
+           sizeof input.system.nonbonded[0].mesh.size);
     tes_options options = test_options();
     for (options.slabs = 0; options.slabs <= tes_rank_count(MPI_COMM_WORLD); options.slabs++) {
         options.strategy = options.slabs ? TES_STRATEGY_SLABS : TES_STRATEGY_REPLICATED;

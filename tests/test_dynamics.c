@@ -1,70 +1,12 @@
 /* Integrators, constraints and list lifetimes. */
 #include <string.h>
 
-#include "tests/support/harness.h"
-#include "tests/support/systems.h"
-
-static tes_options dynamics(tes_integrator_kind kind, double dt, double temperature)
-{
-    tes_options options = test_options();
-    options.dynamics = options.has_temperature = options.has_seed = true;
-    options.integrator = kind;
-    options.dt = dt;
-    options.temperature = temperature;
-    options.seed = 42;
-    return options;
-}
-
-static tes_simulation *start_alone(const tes_input *input, tes_options options)
-{
-    options.device = TES_DEVICE_CPU;
-    options.loopback = false;
-    return start(MPI_COMM_SELF, input, &options);
-}
-
-static void set_velocities(tes_input *input, tes_dvec velocity)
-{
-    input->state.velocities_line = 1;
-    while (input->state.velocities.count < input->state.positions.count)
-        TES_APPEND(input->state.velocities, velocity);
-}
-
-static double largest_distance(const tes_dvec *a, const tes_dvec *b, int64_t count)
-{
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, tes_length(tes_subtract(a[i], b[i])));
-    return largest;
-}
-
-/* Runs the back end under test beside one CPU rank, and compares them at each of several stops.
- * Walls may move between any two. */
-static void assert_follows_one_rank(tes_input *input, tes_options options, int stops, int steps,
-                                    double nm)
-{
-    tes_simulation *sim = start(MPI_COMM_WORLD, input, &options),
-                   *alone = start_alone(input, options);
-    for (int stop = 0; stop < stops; stop++) {
-        sim->next_balancing = 0;
-        advance(sim, steps);
-        advance(alone, steps);
-        tes_dvec *found = collect(sim, TES_POSITIONS), *wanted = collect(alone, TES_POSITIONS);
-        assert_below(largest_distance(found, wanted, sim->model.atoms), nm);
-        const tes_energies e = measure(sim), reference = measure(alone);
-        const double slack = 100 * nm * (double)sim->model.atoms; /* At 100 kJ/mol/nm. */
-        assert_near(e.potential, reference.potential, slack);
-        assert_near(e.kinetic, reference.kinetic, slack);
-        free(found);
-        free(wanted);
-    }
-    tes_simulation_destroy(sim);
-    tes_simulation_destroy(alone);
-}
+#include "tests/support/steps.h"
 
 TEST(a_seed_gives_one_trajectory_on_any_ranks)
 {
     tes_input input = mixture(shaped_box(TILT_LIMIT, 1.8), 0.8, 1, 1);
-    input.system.recentre_every = 3;
+    input.system.controls.recentre_every = 3;
     tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300);
     options.mesh = TES_MESH_ESP;
     for (int way = 0; way < 3; way++) {
@@ -98,7 +40,7 @@ TEST(two_atoms_on_any_number_of_ranks)
     tes_input input = empty_system(shaped_box(CUBE, 2), 0.9);
     add_atom(&input, (tes_dvec){0.8, 1, 1}, 23, (tes_input_nonbonded){1, 0.25, 0.4});
     add_atom(&input, (tes_dvec){1.1, 1, 1}, 35, (tes_input_nonbonded){-1, 0.4, 0.4});
-    input.system.recentre_every = 1;
+    input.system.controls.recentre_every = 1;
     assert_follows_one_rank(&input, dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 2, 30,
                             by_precision(1e-9, 2e-4));
     tes_input_free(&input);
@@ -123,24 +65,14 @@ static double energy_error(const tes_input *input, double dt)
 TEST(verlet_conserves_energy_near_the_origin_and_far_from_it)
 {
     tes_input input = mixture(shaped_box(OCTAHEDRON, 1.8), 0.9, 1, 3);
-    input.system.nonbonded.tolerance = 1e-5; /* Or pairs crossing the cutoff hide the integrator. */
+    input.system.nonbonded[0].tolerance =
+        1e-5; /* Or pairs crossing the cutoff hide the integrator. */
     const double near = energy_error(&input, 0.001);
     assert_below(near, 3e-3);
     generator random = seeded(4);
     scatter_molecules(&input, 1000, &random);
     assert_near(energy_error(&input, 0.001), near, 0.05 * near);
     tes_input_free(&input);
-}
-
-static double worst_constraint(const tes_input *input, const tes_dvec *x)
-{
-    double worst = 0;
-    for (int64_t k = 0; k < input->system.constraints.count; k++) {
-        const tes_input_constraint c = input->system.constraints.at[k];
-        worst =
-            fmax(worst, fabs(tes_length(tes_subtract(x[c.atom[0]], x[c.atom[1]])) / c.length - 1));
-    }
-    return worst;
 }
 
 TEST(constraints_are_met_from_the_start_and_held)
@@ -167,8 +99,8 @@ TEST(constraints_are_met_from_the_start_and_held)
 TEST(thermostat_and_drawn_velocities_give_the_temperature)
 {
     tes_input input = mixture(shaped_box(CUBE, 1.8), 0.3, 1, 7);
-    for (int64_t i = 0; i < input.system.charges.count; i++)
-        input.system.charges.at[i] = (tes_input_nonbonded){0};
+    for (int64_t i = 0; i < input.system.charges[0].count; i++)
+        input.system.charges[0].at[i] = (tes_input_nonbonded){0};
     input.system.terms.count = 0;
     input.integrator.friction = 500;
     tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.001, 320);
@@ -194,7 +126,7 @@ TEST(centre_of_mass_motion_is_removed_on_its_steps)
 {
     tes_input input = noble_fluid(shaped_box(CUBE, 2), 0.9, 0.45, 8);
     set_velocities(&input, (tes_dvec){0.5, 0, 0});
-    input.system.recentre_every = 5;
+    input.system.controls.recentre_every = 5;
     input.state.step = 7;
     const tes_options options = dynamics(TES_VERLET, 0.002, 0);
     tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
@@ -210,6 +142,17 @@ TEST(centre_of_mass_motion_is_removed_on_its_steps)
     tes_input_free(&input);
 }
 
+static double virial_of_a_step(tes_simulation *sim)
+{
+    double sums[TES_FIRST_ENERGY + 2 * FORCES] = {0};
+    tes_clear_forces(sim);
+    tes_clear_ledger(sim);
+    tes_queue_forces(sim, (tes_extras){.yields = TES_VIRIALS});
+    sim->forces_present = true;
+    tes_read_ledger(sim, 1, sums);
+    return tes_scalar_pressure(sums + TES_VIRIAL) + tes_scalar_pressure(sums + TES_IMPULSE);
+}
+
 /* Compares the last step of each list's life with fresh lists, from the first on. */
 TEST(lists_last_as_long_as_they_are_used)
 {
@@ -223,10 +166,12 @@ TEST(lists_last_as_long_as_they_are_used)
         assert_true(age > 0);
         tes_queue_span(sim, age);
         tes_dvec *stale = forces_of_a_step(sim, age % round == 0);
+        const double stale_virial = virial_of_a_step(sim);
         tes_error err;
         assert_int_equal(tes_repartition(sim, &err), TES_OK);
         tes_dvec *fresh = forces_of_a_step(sim, true);
         assert_below(relative_error(stale, fresh, sim->model.atoms), by_precision(1e-12, 1e-4));
+        assert_near(stale_virial / virial_of_a_step(sim), 1, by_precision(1e-12, 1e-4));
         free(stale);
         free(fresh);
         advance(sim, sim->pace.span);

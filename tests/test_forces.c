@@ -7,9 +7,9 @@ static const double ALPHA = 3;
 /* Fine enough to put the mesh's own error under 1e-6. */
 static void pin_fine_mesh(tes_input *input)
 {
-    input->system.nonbonded.alpha = ALPHA;
+    input->system.nonbonded[0].mesh.alpha = ALPHA;
     for (int axis = 0; axis < 3; axis++)
-        input->system.nonbonded.grid[axis] =
+        input->system.nonbonded[0].mesh.size[axis] =
             tes_fft_size(tes_length(input->state.box.edge[axis]) / 0.028);
 }
 
@@ -47,8 +47,8 @@ TEST(long_terms_are_not_imaged)
 TEST(crowded_lists_match_the_oracle)
 {
     tes_input input = noble_fluid(shaped_box(CUBE, 2), 1, 0.15, 5);
-    for (int i = 0; i < input.system.charges.count; i++) {
-        input.system.charges.at[i] =
+    for (int i = 0; i < input.system.charges[0].count; i++) {
+        input.system.charges[0].at[i] =
             (tes_input_nonbonded){i % 2 ? 0.2 : -0.2, 0.1, i % 3 ? 0.1 : 0};
         if (i > 0) add_term(&input, TES_TERM_EXCEPTION, (int[]){0, i}, 0, 1, 0);
     }
@@ -86,7 +86,7 @@ TEST(lone_ion_has_the_energy_of_its_lattice)
     const tes_options options = test_options();
     for (int digits = 5; digits <= 6; digits++) {
         tes_input input = empty_system(shaped_box(CUBE, 3), 1);
-        input.system.nonbonded.tolerance = pow(10, -digits);
+        input.system.nonbonded[0].tolerance = pow(10, -digits);
         add_atom(&input, (tes_dvec){0.3, 1.1, 2}, 1, (tes_input_nonbonded){1, 1, 0});
         const evaluation found = evaluate(&input, &options);
         assert_near(found.energy, -138.9354576 * 2.837297479 / 2 / 3, 1e-3);
@@ -99,7 +99,7 @@ TEST(coincident_atoms_are_harmless_unless_they_interact)
 {
     const tes_options options = test_options();
     tes_input input = mixture(shaped_box(CUBE, 1.8), 0.9, 0.5, 13);
-    input.system.nonbonded.dispersion_correction = false;
+    input.system.nonbonded[0].dispersion_correction = false;
     const evaluation before = evaluate(&input, &options);
 
     /* A dipole of no length, and a particle that nothing feels. */
@@ -126,7 +126,8 @@ TEST(copies_feel_what_the_original_does)
 {
     tes_options options = test_options();
     tes_input input = mixture(shaped_box(CUBE, 1.8), 0.9, 1, 14);
-    input.system.nonbonded = (tes_nonbonded){.cutoff = 0.9, .alpha = ALPHA, .grid = {15, 16, 18}};
+    input.system.nonbonded[0] =
+        (tes_nonbonded){.method = TES_PME, .cutoff = 0.9, .mesh = {ALPHA, {15, 16, 18}}};
     const evaluation one = evaluate_alone(&input);
     evaluation six = {6 * one.atoms, 6 * one.energy,
                       tes_allocate(6 * (size_t)one.atoms, sizeof(tes_dvec))};

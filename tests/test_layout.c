@@ -79,7 +79,7 @@ static int planned_slabs(int copies, int ranks, tes_link link)
     assert_int_equal(tes_make_plan(&input, &options, ranks, &plan, &err), TES_OK);
     tes_model_free(&plan.model);
     tes_input_free(&input);
-    return plan.layout.split.slabs;
+    return plan.layout.slabs;
 }
 
 TEST(the_cost_model_weighs_latency_against_bytes)

@@ -12,7 +12,7 @@ static tes_input water_as(matter kind, double jitter)
 {
     enum { SITES = 18 };
     tes_input input = empty_system(shaped_box(CUBE, SITES * SPACING), 0.6);
-    input.system.recentre_every = 1;
+    input.system.controls.recentre_every = 1;
     generator random = seeded(1);
     for (int x = 0; x < SITES; x++)
         for (int y = 0; y < SITES; y++)

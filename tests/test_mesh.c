@@ -21,10 +21,11 @@ static mesh_errors errors_of(const tes_input *input, tes_mesh_kind kind, evaluat
     tes_options options = test_options();
     options.mesh = kind;
     tes_simulation *sim = start(MPI_COMM_WORLD, input, &options);
-    mesh_errors errors = {.energy = fabs(measure(sim).potential - converged.energy),
-                          .estimate = tes_force_error(
-                              &sim->model, tes_scheme_error(&sim->model, &sim->layout.scheme)),
-                          .is_esp = sim->layout.scheme.split_c > 0};
+    mesh_errors errors = {
+        .energy = fabs(measure(sim).potential - converged.energy),
+        .estimate =
+            tes_force_error(&sim->model, 0, tes_scheme_error(&sim->model, &sim->layout.scheme[0])),
+        .is_esp = sim->layout.scheme[0].split_c > 0};
     tes_dvec *force = collect(sim, TES_FORCES);
     errors.force = rms_difference(force, converged.force, converged.atoms);
     free(force);
@@ -34,8 +35,8 @@ static mesh_errors errors_of(const tes_input *input, tes_mesh_kind kind, evaluat
 
 static void assert_esp_matches_pme(tes_input input, double tolerance)
 {
-    input.system.nonbonded.tolerance = tolerance;
-    const evaluation converged = oracle(&input, 4 / input.system.nonbonded.cutoff);
+    input.system.nonbonded[0].tolerance = tolerance;
+    const evaluation converged = oracle(&input, 4 / input.system.nonbonded[0].cutoff);
     const mesh_errors pme = errors_of(&input, TES_MESH_PME, converged);
     const mesh_errors esp = errors_of(&input, TES_MESH_ESP, converged);
     assert_true(esp.is_esp && !pme.is_esp);
@@ -63,8 +64,11 @@ static tes_status choose(const tes_input *input, tes_mesh_kind kind, tes_scheme 
     tes_model model;
     tes_parcel *parcels;
     tes_error err;
-    assert_int_equal(tes_model_build(input, (int[]){1, 1, 1}, &model, &parcels, &err), TES_OK);
-    const tes_status status = tes_choose_scheme(&model, kind, true, scheme, &err);
+    tes_input copy = copy_input(input);
+    assert_int_equal(tes_model_build(&copy, (int[]){1, 1, 1}, UINT32_MAX, &model, &parcels, &err),
+                     TES_OK);
+    tes_input_free(&copy);
+    const tes_status status = tes_choose_scheme(&model, 0, kind, true, scheme, &err);
     tes_model_free(&model);
     free(parcels);
     return status;
@@ -77,14 +81,15 @@ TEST(auto_takes_esp_only_where_it_may)
     assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
     assert_true(scheme.split_c > 0);
 
-    input.system.nonbonded.tolerance = 1e-9;
+    input.system.nonbonded[0].tolerance = 1e-9;
     assert_int_equal(choose(&input, TES_MESH_ESP, &scheme), TES_EINPUT);
     assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
     assert_true(scheme.split_c == 0);
 
-    input.system.nonbonded = (tes_nonbonded){.cutoff = 0.9, .alpha = 2.9, .grid = {25, 26, 27}};
+    input.system.nonbonded[0] =
+        (tes_nonbonded){.method = TES_PME, .cutoff = 0.9, .mesh = {2.9, {25, 26, 27}}};
     assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
-    assert_memory_equal(scheme.size, input.system.nonbonded.grid, sizeof scheme.size);
+    assert_memory_equal(scheme.size, input.system.nonbonded[0].mesh.size, sizeof scheme.size);
     tes_input_free(&input);
 }
 
@@ -131,8 +136,8 @@ TEST(esp_is_as_accurate_as_pme_without_screening)
 static tes_input salt(box_shape shape)
 {
     tes_input input = noble_fluid(shaped_box(shape, 2.2), 0.9, 0.3, 36);
-    for (int64_t i = 0; i < input.system.charges.count; i++)
-        input.system.charges.at[i] =
+    for (int64_t i = 0; i < input.system.charges[0].count; i++)
+        input.system.charges[0].at[i] =
             (tes_input_nonbonded){i % 3 ? 0.4 : -0.8, 0.25, i % 3 ? 0 : 0.5};
     return input;
 }
@@ -143,8 +148,9 @@ TEST(steps_get_the_forces_that_measurements_do)
     static const int SIZES[][3] = {{6, 7, 9}, {32, 31, 32}, {13, 24, 17}, {40, 20, 33}};
     for (int k = 0; k < TES_COUNT_OF(SIZES); k++) {
         tes_input input = salt((box_shape)k);
-        input.system.nonbonded.alpha = 1.5 + 0.9 * k; /* Each needs a longer polynomial. */
-        for (int axis = 0; axis < 3; axis++) input.system.nonbonded.grid[axis] = SIZES[k][axis];
+        input.system.nonbonded[0].mesh.alpha = 1.5 + 0.9 * k; /* Each needs a longer polynomial. */
+        for (int axis = 0; axis < 3; axis++)
+            input.system.nonbonded[0].mesh.size[axis] = SIZES[k][axis];
         const tes_options options = test_options();
         tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
         const evaluation wanted = evaluate_alone(&input);

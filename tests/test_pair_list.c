@@ -69,7 +69,7 @@ static void count_segment(const tes_simulation *sim, const tes_pair_list *list,
         for (int a = 0; a < segment->atoms; a++) {
             const occupant own = by_slot[segment->cluster * TES_CLUSTER + a];
             if (mask >> a & 1 &&
-                tes_length(tes_subtract(own.position, at)) < sim->model.nonbonded.cutoff)
+                tes_length(tes_subtract(own.position, at)) < sim->model.layer[0].settings.cutoff)
                 count_pair(c, own.id, other.id, 1);
         }
     }
@@ -78,8 +78,8 @@ static void count_segment(const tes_simulation *sim, const tes_pair_list *list,
 static void count_list(tes_simulation *sim, tes_partners partners, census *c)
 {
     if (!sim->neighbours.in_use[partners]) return;
-    tes_neighbours_prune(&sim->neighbours, &sim->local, partners);
-    tes_pair_list list = sim->neighbours.list[partners];
+    tes_pair_list list = sim->neighbours.list[0][partners];
+    sim->backend->ops->prune_list(sim->backend, &sim->local.view, &list);
     list.header = DOWNLOAD(list.header, 1);
     list.segment = DOWNLOAD(list.segment, list.header->segments);
     list.pool = DOWNLOAD(list.pool, list.header->words);
@@ -143,7 +143,8 @@ TEST(clumps_in_a_huge_box_stay_apart)
             add_atom(&input, tes_add(centre, random_vector(&random, 0.9)), 1,
                      (tes_input_nonbonded){0, 0.1, 1});
     }
-    input.system.nonbonded = (tes_nonbonded){.cutoff = 1, .alpha = 1e-3, .grid = {6, 6, 6}};
+    input.system.nonbonded[0] =
+        (tes_nonbonded){.method = TES_PME, .cutoff = 1, .mesh = {1e-3, {6, 6, 6}}};
     const tes_options options = test_options();
     assert_lists_hold_each_pair_once(&input, &options);
     assert_same_evaluation(evaluate(&input, &options), oracle(&input, 1e-3),

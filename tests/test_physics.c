@@ -48,15 +48,16 @@ TEST(degenerate_geometry_gives_finite_forces)
     assert_near(tes_length(f[1]), 0, 0);
     assert_near(tes_bond(point, 0.1, 100, f), 0.5, 1e-12);
     assert_near(tes_length(f[0]), 0, 0);
-    tes_torsion(line, 2, 1, 5, f);
+    tes_dihedral_forces(line, sin(tes_dihedral(line) + 1), f);
     for (int a = 0; a < 4; a++) assert_true(isfinite(tes_length(f[a])));
 }
 
 static tes_scheme scheme_for(double tolerance, bool single)
 {
-    const tes_model model = {.default_box = shaped_box(CUBE, 6.223),
-                             .nonbonded = {.cutoff = 0.9, .tolerance = tolerance}};
-    return tes_scheme_pme(&model, single);
+    const tes_model model = {
+        .default_box = shaped_box(CUBE, 6.223),
+        .layer[0].settings = {.method = TES_PME, .cutoff = 0.9, .tolerance = tolerance}};
+    return tes_scheme_pme(&model, 0, single);
 }
 
 TEST(prolates_have_their_known_values)
@@ -98,7 +99,8 @@ TEST(esp_split_ends_at_the_cutoff_and_matches_its_spectrum)
                          tes_split_short(&scheme.split, r * r, 1 / r) * 1.1 / 4000;
         }
         assert_near(transform,
-                    k ? 4 * TES_PI / (k * k) - tes_spectrum_at(&scheme.spectrum, k * k)
+                    k ? 4 * TES_PI / (k * k) -
+                            tes_spectrum_at(&scheme.spectrum, k * k, &(double){0})
                       : scheme.short_volume,
                     1e-6);
     }
@@ -195,9 +197,13 @@ TEST(boxes_are_reduced_exactly_and_keep_their_lattice)
 TEST(list_lifetimes_follow_the_motion)
 {
     const tes_model model = {
-        .atoms = 1, .charge_squares = 50, .structure.density = 100, .nonbonded.cutoff = 0.9};
+        .atoms = 1,
+        .structure.density = 100,
+        .layers = 1,
+        .layer[0] = {.settings = {.method = TES_PME, .cutoff = 0.9}, .charge.squares = 50}};
     const tes_scheme scheme = tes_scheme_esp(0.9, 10.5, 5, 11, true);
-    const tes_pace fresh = tes_pace_make(&model, &scheme.split, 0.002, false);
+    const tes_pace fresh =
+        tes_pace_make(&model, &(tes_pair_rule){.split = scheme.split}, 0.002, false);
     tes_pace cool = fresh, hot = fresh, struck = fresh;
     tes_pace_start(&cool, &(tes_extent){{1.5, 0.5}, 5});
     tes_pace_start(&hot, &(tes_extent){{3, 1}, 10});

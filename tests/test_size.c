@@ -26,23 +26,23 @@ TEST(every_copy_of_water_has_the_same_energy_and_forces)
     for (int site = 0; site < 64; site++)
         add_water(&input, (tes_dvec){0.31 * (site & 3), 0.31 * (site >> 2 & 3), 0.31 * (site >> 4)},
                   &random);
-    tes_nonbonded *force = &input.system.nonbonded;
+    tes_nonbonded *force = input.system.nonbonded;
     force->dispersion_correction = true;
-    force->alpha = 3;
+    force->mesh.alpha = 3;
     /* Odd, because OpenMM weighs an even grid's last mode by its neighbours, which tiling moves. */
-    force->grid[0] = force->grid[1] = force->grid[2] = 7;
+    force->mesh.size[0] = force->mesh.size[1] = force->mesh.size[2] = 7;
 
     tes_options options = test_options();
     tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
     const evaluation one = evaluation_of(sim);
-    const double tail = sim->model.dispersion / tes_box_volume(&sim->model.box);
+    const double tail = sim->model.layer[0].tail / tes_box_volume(&sim->model.box);
     tes_simulation_destroy(sim);
 
     for (int k = 0; k < TES_COUNT_OF(COPIES); k++) {
         for (int axis = 0; axis < 3; axis++) options.copies[axis] = COPIES[k][axis];
         const double copies = COPIES[k][0] * COPIES[k][1] * COPIES[k][2];
         sim = start(MPI_COMM_WORLD, &input, &options);
-        const double own_tail = sim->model.dispersion / tes_box_volume(&sim->model.box) / copies;
+        const double own_tail = sim->model.layer[0].tail / tes_box_volume(&sim->model.box) / copies;
         /* OpenMM's mean over pairs counts each atom with itself, which fades with their number. */
         assert_near(own_tail, tail, 3 / (double)one.atoms * fabs(tail));
         assert_near(measure(sim).potential / copies - own_tail, one.energy - tail,

@@ -3,7 +3,7 @@
 #ifndef TES_BASE_ATOMIC_H
 #define TES_BASE_ATOMIC_H
 
-#include "base/portable.h"
+#include "base/vector.h"
 
 TES_GENERIC void tes_atomic_add(tes_real *sum, tes_real value)
 {
@@ -12,6 +12,13 @@ TES_GENERIC void tes_atomic_add(tes_real *sum, tes_real value)
 #else
     *sum += value;
 #endif
+}
+
+TES_INLINE void tes_atomic_add_vector(tes_dvec *sum, tes_dvec value)
+{
+    tes_atomic_add(&sum->x, value.x);
+    tes_atomic_add(&sum->y, value.y);
+    tes_atomic_add(&sum->z, value.z);
 }
 
 /** Advances the counter and returns its value before. */

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
@@ -33,4 +34,16 @@ int64_t tes_peak_resident_bytes(void)
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     return (int64_t)usage.ru_maxrss * 1024;
+}
+
+void *tes_duplicate(const void *items, int64_t count, size_t size)
+{
+    void *copy = tes_allocate((size_t)count, size);
+    return count ? memcpy(copy, items, (size_t)count * size) : copy;
+}
+
+int tes_compare_int32(const void *a, const void *b)
+{
+    const int32_t left = *(const int32_t *)a, right = *(const int32_t *)b;
+    return (left > right) - (left < right);
 }

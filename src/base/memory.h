@@ -27,6 +27,14 @@ __attribute__((returns_nonnull)) void *tes_make_room(void *data, int64_t *capaci
         (array).at[(array).count++] = (item);                                                    \
     } while (0)
 
+/** A new block with these items. `items` may be NULL if there are none. */
+__attribute__((returns_nonnull)) void *tes_duplicate(const void *items, int64_t count, size_t size);
+
+#define TES_DUPLICATE(array) tes_duplicate((array).at, (array).count, sizeof *(array).at)
+
+/** For qsort(). */
+int tes_compare_int32(const void *a, const void *b);
+
 /** The most memory that this process has held, in bytes. */
 int64_t tes_peak_resident_bytes(void);
 

@@ -60,6 +60,20 @@ TES_INLINE int tes_modulo(int value, int period)
     return remainder < 0 ? remainder + period : remainder;
 }
 
+/** The last of `count` rising values that is at most `wanted`, or 0 if there is none. */
+TES_INLINE int tes_last_at_most(const int32_t *rising, int count, int64_t wanted)
+{
+    int low = 0, high = count;
+    while (high - low > 1) {
+        const int middle = low + (high - low) / 2;
+        if (rising[middle] <= wanted)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /** The number of bits that hold every value below `count`. */
 TES_INLINE int tes_bits_for(int64_t count)
 {

@@ -69,6 +69,25 @@ TES_GENERIC tes_vec tes_normalise(tes_vec a)
     return tes_scale(TES_RSQRT(tes_dot(a, a)), a);
 }
 
+TES_GENERIC tes_real tes_ratio_or_zero(tes_real top, tes_real bottom)
+{
+    return bottom > (tes_real)1e-30 ? top / bottom : 0;
+}
+
+/** A symmetric tensor is an array of xx, yy, zz, xy, xz, yz. */
+enum { TES_TENSOR = 6 };
+
+/** Adds the symmetric part of a b^T. */
+TES_GENERIC void tes_add_outer(tes_real *tensor, tes_vec a, tes_vec b)
+{
+    tensor[0] += a.x * b.x;
+    tensor[1] += a.y * b.y;
+    tensor[2] += a.z * b.z;
+    tensor[3] += (a.x * b.y + a.y * b.x) / 2;
+    tensor[4] += (a.x * b.z + a.z * b.x) / 2;
+    tensor[5] += (a.y * b.z + a.z * b.y) / 2;
+}
+
 TES_GENERIC tes_real tes_component(tes_vec a, int axis)
 {
     if (axis == 0) return a.x;

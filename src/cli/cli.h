@@ -12,6 +12,7 @@ typedef enum {
     TES_BENCH = 4,
     TES_PLAN = 8,
     TES_LINKS = 16,
+    TES_MINIMIZE = 32,
 } tes_command;
 
 typedef struct {
@@ -22,16 +23,18 @@ typedef struct {
     tes_options options;
     bool help, version;
 
-    const char *json, *forces, *out;
+    const char *json, *forces, *charge_derivatives, *out;
     int64_t steps; /**< -1 if not given. */
     double time;   /**< In ps; 0 if not given. */
     int64_t report_every, trajectory_every;
-    double timeout; /**< In seconds. */
+    double timeout;   /**< In seconds. */
+    double tolerance; /**< Of minimize, in kJ/mol/nm. */
     bool timeline;
     int ranks; /**< To plan for; 0 if not given. */
 } tes_request;
 
-/** `request->files` is to be released with free(), also on failure. Local. */
+/** `request->files` and `options.parameters.at` are to be released with free(), also on failure.
+ * Local. */
 TES_NODISCARD tes_status tes_parse_request(int argc, char **argv, tes_request *request,
                                            tes_error *err);
 
@@ -43,6 +46,8 @@ TES_NODISCARD tes_status tes_command_energy(tes_simulation *sim, const tes_reque
                                             tes_error *err);
 TES_NODISCARD tes_status tes_command_run(tes_simulation *sim, const tes_request *request,
                                          tes_error *err);
+TES_NODISCARD tes_status tes_command_minimize(tes_simulation *sim, const tes_request *request,
+                                              tes_error *err);
 TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,
                                            tes_error *err);
 TES_NODISCARD tes_status tes_command_plan(const tes_request *request, tes_error *err);

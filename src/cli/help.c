@@ -12,6 +12,9 @@ static const topic TOPICS[] = {
      "  mpirun -n 4 tessera run system.xml state.xml integrator.xml --time 10ns --out md\n"
      "  tessera run system.xml state.xml --integrator langevin-middle --dt 2fs --temperature "
      "300K\n"},
+    {TES_MINIMIZE, "minimize",
+     "Relaxes a structure, keeping its constraints, and writes it as a State.",
+     "  tessera minimize system.xml state.xml --out relaxed.xml\n"},
     {TES_BENCH, "bench", "Times the steps of run, and writes no simulation output.",
      "  tessera bench system.xml state.xml integrator.xml --replicate 2x2x2 --json speed.json\n"},
     {TES_PLAN, "plan",
@@ -33,7 +36,7 @@ static void print_overview(FILE *file)
             "Usage: [mpirun -n N] tessera COMMAND FILE... [options]\n\n%s\nCommands:\n",
             FILES);
     for (int k = 0; k < TES_COUNT_OF(TOPICS); k++)
-        fprintf(file, "  %-8s%s\n", TOPICS[k].name, TOPICS[k].summary);
+        fprintf(file, "  %-10s%s\n", TOPICS[k].name, TOPICS[k].summary);
     fputs("\nExamples:\n", file);
     for (int k = 0; k < TES_COUNT_OF(TOPICS); k++) fputs(TOPICS[k].examples, file);
     fputs("\ntessera COMMAND --help lists a command's options, and tessera --version the version.\n"
@@ -51,7 +54,7 @@ static void print_topic(const topic *about, FILE *file)
         if (!(option->commands & about->command)) continue;
         const int width =
             fprintf(file, "  --%s %s", option->name, option->value ? option->value : "");
-        fprintf(file, "%*s%s\n", 41 - width, "", option->help);
+        fprintf(file, "%*s%s\n", tes_max(41 - width, 2), "", option->help);
     }
     fprintf(file, "\nExamples:\n%s", about->examples);
 }

@@ -11,6 +11,7 @@ static tes_status simulate(const tes_request *request, tes_error *err)
     switch (request->command) {
     case TES_ENERGY: status = tes_command_energy(sim, request, err); break;
     case TES_RUN: status = tes_command_run(sim, request, err); break;
+    case TES_MINIMIZE: status = tes_command_minimize(sim, request, err); break;
     default: status = tes_command_bench(sim, request, err);
     }
     tes_simulation_destroy(sim);
@@ -61,6 +62,7 @@ int main(int argc, char **argv)
     if (status != TES_OK && tes_rank(MPI_COMM_WORLD) == 0)
         fprintf(stderr, "tessera: error: %s\n", err.message);
     free(request.files);
+    free(request.options.parameters.at);
     /* mpirun kills the job when one rank fails, so none leaves before the message is out. */
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();

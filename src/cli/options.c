@@ -35,7 +35,7 @@ SETTER(set_integrator)
 {
     int choice;
     const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->options.integrator = choice ? TES_LANGEVIN_MIDDLE : TES_VERLET;
+    request->options.integrator = (tes_integrator_kind)(TES_VERLET + choice);
     return valid;
 }
 
@@ -130,7 +130,56 @@ SETTER(set_dt)
 SETTER(set_temperature)
 {
     request->options.has_temperature = true;
-    return tes_parse_temperature(text, &request->options.temperature);
+    return tes_parse_amount(text, "K", &request->options.temperature);
+}
+
+SETTER(set_friction)
+{
+    request->options.has_friction = true;
+    return tes_parse_amount(text, "/ps", &request->options.friction);
+}
+
+SETTER(set_pressure)
+{
+    request->options.has_pressure = true;
+    return tes_parse_pressure(text, &request->options.pressure);
+}
+
+SETTER(set_barostat)
+{
+    int choice;
+    const bool valid = tes_parse_choice(text, option->value, &choice);
+    request->options.barostat = (tes_barostat_choice)(TES_MONTE_CARLO + choice);
+    return valid;
+}
+
+SETTER(set_barostat_time)
+{
+    return tes_parse_time(text, &request->options.barostat_time);
+}
+
+SETTER(set_parameter)
+{
+    tes_parameter parameter;
+    if (!tes_parse_parameter(text, &parameter)) return false;
+    TES_APPEND(request->options.parameters, parameter);
+    return true;
+}
+
+SETTER(set_groups)
+{
+    return tes_parse_groups(text, &request->options.groups);
+}
+
+SETTER(set_tolerance)
+{
+    return tes_parse_amount(text, "kJ/mol/nm", &request->tolerance);
+}
+
+SETTER(set_charge_derivatives)
+{
+    request->charge_derivatives = text;
+    return *text;
 }
 
 SETTER(set_seed)
@@ -186,31 +235,50 @@ SETTER(set_help)
     return true;
 }
 
-enum { RUNS = TES_ENERGY | TES_RUN | TES_BENCH, READS = RUNS | TES_PLAN, ALL = READS | TES_LINKS };
+enum {
+    STEPS = TES_RUN | TES_BENCH | TES_PLAN,
+    RUNS = TES_ENERGY | TES_RUN | TES_BENCH | TES_MINIMIZE,
+    READS = RUNS | TES_PLAN,
+    ALL = READS | TES_LINKS
+};
 
 const tes_option TES_OPTIONS[] = {
-    {"out", "DIR", TES_RUN, "the folder to write (default: out)", set_out},
-    {"steps", "N", TES_RUN | TES_BENCH, "how many steps to take", set_steps},
+    {"out", "PATH", TES_RUN | TES_MINIMIZE,
+     "run's folder (default: out), or minimize's State (minimized.xml)", set_out},
+    {"steps", "N", TES_RUN | TES_BENCH | TES_MINIMIZE,
+     "how many steps to take; for minimize, at most", set_steps},
+    {"tolerance", "10", TES_MINIMIZE, "the RMS force at which to stop, in kJ/mol/nm",
+     set_tolerance},
     {"time", "10ns", TES_RUN, "how long to run, in fs, ps, ns or us (default: 1ns)", set_time},
     {"report-every", "N", TES_RUN, "steps between rows of energy.csv (default: 5000)",
      set_report_every},
     {"trajectory-every", "N", TES_RUN, "steps between frames, or 0 for none (default: 5000)",
      set_trajectory_every},
-    {"seed", "N", TES_RUN | TES_BENCH, "replaces the input's random seed; 0 picks one", set_seed},
+    {"seed", "N", TES_RUN | TES_BENCH, "replaces the input's random seeds; 0 picks one", set_seed},
     {"timeline", NULL, TES_BENCH, "also show one step's phases as they overlap", set_timeline},
     {"ranks", "N", TES_PLAN, "how many ranks to plan for, up to 16384", set_ranks},
     {"json", "PATH", ALL & ~TES_RUN, "also write the results as JSON", set_json},
     {"forces", "PATH", TES_ENERGY, "write the forces, a line for each particle", set_forces},
+    {"charge-derivatives", "PATH", TES_ENERGY,
+     "write the energy's derivative by each charge, likewise", set_charge_derivatives},
+    {"set", "name=value", READS, "set a global parameter; may be repeated", set_parameter},
+    {"groups", "0,2", READS, "the force groups that count (default: all, or the Integrator's)",
+     set_groups},
     {"device", "auto|cpu|gpu", ALL, "auto takes the GPU if every rank has one", set_device},
     {"precision", "mixed|double", READS, "on the GPU (default: mixed)", set_precision},
     {"mesh", "auto|pme|esp", READS, "the Ewald method (default: pme for energy, else auto)",
      set_mesh},
     {"replicate", "AxBxC", READS, "tile the periodic system", set_copies},
-    {"integrator", "verlet|langevin-middle", READS, "in place of an Integrator file's",
-     set_integrator},
+    {"integrator", "verlet|langevin-middle|nose-hoover|brownian|v-rescale", READS,
+     "in place of an Integrator file's", set_integrator},
     {"dt", "2fs", READS, "the time step, likewise", set_dt},
-    {"temperature", "300K", READS, "of the thermostat and of drawn velocities, likewise",
+    {"temperature", "300K", READS, "of the thermostat, the barostat and drawn velocities, likewise",
      set_temperature},
+    {"friction", "1/ps", STEPS, "the thermostat's rate, likewise", set_friction},
+    {"pressure", "1bar", STEPS, "of the System's barostat, or of an isotropic one", set_pressure},
+    {"barostat", "monte-carlo|rescale|off", STEPS,
+     "how the box changes (default: as in the System)", set_barostat},
+    {"barostat-time", "5ps", STEPS, "over which rescale relaxes the volume", set_barostat_time},
     {"rank-grid", "AxBxC", READS, "bricks along each box edge (default: the least halo)",
      set_bricks},
     {"ranks-per-node", "N", ALL, "ranks that share fast links (default: as found, or 8)",

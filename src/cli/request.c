@@ -58,7 +58,7 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
 {
     *request = (tes_request){.words = argv,
                              .files = tes_allocate((size_t)argc, sizeof(char *)),
-                             .out = "out",
+                             .tolerance = 10,
                              .steps = -1,
                              .report_every = 5000,
                              .trajectory_every = 5000,
@@ -68,13 +68,16 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
     request->help = tes_parse_choice(argv[1], "--help|-h|help", &choice);
     request->version = tes_parse_choice(argv[1], "--version", &choice);
     if (request->help || request->version) return TES_OK;
-    if (!tes_parse_choice(argv[1], "energy|run|bench|plan|links", &choice))
-        return TES_FAIL(err, TES_EINPUT,
-                        "the command %.200s is not known; use energy, run, bench, plan or links",
-                        argv[1]);
+    if (!tes_parse_choice(argv[1], "energy|run|bench|plan|links|minimize", &choice))
+        return TES_FAIL(
+            err, TES_EINPUT,
+            "the command %.200s is not known; use energy, run, minimize, bench, plan or links",
+            argv[1]);
 
     request->command = (tes_command)(1 << choice);
     request->options.dynamics = request->command & (TES_RUN | TES_BENCH);
+    request->options.minimizes = request->command == TES_MINIMIZE;
+    request->out = request->command == TES_MINIMIZE ? "minimized.xml" : "out";
     request->options.mesh = request->command == TES_ENERGY ? TES_MESH_PME : TES_MESH_AUTO;
     TES_TRY(take_arguments(argc - 1, argv + 1, request, err));
     if (request->steps >= 0 && request->time > 0)

@@ -10,24 +10,37 @@ static bool same_file(const char *a, const char *b)
            left.st_ino == right.st_ino && S_ISREG(left.st_mode);
 }
 
-static tes_status open_here(const tes_request *request, const char *path, tes_output *output,
-                            tes_error *err)
+static tes_status check_here(const tes_request *request, const char *path, tes_error *err)
 {
     for (int k = 0; k < request->file_count; k++)
         if (same_file(path, request->files[k]))
             return TES_FAIL(err, TES_EINPUT, "%.900s is an input file; write the results elsewhere",
                             path);
-    TES_TRY(tes_output_open(output, NULL, path, err));
-    if (request->json && request->forces && same_file(request->json, request->forces))
-        return TES_FAIL(err, TES_EINPUT, "--json and --forces name the same file");
-    return TES_OK;
+    const bool existed = tes_file_exists(NULL, path);
+    TES_TRY(tes_touch(path, err));
+    const char *const results[] = {request->json, request->forces, request->charge_derivatives,
+                                   request->command == TES_MINIMIZE ? request->out : NULL};
+    int uses = 0;
+    for (int k = 0; k < TES_COUNT_OF(results); k++)
+        uses += results[k] && same_file(path, results[k]);
+    if (!existed) remove(path);
+    return uses > 1 ? TES_FAIL(err, TES_EINPUT, "two options name the same file, %.900s", path)
+                    : TES_OK;
+}
+
+tes_status tes_check_result(MPI_Comm comm, const tes_request *request, const char *path,
+                            tes_error *err)
+{
+    return tes_agree(comm, path && tes_rank(comm) == 0 ? check_here(request, path, err) : TES_OK,
+                     err);
 }
 
 tes_status tes_open_result(MPI_Comm comm, const tes_request *request, const char *path,
                            tes_output *output, tes_error *err)
 {
-    const bool writes = path && tes_rank(comm) == 0;
-    return tes_agree(comm, writes ? open_here(request, path, output, err) : TES_OK, err);
+    TES_TRY(tes_check_result(comm, request, path, err));
+    return tes_agree(
+        comm, path && tes_rank(comm) == 0 ? tes_output_open(output, NULL, path, err) : TES_OK, err);
 }
 
 static void write_triple(const char *key, const int triple[3], FILE *file)
@@ -42,10 +55,10 @@ void tes_begin_json(const tes_model *model, const tes_layout *layout, FILE *file
             model->atoms, machine->ranks, machine->is_gpu ? "gpu" : "cpu");
     fprintf(file, "  \"ranks_per_node\": %d,\n", machine->per_node);
     write_triple("rank_grid", layout->grid.bricks, file);
-    if (!layout->has_mesh) return;
-    write_triple("mesh_grid", layout->split.size, file);
+    if (layout->meshes == 0) return;
+    write_triple("mesh_grid", layout->scheme[0].size, file);
     fprintf(file, "  \"mesh_strategy\": \"%s\",\n  \"slabs\": %d,\n",
-            layout->split.slabs ? "slabs" : "replicated", layout->split.slabs);
+            layout->slabs ? "slabs" : "replicated", layout->slabs);
 }
 
 void tes_write_json_loads(int ranks, tes_range atoms, tes_range ghosts, tes_range bytes,

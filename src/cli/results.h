@@ -10,6 +10,10 @@
 TES_NODISCARD tes_status tes_open_result(MPI_Comm comm, const tes_request *request,
                                          const char *path, tes_output *output, tes_error *err);
 
+/** Fails where opening would, but leaves the file as it is. Collective. */
+TES_NODISCARD tes_status tes_check_result(MPI_Comm comm, const tes_request *request,
+                                          const char *path, tes_error *err);
+
 /** Opens a JSON object with the keys that describe a simulation, each followed by a comma. Local.
  */
 void tes_begin_json(const tes_model *model, const tes_layout *layout, FILE *file);

@@ -11,7 +11,8 @@ tes_status tes_command_run(tes_simulation *sim, const tes_request *request, tes_
                                .report_every = request->report_every,
                                .trajectory_every = request->trajectory_every,
                                .command = request->words,
-                               .console = stdout};
+                               .console = stdout,
+                               .notices = stderr};
     if (options.steps < 0) {
         const double dt = tes_simulation_integrator(sim)->dt;
         const double steps = round((request->time > 0 ? request->time : DEFAULT_PS) / dt);

@@ -94,9 +94,39 @@ bool tes_parse_link(const char *text, tes_link *link)
            link->per_message < 1e3;
 }
 
-bool tes_parse_temperature(const char *text, double *kelvin)
+bool tes_parse_pressure(const char *text, double *bar)
 {
-    const char *unit = after_number(text, kelvin);
+    const char *unit = after_number(text + (*text == '-'), bar);
     int choice;
-    return unit && tes_parse_choice(unit, "K|", &choice);
+    if (!unit || !tes_parse_choice(unit, "atm|bar|", &choice)) return false;
+    *bar *= (*text == '-' ? -1 : 1) * (choice == 0 ? 1.01325 : 1);
+    return isfinite(*bar);
+}
+
+bool tes_parse_amount(const char *text, const char *unit, double *amount)
+{
+    const char *rest = after_number(text, amount);
+    return rest && (!*rest || strcasecmp(rest, unit) == 0);
+}
+
+bool tes_parse_parameter(const char *text, tes_parameter *parameter)
+{
+    const size_t length = strcspn(text, "=");
+    if (length == 0 || length >= TES_NAME_BYTES || !text[length]) return false;
+    char *end;
+    *parameter = (tes_parameter){.value = strtod(text + length + 1, &end)};
+    memcpy(parameter->name, text, length);
+    return end != text + length + 1 && !*end && isfinite(parameter->value);
+}
+
+bool tes_parse_groups(const char *text, uint32_t *groups)
+{
+    for (*groups = 0;;) {
+        char *end;
+        const long group = strtol(text, &end, 10);
+        if (end == text || group < 0 || group > 31) return false;
+        *groups |= 1U << group;
+        if (*end != ',') return !*end;
+        text = end + 1;
+    }
 }

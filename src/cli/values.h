@@ -25,7 +25,16 @@ bool tes_parse_wall_time(const char *text, double *seconds);
 /** As 10us,0.5us,300GB/s. */
 bool tes_parse_link(const char *text, tes_link *link);
 
-/** In kelvin, with or without the K. */
-bool tes_parse_temperature(const char *text, double *kelvin);
+/** In bar or atm, of either sign; stores bar. */
+bool tes_parse_pressure(const char *text, double *bar);
+
+/** A number that is not negative, with or without this unit. */
+bool tes_parse_amount(const char *text, const char *unit, double *amount);
+
+/** As name=value. */
+bool tes_parse_parameter(const char *text, tes_parameter *parameter);
+
+/** Force groups, as 0,2,5; stores a bit for each. */
+bool tes_parse_groups(const char *text, uint32_t *groups);
 
 #endif

@@ -1,6 +1,5 @@
 /* Walks the pair list: to prune it, and for the forces. */
 #include "cpu/ops.h"
-#include "physics/pair.h"
 
 static tes_point point_of(const tes_view *view, const tes_pair_list *list, uint32_t entry)
 {
@@ -49,31 +48,45 @@ void tes_prune_list_cpu(TES_UNUSED tes_backend *backend, const tes_view *view,
     for (int64_t k = 0; k < list->header->segments; k++) prune(view, list, &list->segment[k]);
 }
 
-/* Adds the forces between one entry and the cluster's atoms in `mask`. Returns their energy. */
-static double meet(const tes_view *view, const tes_pair_options *options, int64_t first,
-                   unsigned mask, uint32_t slot, tes_point other, bool with_lj)
+typedef struct {
+    double energy, tensors[2 * TES_TENSOR];
+} sums;
+
+/* Adds the forces between one entry and the cluster's atoms in `mask`. */
+static void meet(const tes_view *view, const tes_pair_options *options, int64_t first,
+                 unsigned mask, uint32_t slot, tes_point other, bool with_lj, sums *sum)
 {
-    const tes_split *split = &options->split;
+    const tes_pair_rule *rule = &options->rule;
     const tes_lj *lj = view->lj;
     tes_force_sum *force = view->force;
     tes_vec reaction = {0, 0, 0};
-    double energy = 0;
     for (; mask != 0; mask &= mask - 1) {
         const int64_t i = first + __builtin_ctz(mask);
         const tes_point own = ((const tes_point *)view->point)[i];
         const tes_vec d = tes_point_difference(own, other);
         const double r2 = tes_pair_distance_squared(d), inv_r = TES_RSQRT(r2);
+        if (options->yields & TES_POTENTIALS) {
+            const double potential = tes_split_short(&rule->split, r2, inv_r);
+            force[i].x += potential * other.charge;
+            reaction.x += potential * own.charge;
+            continue;
+        }
         const double qq = own.charge * other.charge;
         const double sigma = with_lj ? lj[i].half_sigma + lj[slot].half_sigma : 0;
         const double depth = with_lj ? lj[i].root_depth * lj[slot].root_depth : 0;
-        const tes_vec f =
-            tes_scale(tes_pair_force(split, split->terms, with_lj, r2, inv_r, qq, sigma, depth), d);
-        tes_force_add(&force[i], f);
-        reaction = tes_subtract(reaction, f);
-        if (options->force >= 0) energy += tes_pair_energy(split, r2, inv_r, qq, sigma, depth);
+        const double c6 = with_lj ? tes_lj_c6(lj[i].half_sigma, lj[slot].half_sigma, depth) : 0;
+        double f_over_r = tes_coulomb_force(&rule->split, rule->split.terms, r2, inv_r, qq);
+        if (depth != 0)
+            f_over_r +=
+                tes_lj_pair_force(&rule->lj, (int)rule->lj.form, r2, inv_r, sigma, depth, c6);
+        tes_force_add(&force[i], tes_scale(f_over_r, d));
+        reaction = tes_add_scaled(reaction, -f_over_r, d);
+        if (options->yields & TES_ENERGIES)
+            sum->energy += tes_pair_energy(rule, r2, inv_r, qq, sigma, depth, c6);
+        if (options->yields & TES_VIRIALS)
+            tes_add_pair_virial(rule, d, r2, f_over_r, qq, sigma, depth, sum->tensors);
     }
     tes_force_add(&force[slot], reaction);
-    return energy;
 }
 
 void tes_pairs_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const tes_pair_list *list,
@@ -83,14 +96,15 @@ void tes_pairs_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const 
         const tes_segment *segment = &list->segment[number];
         const uint8_t *masks = tes_segment_masks(list, segment);
         const uint32_t *entry = tes_segment_outer(list, segment) + segment->inner_at;
-        double energy = 0;
+        sums sum = {0};
         for (int k = 0; k < segment->inner_count; k++) {
             const tes_point other = point_of(view, list, entry[k]);
-            unsigned mask = atoms_near(view, segment, other, options->split.cutoff_squared.wide);
+            unsigned mask =
+                atoms_near(view, segment, other, options->rule.split.cutoff_squared.wide);
             if (k < segment->masked * TES_CHUNK) mask &= masks[k];
-            energy += meet(view, options, first_slot(segment), mask, tes_entry_slot(list, entry[k]),
-                           other, k < segment->inner_lj);
+            meet(view, options, first_slot(segment), mask, tes_entry_slot(list, entry[k]), other,
+                 k < segment->inner_lj, &sum);
         }
-        if (options->force >= 0) tes_energy_add(view, options->force, number, energy);
+        tes_book_pairs(view, options, number, sum.energy, sum.tensors);
     }
 }

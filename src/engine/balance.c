@@ -59,8 +59,7 @@ static void take_census(void *context, tes_census *census)
 tes_status tes_follow_walls(tes_simulation *sim, tes_error *err)
 {
     tes_local_take_walls(&sim->local);
-    tes_mesh_refit(&sim->mesh, &sim->local);
-    tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);
+    tes_plan_space(sim);
     return tes_repartition(sim, err);
 }
 

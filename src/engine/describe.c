@@ -7,26 +7,47 @@
 
 static double estimated_error(const tes_model *model, const tes_scheme *scheme)
 {
-    return tes_force_error(model, tes_scheme_error(model, scheme));
+    return tes_force_error(model, scheme->layer, tes_scheme_error(model, scheme));
 }
 
 static void describe_mesh(const tes_model *model, const tes_scheme *scheme, FILE *file)
 {
     const bool is_esp = scheme->split_c > 0;
+    const bool of_charges = scheme->spectrum.kind != TES_DISPERSION;
     if (is_esp)
         fprintf(file, "mesh         ESP, bandwidths %g and %g", scheme->split_c, scheme->window_c);
+    else if (scheme->waves[0])
+        fprintf(file, "mesh         Ewald, alpha %.6g /nm, waves below %d, %d and %d",
+                scheme->spectrum.alpha, scheme->waves[0], scheme->waves[1], scheme->waves[2]);
     else
-        fprintf(file, "mesh         PME, alpha %.6g /nm", scheme->spectrum.alpha);
+        fprintf(file, "mesh         %s, alpha %.6g /nm", of_charges ? "PME" : "LJPME",
+                scheme->spectrum.alpha);
     fprintf(file, ", order %d, %d x %d x %d points\n", scheme->window.order, scheme->size[0],
             scheme->size[1], scheme->size[2]);
+    if (!of_charges || scheme->waves[0]) return;
     fprintf(file, "force error  about %.2g kJ/mol/nm by estimate", estimated_error(model, scheme));
     if (is_esp) {
-        const tes_scheme pme = tes_scheme_pme(model, true);
+        const tes_scheme pme = tes_scheme_pme(model, scheme->layer, true);
         fprintf(file, ", against %.2g for the System's PME", estimated_error(model, &pme));
     }
     if (model->structure.is_crystal)
         fputs("; the estimate assumes a liquid, and this is a crystal", file);
     fputc('\n', file);
+}
+
+static void describe_pairs(const tes_nonbonded *settings, const tes_pace *pace, FILE *file)
+{
+    if (settings->no_direct) return;
+    if (settings->method == TES_NO_CUTOFF) {
+        fputs("pairs        all, without a cutoff\n", file);
+        return;
+    }
+    fprintf(file, "pairs        cutoff %g nm", settings->cutoff);
+    if (settings->switches && settings->method != TES_LJPME)
+        fprintf(file, ", switched from %g nm", settings->switch_from);
+    if (settings->method < TES_EWALD)
+        fprintf(file, ", reaction field of dielectric %g", settings->dielectric);
+    fprintf(file, ", list buffers %g and %g nm\n", pace->inner.width, pace->outer.width);
 }
 
 void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE *file)
@@ -35,17 +56,23 @@ void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE 
             "system       %" PRId64 " atoms, %" PRId64 " constraints, %" PRId64
             " bonded terms and exceptions\n",
             model->atoms, model->constraints, model->terms);
+    const int64_t frozen = model->atoms - model->moving_atoms - model->sites;
+    if (model->sites || frozen)
+        fprintf(file, "without mass %" PRId64 " virtual sites, %" PRId64 " frozen atoms\n",
+                model->sites, frozen);
     fprintf(file, "box         ");
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < 3 && !model->is_open; axis++)
         fprintf(file, " (%g, %g, %g)", model->box.edge[axis].x, model->box.edge[axis].y,
                 model->box.edge[axis].z);
-    fprintf(file, " nm\nforces      ");
+    fprintf(file, " %s\nforces      ", model->is_open ? "none" : "nm");
     for (int k = 0; k < model->force_count; k++) fprintf(file, " %s", model->forces[k].type);
     fprintf(file, "\n");
-    if (model->nonbonded.force < 0) return;
-    fprintf(file, "pairs        cutoff %g nm, list buffers %g and %g nm\n", model->nonbonded.cutoff,
-            layout->pace.inner.width, layout->pace.outer.width);
-    if (layout->has_mesh) describe_mesh(model, &layout->scheme, file);
+    for (int k = 0; k < model->parameter_count; k++)
+        fprintf(file, "parameter    %s = %.10g\n", model->parameters[k].name,
+                model->parameters[k].value);
+    for (int k = 0; k < model->layers; k++)
+        describe_pairs(&model->layer[k].settings, &layout->pace, file);
+    for (int k = 0; k < layout->meshes; k++) describe_mesh(model, &layout->scheme[k], file);
 }
 
 void tes_describe_ranks(const tes_layout *layout, FILE *file)
@@ -57,11 +84,11 @@ void tes_describe_ranks(const tes_layout *layout, FILE *file)
         fprintf(file, ", %d x %d x %d on each node", block[0], block[1], block[2]);
     if (layout->machine.ranks > 1) fputs(layout->balances ? "; walls move" : "; walls fixed", file);
     fputs(layout->loopback ? "; halos on every axis\n" : "\n", file);
-    if (!layout->exchanges || !layout->has_mesh) return;
-    if (layout->split.slabs == 0)
+    if (!layout->exchanges || layout->meshes == 0) return;
+    if (layout->slabs == 0)
         fputs("mesh shared  replicated: one all-reduce, and every rank transforms it\n", file);
     else
-        fprintf(file, "mesh shared  as slabs, on %d of the ranks\n", layout->split.slabs);
+        fprintf(file, "mesh shared  as slabs, on %d of the ranks\n", layout->slabs);
 }
 
 void tes_describe_link(const tes_link *link, FILE *file)
@@ -70,15 +97,57 @@ void tes_describe_link(const tes_link *link, FILE *file)
             1e-9 / link->per_byte);
 }
 
+static void describe_barostat(const tes_barostat *barostat, FILE *file)
+{
+    static const char *const KINDS[] = {"", "isotropic", "anisotropic", "membrane", "flexible"};
+    if (barostat->kind == TES_NO_BAROSTAT) return;
+    fprintf(file, "barostat     %s, %g", KINDS[barostat->kind], barostat->pressure[0].value);
+    if (barostat->kind == TES_ANISOTROPIC)
+        fprintf(file, ", %g and %g", barostat->pressure[1].value, barostat->pressure[2].value);
+    fprintf(file, " bar, %g K, every %d steps, ", barostat->temperature.value, barostat->every);
+    if (barostat->rescales)
+        fprintf(file, "by cell rescaling over %g ps\n", barostat->time);
+    else
+        fprintf(file, "by Monte Carlo moves of %s\n", barostat->by_atom ? "atoms" : "molecules");
+}
+
+const char *tes_simulation_describe_barostat(const tes_simulation *sim, FILE *file)
+{
+    const tes_piston *piston = &sim->piston;
+    if (piston->tries == 0) return NULL;
+    const double share = (double)piston->successes / (double)piston->tries;
+    double step = 0;
+    for (int k = 0; k < piston->modes; k++) step = fmax(step, piston->mode[k].step);
+    fprintf(file, "barostat     %" PRId64 " moves, %.0f%% accepted, now of up to %.2g%% each\n",
+            piston->tries, 100 * share, 100 * step);
+    /* Below this, a move changes the volume by less than a hundredth of one atom's. */
+    const bool frozen =
+        piston->tries >= 40 && (share < 0.1 || step < 0.01 / (double)sim->model.atoms);
+    return frozen ? "the barostat hardly changes the volume; a molecule that spans the box or is "
+                    "held in place needs rigidScaling=\"0\" or --barostat rescale"
+                  : NULL;
+}
+
 static void describe_integrator(const tes_simulation *sim, FILE *file)
 {
+    static const char *const KINDS[] = {
+        "", "Verlet", "LangevinMiddle", "Nose-Hoover", "Brownian", "stochastic velocity rescaling"};
     const tes_integrator *integrator = &sim->integrator;
+    const tes_collisions *collisions = &sim->model.controls.collisions;
     if (sim->pace.dt == 0) return;
-    if (integrator->kind == TES_VERLET)
-        fprintf(file, "integrator   Verlet, %g fs\n", 1000 * integrator->dt);
-    else
-        fprintf(file, "integrator   LangevinMiddle, %g fs, %g K, friction %g /ps\n",
-                1000 * integrator->dt, integrator->temperature, integrator->friction);
+    fprintf(file, "integrator   %s, %g fs", KINDS[integrator->kind], 1000 * integrator->dt);
+    if (integrator->kind != TES_VERLET)
+        fprintf(file, ", %g K, friction %g /ps", integrator->temperature, integrator->friction);
+    if (integrator->kind == TES_NOSE_HOOVER) fprintf(file, ", chain of %d", integrator->beads);
+    fputc('\n', file);
+    if (collisions->exists)
+        fprintf(file, "thermostat   Andersen, %g K, %g /ps\n", collisions->temperature.value,
+                collisions->frequency.value);
+    describe_barostat(&sim->model.controls.barostat, file);
+    if (sim->network.exists)
+        fprintf(file, "networks     %" PRId64 " constraints, held to %g in %d iterations\n",
+                sim->model.set_size[TES_SET_LINKS], sim->network.tolerance,
+                sim->network.iterations);
     if (!sim->model.has_velocities)
         fprintf(file, "velocities   drawn at %g K\n", integrator->temperature);
     fprintf(file, "seed         %" PRIu64 "\n", integrator->seed);
@@ -88,7 +157,7 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
 {
     const tes_layout *layout = &sim->layout;
     tes_describe_system(&sim->model, layout, file);
-    if (sim->model.nonbonded.force >= 0 && sim->steps > 0)
+    if (sim->model.layers > 0 && sim->steps > 0)
         fprintf(file,
                 "lists        pruned every %d steps and built every %d, after step %" PRId64 "\n",
                 sim->pace.prune_every, sim->pace.span, sim->steps);

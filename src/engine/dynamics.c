@@ -16,6 +16,7 @@ typedef struct {
     tes_clock clock;     /* This rank's. */
     int64_t unconverged; /* As in the clock, but of any rank. */
     bool off_mesh;
+    double slack;
 } findings;
 
 static findings inspect(tes_simulation *sim)
@@ -23,42 +24,60 @@ static findings inspect(tes_simulation *sim)
     tes_local *local = &sim->local;
     findings found;
     double tally[TES_TALLIES];
-    tes_tally(local, TES_PASS_watch, &(tes_watch_args){local->start_position}, local->owned, tally);
+    tes_tally(local, TES_PASS_watch, &(tes_watch_args){local->start_position, sim->start.box},
+              local->owned, tally);
     TES_COPY(sim->backend, &found.clock, local->view.clock, 1);
 
-    double most[4] = {tally[TES_WATCH_SUMS + TES_WATCH_MOVED],
-                      tally[TES_WATCH_SUMS + TES_WATCH_SPEED], (double)found.clock.unconverged,
-                      (double)found.clock.off_mesh};
+    double most[] = {tally[TES_WATCH_SUMS + TES_WATCH_MOVED],
+                     tally[TES_WATCH_SUMS + TES_WATCH_SPEED], (double)found.clock.unconverged,
+                     (double)found.clock.off_mesh, found.clock.slack};
     MPI_Allreduce(MPI_IN_PLACE, tally, TES_WATCH_SUMS, MPI_DOUBLE, MPI_SUM, sim->comm);
     MPI_Allreduce(MPI_IN_PLACE, most, TES_COUNT_OF(most), MPI_DOUBLE, MPI_MAX, sim->comm);
     found.motion.moved = tes_extent_of(tally + tes_watch_sums(TES_WATCH_MOVED, 0), most[0]);
     found.motion.speed = tes_extent_of(tally + tes_watch_sums(TES_WATCH_SPEED, 0), most[1]);
+    found.motion.squeeze =
+        sim->span_strain * (tes_model_cutoff(&sim->model) + sim->pace.outer.width);
     found.unconverged = (int64_t)most[2];
     found.off_mesh = most[3] != 0;
+    found.slack = most[4];
+    found.clock.slack = 0;
+    if (sim->network.exists) TES_ZERO(sim->backend, &local->view.clock->slack, 1);
     return found;
 }
 
-tes_status tes_prepare_dynamics(tes_simulation *sim, tes_error *err)
+tes_status tes_launch(tes_simulation *sim, bool draws, tes_error *err)
 {
+    static const char ADVICE[] = "cannot be met from the State's positions";
     const tes_integrator *integrator = &sim->integrator;
     tes_local *local = &sim->local;
-    tes_migrate(local, &sim->mesh.grid, sim->mesh.tile_start); /* For the list of groups. */
+    const bool needs_slots = sim->network.exists || sim->model.sites > 0;
+    if (needs_slots)
+        TES_TRY(tes_repartition(sim, err));
+    else
+        tes_migrate(local, &sim->tiling); /* For the list of groups. */
+
     const tes_launch_args args = {
         .tolerance = LAUNCH_TOLERANCE,
-        .thermal_speed =
-            sim->model.has_velocities ? -1 : sqrt(TES_BOLTZMANN * integrator->temperature),
+        .thermal_speed = draws ? sqrt(TES_BOLTZMANN * integrator->temperature) : -1,
         .seed = integrator->seed,
     };
     sim->backend->ops->each(sim->backend, TES_PASS_launch, &local->view, &args, local->groups,
                             local->view.clock->momentum);
+    if (!tes_network_settle(&sim->network, local))
+        return TES_FAIL(err, TES_EINPUT,
+                        "the constraints of a network %s, or contradict each other", ADVICE);
+    if (draws) {
+        tes_network_aim(&sim->network, local);
+        tes_network_correct_velocities(&sim->network, local, 0, false);
+    }
+    tes_place_all_sites(&sim->roll, local);
+
     const findings found = inspect(sim);
     if (found.unconverged)
-        return TES_FAIL(err, TES_EINPUT,
-                        "the constraints on particle %" PRId64 " cannot be met from the State's "
-                        "positions; minimise the energy first",
-                        found.unconverged - 1);
-    sim->start_clock = found.clock;
-    tes_pace_start(&sim->pace, &found.motion.speed);
+        return TES_FAIL(err, TES_EINPUT, "the constraints on particle %" PRId64 " %s",
+                        found.unconverged - 1, ADVICE);
+    sim->start.clock = found.clock;
+    if (sim->pace.dt > 0) tes_pace_start(&sim->pace, &found.motion.speed);
     tes_broadcast(sim->comm, &sim->pace, sizeof sim->pace); /* See review(). */
     return TES_OK;
 }
@@ -68,7 +87,9 @@ static tes_status go_back(tes_simulation *sim, tes_error *err)
     tes_local *local = &sim->local;
     TES_COPY(sim->backend, local->view.position, local->start_position, local->owned);
     TES_COPY(sim->backend, local->view.velocity, local->start_velocity, local->owned);
-    TES_COPY(sim->backend, local->view.clock, &sim->start_clock, 1);
+    TES_COPY(sim->backend, local->view.clock, &sim->start.clock, 1);
+    sim->piston = sim->start.piston;
+    if (sim->piston.every) tes_set_box(sim, &sim->start.box);
     return tes_repartition(sim, err);
 }
 
@@ -81,6 +102,10 @@ static tes_status report_failure(const tes_simulation *sim, const findings *foun
                         "unstable at step %" PRId64 ": the constraints on particle %" PRId64
                         " failed; %s",
                         step, found->unconverged - 1, ADVICE);
+    if (found->slack > sim->network.tolerance)
+        return TES_FAIL(err, TES_EUNSTABLE,
+                        "unstable at step %" PRId64 ": the constraints of a network failed; %s",
+                        step, ADVICE);
     return TES_FAIL(err, TES_EUNSTABLE,
                     "unstable at step %" PRId64 ": a particle moved %.3g nm; %s", step,
                     found->motion.moved.largest, ADVICE);
@@ -106,24 +131,48 @@ static bool review(tes_simulation *sim, const findings *found, int steps)
     return verdict.stands;
 }
 
+/* Goes back to a box that another run can start from. */
+static tes_status check_box(tes_simulation *sim, tes_error *err)
+{
+    const tes_model *model = &sim->model;
+    const double width = tes_box_width(&model->box);
+    double cutoff = TES_SHORTEST_EDGE / 2;
+    for (int k = 0; k < model->layers; k++) cutoff = fmax(cutoff, model->layer[k].settings.cutoff);
+    if (!sim->piston.every || width >= 2 * cutoff) return TES_OK;
+    TES_TRY(go_back(sim, err));
+    return TES_FAIL(err, TES_EUNSTABLE,
+                    "after step %" PRId64 ", the barostat shrank the box to %.4f nm across, which "
+                                          "is under twice the cutoff of %g nm; "
+                    "use a shorter cutoff or a larger system",
+                    model->step + sim->steps, width, cutoff);
+}
+
 static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
 {
     for (;;) {
         const int steps = limit < sim->pace.span ? (int)limit : sim->pace.span;
+        sim->start.piston = sim->piston;
         tes_queue_span(sim, steps);
         const findings found = inspect(sim);
-        const bool sane = is_sane(&found, steps);
-        if (sane && review(sim, &found, steps)) {
+        const bool moves_sanely = is_sane(&found, steps),
+                   is_taut = found.slack <= sim->network.tolerance;
+        /* Where the atoms have blown up, the network is to blame only if it fails on its own. */
+        const bool retuned =
+            (moves_sanely || steps == 1) && tes_network_review(&sim->network, found.slack);
+        sim->backend->moves += retuned;
+        if (moves_sanely && is_taut && review(sim, &found, steps)) {
+            TES_TRY(check_box(sim, err));
             sim->steps += steps;
             sim->profile.steps += steps;
-            sim->start_clock = found.clock;
+            sim->start.clock = found.clock;
             TES_TRY(tes_repartition(sim, err));
             return tes_balance(sim, err);
         }
         /* Halving the span either cures the trouble, or closes in on the step that fails. */
-        if (!sane) tes_pace_retreat(&sim->pace, steps);
+        const bool may_cure = retuned && !is_taut;
+        if (!may_cure && (!moves_sanely || !is_taut)) tes_pace_retreat(&sim->pace, steps);
         TES_TRY(go_back(sim, err));
-        if (steps == 1) return report_failure(sim, &found, err);
+        if (steps == 1 && !may_cure) return report_failure(sim, &found, err);
     }
 }
 

@@ -33,8 +33,12 @@ static const rates *rates_of(const tes_machine *machine)
 
 static double atoms_within(const tes_model *model, double buffer)
 {
-    if (model->nonbonded.force < 0) return 0;
-    return model->structure.density * pow(model->nonbonded.cutoff + buffer, 3);
+    double volume = 0;
+    for (const tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++)
+        if (!layer->settings.no_direct) volume += pow(layer->settings.cutoff + buffer, 3);
+    /* Without a cutoff, the sphere of that radius is mostly empty. */
+    const double within = model->structure.density * volume;
+    return model->is_open ? fmin(within, model->layers * (double)model->atoms / 4) : within;
 }
 
 static double pair_seconds(const tes_model *model, const tes_layout *layout)
@@ -44,9 +48,11 @@ static double pair_seconds(const tes_model *model, const tes_layout *layout)
 
 static double mesh_seconds(const tes_layout *layout, const tes_load *load)
 {
-    if (!layout->has_mesh) return 0;
+    double weights = 0;
+    for (int mesh = 0; mesh < layout->meshes; mesh++)
+        weights += pow(layout->scheme[mesh].window.order, 3);
     const rates *rate = rates_of(&layout->machine);
-    return rate->weight * pow(layout->split.order, 3) * load->atoms +
+    return rate->weight * weights * load->atoms +
            rate->point * (load->transformed_points + COPY_SHARE * load->piece_points);
 }
 
@@ -90,7 +96,7 @@ static double sum_seconds(const tes_machine *machine, double bytes)
 static double mesh_wire_seconds(const tes_layout *layout, const tes_load *loads)
 {
     const tes_machine *machine = &layout->machine;
-    if (layout->split.slabs == 0)
+    if (layout->slabs == 0)
         return sum_seconds(machine, loads->brick_points * (double)machine->real_bytes);
     return 2 * (exchange_seconds(machine, loads, TES_FLOW_PIECES) +
                 exchange_seconds(machine, loads, TES_FLOW_TRANSPOSE));
@@ -114,16 +120,15 @@ tes_forecast tes_forecast_step(const tes_model *model, const tes_layout *layout,
     f.step = f.computing;
     if (!layout->exchanges) return f;
 
-    const bool slabs = layout->split.slabs > 0;
+    const bool slabs = layout->slabs > 0;
     const double halo_wire = 2 * exchange_seconds(machine, loads, TES_FLOW_HALO) +
-                             (model->recentre_every ? sum_seconds(machine, 0) : 0);
-    const double mesh_wire = layout->has_mesh ? mesh_wire_seconds(layout, loads) : 0;
+                             (model->controls.recentre_every ? sum_seconds(machine, 0) : 0);
+    const double mesh_wire = layout->meshes ? mesh_wire_seconds(layout, loads) : 0;
     f.halo_chain += halo_wire + rate->stage * HALO_STAGES;
     f.computing += 2 * rate->stall;
-    if (layout->has_mesh) {
-        f.mesh_chain += mesh_wire + rate->stage * (slabs ? SLAB_STAGES : WHOLE_MESH_STAGES);
-        f.computing += rate->stall * (slabs ? 4 : 1);
-    }
+    f.mesh_chain +=
+        mesh_wire + layout->meshes * rate->stage * (slabs ? SLAB_STAGES : WHOLE_MESH_STAGES);
+    f.computing += layout->meshes * rate->stall * (slabs ? 4 : 1);
     f.step = layout->overlaps ? fmax(f.computing, fmax(f.halo_chain, f.mesh_chain) + update)
                               : f.computing + halo_wire + mesh_wire;
     f.step += HOST_COLLECTIVES * sum_seconds(machine, 0) / SPAN;
@@ -132,10 +137,10 @@ tes_forecast tes_forecast_step(const tes_model *model, const tes_layout *layout,
 
 double tes_forecast_alone(const tes_model *model, const tes_layout *layout)
 {
-    const int *size = layout->split.size;
     const double ranks = layout->machine.ranks;
-    const tes_load share = {.atoms = (double)model->atoms / ranks,
-                            .transformed_points = (double)size[0] * size[1] * size[2] / ranks};
+    tes_load share = {.atoms = (double)model->atoms / ranks};
+    for (const tes_scheme *s = layout->scheme; s < layout->scheme + layout->meshes; s++)
+        share.transformed_points += (double)s->size[0] * s->size[1] * s->size[2] / ranks;
     return computing_seconds(model, layout, &share);
 }
 

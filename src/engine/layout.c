@@ -4,6 +4,7 @@
 
 #include "decomp/local.h"
 #include "engine/forecast.h"
+#include "model/rule.h"
 
 /* Stated, not measured: NCCL over an H100's NVLink, and over a 400 Gb/s port for each GPU. */
 static const tes_link USUAL_LINKS[TES_LINK_KINDS] = {{10e-6, 0.5e-6, 1 / 300e9},
@@ -33,7 +34,7 @@ tes_status tes_describe_machine(const tes_options *options, bool is_gpu, int ran
 
 double tes_layout_halo_distance(const tes_model *model, const tes_layout *layout)
 {
-    return model->nonbonded.cutoff + layout->pace.outer.width;
+    return tes_model_cutoff(model) + layout->pace.outer.width;
 }
 
 static tes_status choose_grid(const tes_model *model, const tes_options *options,
@@ -56,22 +57,41 @@ static tes_status choose_grid(const tes_model *model, const tes_options *options
     return TES_OK;
 }
 
-static bool mesh_fits(const tes_mesh_split *split)
+tes_mesh_split tes_layout_split(const tes_model *model, const tes_layout *layout, int mesh)
 {
-    const int *size = split->size;
-    const double parts = tes_max(split->slabs, 1);
-    return fmax(ceil(size[0] / parts) * size[1], ceil(size[1] / parts) * size[0]) * size[2] <=
-           MOST_POINTS_PER_RANK;
+    const tes_scheme *scheme = &layout->scheme[mesh];
+    const double margin = model->convoy_radius + tes_pace_travel(&layout->pace);
+    return (tes_mesh_split){.size = {scheme->size[0], scheme->size[1], scheme->size[2]},
+                            .order = scheme->window.order,
+                            .margin = margin * (model->controls.barostat.kind ? TES_BOX_MARGIN : 1),
+                            .slabs = layout->slabs};
+}
+
+tes_status tes_check_meshes(const tes_layout *layout, tes_error *err)
+{
+    const double parts = tes_max(layout->slabs, 1);
+    for (int mesh = 0; mesh < layout->meshes; mesh++) {
+        const int *size = layout->scheme[mesh].size;
+        if (fmax(ceil(size[0] / parts) * size[1], ceil(size[1] / parts) * size[0]) * size[2] >
+            MOST_POINTS_PER_RANK)
+            return TES_FAIL(
+                err, TES_EINPUT,
+                "the mesh of %d x %d x %d points is past the limit of %g for each rank; "
+                "use slabs on more ranks, a smaller box or a larger ewaldTolerance",
+                size[0], size[1], size[2], MOST_POINTS_PER_RANK);
+    }
+    return TES_OK;
 }
 
 /* A chain that hides behind the pairs still counts a little, since the links may be slower. */
 static double mesh_cost(const tes_model *model, const tes_layout *layout, const tes_domain *domain)
 {
-    if (!mesh_fits(&layout->split)) return INFINITY;
+    tes_error unused;
+    if (tes_check_meshes(layout, &unused) != TES_OK) return INFINITY;
     tes_load *loads = tes_allocate((size_t)domain->ranks, sizeof *loads);
     for (int rank = 0; rank < domain->ranks; rank++)
         loads[rank].atoms = (double)model->atoms / domain->ranks;
-    tes_load_mesh(layout, domain, loads);
+    tes_load_mesh(model, layout, domain, loads);
     const tes_forecast forecast = tes_forecast_step(model, layout, loads);
     free(loads);
     return forecast.step + forecast.mesh_chain / 10;
@@ -89,8 +109,8 @@ static int fewer_slabs(int slabs, int planes)
 static int cheapest_slabs(const tes_model *model, tes_layout layout, int fewest)
 {
     tes_domain domain = tes_domain_make(&model->box, layout.grid.bricks, layout.loopback);
-    int *slabs = &layout.split.slabs;
-    const int planes = tes_max(layout.split.size[0], layout.split.size[1]);
+    int *slabs = &layout.slabs;
+    const int planes = tes_max(layout.scheme[0].size[0], layout.scheme[0].size[1]);
     int best = tes_min(domain.ranks, planes);
     double least = INFINITY;
     for (*slabs = best; *slabs >= fewest; *slabs = fewer_slabs(*slabs, planes)) {
@@ -106,11 +126,6 @@ static int cheapest_slabs(const tes_model *model, tes_layout layout, int fewest)
 static tes_status choose_split(const tes_model *model, const tes_options *options,
                                tes_layout *layout, tes_error *err)
 {
-    const int *size = layout->scheme.size;
-    tes_mesh_split *split = &layout->split;
-    *split = (tes_mesh_split){.size = {size[0], size[1], size[2]},
-                              .order = layout->scheme.window.order,
-                              .margin = model->group_radius + tes_pace_travel(&layout->pace)};
     const bool replicated = options->strategy == TES_STRATEGY_REPLICATED;
     if (options->slabs && replicated)
         return TES_FAIL(err, TES_EINPUT, "--slabs does not go with --mesh-strategy replicated");
@@ -120,13 +135,35 @@ static tes_status choose_split(const tes_model *model, const tes_options *option
 
     /* A rank on its own has the whole mesh, whatever that is called. */
     const bool sliced = options->strategy == TES_STRATEGY_SLABS || options->loopback;
-    if (layout->exchanges && layout->has_mesh && !replicated)
-        split->slabs = options->slabs ? options->slabs : cheapest_slabs(model, *layout, sliced);
-    if (!mesh_fits(split))
-        return TES_FAIL(err, TES_EINPUT,
-                        "the mesh of %d x %d x %d points is past the limit of %g for each rank; "
-                        "use slabs on more ranks, a smaller box or a larger ewaldTolerance",
-                        size[0], size[1], size[2], MOST_POINTS_PER_RANK);
+    if (layout->exchanges && layout->meshes > 0 && !replicated)
+        layout->slabs = options->slabs ? options->slabs : cheapest_slabs(model, *layout, sliced);
+    return tes_check_meshes(layout, err);
+}
+
+static void add_mesh(const tes_model *model, const tes_scheme *scheme, tes_layout *layout)
+{
+    if (!model->layer[scheme->layer].settings.no_reciprocal &&
+        tes_scheme_sources(scheme, model)->squares > 0)
+        layout->scheme[layout->meshes++] = *scheme;
+}
+
+static tes_status choose_layer(const tes_model *model, tes_mesh_kind kind, int layer,
+                               tes_layout *layout, tes_error *err)
+{
+    const tes_nonbonded *settings = &model->layer[layer].settings;
+    const bool single = layout->machine.real_bytes == sizeof(float),
+               has_mesh = settings->method >= TES_EWALD;
+    tes_scheme charges, dispersion = {0};
+    if (has_mesh) {
+        TES_TRY(tes_choose_scheme(model, layer, kind, single, &charges, err));
+        add_mesh(model, &charges, layout);
+    }
+    if (settings->method == TES_LJPME) {
+        dispersion = tes_scheme_ljpme(model, layer);
+        add_mesh(model, &dispersion, layout);
+    }
+    layout->rule[layer] = tes_make_rule(settings, has_mesh ? &charges.split : NULL,
+                                        dispersion.spectrum.alpha, single);
     return TES_OK;
 }
 
@@ -136,18 +173,18 @@ tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
 {
     *layout = (tes_layout){
         .machine = *machine,
-        .scheme = {.size = {1, 1, 1}, .window.order = 1},
-        .has_mesh = model->charge_squares > 0,
         .exchanges = machine->ranks > 1 || options->loopback,
         .loopback = options->loopback,
         .balances = machine->ranks > 1 && !options->no_balance,
         .overlaps = machine->is_gpu && !options->no_overlap,
         .records = machine->is_gpu && !options->no_graphs,
     };
-    const bool single = machine->real_bytes == sizeof(float);
-    if (model->nonbonded.force >= 0)
-        TES_TRY(tes_choose_scheme(model, options->mesh, single, &layout->scheme, err));
-    layout->pace = tes_pace_make(model, &layout->scheme.split, dt, !single);
+    for (int layer = 0; layer < model->layers; layer++)
+        TES_TRY(choose_layer(model, options->mesh, layer, layout, err));
+    if (options->mesh == TES_MESH_ESP && layout->meshes == 0)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--mesh esp needs a NonbondedForce with charges and an Ewald method");
+    layout->pace = tes_pace_make(model, layout->rule, dt, machine->real_bytes == sizeof(double));
     TES_TRY(choose_grid(model, options, layout, err));
     return choose_split(model, options, layout, err);
 }

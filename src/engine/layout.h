@@ -15,14 +15,18 @@ typedef struct {
     tes_link link[TES_LINK_KINDS];
 } tes_machine;
 
+/** A layer can have a mesh of charges and one of dispersion. */
+enum { TES_MESHES = 2 * TES_LAYERS };
+
 /** Plain data, so that it can be broadcast. */
 typedef struct {
     tes_machine machine;
-    tes_scheme scheme;
+    tes_pair_rule rule[TES_LAYERS];
+    int meshes;
+    tes_scheme scheme[TES_MESHES];
+    int slabs;     /**< Of every mesh; see tes_mesh_split. */
     tes_pace pace; /**< Before any motion has been seen. */
     tes_rank_grid grid;
-    tes_mesh_split split;
-    bool has_mesh;  /**< Without charges, the grid serves only to order the atoms. */
     bool exchanges; /**< Whether steps send messages. */
     bool loopback, balances, overlaps, records;
 } tes_layout;
@@ -38,5 +42,10 @@ TES_NODISCARD tes_status tes_choose_layout(const tes_model *model, const tes_opt
 
 /** What the halo has to show, in nm, unless a bonded term needs more. */
 double tes_layout_halo_distance(const tes_model *model, const tes_layout *layout);
+
+tes_mesh_split tes_layout_split(const tes_model *model, const tes_layout *layout, int mesh);
+
+/** Refuses meshes that are too large for a rank. */
+TES_NODISCARD tes_status tes_check_meshes(const tes_layout *layout, tes_error *err);
 
 #endif

@@ -16,12 +16,12 @@ void tes_load_message(const tes_layout *layout, tes_flow flow, int from, int to,
     add(&loads[to].received[flow][link], message);
 }
 
-static void load_brick(const tes_layout *layout, const tes_domain *domain, tes_load *loads)
+static void load_brick(const tes_layout *layout, const tes_mesh_split *split,
+                       const tes_domain *domain, tes_load *loads)
 {
-    const tes_mesh_split *split = &layout->split;
     const tes_brick brick = tes_brick_of(split, domain);
     tes_load *own = &loads[domain->rank];
-    own->brick_points = (double)tes_brick_points(&brick);
+    own->brick_points += (double)tes_brick_points(&brick);
     if (split->slabs == 0) {
         own->transformed_points = own->brick_points;
         return;
@@ -34,28 +34,31 @@ static void load_brick(const tes_layout *layout, const tes_domain *domain, tes_l
     }
 }
 
-static void load_slab(const tes_layout *layout, int slab, tes_load *loads)
+static void load_slab(const tes_layout *layout, const tes_mesh_split *split, int slab,
+                      tes_load *loads)
 {
-    const tes_mesh_split *split = &layout->split;
     const int ranks = layout->machine.ranks, holder = tes_slab_holder(split, ranks, slab);
     const int planes = tes_slab_share(split, 0, slab).count;
     const int rows = tes_slab_share(split, 1, slab).count;
     /* Two of the three axes are transformed in planes. */
-    loads[holder].transformed_points =
+    loads[holder].transformed_points +=
         (2.0 * planes * split->size[1] + (double)rows * split->size[0]) / 3 * split->size[2];
     for (int other = 0; other < split->slabs && planes > 0; other++)
         tes_load_message(layout, TES_FLOW_TRANSPOSE, holder, tes_slab_holder(split, ranks, other),
                          2 * (double)tes_transposed_modes(split, slab, other), loads);
 }
 
-void tes_load_mesh(const tes_layout *layout, const tes_domain *domain, tes_load *loads)
+void tes_load_mesh(const tes_model *model, const tes_layout *layout, const tes_domain *domain,
+                   tes_load *loads)
 {
-    if (!layout->has_mesh) return;
-    for (int rank = 0; rank < domain->ranks; rank++) {
-        const tes_domain seen = tes_domain_of(domain, rank);
-        load_brick(layout, &seen, loads);
+    for (int mesh = 0; mesh < layout->meshes; mesh++) {
+        const tes_mesh_split split = tes_layout_split(model, layout, mesh);
+        for (int rank = 0; rank < domain->ranks; rank++) {
+            const tes_domain seen = tes_domain_of(domain, rank);
+            load_brick(layout, &split, &seen, loads);
+        }
+        for (int slab = 0; slab < split.slabs; slab++) load_slab(layout, &split, slab, loads);
     }
-    for (int slab = 0; slab < layout->split.slabs; slab++) load_slab(layout, slab, loads);
 }
 
 tes_traffic tes_load_traffic(const tes_model *model, const tes_layout *layout, const tes_load *load)
@@ -67,8 +70,9 @@ tes_traffic tes_load_traffic(const tes_model *model, const tes_layout *layout, c
             add(&traffic, load->sent[flow][link]);
             add(&traffic, load->received[flow][link]);
         }
-    if (model->recentre_every) add(&traffic, (tes_traffic){3 * sizeof(double), 1});
-    if (layout->has_mesh && layout->split.slabs == 0)
-        add(&traffic, (tes_traffic){load->brick_points * (double)layout->machine.real_bytes, 1});
+    if (model->controls.recentre_every) add(&traffic, (tes_traffic){3 * sizeof(double), 1});
+    if (layout->slabs == 0)
+        add(&traffic,
+            (tes_traffic){load->brick_points * (double)layout->machine.real_bytes, layout->meshes});
     return traffic;
 }

@@ -10,7 +10,7 @@ typedef enum { TES_FLOW_HALO, TES_FLOW_PIECES, TES_FLOW_TRANSPOSE, TES_FLOWS } t
 
 typedef struct {
     double atoms, ghosts;
-    double brick_points, piece_points, transformed_points;
+    double brick_points, piece_points, transformed_points; /**< Of all meshes. */
     /** On the way out. */
     tes_traffic sent[TES_FLOWS][TES_LINK_KINDS], received[TES_FLOWS][TES_LINK_KINDS];
 } tes_load;
@@ -19,8 +19,9 @@ typedef struct {
 void tes_load_message(const tes_layout *layout, tes_flow flow, int from, int to, double reals,
                       tes_load *loads);
 
-/** Adds the mesh to every rank's load. */
-void tes_load_mesh(const tes_layout *layout, const tes_domain *domain, tes_load *loads);
+/** Adds the meshes to every rank's load. */
+void tes_load_mesh(const tes_model *model, const tes_layout *layout, const tes_domain *domain,
+                   tes_load *loads);
 
 /** All that one rank sends in a step, as tes_backend counts it. */
 tes_traffic tes_load_traffic(const tes_model *model, const tes_layout *layout,

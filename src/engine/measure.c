@@ -1,68 +1,85 @@
+/* Evaluations outside the steps. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "engine/state.h"
 #include "pass/update.h"
 
-static double local_kinetic_energy(tes_simulation *sim)
+static void queue_afresh(tes_simulation *sim, unsigned yields, int layer)
 {
-    const tes_kinetic_args args = {sim->integrator.kind == TES_VERLET ? sim->integrator.dt / 2 : 0};
-    double tally[TES_TALLIES];
-    tes_tally(&sim->local, TES_PASS_kinetic, &args, sim->local.groups, tally);
-    return tally[0];
+    if (tes_claim_terms(sim->terms, &sim->local, true) != 0)
+        tes_abort("bug: an update group lies on two ranks");
+    tes_clear_forces(sim);
+    tes_clear_ledger(sim);
+    tes_queue_forces(sim,
+                     (tes_extras){.prune = true, .rigid = true, .yields = yields, .layer = layer});
+    sim->forces_present = true;
 }
 
-/* Fills sim->force_energy: each force's, then the mesh's, then the kinetic energy. */
-static void sum_energies(tes_simulation *sim)
+double *tes_evaluate(tes_simulation *sim, unsigned yields)
 {
-    const int sums = sim->model.force_count + 1;
-    double *bins = tes_allocate((size_t)sums * TES_ENERGY_BINS, sizeof *bins);
-    TES_COPY(sim->backend, bins, sim->local.view.energy, sums * TES_ENERGY_BINS);
-    for (int k = 0; k < sums; k++) {
-        sim->force_energy[k] = 0;
-        for (int bin = 0; bin < TES_ENERGY_BINS; bin++)
-            sim->force_energy[k] += bins[k * TES_ENERGY_BINS + bin];
+    double *sums = tes_allocate((size_t)tes_account_count(&sim->model), sizeof *sums);
+    queue_afresh(sim, yields, 0);
+    tes_add_constant_terms(sim, sums);
+    tes_read_ledger(sim, 1, sums);
+    return sums;
+}
+
+void tes_simulation_find_potentials(tes_simulation *sim, int layer)
+{
+    queue_afresh(sim, TES_POTENTIALS, layer);
+}
+
+static double kinetic_energy(tes_simulation *sim)
+{
+    tes_kinetic_args args = {.lag = tes_velocity_lag(&sim->integrator)};
+    if (args.lag > 0) {
+        tes_network_aim(&sim->network, &sim->local);
+        args.linked = tes_network_project(&sim->network, &sim->local, args.lag);
     }
-    free(bins);
-    sim->force_energy[sums] = local_kinetic_energy(sim);
-    MPI_Allreduce(MPI_IN_PLACE, sim->force_energy, sums + 1, MPI_DOUBLE, MPI_SUM, sim->comm);
+    double tally[TES_TALLIES];
+    tes_tally_all(&sim->local, TES_PASS_kinetic, &args, sim->local.groups, tally);
+    return tally[0];
 }
 
 tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, tes_error *err)
 {
     const tes_model *model = &sim->model;
     tes_watchdog_expect(sim->watchdog, true);
-    if (tes_claim_terms(&sim->rigid_terms, &sim->local, true) != 0)
-        tes_abort("bug: an update group lies on two ranks");
-    tes_clear_forces(sim);
-    TES_ZERO(sim->backend, sim->local.view.energy, (model->force_count + 1) * TES_ENERGY_BINS);
-    tes_queue_forces(sim, (tes_extras){.prune = true, .energy = true});
-    sim->forces_present = true;
-    sum_energies(sim);
+    double *sums =
+        tes_evaluate(sim, TES_ENERGIES | TES_UNFITTED | (model->is_open ? 0 : TES_VIRIALS));
+    *energies = (tes_energies){.potential = tes_total_energy(model, sums),
+                               .by_force = sim->by_force,
+                               .kinetic = kinetic_energy(sim)};
+    if (!model->is_open) energies->pressure = tes_pressure_of(sim, sums);
     tes_watchdog_expect(sim->watchdog, false);
 
-    double *energy = sim->force_energy;
+    const tes_pressure *parts = &energies->pressure;
+    for (int k = 0; k < TES_TENSOR; k++)
+        energies->total_pressure[k] = parts->virial[k] + parts->impulse[k] + parts->kinetic[k];
     const int64_t freedom = tes_model_degrees_of_freedom(model);
-    *energies = (tes_energies){.by_force = energy, .kinetic = energy[model->force_count + 1]};
     if (freedom > 0)
         energies->temperature = 2 * energies->kinetic / (TES_BOLTZMANN * (double)freedom);
-    if (model->nonbonded.force >= 0) {
-        const double volume = tes_box_volume(&model->box);
-        energies->reciprocal = energy[model->force_count] +
-                               tes_scheme_constant_energy(&sim->layout.scheme, model, volume);
-        energy[model->nonbonded.force] += energies->reciprocal + model->dispersion / volume;
-    }
     for (int k = 0; k < model->force_count; k++) {
-        if (!isfinite(energy[k]))
+        energies->reciprocal += sums[tes_account_of(k, true)];
+        sim->by_force[k] = sums[tes_account_of(k, false)] + sums[tes_account_of(k, true)];
+    }
+    free(sums);
+
+    const int64_t step = model->step + sim->steps;
+    for (int k = 0; k < model->force_count; k++)
+        if (!isfinite(sim->by_force[k]))
             return TES_FAIL(err, TES_EUNSTABLE,
                             "the energy of force %d (%s) is not finite at step %" PRId64
                             "; some particles overlap",
-                            k, model->forces[k].type, model->step + sim->steps);
-        energies->potential += energy[k];
-    }
+                            k, model->forces[k].type, step);
     if (!isfinite(energies->kinetic))
         return TES_FAIL(err, TES_EUNSTABLE, "the kinetic energy is not finite at step %" PRId64,
-                        model->step + sim->steps);
+                        step);
+    if (!isfinite(tes_scalar_pressure(energies->total_pressure)))
+        return TES_FAIL(err, TES_EUNSTABLE,
+                        "the forces are not finite at step %" PRId64 "; some particles overlap",
+                        step);
     return TES_OK;
 }
 

@@ -2,37 +2,10 @@
 
 #include <stdlib.h>
 
-/* How far atoms typically move between repartitions, in nm. Those that pass a tile's spare cells
- * are still spread, but slowly. */
-static const double TYPICAL_TRAVEL = 0.1;
+#include "engine/tiling.h"
+#include "pass/layers.h"
 
-/* Enough tiles to occupy a GPU several times over. */
-static const double ENOUGH_TILES = 500;
-
-static tes_tiling choose_tiling(const tes_local *local, const tes_mesh_split *split)
-{
-    const tes_domain *domain = &local->domain;
-    tes_tiling tiling;
-    int cells[3];
-    double finest = INFINITY;
-    for (int axis = 0; axis < 3; axis++) {
-        const int size = split->size[axis], place = domain->place[axis];
-        tiling.first[axis] = (int)floor(tes_domain_wall(domain, axis, place) * size);
-        cells[axis] =
-            (int)ceil(tes_domain_wall(domain, axis, place + 1) * size) - tiling.first[axis];
-        finest = fmin(finest, tes_box_height(&domain->box, axis) / size);
-    }
-    tiling.spare =
-        (int)fmin(ceil((local->model->group_radius + TYPICAL_TRAVEL) / finest - 0.25), 4);
-    const int widest = TES_TILE_POINTS - 2 * tiling.spare - (split->order - 1);
-    const double wanted = cbrt((double)cells[0] * cells[1] * cells[2] / ENOUGH_TILES);
-    tiling.edge = tes_clamp((int)wanted, 4, widest);
-    for (int axis = 0; axis < 3; axis++)
-        tiling.count[axis] = (cells[axis] + tiling.edge - 1) / tiling.edge;
-    return tiling;
-}
-
-static double largest_weight(const tes_window *window, const tes_model *model)
+static double largest_weight(const tes_window *window, double largest_source)
 {
     double peak = 0;
     for (int sample = 0; sample <= 16; sample++) {
@@ -40,7 +13,7 @@ static double largest_weight(const tes_window *window, const tes_model *model)
         tes_window_weights(window, window->order, sample / 16.0 - 0.5, weight);
         for (int k = 0; k < window->order; k++) peak = fmax(peak, fabs(weight[k]));
     }
-    return 1.01 * model->largest_charge * peak * peak * peak;
+    return 1.01 * largest_source * peak * peak * peak;
 }
 
 static int row_modes(const tes_fft_shape *shape)
@@ -48,42 +21,43 @@ static int row_modes(const tes_fft_shape *shape)
     return shape->size[0] * shape->rows * (shape->size[2] / 2 + 1);
 }
 
-static void compute_influence(tes_mesh *mesh, tes_local *local, const tes_scheme *scheme,
-                              int first_row)
+static tes_influence_args describe_modes(const tes_mesh *mesh, tes_backend *backend, int first_row)
 {
-    tes_backend *backend = local->backend;
-    const tes_fft_shape *shape = &mesh->shape;
-    mesh->influence = tes_reserve_reals(backend, NULL, row_modes(shape));
-    tes_influence_args args = {.first_row = first_row,
-                               .rows = shape->rows,
-                               .spectrum = scheme->spectrum,
-                               .influence = mesh->influence};
+    const tes_scheme *scheme = mesh->scheme;
+    tes_influence_args modes = {.first_row = first_row,
+                                .rows = mesh->shape.rows,
+                                .spectrum = scheme->spectrum,
+                                .influence =
+                                    tes_reserve_reals(backend, NULL, row_modes(&mesh->shape)),
+                                .mode = mesh->shape.by_row};
     for (int axis = 0; axis < 3; axis++) {
         const size_t size = (size_t)scheme->size[axis];
         double *modulus = tes_allocate(size, sizeof *modulus);
         tes_scheme_moduli(scheme, axis, modulus);
-        args.size[axis] = scheme->size[axis];
-        args.modulus[axis] = tes_upload(backend, modulus, size * sizeof *modulus);
+        modes.size[axis] = scheme->size[axis];
+        modes.waves[axis] = scheme->waves[axis];
+        modes.modulus[axis] = tes_upload(backend, modulus, size * sizeof *modulus);
         free(modulus);
     }
-    tes_each(local, TES_PASS_influence, &args, row_modes(shape));
+    return modes;
+}
+
+static void clear_charges(const tes_grid *grid, tes_backend *backend)
+{
+    backend->ops->zero(backend, grid->charges,
+                       (size_t)tes_brick_points(&grid->brick) * backend->real_bytes);
 }
 
 /* A whole grid keeps its size, and so its arrays, on which the transforms depend. */
-static void fit_grid(tes_mesh *mesh, tes_local *local)
+static void fit_grid(tes_mesh *mesh, tes_local *local, const tes_tiling *tiling)
 {
     tes_backend *backend = local->backend;
     tes_grid *grid = &mesh->grid;
     grid->brick = tes_brick_of(&mesh->split, &local->domain);
-    grid->tiling = choose_tiling(local, &mesh->split);
-    const int *tiles = grid->tiling.count;
-    grid->tile_start = TES_RESERVE(backend, mesh->tile_start, tiles[0] * tiles[1] * tiles[2] + 1);
-    if (!mesh->active) return;
-
-    const int64_t points = tes_brick_points(&grid->brick);
-    grid->charges = tes_reserve_reals(backend, grid->charges, points);
-    grid->potential = tes_reserve_reals(backend, grid->potential, points);
-    backend->ops->zero(backend, grid->charges, (size_t)points * backend->real_bytes);
+    tes_lay_over_tiles(local->model, tiling, grid);
+    grid->charges = tes_reserve_reals(backend, grid->charges, tes_brick_points(&grid->brick));
+    grid->potential = tes_reserve_reals(backend, grid->potential, tes_brick_points(&grid->brick));
+    clear_charges(grid, backend);
 }
 
 /* The ranks' charges are summed into the potential, so that a rank without atoms has none to clear.
@@ -121,18 +95,19 @@ static tes_fft_shape slab_shape(const tes_mesh_split *split, int slab, tes_backe
     return shape;
 }
 
-tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout)
+tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout, int number,
+                       const tes_tiling *tiling)
 {
-    const tes_scheme *scheme = &layout->scheme;
+    const tes_scheme *scheme = &layout->scheme[number];
     tes_mesh mesh = {
+        .scheme = scheme,
         .grid = {.size = {scheme->size[0], scheme->size[1], scheme->size[2]},
                  .window = scheme->window,
-                 .largest_weight = largest_weight(&scheme->window, local->model)},
-        .active = layout->has_mesh,
-        .split = layout->split,
+                 .largest_weight = largest_weight(
+                     &scheme->window, tes_scheme_sources(scheme, local->model)->largest)},
+        .split = tes_layout_split(local->model, layout, number),
     };
-    fit_grid(&mesh, local);
-    if (!mesh.active) return mesh;
+    fit_grid(&mesh, local, tiling);
 
     int first_row = 0;
     if (mesh.split.slabs == 0) {
@@ -144,24 +119,51 @@ tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout)
         tes_slabs_plan(&mesh.slabs, local, &mesh.split, &mesh.shape, &mesh.grid);
     }
     mesh.fft = local->backend->ops->fft_create(local->backend, &mesh.shape);
-    compute_influence(&mesh, local, scheme, first_row);
+    mesh.modes = describe_modes(&mesh, local->backend, first_row);
+    tes_mesh_follow_box(&mesh, local);
     return mesh;
 }
 
-void tes_mesh_refit(tes_mesh *mesh, tes_local *local)
+void tes_mesh_refit(tes_mesh *mesh, tes_local *local, const tes_mesh_split *split,
+                    const tes_tiling *tiling)
 {
-    fit_grid(mesh, local);
+    mesh->split = *split;
+    fit_grid(mesh, local, tiling);
     if (mesh->split.slabs > 0)
         tes_slabs_plan(&mesh->slabs, local, &mesh->split, &mesh->shape, &mesh->grid);
 }
 
-static void solve(const tes_mesh *mesh, tes_local *local, bool with_energy)
+void tes_mesh_follow_box(const tes_mesh *mesh, tes_local *local)
 {
-    TES_EACH(local, solve, row_modes(&mesh->shape), mesh->shape.size[2], mesh->influence,
-             mesh->shape.by_row, with_energy ? local->model->force_count : -1);
+    tes_each(local, TES_PASS_influence, &mesh->modes, row_modes(&mesh->shape));
 }
 
-static void convolve_whole(const tes_mesh *mesh, tes_local *local, bool with_energy,
+void tes_mesh_take_atoms(tes_mesh *mesh, tes_local *local)
+{
+    const bool attraction = mesh->scheme->spectrum.kind == TES_DISPERSION;
+    if (mesh->scheme->layer == 0 && !attraction) return;
+    mesh->source = tes_reserve_reals(local->backend, mesh->source, local->owned);
+    TES_EACH(local, source, local->owned, tes_local_natures(local, mesh->scheme->layer), attraction,
+             mesh->source);
+}
+
+static tes_view view_of(const tes_mesh *mesh, const tes_local *local)
+{
+    tes_view view = local->view;
+    if (mesh->source) view.charge = mesh->source;
+    return view;
+}
+
+static void solve(const tes_mesh *mesh, tes_local *local, unsigned yields)
+{
+    const int modes = row_modes(&mesh->shape),
+              force = local->model->layer[mesh->scheme->layer].settings.force;
+    if (yields & TES_VIRIALS) tes_each(local, TES_PASS_mode_virial, &mesh->modes, modes);
+    TES_EACH(local, solve, modes, mesh->shape.size[2], mesh->modes.influence, mesh->shape.by_row,
+             yields & TES_ENERGIES ? tes_account_of(force, true) : -1);
+}
+
+static void convolve_whole(const tes_mesh *mesh, tes_local *local, unsigned yields,
                            tes_profile *profile)
 {
     tes_backend *backend = local->backend;
@@ -170,15 +172,15 @@ static void convolve_whole(const tes_mesh *mesh, tes_local *local, bool with_ene
                 (int)tes_brick_points(&mesh->grid.brick), backend->real_bytes);
         tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     }
-    if (!with_energy && backend->ops->convolve &&
-        backend->ops->convolve(backend, &mesh->shape, mesh->influence))
+    if (!yields && backend->ops->convolve &&
+        backend->ops->convolve(backend, &mesh->shape, mesh->modes.influence))
         return;
     backend->ops->fft(backend, mesh->fft, TES_FFT_FORWARD);
-    solve(mesh, local, with_energy && local->domain.rank == 0);
+    solve(mesh, local, local->domain.rank == 0 ? yields : 0);
     backend->ops->fft(backend, mesh->fft, TES_FFT_BACKWARD);
 }
 
-static void convolve_slabs(const tes_mesh *mesh, tes_local *local, bool with_energy,
+static void convolve_slabs(const tes_mesh *mesh, tes_local *local, unsigned yields,
                            tes_profile *profile)
 {
     tes_backend *backend = local->backend;
@@ -189,7 +191,7 @@ static void convolve_slabs(const tes_mesh *mesh, tes_local *local, bool with_ene
     tes_slabs_to_rows(&mesh->slabs, local);
     tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     backend->ops->fft(backend, mesh->fft, TES_FFT_ROWS_FORWARD);
-    solve(mesh, local, with_energy);
+    solve(mesh, local, yields);
     backend->ops->fft(backend, mesh->fft, TES_FFT_ROWS_BACKWARD);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
     tes_slabs_to_planes(&mesh->slabs, local);
@@ -197,28 +199,46 @@ static void convolve_slabs(const tes_mesh *mesh, tes_local *local, bool with_ene
     backend->ops->fft(backend, mesh->fft, TES_FFT_BACKWARD);
 }
 
-void tes_mesh_solve(const tes_mesh *mesh, tes_local *local, bool with_energy, tes_profile *profile)
+void tes_mesh_solve(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile)
 {
-    if (!mesh->active) return;
-    local->backend->ops->spread(local->backend, &local->view, &mesh->grid, local->owned);
+    const tes_view view = view_of(mesh, local);
+    local->backend->ops->spread(local->backend, &view, &mesh->grid, local->owned);
     tes_profile_mark(profile, TES_PHASE_SPREAD);
-    (mesh->shape.whole ? convolve_whole : convolve_slabs)(mesh, local, with_energy, profile);
+    (mesh->shape.whole ? convolve_whole : convolve_slabs)(mesh, local, yields, profile);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 }
 
-void tes_mesh_apply(const tes_mesh *mesh, tes_local *local, tes_profile *profile)
+void tes_mesh_apply(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile)
 {
-    if (!mesh->active) return;
     if (!mesh->shape.whole) {
         tes_slabs_deal_potential(&mesh->slabs, local);
         tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     }
-    local->backend->ops->gather(local->backend, &local->view, &mesh->grid, local->owned);
+    const tes_view view = view_of(mesh, local);
+    if (yields & TES_POTENTIALS) {
+        TES_EACH_IN(local, &view, potential, local->owned, mesh->grid,
+                    tes_scheme_self_potential(mesh->scheme),
+                    tes_scheme_background_potential(mesh->scheme, local->model));
+        clear_charges(&mesh->grid, local->backend);
+    } else {
+        local->backend->ops->gather(local->backend, &view, &mesh->grid, local->owned);
+    }
     tes_profile_mark(profile, TES_PHASE_GATHER);
 }
 
 void tes_mesh_free(tes_mesh *mesh, tes_backend *backend)
 {
-    if (mesh->fft) backend->ops->fft_destroy(backend, mesh->fft);
+    if (!mesh->fft) return;
+    backend->ops->fft_destroy(backend, mesh->fft);
+    const tes_fft_shape *shape = &mesh->shape;
+    const void *const always[] = {mesh->grid.charges,     mesh->grid.potential,
+                                  mesh->source,           shape->by_plane,
+                                  mesh->modes.influence,  mesh->modes.modulus[0],
+                                  mesh->modes.modulus[1], mesh->modes.modulus[2]};
+    void *const if_split[] = {shape->charges, shape->potential, shape->by_row, mesh->slabs.piece,
+                              mesh->slabs.buffer};
+    for (int k = 0; k < TES_COUNT_OF(always); k++) tes_release(backend, (void *)always[k]);
+    for (int k = 0; k < TES_COUNT_OF(if_split) && !shape->whole; k++)
+        tes_release(backend, if_split[k]);
     tes_slabs_free(&mesh->slabs);
 }

@@ -1,4 +1,4 @@
-/* The reciprocal-space sum: spread, transform, solve, transform back, gather. */
+/* One reciprocal-space sum: spread, transform, solve, transform back, gather. */
 #ifndef TES_ENGINE_MESH_H
 #define TES_ENGINE_MESH_H
 
@@ -7,30 +7,37 @@
 #include "engine/profile.h"
 
 typedef struct {
+    const tes_scheme *scheme;
     tes_grid grid;
-    int32_t *tile_start;
-    bool active;
+    void *source; /**< What each owned atom spreads, unless that is the view's charge. */
     tes_mesh_split split;
     tes_fft_shape shape;
     tes_fft *fft;
-    void *influence;
+    tes_influence_args modes;
     tes_slabs slabs; /**< Unless the shape is whole. */
 } tes_mesh;
 
-/** Local. */
-tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout);
+/** For the layout's mesh of this number. Local, like the next three. */
+tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout, int number,
+                       const tes_tiling *tiling);
 
-/** Follows the walls after they have moved. Local. */
-void tes_mesh_refit(tes_mesh *mesh, tes_local *local);
+/** Follows the walls, the tiles and the margin after they have changed. */
+void tes_mesh_refit(tes_mesh *mesh, tes_local *local, const tes_mesh_split *split,
+                    const tes_tiling *tiling);
 
-/** Spreads the charges and finds the potential. With energy, adds to the bins that follow the
- *  forces'. Collective. */
-void tes_mesh_solve(const tes_mesh *mesh, tes_local *local, bool with_energy, tes_profile *profile);
+/** Follows the view's box. */
+void tes_mesh_follow_box(const tes_mesh *mesh, tes_local *local);
+
+/** Follows the atoms after a migration. */
+void tes_mesh_take_atoms(tes_mesh *mesh, tes_local *local);
+
+/** Spreads the sources and finds the potential. Collective. */
+void tes_mesh_solve(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile);
 
 /** Fetches the potential and adds its forces. Collective. */
-void tes_mesh_apply(const tes_mesh *mesh, tes_local *local, tes_profile *profile);
+void tes_mesh_apply(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile);
 
-/** Accepts a zeroed mesh. */
+/** Releases its arrays too. Accepts a zeroed mesh. */
 void tes_mesh_free(tes_mesh *mesh, tes_backend *backend);
 
 #endif

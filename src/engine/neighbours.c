@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "pass/cluster.h"
+#include "pass/layers.h"
 
 enum { LAYERS_PER_WIDTH = 4 };
 
@@ -72,14 +73,15 @@ static void fill_index(tes_index *index, tes_local *local, int first_atom, int a
     const tes_sorting *sorting = tes_sorting_for(local, atoms);
     TES_EACH(local, cell_key, atoms, index->cells, first_atom, sorting->key, sorting->value);
     tes_sort_into_buckets(local, atoms, cells, TES_HEIGHT_BITS, index->start);
-    TES_EACH(local, probe, atoms, *index, sorting->sorted_value, local->owned_slots - local->owned);
+    TES_EACH(local, probe, atoms, *index, sorting->sorted_value, local->owned_slots - local->owned,
+             local->model->layers > 1);
 }
 
 void tes_neighbours_seat(tes_neighbours *neighbours, tes_local *local)
 {
     tes_index *index = &neighbours->index[TES_WITH_OWNED];
     const double no_pad[3] = {0, 0, 0};
-    index->cells = choose_cells(local, no_pad, local->model->group_radius, local->owned);
+    index->cells = choose_cells(local, no_pad, local->model->convoy_radius, local->owned);
     fill_index(index, local, 0, local->owned);
 
     const int columns = index->cells.count[0] * index->cells.count[1];
@@ -101,7 +103,7 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
     const tes_domain *domain = &local->domain;
     double count = 1;
     for (int axis = 0; axis < 3; axis++) {
-        const double apart = radius + 2 * local->model->group_radius;
+        const double apart = radius + 2 * local->model->convoy_radius;
         images->reach[axis] =
             domain->split[axis] ? 0 : 1 + (int)(apart / tes_box_height(&domain->box, axis));
         count *= 2 * images->reach[axis] + 1;
@@ -118,15 +120,15 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
 
 /* A build that runs out of room still counts what it needs, so a second one fits. Returns the
  * header's `near`. */
-static int64_t build(tes_pair_list *list, tes_local *local, const tes_search *search,
-                     double inner_radius)
+static int64_t build(tes_pair_list *list, tes_local *local, const tes_view *view,
+                     const tes_search *search, bool takes_pool, double inner_radius)
 {
     tes_backend *backend = local->backend;
     list->shift = search->images.shift;
     list->image_bits = search->images.bits;
     TES_RESERVE(backend, list->header, 1);
     for (;;) {
-        if (search->half)
+        if (takes_pool)
             list->pool = local->pool =
                 tes_reserve(backend, local->pool, (size_t)list->word_capacity * sizeof *list->pool);
         else
@@ -134,7 +136,7 @@ static int64_t build(tes_pair_list *list, tes_local *local, const tes_search *se
         tes_list_header header = {.segments = search->half ? search->clusters : 0,
                                   .inner_radius = inner_radius};
         TES_COPY(backend, list->header, &header, 1);
-        backend->ops->build_list(backend, &local->view, search, list);
+        backend->ops->build_list(backend, view, search, list);
         TES_COPY(backend, &header, list->header, 1);
         if (header.segments <= list->segment_capacity && header.words <= list->word_capacity)
             return header.near;
@@ -147,22 +149,19 @@ static int64_t build(tes_pair_list *list, tes_local *local, const tes_search *se
     }
 }
 
-void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double halo_reach,
-                         double outer_radius, double inner_radius)
+static void list_layer(tes_neighbours *neighbours, tes_local *local, int layer, double outer_radius,
+                       double inner_radius)
 {
-    const double margin = rounding(&local->domain.box);
-    plan_images(&neighbours->images, local, outer_radius + margin);
-    neighbours->in_use[TES_WITH_OWNED] = local->owned > 0;
-    neighbours->in_use[TES_WITH_GHOSTS] = local->owned > 0 && local->ghosts > 0;
-    if (neighbours->in_use[TES_WITH_GHOSTS]) {
-        tes_index *index = &neighbours->index[TES_WITH_GHOSTS];
-        double pad[3];
-        for (int axis = 0; axis < 3; axis++)
-            pad[axis] = local->domain.split[axis] ? halo_reach : local->model->group_radius;
-        index->cells = choose_cells(local, pad, 0, local->ghosts);
-        fill_index(index, local, local->owned, local->ghosts);
+    tes_backend *backend = local->backend;
+    const size_t bytes = ((size_t)local->owned_slots + (size_t)local->ghosts) * backend->real_bytes;
+    if (layer > 0) { /* Only padding keeps these zeros. */
+        neighbours->point[layer] =
+            tes_reserve(backend, neighbours->point[layer], bytes * TES_POINT_REALS);
+        neighbours->lj[layer] = tes_reserve(backend, neighbours->lj[layer], bytes * TES_LJ_REALS);
+        backend->ops->zero(backend, neighbours->point[layer], bytes * TES_POINT_REALS);
+        backend->ops->zero(backend, neighbours->lj[layer], bytes * TES_LJ_REALS);
     }
-    neighbours->work = 0;
+    const tes_view view = tes_neighbours_view(neighbours, local, layer);
     for (int partners = TES_WITH_OWNED; partners <= TES_WITH_GHOSTS; partners++) {
         const tes_search search = {
             .cluster = neighbours->cluster,
@@ -171,25 +170,59 @@ void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double ha
             .targets = neighbours->index[partners],
             .half = partners == TES_WITH_OWNED,
             .images = neighbours->images,
-            .outer_radius = (float)(outer_radius + margin),
+            .outer_radius = (float)outer_radius,
             .room_radius = (float)(inner_radius + INNER_GROWTH),
         };
         if (neighbours->in_use[partners])
-            neighbours->work +=
-                build(&neighbours->list[partners], local, &search, inner_radius + 1e-5);
+            neighbours->work += build(&neighbours->list[layer][partners], local, &view, &search,
+                                      layer == 0 && search.half, inner_radius + 1e-5);
     }
 }
 
-void tes_neighbours_prune(const tes_neighbours *neighbours, tes_local *local, tes_partners partners)
+void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double halo_reach,
+                         double outer_width, double inner_width)
 {
-    if (neighbours->in_use[partners])
-        local->backend->ops->prune_list(local->backend, &local->view, &neighbours->list[partners]);
+    const tes_model *model = local->model;
+    if (tes_model_cutoff(model) == 0) return;
+    outer_width += rounding(&local->domain.box);
+    plan_images(&neighbours->images, local, tes_model_cutoff(model) + outer_width);
+    neighbours->in_use[TES_WITH_OWNED] = local->owned > 0;
+    neighbours->in_use[TES_WITH_GHOSTS] = local->owned > 0 && local->ghosts > 0;
+    if (neighbours->in_use[TES_WITH_GHOSTS]) {
+        tes_index *index = &neighbours->index[TES_WITH_GHOSTS];
+        double pad[3];
+        for (int axis = 0; axis < 3; axis++)
+            pad[axis] = local->domain.split[axis] ? halo_reach : model->convoy_radius;
+        index->cells = choose_cells(local, pad, 0, local->ghosts);
+        fill_index(index, local, local->owned, local->ghosts);
+    }
+
+    neighbours->work = 0;
+    for (int layer = 0; layer < model->layers; layer++) {
+        const tes_nonbonded *settings = &model->layer[layer].settings;
+        if (!settings->no_direct)
+            list_layer(neighbours, local, layer, settings->cutoff + outer_width,
+                       settings->cutoff + inner_width);
+    }
 }
 
-void tes_neighbours_forces(const tes_neighbours *neighbours, tes_local *local,
-                           tes_partners partners, const tes_pair_options *options)
+void tes_neighbours_follow_box(const tes_neighbours *neighbours, tes_local *local)
 {
-    if (neighbours->in_use[partners])
-        local->backend->ops->pairs(local->backend, &local->view, &neighbours->list[partners],
-                                   options);
+    tes_each(local, TES_PASS_image, &neighbours->images, neighbours->images.count);
+}
+
+tes_view tes_neighbours_view(const tes_neighbours *neighbours, const tes_local *local, int layer)
+{
+    tes_view view = local->view;
+    if (layer == 0) return view;
+    view.topology.pattern += (int64_t)layer * local->model->patterns;
+    view.point = neighbours->point[layer];
+    view.lj = neighbours->lj[layer];
+    return view;
+}
+
+void tes_neighbours_dress(const tes_neighbours *neighbours, tes_local *local, int layer)
+{
+    TES_EACH(local, dress, local->owned + local->ghosts, tes_local_natures(local, layer),
+             neighbours->point[layer], neighbours->lj[layer]);
 }

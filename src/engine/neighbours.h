@@ -13,7 +13,8 @@ typedef struct {
     tes_cluster *cluster;
     int clusters;
     tes_images images;
-    tes_pair_list list[2];
+    tes_pair_list list[TES_LAYERS][2];
+    void *point[TES_LAYERS], *lj[TES_LAYERS]; /**< The slots of the layers past the first. */
     bool in_use[2];
     int64_t work; /**< About the entries that the pair kernel takes in a step. */
 } tes_neighbours;
@@ -21,16 +22,18 @@ typedef struct {
 /** Cuts the owned atoms into clusters, and gives them their slots with no force on them. */
 void tes_neighbours_seat(tes_neighbours *neighbours, tes_local *local);
 
-/** Builds the outer lists. The ghosts lie within `halo_reach` of the brick. Radii are in nm. */
+/** Builds every layer's outer lists. The ghosts lie within `halo_reach` of the brick. The buffers'
+ * widths are in nm. */
 void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double halo_reach,
-                         double outer_radius, double inner_radius);
+                         double outer_width, double inner_width);
 
-/** Renews an inner list from the present positions. Until then it is the outer one. */
-void tes_neighbours_prune(const tes_neighbours *neighbours, tes_local *local,
-                          tes_partners partners);
+/** Follows the view's box. */
+void tes_neighbours_follow_box(const tes_neighbours *neighbours, tes_local *local);
 
-/** Adds the forces of an inner list. */
-void tes_neighbours_forces(const tes_neighbours *neighbours, tes_local *local,
-                           tes_partners partners, const tes_pair_options *options);
+/** The atoms with a layer's points and exclusions. Forces are shared. */
+tes_view tes_neighbours_view(const tes_neighbours *neighbours, const tes_local *local, int layer);
+
+/** Brings a further layer's points up to date with the first's. */
+void tes_neighbours_dress(const tes_neighbours *neighbours, tes_local *local, int layer);
 
 #endif

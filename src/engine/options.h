@@ -20,6 +20,13 @@ typedef struct {
 
 enum { TES_WITHIN_NODE, TES_BETWEEN_NODES, TES_LINK_KINDS };
 
+typedef enum {
+    TES_AS_GIVEN,
+    TES_MONTE_CARLO,
+    TES_CELL_RESCALING,
+    TES_CONSTANT_VOLUME
+} tes_barostat_choice;
+
 /** Zero means the default throughout. */
 typedef struct {
     tes_device device;
@@ -28,11 +35,21 @@ typedef struct {
     int copies[3];
     bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
 
+    bool minimizes; /**< Likewise. All masses then count as 1. */
+
     /* These replace what the input says. */
+    tes_parameters parameters;
+    uint32_t groups; /**< A bit for each force group to evaluate. */
     tes_integrator_kind integrator;
     double dt;
     bool has_temperature;
     double temperature;
+    bool has_friction;
+    double friction;
+    tes_barostat_choice barostat;
+    double barostat_time;
+    bool has_pressure;
+    double pressure;
     bool has_seed;
     uint64_t seed;
 

@@ -1,5 +1,7 @@
 #include "engine/pace.h"
 
+#include <string.h>
+
 /* In double precision a buffer covers the two fastest atoms flying at each other. */
 static const tes_buffer STRICT_OUTER = {
     .width = 0.3, .drift = INFINITY, .largest = 2.3, .excess = 1.15};
@@ -38,32 +40,42 @@ static double depth_of(int shell)
 }
 
 /* A pair that gets inside the cutoff unnoticed skips the work that its force would have done. */
-static void tabulate_losses(tes_pace *pace, const tes_model *model, const tes_split *split)
+static void add_losses(tes_pace *pace, const tes_model *model, const tes_layer *layer,
+                       const tes_split *split)
 {
-    const double cutoff = model->nonbonded.cutoff, atoms = (double)model->atoms;
+    const double cutoff = layer->settings.cutoff, atoms = (double)model->atoms;
     const double edge = cutoff * (1 - 1e-9);
     for (int shell = 0; shell < TES_PACE_DEPTHS && depth_of(shell) < cutoff / 2; shell++) {
         const double r = cutoff - depth_of(shell);
         const double pairs = 2 * TES_PI * r * r * DEPTH_STEP * model->structure.density;
-        const double work[TES_WEIGHTINGS] = {model->charge_squares / atoms *
+        const double work[TES_WEIGHTINGS] = {layer->charge.squares / atoms *
                                                  (tes_split_short(split, r * r, 1 / r) -
                                                   tes_split_short(split, edge * edge, 1 / edge)),
-                                             pow(model->attraction / atoms, 2) *
+                                             pow(layer->attraction.sum / atoms, 2) *
                                                  (pow(r, -6) - pow(cutoff, -6))};
         for (int weighting = 0; weighting < TES_WEIGHTINGS; weighting++)
-            pace->loss[weighting][shell] = SHARE_LOST[weighting] * pairs * fabs(work[weighting]);
+            pace->loss[weighting][shell] += SHARE_LOST[weighting] * pairs * fabs(work[weighting]);
     }
 }
 
-tes_pace tes_pace_make(const tes_model *model, const tes_split *split, double dt, bool strict)
+void tes_pace_weigh(tes_pace *pace, const tes_model *model, const tes_pair_rule *rules)
+{
+    memset(pace->loss, 0, sizeof pace->loss);
+    for (int k = 0; k < model->layers; k++)
+        if (!model->layer[k].settings.no_direct && model->layer[k].settings.method != TES_NO_CUTOFF)
+            add_losses(pace, model, &model->layer[k], &rules[k].split);
+}
+
+tes_pace tes_pace_make(const tes_model *model, const tes_pair_rule *rules, double dt, bool strict)
 {
     tes_pace pace = {.dt = dt,
+                     .strict = strict,
                      .outer = strict ? STRICT_OUTER : OUTER,
                      .inner = strict ? STRICT_INNER : INNER,
                      .span = 1,
                      .prune_every = 1};
     if (dt == 0) pace.outer.width = pace.inner.width = 0;
-    tabulate_losses(&pace, model, split);
+    tes_pace_weigh(&pace, model, rules);
     return pace;
 }
 
@@ -116,8 +128,10 @@ static bool inner_holds(const tes_pace *pace, const tes_extent *speed, int steps
 
 bool tes_pace_review(tes_pace *pace, const tes_motion *motion, int steps)
 {
+    tes_buffer outer = pace->outer;
+    outer.width -= motion->squeeze;
     const bool held =
-        holds(pace, &pace->outer, &motion->moved, 1 / pace->outer.excess, steps) &&
+        holds(pace, &outer, &motion->moved, 1 / pace->outer.excess, steps) &&
         inner_holds(pace, &motion->speed, tes_min(pace->prune_every, steps), pace->inner.excess);
 
     /* Noise alone must not change the pruning, since a change costs a new recording of the steps.
@@ -128,7 +142,7 @@ bool tes_pace_review(tes_pace *pace, const tes_motion *motion, int steps)
 
     /* A span cut short by a report says little about longer ones. */
     const int span =
-        lifetime(pace, &pace->outer, &motion->moved, 1.0 / steps, tes_min(2 * steps, LONGEST_SPAN));
+        lifetime(pace, &outer, &motion->moved, 1.0 / steps, tes_min(2 * steps, LONGEST_SPAN));
     if (span < steps || span > pace->span) pace->span = span;
     if (!held) tes_pace_retreat(pace, steps);
     return held;

@@ -8,6 +8,7 @@
 
 #include "model/scheme.h"
 #include "pass/observe.h"
+#include "physics/pair.h"
 
 /** The sizes of one vector over all atoms. */
 typedef struct {
@@ -18,6 +19,8 @@ typedef struct {
 
 typedef struct {
     tes_extent moved, speed;
+    double squeeze; /**< By how much a change of the box can have brought listed atoms closer, in
+                       nm. */
 } tes_motion;
 
 /** What a list reaches beyond the cutoff, and what it has to achieve. */
@@ -33,6 +36,7 @@ enum { TES_PACE_DEPTHS = 32 };
 
 typedef struct {
     double dt;
+    bool strict;
     tes_buffer outer, inner;
     /** The energy, for each atom, that is lost by missing a thin shell at each depth inside the
      *  cutoff. */
@@ -45,7 +49,10 @@ typedef struct {
 tes_extent tes_extent_of(const double *sums, double largest_square);
 
 /** With `dt` 0 nothing moves, and there are no buffers. A strict pace misses no pair. */
-tes_pace tes_pace_make(const tes_model *model, const tes_split *split, double dt, bool strict);
+tes_pace tes_pace_make(const tes_model *model, const tes_pair_rule *rules, double dt, bool strict);
+
+/** Renews the losses, for the model's density. `rules` are its layers'. */
+void tes_pace_weigh(tes_pace *pace, const tes_model *model, const tes_pair_rule *rules);
 
 /** How far a span that passes can have moved an atom. */
 double tes_pace_travel(const tes_pace *pace);

@@ -62,7 +62,7 @@ tes_status tes_make_plan(tes_input *input, const tes_options *options, int ranks
             tes_domain_make(&plan->model.box, layout->grid.bricks, layout->loopback);
         tes_load *loads = tes_allocate((size_t)ranks, sizeof *loads);
         tes_survey(&plan->model, parcels, layout, &domain, loads);
-        tes_load_mesh(layout, &domain, loads);
+        tes_load_mesh(&plan->model, layout, &domain, loads);
         sum_up(plan, loads);
         free(loads);
         tes_domain_free(&domain);

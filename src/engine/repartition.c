@@ -8,7 +8,7 @@ static tes_status fetch_ghosts_and_terms(tes_simulation *sim, tes_error *err)
 {
     for (;;) {
         tes_halo_fill(&sim->halo, &sim->local);
-        const int64_t missing = tes_claim_terms(&sim->terms, &sim->local, false);
+        const int64_t missing = tes_claim_terms(sim->terms, &sim->local, false);
         if (missing == 0) return TES_OK;
         if (sim->halo_distance >= TES_LONGEST_TERM || !sim->layout.exchanges)
             return TES_FAIL(err, TES_EUNSTABLE,
@@ -24,16 +24,20 @@ tes_status tes_repartition(tes_simulation *sim, tes_error *err)
 {
     tes_local *local = &sim->local;
     const double start = MPI_Wtime();
-    tes_migrate(local, &sim->mesh.grid, sim->mesh.tile_start);
+    TES_TRY(tes_fit_space(sim, err));
+    sim->start.box = sim->model.box;
+    sim->span_strain = 0;
+    tes_migrate(local, &sim->tiling);
+    tes_roll_call(&sim->roll, local);
+    for (int k = 0; k < sim->layout.meshes; k++) tes_mesh_take_atoms(&sim->mesh[k], local);
     tes_neighbours_seat(&sim->neighbours, local);
     sim->forces_present = false;
     TES_TRY(fetch_ghosts_and_terms(sim, err));
+    tes_network_open(&sim->network, local, &sim->halo, &sim->terms[TES_SET_LINKS]);
     const double listing = tes_profile_charge(&sim->profile, TES_PHASE_REPARTITION, start);
 
-    const double cutoff = sim->model.nonbonded.cutoff;
-    if (sim->model.nonbonded.force >= 0)
-        tes_neighbours_list(&sim->neighbours, local, sim->halo.reach.distance,
-                            cutoff + sim->pace.outer.width, cutoff + sim->pace.inner.width);
+    tes_neighbours_list(&sim->neighbours, local, sim->halo.reach.distance, sim->pace.outer.width,
+                        sim->pace.inner.width);
     tes_profile_charge(&sim->profile, TES_PHASE_LIST, listing);
     return TES_OK;
 }

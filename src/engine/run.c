@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "engine/progress.h"
+#include "engine/table.h"
 #include "engine/timing.h"
 #include "io/dcd.h"
-#include "io/state_writer.h"
 
 static const char LOG[] = "run.log", TABLE[] = "energy.csv", TRAJECTORY[] = "trajectory.dcd",
-                  FINAL_STATE[] = "final.xml";
+                  FINAL_STATE[] = "final.xml", LAST_GOOD_STATE[] = "last-good.xml";
 
 typedef struct {
     tes_simulation *sim;
@@ -33,7 +33,7 @@ static double time_of(const run *r)
 
 static tes_status check_folder(const char *folder, tes_error *err)
 {
-    const char *const names[] = {LOG, TABLE, TRAJECTORY, FINAL_STATE};
+    const char *const names[] = {LOG, TABLE, TRAJECTORY, FINAL_STATE, LAST_GOOD_STATE};
     for (int k = 0; k < TES_COUNT_OF(names); k++)
         if (tes_file_exists(folder, names[k]))
             return TES_FAIL(err, TES_EINPUT,
@@ -52,8 +52,11 @@ static void describe(const run *r, FILE *file)
 static tes_status open_trajectory(run *r, tes_error *err)
 {
     const int64_t every = r->options->trajectory_every;
-    r->dcd = (tes_dcd){
-        .atoms = r->model->atoms, .first_step = step_of(r), .interval = every, .dt = r->dt};
+    r->dcd = (tes_dcd){.atoms = r->model->atoms,
+                       .first_step = step_of(r),
+                       .interval = every,
+                       .dt = r->dt,
+                       .has_box = !r->model->is_open};
     TES_TRY(tes_output_open(&r->dcd.output, r->options->folder, TRAJECTORY, err));
     tes_dcd_begin(&r->dcd);
     return TES_OK;
@@ -75,8 +78,7 @@ static tes_status open_outputs(run *r, tes_error *err)
     TES_TRY(tes_output_flush(&r->log, err));
 
     TES_TRY(tes_output_open(&r->table, options->folder, TABLE, err));
-    fputs("step,time,potential_energy,kinetic_energy,total_energy,temperature,volume\n",
-          r->table.file);
+    tes_write_table_header(r->model, r->table.file);
     return options->trajectory_every ? open_trajectory(r, err) : TES_OK;
 }
 
@@ -86,9 +88,7 @@ static tes_status report(run *r, tes_error *err)
     TES_TRY(tes_simulation_measure(r->sim, &e, err));
     tes_status status = TES_OK;
     if (r->table.file) {
-        fprintf(r->table.file, "%" PRId64 ",%.12g,%.12g,%.12g,%.12g,%.8g,%.10g\n", step_of(r),
-                time_of(r), e.potential, e.kinetic, e.potential + e.kinetic, e.temperature,
-                tes_box_volume(&r->model->box));
+        tes_write_table_row(r->model, step_of(r), time_of(r), &e, r->table.file);
         status = tes_output_flush(&r->table, err);
     }
     return tes_agree(r->comm, status, err);
@@ -101,17 +101,12 @@ static tes_status write_frame(run *r, tes_error *err)
                      err);
 }
 
-static tes_status write_final_state(const run *r, tes_error *err)
+static tes_status write_state(const run *r, const char *name, tes_error *err)
 {
     tes_output out = {0};
     TES_TRY(tes_agree(
-        r->comm, r->is_root ? tes_output_open(&out, r->options->folder, FINAL_STATE, err) : TES_OK,
-        err));
-    if (r->is_root) tes_state_begin(out.file, &r->model->box, step_of(r), time_of(r));
-    tes_simulation_collect(r->sim, TES_POSITIONS, tes_state_positions, out.file);
-    if (r->is_root) tes_state_begin_velocities(out.file);
-    tes_simulation_collect(r->sim, TES_VELOCITIES, tes_state_velocities, out.file);
-    if (r->is_root) tes_state_end(out.file);
+        r->comm, r->is_root ? tes_output_open(&out, r->options->folder, name, err) : TES_OK, err));
+    tes_simulation_write_state(r->sim, true, out.file);
     return tes_agree(r->comm, tes_output_close(&out, TES_OK, err), err);
 }
 
@@ -124,7 +119,7 @@ static tes_status write_what_is_due(run *r, tes_error *err)
         TES_TRY(report(r, err));
     if (options->trajectory_every && done % options->trajectory_every == 0)
         TES_TRY(write_frame(r, err));
-    return done == options->steps ? write_final_state(r, err) : TES_OK;
+    return done == options->steps ? write_state(r, FINAL_STATE, err) : TES_OK;
 }
 
 static int64_t steps_to_next(int64_t done, int64_t every, int64_t limit)
@@ -158,9 +153,18 @@ static void log_timing(const run *r)
     if (r->log.file) fputc('\n', r->log.file);
 }
 
+static void log_barostat(const run *r)
+{
+    const char *warning = tes_simulation_describe_barostat(r->sim, r->log.file);
+    if (!warning) return;
+    fprintf(r->log.file, "warning      %s\n", warning);
+    if (r->options->notices) fprintf(r->options->notices, "tessera: warning: %s\n", warning);
+}
+
 static void log_outcome(const run *r, tes_status status, const tes_error *err, double seconds)
 {
     const int64_t steps = tes_simulation_steps(r->sim);
+    log_barostat(r);
     if (status != TES_OK) fprintf(r->log.file, "error        %s\n", err->message);
     fprintf(r->log.file, "%s     %" PRId64 " steps in %.1f s, %.4g ns/day\n",
             status == TES_OK ? "finished" : "stopped ", steps, seconds,
@@ -181,6 +185,9 @@ tes_status tes_run(tes_simulation *sim, const tes_run_options *options, tes_erro
             tes_progress_start(r.is_root ? options->console : NULL, options->steps, r.dt);
         status = take_steps(&r, &progress, err);
         tes_progress_end(&progress);
+        tes_error second; /* The first one is what the user needs to hear. */
+        if (status == TES_EUNSTABLE && tes_simulation_steps(sim) > 0)
+            write_state(&r, LAST_GOOD_STATE, &second);
         if (status == TES_OK && options->steps > 0) log_timing(&r);
         if (r.log.file) log_outcome(&r, status, err, MPI_Wtime() - progress.start);
     }

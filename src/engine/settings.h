@@ -8,7 +8,7 @@
 TES_NODISCARD tes_status tes_read_input(char *const *paths, int path_count, tes_input *input,
                                         tes_error *err);
 
-/** Builds the model, as tes_model_build() does, and applies the options to the integrator. Picks a
+/** Checks the input, applies the options, and builds the model as tes_model_build() does. Picks a
  *  seed if there is none. Empties `input`. */
 TES_NODISCARD tes_status tes_take_input(tes_input *input, const tes_options *options,
                                         tes_model *model, tes_integrator *integrator,

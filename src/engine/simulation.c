@@ -34,18 +34,22 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
     sim->watchdog = layout->machine.is_gpu ? options->watchdog : NULL;
     sim->profile.backend = sim->backend;
     sim->pace = layout->pace;
-    sim->halo_distance = tes_layout_halo_distance(model, layout);
-    sim->force_energy = tes_allocate((size_t)model->force_count + 2, sizeof *sim->force_energy);
+    sim->network = tes_network_make(model, sim->integrator.tolerance);
+    if (options->dynamics) sim->piston = tes_piston_make(model, sim->pace.inner.width);
+    sim->planned_box = sim->start.box = model->box;
+    sim->by_force = tes_allocate((size_t)model->force_count, sizeof *sim->by_force);
 
     tes_domain domain = tes_domain_make(&model->box, layout->grid.bricks, layout->loopback);
     domain = tes_domain_of(&domain, tes_rank(sim->comm));
     sim->local = tes_local_make(sim->comm, sim->backend, model, &domain);
-    sim->mesh = tes_mesh_make(&sim->local, layout);
-    tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);
+    tes_clear_ledger(sim);
+    tes_plan_space(sim);
     tes_scatter(&sim->local, parcels);
 
     tes_watchdog_expect(sim->watchdog, true);
-    tes_status status = options->dynamics ? tes_prepare_dynamics(sim, err) : TES_OK;
+    tes_status status = options->dynamics || options->minimizes
+                            ? tes_launch(sim, options->dynamics && !model->has_velocities, err)
+                            : TES_OK;
     if (status == TES_OK) status = tes_repartition(sim, err);
     if (status == TES_OK) status = tes_balance(sim, err);
     tes_watchdog_expect(sim->watchdog, false);
@@ -90,14 +94,15 @@ tes_status tes_simulation_load(MPI_Comm comm, char *const *paths, int path_count
 void tes_simulation_destroy(tes_simulation *sim)
 {
     if (!sim) return;
-    tes_mesh_free(&sim->mesh, sim->backend);
+    for (int k = 0; k < TES_MESHES; k++) tes_mesh_free(&sim->mesh[k], sim->backend);
+    tes_halo_free(&sim->network.halo);
     tes_halo_free(&sim->halo);
     tes_backend_destroy(sim->backend);
     tes_model_free(&sim->model);
     tes_domain_free(&sim->local.domain);
     tes_profile_free(&sim->profile);
     if (sim->comm != MPI_COMM_NULL) MPI_Comm_free(&sim->comm);
-    free(sim->force_energy);
+    free(sim->by_force);
     free(sim);
 }
 

@@ -29,16 +29,37 @@ TES_NODISCARD tes_status tes_simulation_advance(tes_simulation *sim, int64_t lim
 /** Returns when every rank has finished the work that it has queued. */
 void tes_simulation_finish(tes_simulation *sim);
 
+/** Tensors in kJ/mol/nm^3, which add up to the pressure. Atoms that constraints join count as one
+ *  body, at their centre of mass. */
+typedef struct {
+    double
+        virial[TES_TENSOR]; /**< Of the forces, with the constraints', the sites' and the tail. */
+    double impulse[TES_TENSOR]; /**< Of the energy's step at the cutoff. */
+    double kinetic[TES_TENSOR];
+} tes_pressure;
+
+/** A third of the trace, in bar. */
+static inline double tes_scalar_pressure(const double *tensor)
+{
+    return (tensor[0] + tensor[1] + tensor[2]) / (3 * TES_BAR);
+}
+
 typedef struct {
     double potential;
-    double reciprocal;      /**< Mesh, self and net-charge terms; part of the NonbondedForce's. */
+    double reciprocal;      /**< Mesh, self and net-charge terms; part of the NonbondedForces'. */
     const double *by_force; /**< Valid until the next measurement. */
     double kinetic, temperature;
+    tes_pressure pressure; /**< Zero without a box. */
+    double total_pressure[TES_TENSOR];
 } tes_energies;
 
 /** Evaluates the energies and forces at the present positions, with fresh pair lists. */
 TES_NODISCARD tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies,
                                                 tes_error *err);
+
+/** Puts in the x of each atom's force the derivative of a layer's energy by its charge, as
+ * tes_nature scales that. */
+void tes_simulation_find_potentials(tes_simulation *sim, int layer);
 
 /** Feeds a field to rank 0 (see tes_collect). Forces are those of the last measurement, and gone
  *  after the next step. */
@@ -59,5 +80,11 @@ int64_t tes_simulation_steps(const tes_simulation *sim);
 
 /** Writes the settings in use, one on each line. Local. */
 void tes_simulation_describe(const tes_simulation *sim, FILE *file);
+
+/** Writes how the barostat has fared, if there is one. Returns a warning, or NULL. Local. */
+const char *tes_simulation_describe_barostat(const tes_simulation *sim, FILE *file);
+
+/** Writes an OpenMM State to an output that is open on rank 0. */
+void tes_simulation_write_state(tes_simulation *sim, bool with_velocities, FILE *file);
 
 #endif

@@ -5,30 +5,7 @@
 /* A shorter span does not pay for a recording that ends with it. */
 enum { FEWEST_STEPS_TO_RECORD = 8 };
 
-static void queue_round(tes_simulation *sim, int steps)
-{
-    for (int step = 0; step < steps; step++) tes_queue_step(sim, step == 0);
-}
-
-static void queue_whole_round(void *context)
-{
-    tes_simulation *sim = context;
-    queue_round(sim, sim->pace.prune_every);
-}
-
-/* Without messages no count changes at a repartition, so a recording outlives it. */
-static void replay_rounds(tes_simulation *sim, int steps)
-{
-    tes_backend *backend = sim->backend;
-    const int round = sim->pace.prune_every;
-    if (steps >= round && (sim->recorded_steps != round || sim->recorded_moves != backend->moves)) {
-        backend->ops->record(backend, 0, queue_whole_round, sim);
-        sim->recorded_steps = round;
-        sim->recorded_moves = backend->moves;
-    }
-    for (; steps >= round; steps -= round) backend->ops->replay(backend, 0);
-    queue_round(sim, steps);
-}
+enum { PLAIN_STEP, PRUNING_STEP, WHOLE_ROUND };
 
 static void queue_plain_step(void *sim)
 {
@@ -40,43 +17,94 @@ static void queue_pruning_step(void *sim)
     tes_queue_step(sim, true);
 }
 
-/* A recording holds the sizes of its messages, so each span makes its own, of single steps. The
- * step before them opens every connection, and keeps the device busy meanwhile. */
-static void replay_steps(tes_simulation *sim, int steps)
+static void queue_whole_round(void *context)
 {
-    enum { PLAIN, PRUNING };
-    tes_backend *backend = sim->backend;
-    const int round = sim->pace.prune_every;
-    queue_pruning_step(sim);
-    if (round > 1) backend->ops->record(backend, PLAIN, queue_plain_step, sim);
-    if (steps > round) backend->ops->record(backend, PRUNING, queue_pruning_step, sim);
-    for (int step = 1; step < steps; step++)
-        backend->ops->replay(backend, step % round == 0 ? PRUNING : PLAIN);
+    tes_simulation *sim = context;
+    for (int step = 0; step < sim->pace.prune_every; step++) tes_queue_step(sim, step == 0);
 }
 
-static void queue_steps(tes_simulation *sim, int steps)
+static void (*const QUEUE[TES_RECORDINGS])(void *) = {queue_plain_step, queue_pruning_step,
+                                                      queue_whole_round};
+
+static void record_if_stale(tes_simulation *sim, int which)
 {
-    const bool records = sim->layout.records && !sim->profile.isolates;
-    if (records && !sim->layout.exchanges)
-        replay_rounds(sim, steps);
-    else if (records && steps >= FEWEST_STEPS_TO_RECORD)
-        replay_steps(sim, steps);
-    else
-        for (int step = 0; step < steps; step++)
-            tes_queue_step(sim, step % sim->pace.prune_every == 0);
+    tes_recorded *recorded = &sim->recorded[which];
+    const int steps = which == WHOLE_ROUND ? sim->pace.prune_every : 1;
+    if (recorded->steps == steps && recorded->moves == sim->backend->moves) return;
+    sim->backend->ops->record(sim->backend, which, QUEUE[which], sim);
+    *recorded = (tes_recorded){steps, sim->backend->moves};
+}
+
+typedef struct {
+    int done;
+    int age; /* Of the inner list. At 0 the next step prunes. */
+} progress;
+
+/* From the step numbered `step`, which is itself counted. */
+static int64_t steps_before_move(const tes_simulation *sim, int64_t step)
+{
+    return sim->piston.every ? sim->piston.every - 1 - step % sim->piston.every : INT64_MAX;
+}
+
+static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
+{
+    const int round = sim->pace.prune_every;
+    while (p->done < end) {
+        const int64_t step = sim->model.step + sim->steps + p->done,
+                      free = steps_before_move(sim, step);
+        if (free == 0) {
+            p->age = tes_take_box_step(sim, step) ? 0 : 1 % round;
+            p->done++;
+            continue;
+        }
+        int which = p->age == 0 ? PRUNING_STEP : PLAIN_STEP;
+        if (replays && !sim->layout.exchanges && p->age == 0 && free >= round &&
+            end - p->done >= round)
+            which = WHOLE_ROUND;
+        if (replays) {
+            record_if_stale(sim, which);
+            sim->backend->ops->replay(sim->backend, which);
+        } else {
+            QUEUE[which](sim);
+        }
+        const int steps = which == WHOLE_ROUND ? round : 1;
+        p->done += steps;
+        p->age = (p->age + steps) % round;
+    }
+}
+
+/* Without messages no count changes at a repartition, so a recording outlives it. With them each
+ * span makes its own, after a step that opens every connection and keeps the device busy meanwhile.
+ */
+static void queue_steps(tes_simulation *sim, progress *p, int steps)
+{
+    bool replays = sim->layout.records && !sim->profile.isolates;
+    if (sim->layout.exchanges) replays = replays && steps >= FEWEST_STEPS_TO_RECORD;
+    if (sim->layout.exchanges && replays) {
+        queue_until(sim, p, 1, false);
+        sim->recorded[PLAIN_STEP].steps = sim->recorded[PRUNING_STEP].steps = 0;
+        if (sim->pace.prune_every > 1) record_if_stale(sim, PLAIN_STEP);
+        if (steps > sim->pace.prune_every) record_if_stale(sim, PRUNING_STEP);
+    }
+    queue_until(sim, p, steps, replays);
 }
 
 /* The sample is the last round, so that the host is ahead by then. Messages would make it wait in
- * the middle of a phase, so there it waits first. */
+ * the middle of a phase, so there it waits first. It leaves out the barostat's steps. */
 void tes_queue_span(tes_simulation *sim, int steps)
 {
     const int round = sim->pace.prune_every;
-    const int sampled = tes_profile_wants_sample(&sim->profile) ? (steps - 1) % round + 1 : 0;
+    int sampled = tes_profile_wants_sample(&sim->profile) ? (steps - 1) % round + 1 : 0;
+    const int64_t end = sim->model.step + sim->steps + steps;
+    if (sim->piston.every) sampled = tes_min(sampled, (int)(end % sim->piston.every));
+    progress p = {0, 0};
     tes_clear_forces(sim);
-    queue_steps(sim, steps - sampled);
+    queue_steps(sim, &p, steps - sampled);
     if (sampled == 0) return;
+
     if (sim->layout.exchanges) sim->backend->ops->finish(sim->backend);
     tes_profile_begin_sample(&sim->profile);
-    queue_round(sim, sampled);
+    p.age = 0;
+    queue_until(sim, &p, steps, false);
     tes_profile_end_sample(&sim->profile, sampled, round);
 }

@@ -1,12 +1,28 @@
-/* The inside of a simulation, for the engine's own files and its tests. */
+/* The inside of a simulation, for the engine's own files and its tests. Collective unless marked.
+ */
 #ifndef TES_ENGINE_STATE_H
 #define TES_ENGINE_STATE_H
 
-#include "decomp/claim.h"
-#include "decomp/halo.h"
+#include "engine/barostat.h"
 #include "engine/mesh.h"
 #include "engine/neighbours.h"
+#include "engine/network.h"
 #include "engine/simulation.h"
+#include "engine/sites.h"
+#include "pass/bodies.h"
+
+/** What a span changes besides the atoms, as it was at the last repartition. */
+typedef struct {
+    tes_clock clock;
+    tes_box box;
+    tes_piston piston;
+} tes_start;
+
+/** What a recording of steps was made for. */
+typedef struct {
+    int steps;
+    int64_t moves;
+} tes_recorded;
 
 struct tes_simulation {
     MPI_Comm comm;
@@ -15,24 +31,30 @@ struct tes_simulation {
     tes_layout layout;
     tes_backend *backend;
     tes_watchdog *watchdog; /**< NULL unless it watches a device. */
-
     tes_local local;
     tes_halo halo;
     double halo_distance; /**< The pair list's reach, or more once a term has needed it. */
-    tes_terms terms;
-    tes_terms rigid_terms; /**< For measurements only: steps would cancel their forces. */
+    tes_terms terms[TES_SETS];
+    tes_roll roll;
+    tes_network network;
     tes_neighbours neighbours;
-    tes_mesh mesh;
+    tes_tiling tiling;
+    tes_mesh mesh[TES_MESHES];
     tes_pace pace;
 
     int64_t steps;
-    tes_clock start_clock; /**< At the last repartition. */
-    bool forces_present;   /**< Left by a measurement, and in the next step's way. */
-    double *force_energy;
+    tes_start start;
+    bool forces_present; /**< Left by a measurement, and in the next step's way. */
+    double *by_force;
+    tes_recorded recorded[TES_RECORDINGS];
 
-    /* What the back end's recording was made for. */
-    int recorded_steps;
-    int64_t recorded_moves;
+    tes_piston piston;
+    tes_box planned_box; /**< What the meshes and the pace were last suited to. */
+    double span_strain;  /**< The most that the box has been from the start's. */
+    /* In the back end's memory: the bodies' centres, and what a refused move returns to. */
+    tes_centre *centre;
+    tes_dvec *kept_position;
+    void *kept_force;
 
     double incurable_imbalance; /**< What was left when the walls last moved. */
     int64_t next_balancing;     /**< They stay until this step. */
@@ -40,35 +62,109 @@ struct tes_simulation {
     tes_profile profile;
 };
 
-/** Migrates the atoms, and renews the ghosts, terms and pair lists. Collective. */
+/* repartition.c and balance.c */
+
+/** Migrates the atoms, and renews the ghosts, terms and pair lists. */
 TES_NODISCARD tes_status tes_repartition(tes_simulation *sim, tes_error *err);
 
-/** Repartitions to the domain's walls, after they have moved. Collective. */
+/** Repartitions to the domain's walls, after they have moved. */
 TES_NODISCARD tes_status tes_follow_walls(tes_simulation *sim, tes_error *err);
 
-/** After a repartition: moves the walls if that is due, and repartitions to them. Collective. */
+/** After a repartition: moves the walls if that is due, and repartitions to them. */
 TES_NODISCARD tes_status tes_balance(tes_simulation *sim, tes_error *err);
 
-/** Of the ranks' pair lists. Collective. */
+/** Of the ranks' pair lists. */
 double tes_pair_imbalance(tes_simulation *sim);
+
+/* space.c */
+
+/** Plans the tiles, the meshes and the halo for the walls, the box and the layout as they stand. */
+void tes_plan_space(tes_simulation *sim);
+
+/** Before a migration: lets those, and the box itself, follow what the atoms and the barostat have
+ * done. */
+TES_NODISCARD tes_status tes_fit_space(tes_simulation *sim, tes_error *err);
+
+/** Changes the box, and leaves the atoms where they are. Local. */
+void tes_set_box(tes_simulation *sim, const tes_box *box);
+
+/* forces.c */
 
 /** What one evaluation of the forces does besides. */
 typedef struct {
-    bool prune, tick, energy;
+    bool prune, tick;
+    bool rigid; /**< Whether to include that set, which must have been claimed. */
+    unsigned yields;
+    int layer; /**< With TES_POTENTIALS, whose they are. */
 } tes_extras;
 
-/** Queues the forces. Collective, like all below. */
 void tes_queue_forces(tes_simulation *sim, tes_extras extras);
 
 /** Removes the forces that an evaluation has left. Local. */
 void tes_clear_forces(tes_simulation *sim);
 
+/* step.c */
+
+/** What precedes a step's update and can run beside its forces. */
+void tes_queue_tick(tes_simulation *sim);
+
+/** Integrates, constrains and places the sites, and clears the forces. */
+void tes_queue_update(tes_simulation *sim);
+
 void tes_queue_step(tes_simulation *sim, bool prune);
+
+/* box_step.c */
+
+/** The same for step number `step`, on which the barostat acts. It prunes first, and waits for the
+ *  device. Says whether the next step needs a pruning too. */
+bool tes_take_box_step(tes_simulation *sim, int64_t step);
+
+/* span.c and dynamics.c */
 
 /** Queues steps that start at a repartition, and neither checks them nor repartitions. */
 void tes_queue_span(tes_simulation *sim, int steps);
 
-/** Meets the constraints, draws missing velocities and sets the pace, before the first step. */
-TES_NODISCARD tes_status tes_prepare_dynamics(tes_simulation *sim, tes_error *err);
+/** Meets the constraints, places the sites, draws missing velocities if `draws`, and sets the pace.
+ */
+TES_NODISCARD tes_status tes_launch(tes_simulation *sim, bool draws, tes_error *err);
+
+/* ledger.c */
+
+/** The ledger has two pages of accounts (see model/view.h), so that two evaluations need one wait.
+ */
+enum { TES_PAGES = 2 };
+
+/** The accounts on a page. Local, like the next three. */
+int tes_account_count(const tes_model *model);
+
+void tes_clear_ledger(tes_simulation *sim);
+
+/** Adds to a page of host sums what needs no atoms, in the present box: self terms, backgrounds and
+ * tails. */
+void tes_add_constant_terms(const tes_simulation *sim, double *sums);
+
+double tes_total_energy(const tes_model *model, const double *sums);
+
+/** Adds the ledger of all ranks to so many pages of host sums. */
+void tes_read_ledger(tes_simulation *sim, int pages, double *sums);
+
+/* measure.c */
+
+/** Evaluates all forces afresh, and returns a page of sums, to be released with free(). */
+double *tes_evaluate(tes_simulation *sim, unsigned yields);
+
+/* pressure.c */
+
+/** The table of a division. Local. */
+tes_body_table tes_bodies_of(const tes_simulation *sim, tes_division division);
+
+/** The same, with its centres summed. `lag` is as in tes_body_table. */
+tes_body_table tes_find_centres(tes_simulation *sim, tes_division division, double lag);
+
+/** From a page of sums with virials, while that evaluation's forces are in place. */
+tes_pressure tes_pressure_of(tes_simulation *sim, const double *sums);
+
+/** How far the velocities trail the positions, as OpenMM's kinetic energy has it. Local. */
+double tes_velocity_lag(const tes_integrator *integrator);
 
 #endif

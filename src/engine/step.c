@@ -9,122 +9,106 @@ static const double LOOSEST_CONSTRAINTS = 1e-8;
 /* Rounding can keep a double from getting closer. */
 static const double TIGHTEST_CONSTRAINTS = 1e-14;
 
-static void queue_pairs(tes_simulation *sim, tes_partners partners, tes_extras extras)
-{
-    if (!sim->neighbours.in_use[partners]) return;
-    const tes_pair_options options = {sim->layout.scheme.split,
-                                      extras.energy ? sim->model.nonbonded.force : -1};
-    if (extras.prune) {
-        tes_neighbours_prune(&sim->neighbours, &sim->local, partners);
-        tes_profile_mark(&sim->profile, TES_PHASE_PRUNE);
-    }
-    tes_neighbours_forces(&sim->neighbours, &sim->local, partners, &options);
-    tes_profile_mark(&sim->profile, TES_PHASE_PAIRS);
-}
-
-/* Everything that needs the ghosts. The momentum is the one sum that a step takes besides the
- * mesh's; displacements and failures wait for the end of the span. */
-static void queue_boundary(tes_simulation *sim, tes_extras extras)
+/* In most steps the momentum is the one sum besides the mesh's; displacements and failures wait for
+ * the end of the span. */
+void tes_queue_tick(tes_simulation *sim)
 {
     tes_local *local = &sim->local;
-    const tes_split *split = &sim->layout.scheme.split;
-    if (sim->layout.exchanges) {
-        double *momentum = local->view.clock->momentum;
-        tes_halo_send_points(&sim->halo, local);
-        if (extras.tick && sim->model.recentre_every)
-            tes_sum(sim->backend, momentum, momentum, 3, sizeof *momentum);
-        tes_profile_mark(&sim->profile, TES_PHASE_HALO);
+    const tes_collisions *collisions = &sim->model.controls.collisions;
+    double *momentum = local->view.clock->momentum;
+    if (collisions->exists) {
+        const tes_collide_args args = {tes_bodies_of(sim, TES_CLUSTERS),
+                                       -expm1(-collisions->frequency.value * sim->integrator.dt),
+                                       sqrt(TES_BOLTZMANN * collisions->temperature.value),
+                                       collisions->seed};
+        sim->backend->ops->each(sim->backend, TES_PASS_collide, &local->view, &args, local->groups,
+                                momentum);
     }
-    if (extras.tick) TES_EACH(local, tick, 1, sim->model.recentre_every, 1 / sim->model.mass);
-    TES_EACH(local, term, sim->terms.count, sim->terms.term, *split, extras.energy);
-    if (extras.energy)
-        TES_EACH(local, term, sim->rigid_terms.count, sim->rigid_terms.term, *split, true);
-    tes_profile_mark(&sim->profile, TES_PHASE_TERMS);
-    queue_pairs(sim, TES_WITH_GHOSTS, extras);
+    /* A Brownian step forgets the velocities anyway. */
+    const int recentre_every =
+        sim->integrator.kind == TES_BROWNIAN ? 0 : sim->model.controls.recentre_every;
+    if (recentre_every) tes_local_sum(local, momentum, 3);
+    TES_EACH(local, tick, 1, recentre_every, tes_ratio_or_zero(1, sim->model.mass));
 }
 
-static bool overlaps(const tes_simulation *sim)
+/* As OpenMM has them. All but the middle one come twice. */
+static void find_weights(tes_bath *bath)
 {
-    return sim->layout.overlaps && !sim->profile.isolates;
-}
-
-static void use_lane(tes_simulation *sim, tes_lane lane)
-{
-    sim->backend->lane = overlaps(sim) ? lane : TES_LANE_MAIN;
-}
-
-static void fork_lanes(tes_simulation *sim)
-{
-    tes_profile_mark(&sim->profile, TES_NO_PHASE);
-    if (!overlaps(sim)) return;
-    for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--) {
-        use_lane(sim, (tes_lane)lane);
-        sim->backend->ops->order(sim->backend, (tes_lane)lane, TES_LANE_MAIN);
-        tes_profile_mark(&sim->profile, TES_NO_PHASE);
+    static const double OUTER[][3] = {{0},
+                                      {0.828981543588751},
+                                      {0.2967324292201065, 0.2967324292201065},
+                                      {0.784513610477560, 0.235573213359357, -1.17767998417887}};
+    const int others = bath->weights - 1;
+    bath->weight[others / 2] = 1;
+    for (int k = 0; k < others / 2; k++) {
+        bath->weight[k] = bath->weight[others - k] = OUTER[others / 2][k];
+        bath->weight[others / 2] -= 2 * bath->weight[k];
     }
 }
 
-static void join_lanes(tes_simulation *sim)
+/* Finds the factor by which this step scales the velocities. */
+static void queue_bath(tes_simulation *sim)
 {
-    if (!overlaps(sim)) return;
-    use_lane(sim, TES_LANE_MAIN);
-    for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--)
-        sim->backend->ops->order(sim->backend, TES_LANE_MAIN, (tes_lane)lane);
-    tes_profile_mark(&sim->profile, TES_NO_PHASE);
-}
-
-/* No message starts before those queued ahead of it, on any lane. So the ghosts' forces are queued
- * late, where they cannot hold up the mesh, which is the longest chain. */
-void tes_queue_forces(tes_simulation *sim, tes_extras extras)
-{
-    fork_lanes(sim);
-    use_lane(sim, TES_LANE_MAIN);
-    queue_pairs(sim, TES_WITH_OWNED, extras);
-    use_lane(sim, TES_LANE_BOUNDARY);
-    queue_boundary(sim, extras);
-    use_lane(sim, TES_LANE_MESH);
-    tes_mesh_solve(&sim->mesh, &sim->local, extras.energy, &sim->profile);
-    if (sim->layout.exchanges) {
-        use_lane(sim, TES_LANE_BOUNDARY);
-        tes_halo_return_forces(&sim->halo, &sim->local);
-        tes_profile_mark(&sim->profile, TES_PHASE_HALO);
-    }
-    use_lane(sim, TES_LANE_MESH);
-    tes_mesh_apply(&sim->mesh, &sim->local, &sim->profile);
-    join_lanes(sim);
-}
-
-void tes_clear_forces(tes_simulation *sim)
-{
-    const size_t reals = (size_t)sim->local.owned_slots * TES_FORCE_REALS;
-    if (sim->forces_present)
-        sim->backend->ops->zero(sim->backend, sim->local.view.force,
-                                reals * sim->backend->real_bytes);
-    sim->forces_present = false;
-}
-
-static void queue_update(tes_simulation *sim)
-{
+    tes_local *local = &sim->local;
     const tes_integrator *integrator = &sim->integrator;
-    const bool thermostat = integrator->kind == TES_LANGEVIN_MIDDLE;
+    tes_bath_args args = {
+        .is_chain = integrator->kind == TES_NOSE_HOOVER,
+        .bath = {.thermal_energy = TES_BOLTZMANN * integrator->temperature,
+                 .freedom = fmax((double)tes_model_degrees_of_freedom(&sim->model), 1),
+                 .rate = integrator->friction,
+                 .dt = integrator->dt,
+                 .beads = integrator->beads,
+                 .substeps = integrator->substeps,
+                 .weights = integrator->weights,
+                 .seed = integrator->seed}};
+    find_weights(&args.bath);
+    double *kinetic = &local->view.clock->kinetic;
+    sim->backend->ops->each(sim->backend, TES_PASS_kinetic, &local->view,
+                            &(tes_kinetic_args){.lag = integrator->dt, .drifts = true},
+                            local->groups, kinetic);
+    tes_local_sum(local, kinetic, 1);
+    tes_each(local, TES_PASS_bath, &args, 1);
+}
+
+static tes_step_rule rule_of(const tes_integrator *integrator)
+{
+    const bool langevin = integrator->kind == TES_LANGEVIN_MIDDLE;
+    const bool scales =
+        integrator->kind == TES_NOSE_HOOVER || integrator->kind == TES_VELOCITY_RESCALING;
     const double decay = exp(-integrator->friction * integrator->dt);
-    const tes_step_rule rule = {
+    return (tes_step_rule){
         .dt = integrator->dt,
         .inv_dt = 1 / integrator->dt,
         .tolerance = fmax(fmin(integrator->tolerance, LOOSEST_CONSTRAINTS), TIGHTEST_CONSTRAINTS),
-        .thermostat = thermostat,
+        .kick = integrator->kind == TES_BROWNIAN ? 1 / integrator->friction : integrator->dt,
+        .middle = langevin || scales,
+        .scales = scales,
         .decay = decay,
-        .noise =
-            thermostat ? sqrt(TES_BOLTZMANN * integrator->temperature * (1 - decay * decay)) : 0,
+        .noise = langevin ? sqrt(TES_BOLTZMANN * integrator->temperature * (1 - decay * decay)) : 0,
         .seed = integrator->seed,
     };
-    sim->backend->ops->advance(sim->backend, &sim->local.view, &rule, sim->local.groups,
-                               sim->local.owned);
+}
+
+void tes_queue_update(tes_simulation *sim)
+{
+    tes_local *local = &sim->local;
+    const tes_integrator *integrator = &sim->integrator;
+    const tes_step_rule rule = rule_of(integrator);
+    tes_network_aim(&sim->network, local);
+    if (rule.middle) tes_network_correct_velocities(&sim->network, local, rule.kick, true);
+    if (rule.scales) queue_bath(sim);
+    if (integrator->kind == TES_BROWNIAN)
+        TES_EACH(local, jostle, local->groups,
+                 sqrt(2 * TES_BOLTZMANN * integrator->temperature * rule.kick / rule.dt),
+                 rule.seed);
+    sim->backend->ops->advance(sim->backend, &local->view, &rule, local->groups, local->owned);
+    tes_network_correct_positions(&sim->network, local, rule.inv_dt);
+    tes_place_all_sites(&sim->roll, local);
     tes_profile_mark(&sim->profile, TES_PHASE_UPDATE);
 }
 
 void tes_queue_step(tes_simulation *sim, bool prune)
 {
     tes_queue_forces(sim, (tes_extras){.prune = prune, .tick = true});
-    queue_update(sim);
+    tes_queue_update(sim);
 }

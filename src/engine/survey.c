@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     int owner;
-    double anchor[3], atom[3]; /* Fractional, with the anchor in the box. */
+    double leader[3], atom[3]; /* Fractional, with the leader in the box. */
 } sample;
 
 static sample take(const survey *s, int64_t number)
@@ -26,15 +26,15 @@ static sample take(const survey *s, int64_t number)
     const int64_t id = number * model->atoms / s->samples;
     const int64_t per_copy = model->atoms / tes_model_copy_count(model);
     const tes_parcel *atom = &s->parcels[id % per_copy];
-    const tes_parcel *anchor = atom - model->topology.pattern[atom->atom.pattern].member;
+    const tes_parcel *leader = atom - model->topology.pattern[atom->atom.pattern].seat;
     const tes_dvec offset = tes_model_copy_offset(model, id / per_copy);
-    const tes_dvec at_anchor = tes_add(anchor->position, offset);
+    const tes_dvec at_leader = tes_add(leader->position, offset);
     const tes_dvec at_atom = tes_add(atom->position, offset);
     const tes_walls walls = tes_domain_walls(s->domain);
     int edges[3];
-    sample taken = {.owner = tes_owner(&model->box, &walls, at_anchor, edges)};
+    sample taken = {.owner = tes_owner(&model->box, &walls, at_leader, edges)};
     for (int axis = 0; axis < 3; axis++) {
-        taken.anchor[axis] = tes_box_fraction(&model->box, axis, at_anchor) - edges[axis];
+        taken.leader[axis] = tes_box_fraction(&model->box, axis, at_leader) - edges[axis];
         taken.atom[axis] = tes_box_fraction(&model->box, axis, at_atom) - edges[axis];
     }
     return taken;
@@ -59,7 +59,7 @@ static void take_census(void *context, tes_census *census)
     }
     for (int64_t k = 0; k < s->samples; k++) {
         const sample taken = take(s, k);
-        tes_census_add(&args[taken.owner], taken.anchor, 1);
+        tes_census_add(&args[taken.owner], taken.leader, 1);
     }
     free(args);
 }
@@ -107,11 +107,11 @@ void tes_survey(const tes_model *model, const tes_parcel *parcels, const tes_lay
     if (layout->balances) balance(&s);
 
     const tes_halo_reach reach = tes_halo_reach_for(
-        &model->box, tes_layout_halo_distance(model, layout), model->group_radius);
+        &model->box, tes_layout_halo_distance(model, layout), model->convoy_radius);
     exporter *exporters = tes_allocate((size_t)domain->ranks, sizeof *exporters);
     for (int rank = 0; rank < domain->ranks; rank++) {
         const tes_domain seen = tes_domain_of(domain, rank);
-        tes_find_outlets(&seen, &reach, model->group_radius, &exporters[rank].outlets);
+        tes_find_outlets(&seen, &reach, model->convoy_radius, &exporters[rank].outlets);
         exporters[rank].atoms = tes_allocate((size_t)exporters[rank].outlets.count, sizeof(double));
     }
     const double weight = (double)model->atoms / (double)s.samples;

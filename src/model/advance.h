@@ -7,7 +7,9 @@
 
 typedef struct {
     double dt, inv_dt, tolerance;
-    bool thermostat;
+    double kick;  /**< The time for which the force acts. */
+    bool middle;  /**< Whether a thermostat acts between two half drifts... */
+    bool scales;  /**< ...by the clock's scale, or else by these two. */
     double decay; /**< Of a velocity over one step. */
     double noise; /**< sqrt(kT (1 - decay^2)) */
     uint64_t seed;
@@ -16,7 +18,8 @@ typedef struct {
 TES_INLINE tes_wiring tes_wiring_of(int layout)
 {
     const bool triangle = layout == TES_LAYOUT_SETTLE || layout == TES_LAYOUT_TRIANGLE;
-    const tes_wiring w = {triangle ? 3 : 1 + layout - TES_LAYOUT_LONE, triangle};
+    const int arms = layout == TES_LAYOUT_MASSLESS ? 0 : layout - TES_LAYOUT_LONE;
+    const tes_wiring w = {triangle ? 3 : 1 + arms, triangle};
     return w;
 }
 
@@ -72,16 +75,18 @@ TES_INLINE void tes_body_store(tes_wiring w, const tes_body *body, tes_dvec *pos
     }
 }
 
-/** LangevinMiddle between its kick and its position constraints (Zhang et al., JPCA 123, 6056). */
-TES_GENERIC void tes_body_thermalise(tes_wiring w, const tes_step_rule *rule, int64_t step,
-                                     tes_body *body)
+/** A middle scheme between its kick and its position constraints (Zhang et al., JPCA 123, 6056). */
+TES_GENERIC void tes_body_thermalise(tes_wiring w, const tes_step_rule *rule,
+                                     const tes_clock *clock, tes_body *body)
 {
     tes_constrain_velocities(w, &body->linkage, body->velocity);
+    const double decay = rule->scales ? clock->scale : rule->decay;
+    const int64_t step = clock->step;
     TES_UNROLL
     for (int a = 0; a < w.size; a++) {
         const tes_dvec normal = TES_AS_REAL(tes_random_normal)(rule->seed, step, body->anchor_id, a,
                                                                TES_RANDOM_THERMOSTAT);
-        const tes_dvec after = tes_add_scaled(tes_scale(rule->decay, body->velocity[a]),
+        const tes_dvec after = tes_add_scaled(tes_scale(decay, body->velocity[a]),
                                               rule->noise * body->shape->root_inv_mass[a], normal);
         body->move[a] = tes_scale(rule->dt / 2, tes_add(body->velocity[a], after));
         body->velocity[a] = after;
@@ -95,13 +100,13 @@ TES_GENERIC void tes_advance_layout(const tes_view *view, const tes_step_rule *r
     const tes_wiring w = tes_wiring_of(layout);
     tes_body body;
     tes_body_load(view, group, w, position, velocity, &body);
-    tes_body_kick(w, rule->dt, force, &body);
+    tes_body_kick(w, rule->kick, force, &body);
     TES_UNROLL
     for (int a = 0; a < w.size; a++) {
         body.velocity[a] = tes_subtract(body.velocity[a], view->clock->drift);
         body.move[a] = tes_scale(rule->dt, body.velocity[a]);
     }
-    if (rule->thermostat) TES_AS_REAL(tes_body_thermalise)(w, rule, view->clock->step, &body);
+    if (rule->middle) TES_AS_REAL(tes_body_thermalise)(w, rule, view->clock, &body);
 
     /* What the constraints add to a move, they add to the velocity. The rest waits in memory, which
      * spares registers. */
@@ -134,6 +139,7 @@ TES_GENERIC void tes_advance_group(const tes_view *view, const tes_step_rule *ru
         TES_ADVANCE(TES_LAYOUT_STAR4);
         TES_ADVANCE(TES_LAYOUT_STAR5);
         TES_ADVANCE(TES_LAYOUT_TRIANGLE);
+    case TES_LAYOUT_MASSLESS: break;
     }
 #undef TES_ADVANCE
 }
@@ -143,6 +149,13 @@ TES_GENERIC void tes_renew_slot(const tes_view *view, int slot, tes_dvec positio
 {
     ((tes_point *)view->point)[slot] = tes_point_make(position, charge);
     tes_force_clear((tes_force_sum *)view->force + slot);
+}
+
+/** Moves an atom outside the step itself. */
+TES_GENERIC void tes_move_atom(const tes_view *view, int atom, tes_dvec position)
+{
+    view->position[atom] = position;
+    tes_renew_slot(view, view->slot[atom], position, ((const tes_real *)view->charge)[atom]);
 }
 
 #endif

@@ -9,9 +9,9 @@
 #include "base/error.h"
 #include "model/advance.h"
 #include "model/grid.h"
+#include "model/meeting.h"
 #include "model/pair_list.h"
 #include "model/pass_list.h"
-#include "physics/split.h"
 
 TES_BEGIN_C
 
@@ -21,7 +21,7 @@ typedef struct tes_fft tes_fft;
 /** Queues that may run side by side. */
 typedef enum { TES_LANE_MAIN, TES_LANE_BOUNDARY, TES_LANE_MESH, TES_LANES } tes_lane;
 
-enum { TES_RECORDINGS = 2 };
+enum { TES_RECORDINGS = 3 };
 
 /** Messages between two ranks match in the order given. Empty ones are skipped. */
 typedef struct {
@@ -60,12 +60,6 @@ typedef enum {
     TES_FFT_ROWS_BACKWARD,
     TES_FFT_BACKWARD /**< by_plane, which is spoilt, to potential. */
 } tes_fft_stage;
-
-/** `force` is the index that the energy counts towards, or -1 to skip energies. */
-typedef struct {
-    tes_split split;
-    int force;
-} tes_pair_options;
 
 typedef struct {
     void *(*allocate)(tes_backend *, size_t bytes);

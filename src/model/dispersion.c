@@ -1,17 +1,18 @@
 #include "model/dispersion.h"
 
 #include "base/units.h"
+#include "physics/lennard_jones.h"
 
 enum { HIGHEST_POWER = 12 };
 
 /* The sum of epsilon sigma^power over pairs i <= j, as OpenMM counts them. Expanding the mixed
  * sigma binomially makes it a sum over atoms, so the cost is linear however many types there are.
  */
-static double pair_sum(const tes_system *system, int64_t copies, int power)
+static double pair_sum(const tes_input_nonbonded *first, int64_t atoms, int64_t copies, int power)
 {
     double moment[HIGHEST_POWER + 1] = {0}, diagonal = 0;
-    for (int64_t i = 0; i < system->charges.count; i++) {
-        const tes_input_nonbonded *atom = &system->charges.at[i];
+    for (const tes_input_nonbonded *atom = first; atom < first + atoms; atom++) {
+        if (atom->epsilon <= 0) continue;
         double term = (double)copies * sqrt(atom->epsilon);
         for (int k = 0; k <= power; k++) {
             moment[k] += term;
@@ -27,12 +28,30 @@ static double pair_sum(const tes_system *system, int64_t copies, int power)
     return (all + diagonal) / 2;
 }
 
-double tes_dispersion_coefficient(const tes_system *system, int64_t copies)
+/* Of r^2 / r^power, wherever and as far as pairs lack it. Within the switch, by Simpson's rule. */
+static double missing_integral(const tes_nonbonded *settings, int power)
 {
-    if (!system->nonbonded.dispersion_correction) return 0;
-    const double atoms = (double)(system->charges.count * copies);
-    const double cutoff = system->nonbonded.cutoff;
-    const double integral = pair_sum(system, copies, 12) / (9 * pow(cutoff, 9)) -
-                            pair_sum(system, copies, 6) / (3 * pow(cutoff, 3));
-    return 8 * TES_PI * atoms * atoms * integral / (atoms * (atoms + 1) / 2);
+    enum { INTERVALS = 4096 };
+    const double from = settings->switch_from, width = settings->cutoff - from;
+    const tes_lj_rule rule = {.switch_from.wide = from,
+                              .inv_switch_width.wide = settings->switches ? 1 / width : 0};
+    double sum = 0, unused;
+    for (int k = 1; k <= INTERVALS && settings->switches; k++) {
+        const double r = from + width * k / (double)INTERVALS,
+                     weight = k == INTERVALS ? 1 : 2 + 2 * (k % 2);
+        sum += weight * (1 - tes_lj_switch(&rule, r, &unused)) * pow(r, 2 - power);
+    }
+    return sum * width / (3 * INTERVALS) + pow(settings->cutoff, 3 - power) / (power - 3);
+}
+
+double tes_dispersion_coefficient(const tes_nonbonded *settings, const tes_input_nonbonded *atom,
+                                  int64_t atoms, int64_t copies)
+{
+    if (!settings->dispersion_correction || settings->method < TES_CUTOFF_PERIODIC ||
+        settings->method == TES_LJPME)
+        return 0;
+    const double all = (double)(atoms * copies);
+    const double integral = pair_sum(atom, atoms, copies, 12) * missing_integral(settings, 12) -
+                            pair_sum(atom, atoms, copies, 6) * missing_integral(settings, 6);
+    return 8 * TES_PI * all * all * integral / (all * (all + 1) / 2);
 }

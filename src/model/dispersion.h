@@ -1,10 +1,11 @@
-/* The Lennard-Jones energy beyond the cutoff, for a uniform fluid. */
+/* The Lennard-Jones energy that the cutoff and the switch leave out, for a uniform fluid. */
 #ifndef TES_MODEL_DISPERSION_H
 #define TES_MODEL_DISPERSION_H
 
 #include "model/input.h"
 
-/** OpenMM's dispersion correction times the volume, for `copies` copies of the System. Local. */
-double tes_dispersion_coefficient(const tes_system *system, int64_t copies);
+/** OpenMM's dispersion correction times the volume, for `copies` copies of these atoms. Local. */
+double tes_dispersion_coefficient(const tes_nonbonded *settings, const tes_input_nonbonded *atom,
+                                  int64_t atoms, int64_t copies);
 
 #endif

@@ -41,7 +41,7 @@ static double spectrum_shape(const void *context, double x)
 tes_spectrum tes_esp_spectrum(double c, double cutoff)
 {
     const recipe r = {.psi = tes_prolate_make(c), .c = c};
-    tes_spectrum spectrum = {.band = c / cutoff};
+    tes_spectrum spectrum = {.kind = TES_PROLATE, .band = c / cutoff};
     tes_fit(spectrum_shape, &r, 0.5, TES_SPLIT_TERMS, spectrum.shape);
     return spectrum;
 }

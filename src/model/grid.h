@@ -10,13 +10,14 @@ typedef struct {
     int origin[3], extent[3];
 } tes_brick;
 
-/** Cubes of cells. Atoms are sorted by the tile of their anchor, so that one GPU block can sum a
- *  tile's charges in shared memory. */
+/** Cubes of cells of the finest mesh. Atoms are sorted by the tile of their leader, so that one GPU
+ *  block can sum a tile's charges in shared memory. */
 typedef struct {
+    int size[3];  /**< The cells in the whole box. */
     int first[3]; /**< The first tile's first cell. */
     int count[3];
     int edge;
-    int spare; /**< Cells on each side, for atoms away from their anchor or on the move. */
+    int32_t *start; /**< Each tile's first atom, and the count at the end. */
 } tes_tiling;
 
 /** The most grid points along a tile, with its spare cells and the window's width. */
@@ -26,7 +27,10 @@ typedef struct {
     int size[3];
     tes_brick brick; /**< Where this rank's atoms can reach. */
     tes_tiling tiling;
-    const int32_t *tile_start; /**< Each tile's first atom, and the count at the end. */
+    float coarseness[3]; /**< This grid's size over the tiling's. */
+    int spare; /**< Cells on each side of a tile, for atoms away from their leader or on the move.
+                */
+    int tile_points;
     tes_window window;
     double largest_weight;     /**< Bounds what one atom adds to one point. */
     void *charges, *potential; /**< Reals over the brick. */
@@ -116,17 +120,18 @@ TES_GENERIC void tes_apply_gradient(const tes_view *view, const tes_grid *grid, 
     tes_force_add((tes_force_sum *)view->force + slot, force);
 }
 
-TES_GENERIC void tes_gather_atom(const tes_view *view, const tes_grid *grid, int atom)
+/** The potential at an atom, and its gradient in grid units. */
+TES_GENERIC tes_real tes_interpolate(const tes_view *view, const tes_grid *grid, int atom,
+                                     tes_vec *gradient)
 {
     const int order = grid->window.order;
-    const tes_real charge = ((const tes_real *)view->charge)[atom];
     int index[3][TES_WINDOW_ORDER];
-    tes_real offset[3], weight[3][TES_WINDOW_ORDER], slope[3][TES_WINDOW_ORDER];
-    if (charge == 0 || !tes_grid_locate(view, grid, atom, index, offset)) return;
+    tes_real offset[3], weight[3][TES_WINDOW_ORDER], slope[3][TES_WINDOW_ORDER], potential = 0;
+    gradient->x = gradient->y = gradient->z = 0;
+    if (!tes_grid_locate(view, grid, atom, index, offset)) return 0;
     for (int axis = 0; axis < 3; axis++)
         tes_window_slopes(&grid->window, order, offset[axis], weight[axis], slope[axis]);
 
-    tes_vec gradient = {0, 0, 0};
     for (int a = 0; a < order; a++)
         for (int b = 0; b < order; b++) {
             const tes_real *row = (const tes_real *)grid->potential +
@@ -136,10 +141,20 @@ TES_GENERIC void tes_gather_atom(const tes_view *view, const tes_grid *grid, int
                 value += weight[2][c] * row[index[2][c]];
                 rise += slope[2][c] * row[index[2][c]];
             }
-            gradient.x += slope[0][a] * weight[1][b] * value;
-            gradient.y += weight[0][a] * slope[1][b] * value;
-            gradient.z += weight[0][a] * weight[1][b] * rise;
+            potential += weight[0][a] * weight[1][b] * value;
+            gradient->x += slope[0][a] * weight[1][b] * value;
+            gradient->y += weight[0][a] * slope[1][b] * value;
+            gradient->z += weight[0][a] * weight[1][b] * rise;
         }
+    return potential;
+}
+
+TES_GENERIC void tes_gather_atom(const tes_view *view, const tes_grid *grid, int atom)
+{
+    const tes_real charge = ((const tes_real *)view->charge)[atom];
+    if (charge == 0) return;
+    tes_vec gradient;
+    tes_interpolate(view, grid, atom, &gradient);
     tes_apply_gradient(view, grid, view->slot[atom], charge, gradient);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/intern.h"
 
-/* The constraints on one atom. */
+/* The constraints on one atom. Past what a group can hold, they are only counted. */
 typedef struct {
     int count;
     int32_t partner[TES_GROUP_LINKS];
@@ -19,10 +19,6 @@ static tes_status refuse(const tes_system *system, const tes_input_constraint *c
                     system->path, constraint->line, constraint->atom[0], constraint->atom[1], why);
 }
 
-static const char NETWORK[] =
-    "is part of a larger network, as AllBonds and HAngles make, which is not supported; constrain "
-    "only water and bonds to hydrogen (HBonds)";
-
 static const tes_input_constraint *tie_between(const ties *atom, int32_t partner)
 {
     for (int k = 0; k < atom->count; k++)
@@ -30,19 +26,27 @@ static const tes_input_constraint *tie_between(const ties *atom, int32_t partner
     return NULL;
 }
 
-static tes_status collect_ties(const tes_system *system, ties *all, tes_error *err)
+/* As in OpenMM, a constraint between two particles without mass does nothing. */
+static tes_status collect_ties(const tes_system *system, ties *all, tes_interner *seen,
+                               tes_error *err)
 {
     for (int64_t k = 0; k < system->constraints.count; k++) {
         const tes_input_constraint *constraint = &system->constraints.at[k];
+        const int32_t *atom = constraint->atom;
+        const int massless =
+            (system->particles.at[atom[0]].mass == 0) + (system->particles.at[atom[1]].mass == 0);
+        if (massless == 2) continue;
+        if (massless == 1)
+            return refuse(system, constraint, "joins one with mass to one without", err);
+        const int32_t pair[2] = {tes_min(atom[0], atom[1]), tes_max(atom[0], atom[1])};
+        const int64_t before = seen->ends.count;
+        if (tes_intern(seen, pair, sizeof pair) < before)
+            return refuse(system, constraint, "is given twice", err);
         for (int end = 0; end < 2; end++) {
-            ties *atom = &all[constraint->atom[end]];
-            if (system->particles.at[constraint->atom[end]].mass == 0)
-                return refuse(system, constraint, "holds a particle without mass", err);
-            if (tie_between(atom, constraint->atom[1 - end]))
-                return refuse(system, constraint, "is given twice", err);
-            if (atom->count == TES_GROUP_LINKS) return refuse(system, constraint, NETWORK, err);
-            atom->partner[atom->count] = constraint->atom[1 - end];
-            atom->constraint[atom->count++] = constraint;
+            ties *own = &all[atom[end]];
+            if (own->count++ >= TES_GROUP_LINKS) continue;
+            own->partner[own->count - 1] = atom[1 - end];
+            own->constraint[own->count - 1] = constraint;
         }
     }
     return TES_OK;
@@ -57,6 +61,7 @@ static bool is_triangle(const ties *all, int32_t atom)
 
 static bool is_star_centre(const ties *all, int32_t atom)
 {
+    if (all[atom].count > TES_GROUP_LINKS) return false;
     for (int k = 0; k < all[atom].count; k++)
         if (all[all[atom].partner[k]].count != 1) return false;
     return true;
@@ -90,7 +95,7 @@ static tes_status describe(const tes_system *system, const ties *all, int32_t an
     *shape = (tes_shape){.layout = TES_LAYOUT_LONE + centre->count, .size = centre->count + 1};
     for (int a = 0; a < shape->size; a++) {
         shape->mass[a] = system->particles.at[a ? centre->partner[a - 1] : anchor].mass;
-        shape->inv_mass[a] = shape->mass[a] > 0 ? 1 / shape->mass[a] : 0;
+        shape->inv_mass[a] = 1 / shape->mass[a];
         shape->root_inv_mass[a] = sqrt(shape->inv_mass[a]);
         if (a > 0) shape->length[a - 1] = centre->constraint[a - 1]->length;
     }
@@ -107,68 +112,56 @@ static tes_status describe(const tes_system *system, const ties *all, int32_t an
     return TES_OK;
 }
 
-/* The State's distances count too, since `energy` does not project the constraints. */
-static double radius_of(const tes_state *state, const ties *centre, int32_t anchor)
+static tes_shape lone_shape(const tes_input_particle *particle, bool is_linked)
 {
-    double radius = 0;
-    for (int k = 0; k < centre->count; k++) {
-        const tes_dvec arm =
-            tes_subtract(state->positions.at[centre->partner[k]], state->positions.at[anchor]);
-        radius = fmax(radius, fmax(tes_length(arm), centre->constraint[k]->length));
-    }
-    return 1.001 * radius;
+    if (particle->mass == 0)
+        return (tes_shape){
+            .layout = TES_LAYOUT_MASSLESS, .size = 1, .is_site = particle->site != 0};
+    return (tes_shape){.layout = TES_LAYOUT_LONE,
+                       .size = 1,
+                       .is_linked = is_linked,
+                       .mass = {particle->mass},
+                       .inv_mass = {1 / particle->mass},
+                       .root_inv_mass = {sqrt(1 / particle->mass)}};
 }
 
-static tes_status assign_groups(const tes_input *input, const ties *all, tes_interner *shapes,
-                                tes_grouping *grouping, double *radius, tes_error *err)
+static tes_status assign_groups(const tes_system *system, const ties *all, tes_interner *shapes,
+                                tes_standing *of, tes_error *err)
 {
-    const tes_system *system = &input->system;
-    int32_t placed = 0;
-    for (int32_t atom = 0; atom < system->particles.count; atom++) grouping->shape[atom] = -1;
     for (int32_t atom = 0; atom < system->particles.count; atom++) {
-        if (grouping->shape[atom] >= 0) continue;
-        const int32_t anchor = anchor_of(system, all, atom);
-        if (anchor < 0) return refuse(system, all[atom].constraint[0], NETWORK, err);
-
-        tes_shape shape;
-        TES_TRY(describe(system, all, anchor, &shape, err));
-        const int32_t number = tes_intern(shapes, &shape, sizeof shape);
-        for (int a = 0; a < shape.size; a++) {
-            const int32_t member = a ? all[anchor].partner[a - 1] : anchor;
-            grouping->order[placed++] = member;
-            grouping->shape[member] = number;
-            grouping->anchor[member] = anchor;
-            grouping->member[member] = a;
-        }
-        *radius = fmax(*radius, radius_of(&input->state, &all[anchor], anchor));
+        if (of[atom].convoy_size > 0) continue;
+        int32_t anchor = anchor_of(system, all, atom);
+        tes_shape shape = lone_shape(&system->particles.at[atom], anchor < 0);
+        if (anchor >= 0 && all[atom].count > 0)
+            TES_TRY(describe(system, all, anchor, &shape, err));
+        else
+            anchor = atom;
+        const int32_t number = tes_intern(shapes, &shape, sizeof shape),
+                      *partner = all[anchor].partner;
+        for (int a = 0; a < shape.size; a++)
+            of[a ? partner[a - 1] : anchor] =
+                (tes_standing){.shape = number,
+                               .anchor = anchor,
+                               .member = a,
+                               .leader = anchor,
+                               .next = a + 1 < shape.size ? partner[a] : -1,
+                               .seat = a,
+                               .convoy_size = shape.size};
     }
     return TES_OK;
 }
 
-tes_status tes_find_groups(const tes_input *input, tes_grouping *grouping, tes_model *model,
+tes_status tes_find_groups(const tes_system *system, tes_grouping *grouping, tes_model *model,
                            tes_error *err)
 {
-    const size_t atoms = (size_t)input->system.particles.count;
-    grouping->order = tes_allocate(atoms, sizeof *grouping->order);
-    grouping->shape = tes_allocate(atoms, sizeof *grouping->shape);
-    grouping->anchor = tes_allocate(atoms, sizeof *grouping->anchor);
-    grouping->member = tes_allocate(atoms, sizeof *grouping->member);
-
-    ties *all = tes_allocate(atoms, sizeof *all);
-    tes_interner shapes = {0};
-    tes_status status = collect_ties(&input->system, all, err);
-    if (status == TES_OK)
-        status = assign_groups(input, all, &shapes, grouping, &model->group_radius, err);
-    model->sizes.shapes = (int32_t)shapes.ends.count;
+    ties *all = tes_allocate((size_t)system->particles.count, sizeof *all);
+    tes_interner seen = {0}, shapes = {0};
+    tes_status status = collect_ties(system, all, &seen, err);
+    model->constraints = seen.ends.count * tes_model_copy_count(model);
+    free(tes_interner_finish(&seen));
+    if (status == TES_OK) status = assign_groups(system, all, &shapes, grouping->of, err);
+    model->sizes.shape = (int32_t)shapes.ends.count;
     model->topology.shape = tes_interner_finish(&shapes);
     free(all);
     return status;
-}
-
-void tes_grouping_free(tes_grouping *grouping)
-{
-    free(grouping->order);
-    free(grouping->shape);
-    free(grouping->anchor);
-    free(grouping->member);
 }

@@ -1,23 +1,40 @@
 #include "model/input.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 tes_input tes_input_empty(void)
 {
-    return (tes_input){
-        .system.nonbonded.force = -1,
-        .integrator = {.tolerance = 1e-5, .temperature = -1, .friction = 1, .groups = UINT32_MAX},
-    };
+    return (tes_input){.integrator = {.tolerance = 1e-5,
+                                      .temperature = -1,
+                                      .friction = 1,
+                                      .beads = 3,
+                                      .substeps = 3,
+                                      .weights = 7,
+                                      .groups = UINT32_MAX}};
 }
 
 void tes_input_free(tes_input *input)
 {
-    free(input->system.particles.at);
-    free(input->system.charges.at);
-    free(input->system.constraints.at);
-    free(input->system.terms.at);
-    free(input->system.forces.at);
+    tes_system *system = &input->system;
+    free(system->particles.at);
+    free(system->sites.at);
+    free(system->constraints.at);
+    free(system->terms.at);
+    free(system->map_nodes.at);
+    free(system->forces.at);
+    for (int layer = 0; layer < TES_LAYERS; layer++) free(system->charges[layer].at);
+    free(system->offsets.at);
+    free(system->parameters.at);
     free(input->state.positions.at);
     free(input->state.velocities.at);
+    free(input->state.parameters.at);
     *input = tes_input_empty();
+}
+
+int tes_find_parameter(const tes_parameters *parameters, const char *name)
+{
+    for (int k = 0; k < parameters->count; k++)
+        if (strcmp(parameters->at[k].name, name) == 0) return k;
+    return -1;
 }

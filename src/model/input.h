@@ -3,21 +3,26 @@
 #define TES_MODEL_INPUT_H
 
 #include "base/memory.h"
-#include "physics/box.h"
+#include "model/controls.h"
+#include "physics/bonded.h"
+#include "physics/sites.h"
 
 typedef enum {
     TES_TERM_EXCEPTION, /**< Parameters: charge product, sigma, epsilon. */
     TES_TERM_BOND,      /**< Length, k. */
     TES_TERM_ANGLE,     /**< Angle, k. */
     TES_TERM_TORSION,   /**< Periodicity, phase, k. */
-    TES_TERM_KINDS
+    TES_TERM_RYCKAERT,  /**< Six coefficients. */
+    TES_TERM_MAP,       /**< The map's first node, its size. */
+    TES_TERM_LINK       /**< A constraint in a network: length, the two inverse masses. */
 } tes_term_kind;
 
-enum { TES_TERM_ATOMS = 4, TES_TERM_PARAMETERS = 3, TES_NAME_BYTES = 256 };
+enum { TES_TERM_ATOMS = 8, TES_TERM_PARAMETERS = 6, TES_NAME_BYTES = 256 };
 
 TES_INLINE int tes_term_size(int kind)
 {
-    if (kind == TES_TERM_TORSION) return 4;
+    if (kind == TES_TERM_MAP) return 8;
+    if (kind == TES_TERM_TORSION || kind == TES_TERM_RYCKAERT) return 4;
     return kind == TES_TERM_ANGLE ? 3 : 2;
 }
 
@@ -26,6 +31,8 @@ typedef struct {
     int32_t kind;
     int32_t force; /**< The index of the force that its energy counts towards. */
     double parameter[TES_TERM_PARAMETERS];
+    int32_t periodic; /**< Whether each atom is taken at its image nearest the one before. */
+    int32_t layer;    /**< Of an exception. */
 } tes_term_type;
 
 typedef struct {
@@ -43,6 +50,7 @@ typedef struct {
 typedef struct {
     double mass;
     int64_t line;
+    int64_t site; /**< Its record among the System's sites, whose places are atoms; 0 for none. */
 } tes_input_particle;
 
 typedef struct {
@@ -51,30 +59,73 @@ typedef struct {
 
 typedef struct {
     char type[TES_NAME_BYTES], name[TES_NAME_BYTES];
-    uint32_t groups; /**< A bit for each force group in which it has a force. */
-    bool is_barostat;
+    int group;
     int64_t line;
 } tes_force;
 
-/** The settings of the NonbondedForce. */
+/** As OpenMM numbers them. */
+typedef enum {
+    TES_NO_CUTOFF,
+    TES_CUTOFF_OPEN,
+    TES_CUTOFF_PERIODIC,
+    TES_EWALD,
+    TES_PME,
+    TES_LJPME
+} tes_method;
+
+/** A System's NonbondedForces are its layers, each with parameters, pair lists and meshes of its
+ * own. */
+enum { TES_LAYERS = 8 };
+
 typedef struct {
-    int force; /**< Its index, or -1 if the System has none. */
-    double cutoff, tolerance;
-    double alpha; /**< If not 0, this and `grid` are pinned. */
-    int grid[3];
+    double alpha; /**< If not 0, this and the size are pinned. */
+    int size[3];
+} tes_pinned_mesh;
+
+/** The settings of a NonbondedForce. */
+typedef struct {
+    int force; /**< Its index. */
+    tes_method method;
+    double cutoff, tolerance, dielectric;
+    tes_pinned_mesh mesh, lj_mesh;
+    bool switches;
+    double switch_from;
     bool dispersion_correction;
+    bool no_direct, no_reciprocal;
+    int reciprocal_group;
 } tes_nonbonded;
+
+/** A global parameter times `scale` is added to a particle's or an exception's parameters. */
+typedef struct {
+    int32_t parameter, layer, of_exception;
+    int32_t target; /**< Counted within its force. */
+    tes_input_nonbonded scale;
+    int64_t line;
+} tes_offset;
+
+typedef struct {
+    char name[TES_NAME_BYTES];
+    double value;
+    double standard; /**< The System's default. */
+} tes_parameter;
+
+typedef TES_ARRAY(tes_parameter) tes_parameters;
 
 typedef struct {
     const char *path; /**< NULL if none was given; likewise below. */
     tes_box box;
     TES_ARRAY(tes_input_particle) particles;
-    TES_ARRAY(tes_input_nonbonded) charges;
+    TES_ARRAY(tes_site_record) sites;
     TES_ARRAY(tes_input_constraint) constraints;
     TES_ARRAY(tes_input_term) terms;
+    TES_ARRAY(tes_map_node) map_nodes;
     TES_ARRAY(tes_force) forces;
-    tes_nonbonded nonbonded;
-    int recentre_every; /**< The CMMotionRemover's period in steps, or 0. */
+    int layers;
+    tes_nonbonded nonbonded[TES_LAYERS];
+    TES_ARRAY(tes_input_nonbonded) charges[TES_LAYERS];
+    TES_ARRAY(tes_offset) offsets;
+    tes_parameters parameters;
+    tes_controls controls;
 } tes_system;
 
 typedef TES_ARRAY(tes_dvec) tes_vectors;
@@ -86,19 +137,10 @@ typedef struct {
     int64_t step;
     tes_vectors positions, velocities;
     int64_t positions_line, velocities_line;
-    char parameters[TES_NAME_BYTES]; /**< The names of its parameters, which no force here reads. */
+    tes_parameters parameters;
+    tes_chain chain;
+    int chains, beads;
 } tes_state;
-
-typedef enum { TES_NO_INTEGRATOR, TES_VERLET, TES_LANGEVIN_MIDDLE } tes_integrator_kind;
-
-typedef struct {
-    tes_integrator_kind kind;
-    double dt, tolerance;
-    double temperature; /**< Negative if there is none. */
-    double friction;
-    uint64_t seed; /**< 0 asks for a random one. */
-    uint32_t groups;
-} tes_integrator;
 
 typedef struct {
     tes_system system;
@@ -111,5 +153,12 @@ typedef struct {
 tes_input tes_input_empty(void);
 
 void tes_input_free(tes_input *input);
+
+/** The index of a parameter, or -1. */
+int tes_find_parameter(const tes_parameters *parameters, const char *name);
+
+/** Fails, from a function that has `err`, with the file and line of a System or a State. */
+#define TES_FAIL_AT(file, line, format, ...) \
+    TES_FAIL(err, TES_EINPUT, "%s:%lld: " format, (file)->path, (long long)(line), __VA_ARGS__)
 
 #endif

@@ -30,11 +30,11 @@ static double density_of_others(const tes_model *model)
 
 /* Debye's wave number at room temperature, squared. In a dense liquid that overstates the
  * screening, which ends at about the distance between atoms. */
-static double screening_squared(const tes_model *model)
+static double screening_squared(const tes_model *model, int layer)
 {
     const double density = density_of_others(model);
-    const double debye =
-        4 * TES_PI * density * model->charge_squares / (double)model->atoms / (300 * TES_BOLTZMANN);
+    const double debye = 4 * TES_PI * density * model->layer[layer].charge.squares /
+                         (double)model->atoms / (300 * TES_BOLTZMANN);
     return fmin(debye, pow(2 * TES_PI * cbrt(density), 2));
 }
 
@@ -47,16 +47,17 @@ static double skew_squared(const tes_box *box, int axis)
 }
 
 /* A plane at height k_a holds every wave number from k_a up, each on a ring of 2 pi k dk. */
-tes_planes tes_planes_of(const tes_model *model, const tes_spectrum *spectrum, int axis,
+tes_planes tes_planes_of(const tes_model *model, int layer, const tes_spectrum *spectrum, int axis,
                          double spacing)
 {
     enum { RINGS_PER_SAMPLE = 4 };
     const double dk = TES_PI / spacing / (SAMPLES * RINGS_PER_SAMPLE);
-    const double screening2 = screening_squared(model);
+    const double screening2 = screening_squared(model, layer);
     tes_planes planes = {.spacing = spacing, .skew2 = skew_squared(&model->box, axis)};
     double source = 0, plain = 0, squared = 0, gradient = 0;
     for (int ring = 2 * SAMPLES * RINGS_PER_SAMPLE; ring > 0; ring--) {
-        const double k = (ring + 0.5) * dk, value = tes_spectrum_at(spectrum, k * k);
+        double unused;
+        const double k = (ring + 0.5) * dk, value = tes_spectrum_at(spectrum, k * k, &unused);
         const double area = 2 * TES_PI * k * dk;
         const double structure = fmax(k * k / (k * k + screening2), model->structure.unscreened);
         source += area * value * value * k * k;
@@ -113,16 +114,18 @@ tes_mesh_error tes_scheme_error(const tes_model *model, const tes_scheme *scheme
         alpha > 0 ? exp(-alpha * alpha * cutoff2) : tes_esp_tail(scheme->split_c), sqrt(cutoff2));
     const tes_aliases aliases = tes_aliases_of(&scheme->window);
     for (int axis = 0; axis < 3; axis++) {
-        const tes_planes planes = tes_planes_of(
-            model, &scheme->spectrum, axis, tes_length(model->box.edge[axis]) / scheme->size[axis]);
+        const tes_planes planes =
+            tes_planes_of(model, scheme->layer, &scheme->spectrum, axis,
+                          tes_length(model->box.edge[axis]) / scheme->size[axis]);
         error = tes_add_alias_error(error, &aliases, &planes, 1);
     }
     return error;
 }
 
-double tes_force_error(const tes_model *model, tes_mesh_error error)
+double tes_force_error(const tes_model *model, int layer, tes_mesh_error error)
 {
-    const double atoms = (double)model->atoms, mean_square = model->charge_squares / atoms;
+    const tes_moments *charge = &model->layer[layer].charge;
+    const double atoms = (double)model->atoms, mean_square = charge->squares / atoms;
     return sqrt(density_of_others(model) * mean_square * mean_square * error.pair +
-                model->charge_fourth_powers / atoms * error.self);
+                charge->fourth_powers / atoms * error.self);
 }

@@ -34,7 +34,7 @@ typedef struct {
 tes_aliases tes_aliases_of(const tes_window *window);
 
 /** `spacing` is along the box edge. With `axis` -1, the box's skew is the mean of all three. */
-tes_planes tes_planes_of(const tes_model *model, const tes_spectrum *spectrum, int axis,
+tes_planes tes_planes_of(const tes_model *model, int layer, const tes_spectrum *spectrum, int axis,
                          double spacing);
 
 /** The error of a split whose tail is this fraction of its peak. */
@@ -48,6 +48,6 @@ tes_mesh_error tes_add_alias_error(tes_mesh_error error, const tes_aliases *alia
 tes_mesh_error tes_scheme_error(const tes_model *model, const tes_scheme *scheme);
 
 /** The RMS force error, in kJ/mol/nm. */
-double tes_force_error(const tes_model *model, tes_mesh_error error);
+double tes_force_error(const tes_model *model, int layer, tes_mesh_error error);
 
 #endif

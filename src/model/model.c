@@ -4,12 +4,21 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "model/dispersion.h"
+#include "model/bodies.h"
+#include "model/network.h"
+#include "model/offsets.h"
 #include "model/patterns.h"
+#include "model/roll.h"
 #include "model/validate.h"
 
 /* Atom ids share a 64-bit sort key with a tile number. */
 static const double MOST_ATOMS = 1e10;
+
+/* Of the roll and of the tables of bodies, whose sums have 32-bit counts. */
+static const double MOST_SHARED = 1e8;
+
+/* In nm: more than two atoms can close in or part between repartitions. */
+static const double OPEN_SLACK = 1.2;
 
 static tes_box replicated(const tes_box *box, const int copies[3])
 {
@@ -17,87 +26,196 @@ static tes_box replicated(const tes_box *box, const int copies[3])
                         tes_scale(copies[2], box->edge[2]));
 }
 
-static tes_status replicate(const tes_input *input, const int copies[3], tes_model *model,
-                            tes_error *err)
+static tes_dvec extent_of(const tes_vectors *positions)
+{
+    tes_dvec low = positions->at[0], high = low;
+    for (const tes_dvec *x = positions->at; x < positions->at + positions->count; x++) {
+        low = (tes_dvec){fmin(low.x, x->x), fmin(low.y, x->y), fmin(low.z, x->z)};
+        high = (tes_dvec){fmax(high.x, x->x), fmax(high.y, x->y), fmax(high.z, x->z)};
+    }
+    return tes_subtract(high, low);
+}
+
+static void multiply_mesh(tes_pinned_mesh *mesh, const int copies[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        mesh->size[axis] = (int)fmin((double)mesh->size[axis] * copies[axis], INT32_MAX);
+}
+
+static tes_status lay_out_space(tes_input *input, const int copies[3], tes_model *model,
+                                tes_error *err)
 {
     const tes_system *system = &input->system;
     if ((double)system->particles.count * copies[0] * copies[1] * copies[2] > MOST_ATOMS)
         return TES_FAIL(err, TES_EINPUT, "--replicate makes over %g atoms, which is the limit",
                         MOST_ATOMS);
     memcpy(model->copies, copies, sizeof model->copies);
-    model->tile = input->state.box;
-    model->box = replicated(&input->state.box, copies);
-    model->default_box = replicated(&system->box, copies);
     model->atoms = system->particles.count * tes_model_copy_count(model);
-    model->constraints = system->constraints.count * tes_model_copy_count(model);
-    model->terms = system->terms.count * tes_model_copy_count(model);
-    model->nonbonded = system->nonbonded;
-    for (int axis = 0; axis < 3; axis++)
-        model->nonbonded.grid[axis] =
-            (int)fmin((double)system->nonbonded.grid[axis] * copies[axis], INT32_MAX);
-    return tes_validate_cutoff(input, &model->box, err);
+    model->tile = input->state.box;
+    model->default_box = replicated(&system->box, copies);
+    model->layers = system->layers;
+    for (int k = 0; k < model->layers; k++) {
+        tes_nonbonded *settings = &model->layer[k].settings;
+        *settings = system->nonbonded[k];
+        multiply_mesh(&settings->mesh, copies);
+        multiply_mesh(&settings->lj_mesh, copies);
+        model->is_open |= settings->method < TES_CUTOFF_PERIODIC;
+        if (settings->method == TES_NO_CUTOFF) settings->cutoff = 0;
+    }
+    if (model->is_open) {
+        tes_model_enclose(model, extent_of(&input->state.positions));
+        input->state.box = model->box;
+    } else {
+        model->box = replicated(&input->state.box, copies);
+    }
+    return tes_validate_space(input, model, err);
+}
+
+bool tes_model_enclose(tes_model *model, tes_dvec extent)
+{
+    static const double HEADROOM = 1.1;
+    const double diameter = tes_length(extent) + OPEN_SLACK;
+    double cutoff = 0;
+    bool changed = false;
+    for (tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
+        if (layer->settings.method == TES_NO_CUTOFF && layer->settings.cutoff < diameter) {
+            layer->settings.cutoff = HEADROOM * diameter;
+            changed = true;
+        }
+        cutoff = fmax(cutoff, layer->settings.cutoff);
+    }
+    double edge[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const double needed = tes_component(extent, axis) + cutoff + OPEN_SLACK;
+        edge[axis] = tes_component(model->box.edge[axis], axis);
+        if (edge[axis] >= needed) continue;
+        edge[axis] = HEADROOM * needed;
+        changed = true;
+    }
+    model->box =
+        tes_box_of((tes_dvec){edge[0], 0, 0}, (tes_dvec){0, edge[1], 0}, (tes_dvec){0, 0, edge[2]});
+    return changed;
+}
+
+/* A force that is left out still joins molecules, so this comes after those are found. */
+static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
+{
+    for (tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
+        tes_nonbonded *settings = &layer->settings;
+        settings->no_direct |= !(groups >> system->forces.at[settings->force].group & 1);
+        settings->no_reciprocal = !(groups >> settings->reciprocal_group & 1);
+        if (settings->no_direct) layer->tail = 0;
+    }
+    int64_t kept = 0;
+    for (int64_t k = 0; k < system->terms.count; k++) {
+        const tes_term_type *type = &system->terms.at[k].type;
+        if (type->kind == TES_TERM_EXCEPTION ? !model->layer[type->layer].settings.no_direct
+                                             : groups >> system->forces.at[type->force].group & 1)
+            system->terms.at[kept++] = system->terms.at[k];
+    }
+    system->terms.count = kept;
+    model->terms = kept * tes_model_copy_count(model);
+}
+
+tes_nature tes_nature_of(const tes_input_nonbonded *given)
+{
+    return (tes_nature){given->charge * sqrt(TES_COULOMB),
+                        given->epsilon > 0 ? given->sigma / 2 : 0, sqrt(24 * given->epsilon)};
 }
 
 static tes_parcel parcel_of(const tes_input *input, int32_t i, int32_t pattern)
 {
     tes_parcel parcel = {.atom = {.id = i, .pattern = pattern},
                          .position = input->state.positions.at[i]};
-    if (input->state.velocities.count) parcel.velocity = input->state.velocities.at[i];
-    if (input->system.charges.count) {
-        const tes_input_nonbonded *given = &input->system.charges.at[i];
-        parcel.atom.charge = given->charge * sqrt(TES_COULOMB);
-        parcel.atom.half_sigma = given->epsilon > 0 ? given->sigma / 2 : 0;
-        parcel.atom.root_depth = sqrt(24 * given->epsilon);
-    }
+    if (input->state.velocities.count && input->system.particles.at[i].mass > 0)
+        parcel.velocity = input->state.velocities.at[i];
+    if (input->system.layers) parcel.atom.nature = tes_nature_of(&input->system.charges[0].at[i]);
     return parcel;
 }
 
-static void sum_up(const tes_input *input, const tes_parcel *parcels, tes_model *model)
+static void include(tes_moments *moments, double value, double copies)
+{
+    moments->sum += copies * value;
+    moments->squares += copies * value * value;
+    moments->fourth_powers += copies * pow(value, 4);
+    moments->largest = fmax(moments->largest, fabs(value));
+}
+
+static void sum_up(const tes_input *input, tes_model *model)
 {
     const tes_system *system = &input->system;
-    const double copies = (double)tes_model_copy_count(model);
+    const int64_t copies = tes_model_copy_count(model);
     for (int64_t i = 0; i < system->particles.count; i++) {
-        const double charge = parcels[i].atom.charge;
-        model->mass += copies * system->particles.at[i].mass;
-        model->attraction += copies * tes_atom_attraction(&parcels[i].atom);
-        model->charge += copies * charge;
-        model->charge_squares += copies * charge * charge;
-        model->charge_fourth_powers += copies * pow(charge, 4);
-        model->largest_charge = fmax(model->largest_charge, fabs(charge));
+        const tes_input_particle *particle = &system->particles.at[i];
+        model->mass += (double)copies * particle->mass;
+        model->moving_atoms += particle->mass > 0 ? copies : 0;
+        model->sites += particle->site ? copies : 0;
+        for (int k = 0; k < model->layers; k++) {
+            const tes_nature nature = tes_nature_of(&system->charges[k].at[i]);
+            include(&model->layer[k].charge, nature.charge, (double)copies);
+            include(&model->layer[k].attraction, tes_nature_attraction(nature), (double)copies);
+        }
     }
-    model->dispersion = tes_dispersion_coefficient(system, tes_model_copy_count(model));
     model->structure = tes_structure_of(input, model->copies);
     model->time = input->state.time;
     model->step = input->state.step;
+    model->chain = input->state.chain;
     model->has_velocities = input->state.velocities.count > 0;
-    model->recentre_every = system->recentre_every;
+    model->controls = system->controls;
     model->force_count = (int)system->forces.count;
-    model->forces = tes_allocate((size_t)model->force_count, sizeof *model->forces);
-    for (int k = 0; k < model->force_count; k++) model->forces[k] = system->forces.at[k];
+    model->forces = TES_DUPLICATE(system->forces);
+    model->parameter_count = (int)system->parameters.count;
+    model->parameters = TES_DUPLICATE(system->parameters);
+    TES_SET_TABLE(model, map_node, system->map_nodes);
 }
 
-tes_status tes_model_build(const tes_input *input, const int copies[3], tes_model *model,
+static tes_status compress(tes_input *input, uint32_t groups, tes_grouping *grouping,
+                           tes_model *model, tes_error *err)
+{
+    tes_system *system = &input->system;
+    TES_TRY(tes_find_groups(system, grouping, model, err));
+    TES_TRY(tes_find_convoys(input, grouping, model, err));
+    tes_find_bodies(input, grouping, model);
+    keep_groups(system, groups, model);
+    tes_add_links(input, grouping, model);
+    const tes_typing typing = tes_type_terms(input, grouping, model);
+    tes_make_roll(system, grouping, &typing, model);
+    const tes_status status = tes_find_patterns(system, grouping, &typing, model, err);
+    free(typing.of);
+    const int numbered =
+        tes_max(model->bodies[TES_CLUSTERS].numbered, model->bodies[TES_MOLECULES].numbered);
+    if (status == TES_OK &&
+        (double)tes_max(model->sizes.roll, numbered) * (double)tes_model_copy_count(model) >
+            MOST_SHARED)
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s: every rank would hold over %g molecules or atoms of far-reaching "
+                        "sites, which is the limit",
+                        system->path, MOST_SHARED);
+    return status;
+}
+
+tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t groups, tes_model *model,
                            tes_parcel **parcels, tes_error *err)
 {
     *model = (tes_model){0};
     *parcels = NULL;
-    TES_TRY(tes_validate_input(input, err));
-    TES_TRY(replicate(input, copies, model, err));
+
+    TES_TRY(lay_out_space(input, copies, model, err));
+    TES_TRY(tes_apply_offsets(&input->system, model, err));
 
     const size_t atoms = (size_t)input->system.particles.count;
-    int32_t *pattern_of = tes_allocate(atoms, sizeof *pattern_of);
-    tes_grouping grouping;
-    tes_status status = tes_find_groups(input, &grouping, model, err);
-    if (status == TES_OK)
-        status = tes_find_patterns(&input->system, &grouping, model, pattern_of, err);
+    tes_grouping grouping = {.of = tes_allocate(atoms, sizeof *grouping.of)};
+    const tes_status status = compress(input, groups, &grouping, model, err);
     if (status == TES_OK) {
-        *parcels = tes_allocate(atoms, sizeof **parcels);
-        for (size_t k = 0; k < atoms; k++)
-            (*parcels)[k] = parcel_of(input, grouping.order[k], pattern_of[grouping.order[k]]);
-        sum_up(input, *parcels, model);
+        tes_parcel *next = *parcels = tes_allocate(atoms, sizeof **parcels);
+        for (int32_t leader = 0; leader < (int32_t)atoms; leader++)
+            for (int32_t i = leader; grouping.of[leader].leader == leader && i >= 0;
+                 i = grouping.of[i].next)
+                *next++ = parcel_of(input, i, grouping.of[i].pattern);
+        sum_up(input, model);
     }
-    tes_grouping_free(&grouping);
-    free(pattern_of);
+    free(grouping.of);
+    free(grouping.far_sites.at);
     return status;
 }
 
@@ -116,16 +234,22 @@ tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy)
 
 int64_t tes_model_degrees_of_freedom(const tes_model *model)
 {
-    return 3 * model->atoms - model->constraints - (model->recentre_every ? 3 : 0);
+    return 3 * model->moving_atoms - model->constraints - (model->controls.recentre_every ? 3 : 0);
+}
+
+double tes_model_cutoff(const tes_model *model)
+{
+    double cutoff = 0;
+    for (const tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++)
+        if (!layer->settings.no_direct) cutoff = fmax(cutoff, layer->settings.cutoff);
+    return cutoff;
 }
 
 void tes_model_free(tes_model *model)
 {
     free(model->forces);
-    free(model->topology.pattern);
-    free(model->topology.membership);
-    free(model->topology.exclusion);
-    free(model->topology.term_type);
-    free(model->topology.shape);
+    free(model->parameters);
+#define FREE_TABLE(type, name) free(model->topology.name);
+    TES_TABLES(FREE_TABLE)
     *model = (tes_model){0};
 }

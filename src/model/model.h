@@ -13,40 +13,62 @@
 #define TES_SHORTEST_EDGE 0.1
 #define TES_LONGEST_EDGE 1e5
 
+/** Over all atoms, of what a mesh spreads: tes_nature's charge, or its attraction. */
+typedef struct {
+    double sum, squares, fourth_powers, largest;
+} tes_moments;
+
+typedef struct {
+    tes_nonbonded settings; /**< Without a cutoff, `cutoff` is kept above every distance. */
+    tes_moments charge, attraction;
+    double tail; /**< The long-range Lennard-Jones correction, times the volume. */
+} tes_layer;
+
+/** The bodies of one tes_division. */
+typedef struct {
+    int first_run, runs;
+    int numbered;  /**< In one copy: those of several update groups. */
+    int64_t count; /**< All of them. */
+    double radius; /**< How far an atom was from its body's centre, at most, in the input. */
+} tes_bodies;
+
 /** Totals are those of the whole, replicated system. */
 typedef struct {
-    int64_t atoms, constraints, terms;
-    int64_t rigid_terms; /**< Those among the terms whose two atoms a constraint joins. */
+    int64_t atoms, moving_atoms, sites, constraints, terms;
+    int64_t set_size[TES_SETS];
     int copies[3];
-    tes_box tile; /**< The box of one copy. */
-    tes_box box;
+    bool is_open;        /**< Without a box of its own: `box` keeps its images out of reach. */
+    tes_box tile;        /**< The State's. */
+    tes_box box;         /**< The present one. */
     tes_box default_box; /**< From the System file; OpenMM sizes the PME grid by it. */
     double time;
     int64_t step;
     bool has_velocities;
-
+    tes_chain chain;
     double mass;
-    /** Scaled like tes_atom's. */
-    double charge, charge_squares, charge_fourth_powers, largest_charge;
-    double attraction;   /**< The sum of tes_atom_attraction(). */
-    double dispersion;   /**< The long-range Lennard-Jones correction, times the volume. */
-    double group_radius; /**< No atom is further than this from its anchor. */
-    tes_structure structure;
-    tes_nonbonded nonbonded;
-    int recentre_every;
+    double convoy_radius; /**< No atom is further than this from its leader. */
 
-    int force_count;
+    double link_spectrum[2]; /**< The least and largest eigenvalue of the networks' couplings. */
+    tes_bodies bodies[TES_DIVISIONS];
+    tes_structure structure;
+    int layers;
+    tes_layer layer[TES_LAYERS];
+    tes_controls controls;
+    int force_count, parameter_count;
     tes_force *forces;
+    tes_parameter *parameters;
+    int patterns;
     tes_topology_sizes sizes;
     tes_topology topology;
 } tes_model;
 
 /**
- * Checks the input and compresses it. Local.
+ * Compresses an input that tes_validate_input() has passed, which spoils it. Local.
  *
- * @param parcels  Receives the atoms of one copy, group by group, to be released with free().
+ * @param groups   A bit for each force group to keep.
+ * @param parcels  Receives the atoms of one copy, convoy by convoy, to be released with free().
  */
-TES_NODISCARD tes_status tes_model_build(const tes_input *input, const int copies[3],
+TES_NODISCARD tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t groups,
                                          tes_model *model, tes_parcel **parcels, tes_error *err);
 
 int64_t tes_model_copy_count(const tes_model *model);
@@ -56,7 +78,20 @@ tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy);
 
 int64_t tes_model_degrees_of_freedom(const tes_model *model);
 
+/** The longest cutoff of the layers that have pairs, or 0. */
+double tes_model_cutoff(const tes_model *model);
+
+/** Lets an open model's box, and any cutoff that stands for none, grow to suit atoms whose bounds
+ *  have this size. Says whether anything changed. */
+bool tes_model_enclose(tes_model *model, tes_dvec extent);
+
+tes_nature tes_nature_of(const tes_input_nonbonded *given);
+
 /** Accepts a zeroed model. */
 void tes_model_free(tes_model *model);
+
+/** Gives a model's table a copy of a TES_ARRAY. */
+#define TES_SET_TABLE(model, name, array) \
+    ((model)->sizes.name = (int32_t)(array).count, (model)->topology.name = TES_DUPLICATE(array))
 
 #endif

@@ -15,6 +15,7 @@
     X(route, 0, 0)          \
     X(depart, 0, 0)         \
     X(arrive, 0, 0)         \
+    X(carry, 0, 0)          \
     /* pass/order.h */      \
     X(order_key, 0, 0)      \
     X(reorder, 0, 0)        \
@@ -33,25 +34,61 @@
     X(halo_introduce, 0, 0) \
     X(halo_pack, 0, 0)      \
     X(halo_fold, 0, 0)      \
+    X(halo_vector, 0, 0)    \
     /* pass/claim.h */      \
     X(enrol, 0, 0)          \
     X(claim, 1, 0)          \
     /* pass/terms.h */      \
     X(term, 0, 0)           \
+    X(term_sums, 0, 0)      \
+    X(map, 0, 0)            \
+    /* pass/layers.h */     \
+    X(dress, 0, 0)          \
+    X(source, 0, 0)         \
+    /* pass/roll.h */       \
+    X(call_roll, 0, 0)      \
+    X(post, 0, 0)           \
+    X(far_term, 0, 0)       \
+    X(far_sites, 0, 0)      \
+    X(fetch, 0, 0)          \
+    /* pass/sites.h */      \
+    X(near_sites, 0, 0)     \
     /* pass/mesh.h */       \
     X(influence, 0, 0)      \
     X(solve, 0, 0)          \
+    X(mode_virial, 0, 0)    \
+    X(potential, 0, 0)      \
     X(slab_copy, 0, 0)      \
     X(transpose, 0, 0)      \
     /* pass/update.h */     \
     X(tick, 0, 0)           \
     X(launch, 3, 0)         \
     X(kinetic, 1, 0)        \
+    X(bath, 0, 0)           \
+    X(collide, 3, 0)        \
+    X(jostle, 0, 0)         \
+    /* pass/network.h */    \
+    X(link_load, 0, 0)      \
+    X(link_aim, 0, 0)       \
+    X(link_relax, 0, 0)     \
+    X(link_check, 0, 1)     \
+    X(link_store, 0, 0)     \
+    /* pass/bodies.h */     \
+    X(centre, 0, 0)         \
+    X(strain, 0, 0)         \
+    X(stress, 12, 0)        \
+    X(set_box, 0, 0)        \
+    X(unwrap, 0, 0)         \
+    /* pass/descent.h */    \
+    X(downhill, 0, 1)       \
+    X(blend, 1, 1)          \
+    X(recall, 0, 0)         \
     /* pass/observe.h */    \
     X(watch, 8, 2)          \
+    X(extent, 0, 7)         \
     X(sample, 0, 0)
 
-enum { TES_TALLIES = 10 };
+enum { TES_TALLIES = 12 };
 
 #define TES_PASS_NUMBER(name, sums, maxima) TES_PASS_##name,
 typedef enum { TES_PASSES(TES_PASS_NUMBER) TES_PASS_COUNT } tes_pass;

@@ -1,7 +1,7 @@
 #include "model/patterns.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/intern.h"
 
@@ -13,153 +13,158 @@ typedef struct {
 
 typedef struct {
     const tes_system *system;
-    const tes_grouping *grouping;
-    const tes_shape *shapes;
+    const tes_typing *typing;
+    int layers; /* At least one, since even without pairs there are patterns. */
     incidence terms_of;
-    int32_t *type_of;
     tes_interner seen;
-    TES_ARRAY(tes_pattern) patterns;
+    TES_ARRAY(char) key;
+    TES_ARRAY(tes_pattern) patterns[TES_LAYERS];
+    TES_ARRAY(tes_nature) natures[TES_LAYERS];
     TES_ARRAY(tes_membership) memberships;
     TES_ARRAY(int32_t) exclusions;
 } builder;
 
+static int role_of(const tes_input_term *term, int32_t atom)
+{
+    int role = 0;
+    while (term->atom[role] != atom) role++;
+    return role;
+}
+
 static incidence index_terms(const tes_system *system)
 {
     const int64_t atoms = system->particles.count;
+    const tes_input_term *all = system->terms.at;
     int64_t *start = tes_allocate((size_t)atoms + 2, sizeof *start);
     for (int64_t k = 0; k < system->terms.count; k++)
-        for (int a = 0; a < tes_term_size(system->terms.at[k].type.kind); a++)
-            start[system->terms.at[k].atom[a] + 2]++;
+        for (int a = 0; a < tes_term_size(all[k].type.kind); a++)
+            start[all[k].atom[a] + 2] += role_of(&all[k], all[k].atom[a]) == a;
     for (int64_t i = 0; i <= atoms; i++) start[i + 1] += start[i];
 
     int64_t *term = tes_allocate((size_t)start[atoms + 1], sizeof *term);
     for (int64_t k = 0; k < system->terms.count; k++)
-        for (int a = 0; a < tes_term_size(system->terms.at[k].type.kind); a++)
-            term[start[system->terms.at[k].atom[a] + 1]++] = k;
+        for (int a = 0; a < tes_term_size(all[k].type.kind); a++)
+            if (role_of(&all[k], all[k].atom[a]) == a) term[start[all[k].atom[a] + 1]++] = k;
     return (incidence){start, term};
-}
-
-static bool is_rigid(const builder *b, const tes_input_term *term)
-{
-    const int32_t i = term->atom[0], j = term->atom[1];
-    const int32_t *anchor = b->grouping->anchor;
-    if (tes_term_size(term->type.kind) != 2 || anchor[i] != anchor[j]) return false;
-    const int layout = b->shapes[b->grouping->shape[i]].layout;
-    return anchor[i] == i || anchor[j] == j || layout == TES_LAYOUT_SETTLE ||
-           layout == TES_LAYOUT_TRIANGLE;
 }
 
 static tes_membership membership_of(const builder *b, int64_t k, int32_t atom)
 {
     const tes_input_term *term = &b->system->terms.at[k];
-    tes_membership membership = {.type = b->type_of[k], .rigid = is_rigid(b, term)};
-    for (int a = 0; a < tes_term_size(term->type.kind); a++) {
+    tes_membership membership = {.type = b->typing->of[k].type,
+                                 .role = (int16_t)role_of(term, atom),
+                                 .set = b->typing->of[k].set};
+    for (int a = 0; a < tes_term_size(term->type.kind); a++)
         membership.offset[a] = term->atom[a] - atom;
-        if (term->atom[a] == atom) membership.role = (int16_t)a;
-    }
     return membership;
 }
 
-static int ascending(const void *a, const void *b)
+/* The other atom of the atom's term number `at`, if that is an exception of this layer; else -1. */
+static int32_t excluded_by(const builder *b, int64_t at, int32_t atom, int layer)
 {
-    const int32_t left = *(const int32_t *)a, right = *(const int32_t *)b;
-    return (left > right) - (left < right);
+    const tes_input_term *term = &b->system->terms.at[b->terms_of.term[at]];
+    return term->type.kind == TES_TERM_EXCEPTION && term->type.layer == layer
+               ? term->atom[term->atom[0] == atom]
+               : -1;
 }
 
-static tes_status refuse_repeat(const builder *b, int32_t atom, int32_t partner, tes_error *err)
+static tes_status add_exclusions(builder *b, int32_t atom, int layer, tes_pattern *pattern,
+                                 tes_error *err)
 {
-    int64_t line = 0;
-    for (int64_t at = b->terms_of.start[atom]; at < b->terms_of.start[atom + 1]; at++) {
-        const tes_input_term *term = &b->system->terms.at[b->terms_of.term[at]];
-        if (term->type.kind == TES_TERM_EXCEPTION &&
-            (term->atom[0] == partner || term->atom[1] == partner))
-            line = term->line;
-    }
-    return TES_FAIL(err, TES_EINPUT, "%s:%" PRId64 ": a second exception for particles %d and %d",
-                    b->system->path, line, atom, partner);
-}
-
-/* Completes a new pattern, whose memberships are in place. */
-static tes_status add_exclusions(builder *b, int32_t atom, tes_pattern *pattern, tes_error *err)
-{
+    const int64_t *start = b->terms_of.start + atom;
     pattern->first_exclusion = (int32_t)b->exclusions.count;
-    for (int64_t at = b->terms_of.start[atom]; at < b->terms_of.start[atom + 1]; at++) {
-        const tes_input_term *term = &b->system->terms.at[b->terms_of.term[at]];
-        if (term->type.kind != TES_TERM_EXCEPTION) continue;
-        TES_APPEND(b->exclusions, term->atom[term->atom[0] == atom] - atom);
-        pattern->exclusions++;
-    }
+    for (int64_t at = start[0]; at < start[1]; at++)
+        if (excluded_by(b, at, atom, layer) >= 0)
+            TES_APPEND(b->exclusions, excluded_by(b, at, atom, layer) - atom);
+    pattern->exclusions = (int32_t)b->exclusions.count - pattern->first_exclusion;
     if (pattern->exclusions == 0) return TES_OK;
 
     int32_t *offset = b->exclusions.at + pattern->first_exclusion;
-    qsort(offset, (size_t)pattern->exclusions, sizeof *offset, ascending);
-    for (int k = 1; k < pattern->exclusions; k++)
-        if (offset[k] == offset[k - 1]) return refuse_repeat(b, atom, atom + offset[k], err);
+    qsort(offset, (size_t)pattern->exclusions, sizeof *offset, tes_compare_int32);
+    for (int k = 1; k < pattern->exclusions; k++) {
+        if (offset[k] != offset[k - 1]) continue;
+        int64_t at = start[1] - 1;
+        while (excluded_by(b, at, atom, layer) != atom + offset[k]) at--;
+        return TES_FAIL_AT(b->system, b->system->terms.at[b->terms_of.term[at]].line,
+                           "a second exception for particles %d and %d", atom, atom + offset[k]);
+    }
     return TES_OK;
 }
 
-static tes_status add_atom(builder *b, int32_t atom, int32_t *number, tes_error *err)
+static void extend_key(builder *b, const void *data, size_t bytes)
 {
-    const int64_t first = b->memberships.count;
-    const int64_t count = b->terms_of.start[atom + 1] - b->terms_of.start[atom];
-    if (first + count >= INT32_MAX)
+    b->key.at = tes_make_room(b->key.at, &b->key.capacity, b->key.count + (int64_t)bytes, 1);
+    memcpy(b->key.at + b->key.count, data, bytes);
+    b->key.count += (int64_t)bytes;
+}
+
+static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_error *err)
+{
+    const int64_t *start = b->terms_of.start + atom;
+    if (b->memberships.count + start[1] - start[0] >= INT32_MAX)
         return TES_FAIL(err, TES_EINPUT, "%s: the terms join over 2^31 distinct atoms in all",
                         b->system->path);
-    for (int64_t at = b->terms_of.start[atom]; at < b->terms_of.start[atom + 1]; at++)
-        TES_APPEND(b->memberships, membership_of(b, b->terms_of.term[at], atom));
+    tes_pattern pattern = {.shape = own->shape,
+                           .member = own->member,
+                           .seat = own->seat,
+                           .convoy_size = own->convoy_size,
+                           .first_site = own->first_site,
+                           .site_records = own->site_records};
+    b->key.count = 0;
+    extend_key(b, &pattern, sizeof pattern);
+    for (int layer = 1; layer < b->layers; layer++)
+        extend_key(b, &b->system->charges[layer].at[atom], sizeof(tes_input_nonbonded));
+    for (int64_t at = start[0]; at < start[1]; at++) {
+        const tes_membership membership = membership_of(b, b->terms_of.term[at], atom);
+        extend_key(b, &membership, sizeof membership);
+    }
+    own->pattern = tes_intern(&b->seen, b->key.at, (size_t)b->key.count);
+    if (own->pattern < b->patterns[0].count) return TES_OK;
 
-    /* The key is the memberships and one more record, for the update group. */
-    const tes_membership group = {.type = b->grouping->shape[atom],
-                                  .role = (int16_t)b->grouping->member[atom]};
-    TES_APPEND(b->memberships, group);
-    *number = tes_intern(&b->seen, b->memberships.at + first, (size_t)(count + 1) * sizeof group);
-    const bool is_new = *number == b->patterns.count;
-    b->memberships.count = is_new ? first + count : first;
-    if (!is_new) return TES_OK;
-
-    tes_pattern pattern = {.shape = group.type,
-                           .member = group.role,
-                           .first_membership = (int32_t)first,
-                           .memberships = (int32_t)count};
-    TES_TRY(add_exclusions(b, atom, &pattern, err));
-    TES_APPEND(b->patterns, pattern);
+    pattern.first_membership = (int32_t)b->memberships.count;
+    for (int64_t at = start[0]; at < start[1]; at++)
+        if (b->typing->of[b->terms_of.term[at]].set != TES_SET_NONE)
+            TES_APPEND(b->memberships, membership_of(b, b->terms_of.term[at], atom));
+    pattern.memberships = (int32_t)b->memberships.count - pattern.first_membership;
+    for (int layer = 0; layer < b->layers; layer++) {
+        TES_TRY(add_exclusions(b, atom, layer, &pattern, err));
+        TES_APPEND(b->patterns[layer], pattern);
+        if (layer > 0)
+            TES_APPEND(b->natures[layer], tes_nature_of(&b->system->charges[layer].at[atom]));
+    }
     return TES_OK;
 }
 
-static int32_t *find_term_types(const tes_system *system, tes_model *model)
-{
-    int32_t *type_of = tes_allocate((size_t)system->terms.count, sizeof *type_of);
-    tes_interner types = {0};
-    for (int64_t k = 0; k < system->terms.count; k++)
-        type_of[k] = tes_intern(&types, &system->terms.at[k].type, sizeof(tes_term_type));
-    model->sizes.term_types = (int32_t)types.ends.count;
-    model->topology.term_type = tes_interner_finish(&types);
-    return type_of;
-}
-
-tes_status tes_find_patterns(const tes_system *system, const tes_grouping *grouping,
-                             tes_model *model, int32_t *pattern_of, tes_error *err)
+tes_status tes_find_patterns(const tes_system *system, tes_grouping *grouping,
+                             const tes_typing *typing, tes_model *model, tes_error *err)
 {
     builder b = {.system = system,
-                 .grouping = grouping,
-                 .shapes = model->topology.shape,
-                 .terms_of = index_terms(system),
-                 .type_of = find_term_types(system, model)};
+                 .typing = typing,
+                 .layers = tes_max(system->layers, 1),
+                 .terms_of = index_terms(system)};
     tes_status status = TES_OK;
     for (int32_t atom = 0; atom < system->particles.count && status == TES_OK; atom++)
-        status = add_atom(&b, atom, &pattern_of[atom], err);
-
-    for (int64_t k = 0; k < system->terms.count; k++)
-        if (is_rigid(&b, &system->terms.at[k])) model->rigid_terms += tes_model_copy_count(model);
-    model->topology.pattern = b.patterns.at;
-    model->topology.membership = b.memberships.at;
-    model->topology.exclusion = b.exclusions.at;
-    model->sizes.patterns = (int32_t)b.patterns.count;
-    model->sizes.memberships = (int32_t)b.memberships.count;
-    model->sizes.exclusions = (int32_t)b.exclusions.count;
+        status = add_atom(&b, atom, &grouping->of[atom], err);
     free(tes_interner_finish(&b.seen));
+
+    model->patterns = (int)b.patterns[0].count;
+    for (int layer = 1; layer < b.layers; layer++)
+        for (int64_t k = 0; k < b.natures[layer].count; k++) {
+            TES_APPEND(b.patterns[0], b.patterns[layer].at[k]);
+            TES_APPEND(b.natures[0], b.natures[layer].at[k]);
+        }
+    TES_SET_TABLE(model, pattern, b.patterns[0]);
+    TES_SET_TABLE(model, nature, b.natures[0]);
+    TES_SET_TABLE(model, membership, b.memberships);
+    TES_SET_TABLE(model, exclusion, b.exclusions);
+    for (int layer = 0; layer < b.layers; layer++) {
+        free(b.patterns[layer].at);
+        free(b.natures[layer].at);
+    }
+    free(b.memberships.at);
+    free(b.exclusions.at);
+    free(b.key.at);
     free(b.terms_of.start);
     free(b.terms_of.term);
-    free(b.type_of);
     return status;
 }

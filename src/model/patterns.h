@@ -2,10 +2,11 @@
 #ifndef TES_MODEL_PATTERNS_H
 #define TES_MODEL_PATTERNS_H
 
-#include "model/groups.h"
+#include "model/typing.h"
 
-/** Fills the model's pattern and term tables, and stores each atom's pattern. Local. */
-TES_NODISCARD tes_status tes_find_patterns(const tes_system *system, const tes_grouping *grouping,
-                                           tes_model *model, int32_t *pattern_of, tes_error *err);
+/** Fills the model's pattern tables, and gives each atom of the grouping its number. Local. */
+TES_NODISCARD tes_status tes_find_patterns(const tes_system *system, tes_grouping *grouping,
+                                           const tes_typing *typing, tes_model *model,
+                                           tes_error *err);
 
 #endif

@@ -2,7 +2,11 @@
 
 #include "base/fit.h"
 
-enum { PME_ORDER = 5 };
+enum { PME_ORDER = 5, EWALD_ORDER = 6 };
+
+/* A plain Ewald sum runs on a mesh with this many points to its shortest wave, where splines
+ * interpolate to about 1e-6 of the force in single precision and 1e-8 in double. */
+static const double EWALD_SINGLE_POINTS = 6, EWALD_DOUBLE_POINTS = 12;
 
 /* Of the pair force's polynomial, as a fraction of the bare Coulomb force at the cutoff. */
 static const double SINGLE_FIT_ERROR = 1e-5, DOUBLE_FIT_ERROR = 1e-10;
@@ -38,58 +42,110 @@ void tes_fit_pair_force(tes_split *split, double tolerance)
             tes_shift_polynomial(coefficient, terms, -split->centre.wide);
         for (int k = 0; k < terms; k++) split->force[k] = tes_constant_make(coefficient[k]);
         split->terms = terms;
+        const double edge = tes_split_variable(split, terms, cutoff2);
+        double unused;
+        tes_integrate_force(split->force, terms, edge,
+                            tes_split_smooth(split, nextafter(cutoff2, 0), &unused),
+                            split->integral);
         return;
     }
 }
 
-/* The weight of point *context, by the recursion of Essmann et al., JCP 103, 8577. */
+typedef struct {
+    int order, point;
+} spline;
+
+/* By the recursion of Essmann et al., JCP 103, 8577. */
 static double spline_piece(const void *context, double offset)
 {
+    const spline *wanted = context;
     const double t = offset + 0.5;
-    double weight[PME_ORDER] = {1};
-    for (int order = 2; order <= PME_ORDER; order++)
+    double weight[TES_WINDOW_ORDER] = {1};
+    for (int order = 2; order <= wanted->order; order++)
         for (int k = order - 1; k >= 0; k--)
             weight[k] =
                 ((k > 0 ? (t + order - 1 - k) * weight[k - 1] : 0) + (k + 1 - t) * weight[k]) /
                 (order - 1);
-    return weight[*(const int *)context];
+    return weight[wanted->point];
 }
 
-static tes_window spline_window(void)
+static tes_window spline_window(int order)
 {
-    tes_window window = {.order = PME_ORDER};
-    for (int point = 0; point < PME_ORDER; point++) {
-        double coefficient[PME_ORDER];
-        tes_fit(spline_piece, &point, 0.5, PME_ORDER, coefficient);
-        for (int k = 0; k < PME_ORDER; k++)
-            window.piece[point][k] = tes_constant_make(coefficient[k]);
+    tes_window window = {.order = order};
+    for (int point = 0; point < order; point++) {
+        double coefficient[TES_WINDOW_ORDER];
+        tes_fit(spline_piece, &(spline){order, point}, 0.5, order, coefficient);
+        for (int k = 0; k < order; k++) window.piece[point][k] = tes_constant_make(coefficient[k]);
     }
     return window;
 }
 
-tes_scheme tes_scheme_pme(const tes_model *model, bool single)
+/* `density` is relative to that of a mesh of charges. */
+static tes_scheme spline_scheme(const tes_model *model, int layer, const tes_pinned_mesh *pinned,
+                                double density)
 {
-    const tes_nonbonded *settings = &model->nonbonded;
-    const bool pinned = settings->alpha != 0;
+    const tes_nonbonded *settings = &model->layer[layer].settings;
     const double alpha =
-        pinned ? settings->alpha : sqrt(-log(2 * settings->tolerance)) / settings->cutoff;
+        pinned->alpha != 0 ? pinned->alpha : sqrt(-log(2 * settings->tolerance)) / settings->cutoff;
     tes_scheme scheme = {
-        .split = {.cutoff_squared = tes_constant_make(settings->cutoff * settings->cutoff),
-                  .centre = tes_constant_make(settings->cutoff * settings->cutoff / 2),
-                  .alpha = tes_constant_make(alpha)},
-        .spectrum.alpha = alpha,
-        .short_volume = TES_PI / (alpha * alpha),
-        .window = spline_window(),
-    };
+        .layer = layer, .spectrum.alpha = alpha, .window = spline_window(PME_ORDER)};
     for (int axis = 0; axis < 3; axis++) {
-        const double length = tes_component(model->default_box.edge[axis], axis);
+        const double length = density * tes_component(model->default_box.edge[axis], axis);
         scheme.size[axis] =
-            pinned
-                ? settings->grid[axis]
+            pinned->alpha != 0
+                ? pinned->size[axis]
                 : tes_fft_size(fmax(6, 2 * alpha * length / (3 * pow(settings->tolerance, 0.2))));
     }
-    tes_fit_pair_force(&scheme.split, single ? SINGLE_FIT_ERROR : DOUBLE_FIT_ERROR);
     return scheme;
+}
+
+static double ewald_error(double alpha_length, int waves)
+{
+    return 0.05 * sqrt(alpha_length) * waves * exp(-pow(TES_PI * waves / alpha_length, 2));
+}
+
+/* OpenMM's choice: the first past the error's peak that is within the tolerance, raised to odd. */
+static int ewald_waves(double alpha_length, double tolerance)
+{
+    int waves = 10;
+    while (waves > 0 && ewald_error(alpha_length, waves) <= tolerance) waves--;
+    while (ewald_error(alpha_length, waves) > tolerance) waves++;
+    return waves | 1;
+}
+
+tes_scheme tes_scheme_pme(const tes_model *model, int layer, bool single)
+{
+    const tes_nonbonded *settings = &model->layer[layer].settings;
+    tes_scheme scheme = spline_scheme(model, layer, &settings->mesh, 1);
+    const double alpha = scheme.spectrum.alpha, cutoff2 = settings->cutoff * settings->cutoff;
+    scheme.split = (tes_split){.cutoff_squared = tes_constant_make(cutoff2),
+                               .centre = tes_constant_make(cutoff2 / 2),
+                               .alpha = tes_constant_make(alpha)};
+    scheme.short_volume = TES_PI / (alpha * alpha);
+    tes_fit_pair_force(&scheme.split, single ? SINGLE_FIT_ERROR : DOUBLE_FIT_ERROR);
+    if (settings->method != TES_EWALD) return scheme;
+
+    scheme.window = spline_window(EWALD_ORDER);
+    for (int axis = 0; axis < 3; axis++) {
+        scheme.waves[axis] = ewald_waves(alpha * tes_component(model->default_box.edge[axis], axis),
+                                         settings->tolerance);
+        scheme.size[axis] = 2 * tes_fft_size((single ? EWALD_SINGLE_POINTS : EWALD_DOUBLE_POINTS) *
+                                             scheme.waves[axis] / 2);
+    }
+    return scheme;
+}
+
+tes_scheme tes_scheme_ljpme(const tes_model *model, int layer)
+{
+    tes_scheme scheme = spline_scheme(model, layer, &model->layer[layer].settings.lj_mesh, 0.5);
+    scheme.spectrum.kind = TES_DISPERSION;
+    return scheme;
+}
+
+const tes_moments *tes_scheme_sources(const tes_scheme *scheme, const tes_model *model)
+{
+    const tes_layer *layer = &model->layer[scheme->layer];
+    return scheme->spectrum.kind == TES_DISPERSION ? &layer->attraction : &layer->charge;
 }
 
 /* By the midpoint rule over one half, since the window is even. */
@@ -142,9 +198,15 @@ void tes_scheme_moduli(const tes_scheme *scheme, int axis, double *modulus)
             pow(tes_window_transform(&scheme->window, 2 * TES_PI * tes_min(m, size - m) / size), 2);
 }
 
-double tes_scheme_constant_energy(const tes_scheme *scheme, const tes_model *model, double volume)
+double tes_scheme_self_potential(const tes_scheme *scheme)
 {
+    if (scheme->spectrum.kind == TES_DISPERSION) return pow(scheme->spectrum.alpha, 6) / 6;
     double unused;
-    return -tes_split_smooth(&scheme->split, 0, &unused) * model->charge_squares / 2 -
-           scheme->short_volume * model->charge * model->charge / (2 * volume);
+    return -tes_split_smooth(&scheme->split, 0, &unused);
+}
+
+double tes_scheme_background_potential(const tes_scheme *scheme, const tes_model *model)
+{
+    return -scheme->short_volume * tes_scheme_sources(scheme, model)->sum /
+           tes_box_volume(&model->box);
 }

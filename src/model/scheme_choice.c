@@ -17,6 +17,7 @@ static const double SPACING_RATIO = 0.98;
 
 typedef struct {
     const tes_model *model;
+    int layer;
     double allowed;
     tes_spectrum spectrum[SPLITS];
     tes_mesh_error cut[SPLITS];
@@ -31,7 +32,7 @@ typedef struct {
 
 static double excess_of(const search *s, tes_mesh_error error)
 {
-    return CALIBRATION * tes_force_error(s->model, error) / s->allowed;
+    return CALIBRATION * tes_force_error(s->model, s->layer, error) / s->allowed;
 }
 
 static double split_c(int split)
@@ -49,7 +50,8 @@ static candidate best_at(const search *s, double spacing)
     candidate best = {.excess = INFINITY};
     for (int split = 0; split < SPLITS && s->spectrum[split].band * spacing <= TES_PI; split++) {
         if (excess_of(s, s->cut[split]) > 1) continue;
-        const tes_planes planes = tes_planes_of(s->model, &s->spectrum[split], -1, spacing);
+        const tes_planes planes =
+            tes_planes_of(s->model, s->layer, &s->spectrum[split], -1, spacing);
         for (int window = 0; window < WINDOWS; window++) {
             const double excess =
                 excess_of(s, tes_add_alias_error(s->cut[split], &s->aliases[window], &planes, 3));
@@ -78,6 +80,17 @@ static double cost_of(const tes_scheme *scheme, const tes_model *model)
     return (double)model->atoms * (50 + 0.7 * pow(scheme->window.order, 3)) + 40 * points;
 }
 
+static double planned_length(const tes_model *model, int axis)
+{
+    return tes_length(model->box.edge[axis]) * (model->controls.barostat.kind ? TES_BOX_MARGIN : 1);
+}
+
+/* Even sizes are faster. */
+static int points_for(double length, double spacing, int order)
+{
+    return 2 * tes_fft_size(fmax(length / spacing, order) / 2);
+}
+
 /* False if no grid is fine enough for this order. */
 static bool best_of_order(search *s, int order, bool single, tes_scheme *scheme)
 {
@@ -92,15 +105,16 @@ static bool best_of_order(search *s, int order, bool single, tes_scheme *scheme)
     int size[3];
     double spacing = 0;
     for (int axis = 0; axis < 3; axis++) {
-        const double length = tes_length(s->model->box.edge[axis]);
-        size[axis] =
-            2 * tes_fft_size(fmax(length / widest, order) / 2); /* Even sizes are faster. */
+        const double length = planned_length(s->model, axis);
+        size[axis] = points_for(length, widest, order);
         spacing = fmax(spacing, length / size[axis]);
     }
     const candidate best = best_at(s, spacing);
     if (best.excess > 1) return false;
-    *scheme =
-        tes_scheme_esp(s->model->nonbonded.cutoff, best.split_c, order, best.window_c, single);
+    *scheme = tes_scheme_esp(s->model->layer[s->layer].settings.cutoff, best.split_c, order,
+                             best.window_c, single);
+    scheme->layer = s->layer;
+    scheme->spacing = spacing;
     for (int axis = 0; axis < 3; axis++) scheme->size[axis] = size[axis];
     return true;
 }
@@ -110,10 +124,12 @@ static bool improve(const tes_model *model, bool single, double cost, tes_scheme
 {
     search *s = tes_allocate(1, sizeof *s);
     s->model = model;
-    s->allowed = tes_force_error(model, tes_scheme_error(model, best));
+    s->layer = best->layer;
+    const double cutoff = model->layer[s->layer].settings.cutoff;
+    s->allowed = tes_force_error(model, s->layer, tes_scheme_error(model, best));
     for (int split = 0; split < SPLITS; split++) {
-        s->spectrum[split] = tes_esp_spectrum(split_c(split), model->nonbonded.cutoff);
-        s->cut[split] = tes_split_error(tes_esp_tail(split_c(split)), model->nonbonded.cutoff);
+        s->spectrum[split] = tes_esp_spectrum(split_c(split), cutoff);
+        s->cut[split] = tes_split_error(tes_esp_tail(split_c(split)), cutoff);
     }
     bool improved = false;
     for (int order = LOWEST_ORDER; order <= TES_WINDOW_ORDER; order++) {
@@ -127,13 +143,22 @@ static bool improve(const tes_model *model, bool single, double cost, tes_scheme
     return improved;
 }
 
-tes_status tes_choose_scheme(const tes_model *model, tes_mesh_kind kind, bool single,
+tes_status tes_choose_scheme(const tes_model *model, int layer, tes_mesh_kind kind, bool single,
                              tes_scheme *scheme, tes_error *err)
 {
-    *scheme = tes_scheme_pme(model, single);
+    const tes_layer *own = &model->layer[layer];
+    *scheme = tes_scheme_pme(model, layer, single);
     /* In a crystal the error is that of a few wave vectors, which no estimate for a liquid sees. */
-    const bool keep = model->nonbonded.alpha != 0 || model->structure.is_crystal;
-    if (kind == TES_MESH_PME || (kind == TES_MESH_AUTO && keep) || model->charge_squares == 0)
+    const bool keep = own->settings.mesh.alpha != 0 || own->settings.method == TES_EWALD ||
+                      model->structure.is_crystal;
+    /* Each part on its own depends on the split. */
+    const bool is_part = own->settings.no_direct || own->settings.no_reciprocal;
+    if (kind == TES_MESH_ESP && is_part)
+        return TES_FAIL(
+            err, TES_EINPUT,
+            "--mesh esp needs both the direct and the reciprocal part of a NonbondedForce");
+    if (kind == TES_MESH_PME || (kind == TES_MESH_AUTO && (keep || is_part)) ||
+        own->charge.squares == 0)
         return TES_OK;
     const double cost = kind == TES_MESH_ESP ? INFINITY : cost_of(scheme, model);
     if (!improve(model, single, cost, scheme) && kind == TES_MESH_ESP)
@@ -141,4 +166,17 @@ tes_status tes_choose_scheme(const tes_model *model, tes_mesh_kind kind, bool si
             err, TES_EINPUT,
             "--mesh esp cannot match the accuracy of this System's PME; use --mesh auto");
     return TES_OK;
+}
+
+bool tes_scheme_follow_box(tes_scheme *scheme, const tes_model *model)
+{
+    bool changed = false;
+    for (int axis = 0; axis < 3 && scheme->spacing > 0; axis++) {
+        const int size = points_for(planned_length(model, axis) * (1 - 1e-9), scheme->spacing,
+                                    scheme->window.order);
+        if (size <= scheme->size[axis] && size > 0.8 * scheme->size[axis]) continue;
+        scheme->size[axis] = size;
+        changed = true;
+    }
+    return changed;
 }

@@ -6,10 +6,17 @@
 
 typedef enum { TES_MESH_AUTO, TES_MESH_PME, TES_MESH_ESP } tes_mesh_kind;
 
-/** ESP is the cheapest whose estimated error is within that of the System's own PME; it is refused
- *  if there is none. Auto is the cheaper of the two, but PME for a crystal and where the System
- * pins its grid. */
-TES_NODISCARD tes_status tes_choose_scheme(const tes_model *model, tes_mesh_kind kind, bool single,
-                                           tes_scheme *scheme, tes_error *err);
+/** For a layer's charges. ESP is the cheapest whose estimated error is within that of the System's
+ *  own sum; it is refused if there is none. Auto is the cheaper of the two, but the System's own
+ * for a crystal, for plain Ewald, and where the System pins its grid. */
+TES_NODISCARD tes_status tes_choose_scheme(const tes_model *model, int layer, tes_mesh_kind kind,
+                                           bool single, tes_scheme *scheme, tes_error *err);
+
+/** Under a barostat, meshes are planned for a box this many times as long. */
+#define TES_BOX_MARGIN 1.02
+
+/** Resizes an ESP scheme whose grid no longer suits the model's box, and says whether it did. As in
+ *  OpenMM, other grids keep their size. */
+bool tes_scheme_follow_box(tes_scheme *scheme, const tes_model *model);
 
 #endif

@@ -102,9 +102,9 @@ static void take_sample(sample *s, const tes_input *input, tes_dvec centre)
 {
     memset(s->grid, 0, REALS * sizeof *s->grid);
     s->charge_squares = 0;
-    for (int64_t i = 0; i < input->system.charges.count; i++)
+    for (int64_t i = 0; i < input->system.charges[0].count; i++)
         add_images(s, tes_subtract(input->state.positions.at[i], centre),
-                   input->system.charges.at[i].charge);
+                   input->system.charges[0].at[i].charge);
 }
 
 static double power_of(const double *mode)
@@ -134,7 +134,7 @@ tes_structure tes_structure_of(const tes_input *input, const int copies[3])
 {
     tes_structure structure = {.density = local_density(&input->state)};
     for (int axis = 0; axis < 3; axis++) structure.filled[axis] = filled_share(&input->state, axis);
-    const int64_t atoms = input->system.charges.count;
+    const int64_t atoms = input->system.charges[0].count;
     if (atoms == 0) return structure;
 
     sample s = {.box = &input->state.box,

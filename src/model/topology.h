@@ -7,6 +7,7 @@
 
 #include "model/input.h"
 #include "physics/constraints.h"
+#include "physics/lennard_jones.h"
 #include "physics/settle.h"
 
 /** How an update group is held together. Stars are numbered by their size. */
@@ -17,62 +18,111 @@ typedef enum {
     TES_LAYOUT_STAR3,
     TES_LAYOUT_STAR4,
     TES_LAYOUT_STAR5,
-    TES_LAYOUT_TRIANGLE
+    TES_LAYOUT_TRIANGLE,
+    TES_LAYOUT_MASSLESS
 } tes_group_layout;
 
-/** A kind of update group: atoms joined by constraints, which migrate together. The first is the
- *  anchor, whose position decides where the group belongs. */
+/** A kind of update group: atoms joined by constraints, which one thread steps. The first is the
+ *  anchor. */
 typedef struct {
     int32_t layout, size;
+    int32_t is_linked; /**< A lone atom, but in a network of constraints. */
+    int32_t is_site;
     double mass[TES_GROUP_ATOMS], inv_mass[TES_GROUP_ATOMS], root_inv_mass[TES_GROUP_ATOMS];
     double length[TES_GROUP_LINKS];
     tes_triangle triangle;
 } tes_shape;
 
+/** Terms that are claimed and computed together. */
+typedef enum {
+    TES_SET_NONE = -1, /**< Exceptions that only exclude, and terms on the roll. */
+    TES_SET_COMMON,
+    TES_SET_RIGID, /**< Those whose force a group's constraint cancels, which steps skip. */
+    TES_SET_MAPS,
+    TES_SET_LINKS,
+    TES_SET_LAYER_1, /**< The exceptions of each further layer. */
+    TES_SETS = TES_SET_LAYER_1 + TES_LAYERS - 1
+} tes_set;
+
 /** One atom's view of a term that it is in. */
 typedef struct {
     int32_t type;
-    int16_t role; /**< Its place among the term's atoms. */
-    int16_t
-        rigid; /**< Whether a constraint joins the term's two atoms, and so cancels its force. */
+    int16_t role; /**< Its first place among the term's atoms. */
+    int16_t set;
     int32_t offset[TES_TERM_ATOMS]; /**< Their ids minus its own. */
 } tes_membership;
 
+/** A convoy is an update group, or several and the virtual sites that join them. It migrates whole,
+ *  to wherever its first atom, the leader, belongs. */
 typedef struct {
     int32_t shape;
     int32_t member; /**< Its place in its update group. */
+    int32_t seat, convoy_size;
+    int32_t first_site, site_records; /**< A leader's, with seats as their places. */
     int32_t first_membership, memberships;
     int32_t first_exclusion, exclusions; /**< Sorted id offsets. */
 } tes_pattern;
 
+/** What pairs need to know of an atom. */
+typedef struct {
+    double charge;     /**< Times the root of the Coulomb constant. */
+    double half_sigma; /**< Lorentz-Berthelot mixing is then a sum... */
+    double root_depth; /**< ...and a product: this is sqrt(24 epsilon). */
+} tes_nature;
+
+/** A term on the roll, by its atoms' places there. */
+typedef struct {
+    int32_t type, place[4];
+} tes_far_term;
+
+/** Ways to divide the atoms into bodies that a change of the box moves rigidly: as far as
+ *  constraints join them, or as far as bonds and exceptions do too. */
+typedef enum { TES_CLUSTERS, TES_MOLECULES, TES_DIVISIONS } tes_division;
+
+/* X(type, name). The first layer's natures travel with the atoms.
+ *
+ * The roll lists the atoms of one copy whose positions every rank gets at every step: those of
+ * terms far longer than the halo, and of sites that fit no convoy. */
+#define TES_TABLES(X)                                                                       \
+    X(tes_pattern, pattern) /* By layer, then number. Layers differ in their exclusions. */ \
+    X(tes_nature, nature)   /* Likewise, from the second layer on. */                       \
+    X(tes_membership, membership)                                                           \
+    X(int32_t, exclusion)                                                                   \
+    X(tes_term_type, term_type)                                                             \
+    X(tes_map_node, map_node)                                                               \
+    X(tes_shape, shape)                                                                     \
+    X(tes_site_record, site)                                                                \
+    X(int32_t, roll) /* Rising ids. */                                                      \
+    X(tes_nature, roll_nature)                                                              \
+    X(tes_far_term, far_term)                                                               \
+    X(tes_site_record, far_site) /* In families, which depend on no other's sites. */       \
+    X(int32_t, family_end)                                                                  \
+    X(int32_t, run_start) /* By division: the first ids of runs in one body... */           \
+    X(int32_t, run_body)  /* ...and its number, or -1 where each update group is a body. */
+
+#define TES_TABLE_POINTER(type, name) type *name; // NOLINT(bugprone-macro-parentheses)
+#define TES_TABLE_SIZE(type, name) int32_t name;
+
 /** Tables in host or device memory. */
 typedef struct {
-    tes_pattern *pattern;
-    tes_membership *membership;
-    int32_t *exclusion;
-    tes_term_type *term_type;
-    tes_shape *shape;
+    TES_TABLES(TES_TABLE_POINTER)
 } tes_topology;
 
 typedef struct {
-    int32_t patterns, memberships, exclusions, term_types, shapes;
+    TES_TABLES(TES_TABLE_SIZE)
 } tes_topology_sizes;
 
 /** What stays with an atom for life, and its image count. */
 typedef struct TES_ALIGNED(16) {
     int64_t id;
     int32_t pattern;
-    int32_t image[3];  /**< Its true position is the stored one plus this many box edges. */
-    double charge;     /**< Times the root of the Coulomb constant. */
-    double half_sigma; /**< Lorentz-Berthelot mixing is then a sum... */
-    double root_depth; /**< ...and a product: this is sqrt(24 epsilon). */
+    int32_t image[3]; /**< Its true position is the stored one plus this many box edges. */
+    tes_nature nature;
 } tes_atom;
 
-/** The root of the coefficient of 1 / r^6 between two such atoms. */
-TES_INLINE double tes_atom_attraction(const tes_atom *atom)
+TES_INLINE double tes_nature_attraction(tes_nature nature)
 {
-    return atom->root_depth * atom->half_sigma * atom->half_sigma * atom->half_sigma *
-           (8 / sqrt(6.0));
+    return tes_attraction(nature.half_sigma, nature.root_depth);
 }
 
 /** An atom on its way to a rank. */
@@ -87,16 +137,9 @@ TES_INLINE bool tes_excludes(const tes_topology *topology, const tes_atom *atom,
     const tes_pattern *pattern = &topology->pattern[atom->pattern];
     const int32_t *offsets = topology->exclusion + pattern->first_exclusion;
     const int64_t wanted = other - atom->id;
-    int low = 0, high = pattern->exclusions;
-    if (high == 0 || wanted < offsets[0] || wanted > offsets[high - 1]) return false;
-    while (high - low > 1) {
-        const int middle = (low + high) / 2;
-        if (offsets[middle] <= wanted)
-            low = middle;
-        else
-            high = middle;
-    }
-    return offsets[low] == wanted;
+    const int count = pattern->exclusions;
+    if (count == 0 || wanted < offsets[0] || wanted > offsets[count - 1]) return false;
+    return offsets[tes_last_at_most(offsets, count, wanted)] == wanted;
 }
 
 #endif

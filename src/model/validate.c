@@ -2,34 +2,36 @@
 
 #include <inttypes.h>
 
-#include "model/model.h"
+#include "model/typing.h"
 
-#define FAIL_AT(file, line, format, ...) \
-    TES_FAIL(err, TES_EINPUT, "%s:%" PRId64 ": " format, (file)->path, line, __VA_ARGS__)
+/* Every pair is listed, so memory grows with the square of this. */
+enum { MOST_ATOMS_WITHOUT_CUTOFF = 100000 };
 
 static tes_status check_counts(const tes_system *system, const tes_state *state, tes_error *err)
 {
     const int64_t atoms = system->particles.count;
     if (atoms == 0)
         return TES_FAIL(err, TES_EINPUT, "%s: the System has no particles", system->path);
-    if (system->nonbonded.force >= 0 && system->charges.count != atoms)
-        return FAIL_AT(system, system->forces.at[system->nonbonded.force].line,
-                       "the NonbondedForce has %" PRId64 " particles, but the System has %" PRId64,
-                       system->charges.count, atoms);
+    for (int k = 0; k < system->layers; k++)
+        if (system->charges[k].count != atoms)
+            return TES_FAIL_AT(system, system->forces.at[system->nonbonded[k].force].line,
+                               "the NonbondedForce has %" PRId64
+                               " particles, but the System has %" PRId64,
+                               system->charges[k].count, atoms);
     if (state->positions_line == 0)
         return TES_FAIL(err, TES_EINPUT,
                         "%s: the State has no positions; save it from getState(positions=True)",
                         state->path);
     if (state->positions.count != atoms)
-        return FAIL_AT(state, state->positions_line,
-                       "the State has %" PRId64 " positions, but the System in %s has %" PRId64
-                       " particles",
-                       state->positions.count, system->path, atoms);
+        return TES_FAIL_AT(state, state->positions_line,
+                           "the State has %" PRId64 " positions, but the System in %s has %" PRId64
+                           " particles",
+                           state->positions.count, system->path, atoms);
     if (state->velocities_line != 0 && state->velocities.count != atoms)
-        return FAIL_AT(state, state->velocities_line,
-                       "the State has %" PRId64 " velocities, but the System in %s has %" PRId64
-                       " particles",
-                       state->velocities.count, system->path, atoms);
+        return TES_FAIL_AT(state, state->velocities_line,
+                           "the State has %" PRId64 " velocities, but the System in %s has %" PRId64
+                           " particles",
+                           state->velocities.count, system->path, atoms);
     return TES_OK;
 }
 
@@ -38,11 +40,11 @@ static tes_status check_atoms(const tes_system *system, const int32_t *atom, int
 {
     for (int a = 0; a < size; a++) {
         if (atom[a] >= system->particles.count)
-            return FAIL_AT(system, line, "there is no particle %d: the System has %" PRId64,
-                           atom[a], system->particles.count);
+            return TES_FAIL_AT(system, line, "there is no particle %d: the System has %" PRId64,
+                               atom[a], system->particles.count);
         for (int b = 0; b < a; b++)
             if (atom[a] == atom[b])
-                return FAIL_AT(system, line, "particle %d is named twice", atom[a]);
+                return TES_FAIL_AT(system, line, "particle %d is named twice", atom[a]);
     }
     return TES_OK;
 }
@@ -55,17 +57,25 @@ static double distance(const tes_state *state, int32_t a, int32_t b)
 static tes_status check_term(const tes_input *input, const tes_input_term *term, tes_error *err)
 {
     const int size = tes_term_size(term->type.kind);
-    TES_TRY(check_atoms(&input->system, term->atom, size, term->line, err));
-    for (int a = 0; a < size; a++)
-        for (int b = 0; b < a; b++) {
-            const double apart = distance(&input->state, term->atom[a], term->atom[b]);
-            if (apart > TES_LONGEST_TERM)
-                return FAIL_AT(&input->system, term->line,
-                               "particles %d and %d of this term are %g nm apart in %s, past the "
-                               "limit of %g nm; molecules must be whole",
-                               term->atom[b], term->atom[a], apart, input->state.path,
-                               TES_LONGEST_TERM);
-        }
+    for (int first = 0; first < size; first += 4) /* A map's two dihedrals share atoms. */
+        TES_TRY(check_atoms(&input->system, term->atom + first, tes_min(size, 4), term->line, err));
+    int32_t ends[2];
+    const double span = tes_term_span(&input->state, term, ends);
+    if (span > TES_LONGEST_TERM)
+        return TES_FAIL_AT(&input->system, term->line,
+                           "particles %d and %d of this term are %g nm apart in %s, past the "
+                           "limit of %g nm; molecules must be whole",
+                           ends[0], ends[1], span, input->state.path, TES_LONGEST_TERM);
+    return TES_OK;
+}
+
+static tes_status check_site(const tes_system *system, int32_t atom, tes_error *err)
+{
+    const tes_input_particle *particle = &system->particles.at[atom];
+    if (particle->mass != 0)
+        return TES_FAIL_AT(system, particle->line, "the virtual site %d has a mass", atom);
+    for (const tes_site_record *r = tes_first_input(system, atom); r->kind == TES_SITE_PARENT; r++)
+        TES_TRY(check_atoms(system, &r->place, 1, particle->line, err));
     return TES_OK;
 }
 
@@ -75,11 +85,13 @@ static tes_status check_constraint(const tes_input *input, const tes_input_const
     const int32_t *atom = constraint->atom;
     TES_TRY(check_atoms(&input->system, atom, 2, constraint->line, err));
     const double apart = distance(&input->state, atom[0], atom[1]);
-    if (apart > 2 * constraint->length || apart < constraint->length / 2)
-        return FAIL_AT(&input->system, constraint->line,
-                       "particles %d and %d are constrained to %g nm, but are %g nm apart in %s; "
-                       "molecules must be whole, and the State must belong to this System",
-                       atom[0], atom[1], constraint->length, apart, input->state.path);
+    const bool holds = input->system.particles.at[atom[0]].mass > 0;
+    if (holds && (apart > 2 * constraint->length || apart < constraint->length / 2))
+        return TES_FAIL_AT(
+            &input->system, constraint->line,
+            "particles %d and %d are constrained to %g nm, but are %g nm apart in %s; "
+            "molecules must be whole, and the State must belong to this System",
+            atom[0], atom[1], constraint->length, apart, input->state.path);
     return TES_OK;
 }
 
@@ -89,8 +101,9 @@ static tes_status check_range(const tes_state *state, tes_error *err)
     for (int64_t i = 0; i < state->positions.count; i++)
         for (int axis = 0; axis < 3; axis++)
             if (fabs(tes_box_fraction(&state->box, axis, state->positions.at[i])) > 1e9)
-                return FAIL_AT(state, state->positions_line,
-                               "particle %" PRId64 " lies over 1e9 box lengths from the origin", i);
+                return TES_FAIL_AT(state, state->positions_line,
+                                   "particle %" PRId64 " lies over 1e9 box lengths from the origin",
+                                   i);
     return TES_OK;
 }
 
@@ -103,6 +116,8 @@ tes_status tes_validate_input(const tes_input *input, tes_error *err)
                         system->path ? "State" : "System");
     TES_TRY(check_counts(system, &input->state, err));
     TES_TRY(check_range(&input->state, err));
+    for (int32_t i = 0; i < system->particles.count; i++)
+        if (system->particles.at[i].site) TES_TRY(check_site(system, i, err));
     for (int64_t k = 0; k < system->constraints.count; k++)
         TES_TRY(check_constraint(input, &system->constraints.at[k], err));
     for (int64_t k = 0; k < system->terms.count; k++)
@@ -110,54 +125,117 @@ tes_status tes_validate_input(const tes_input *input, tes_error *err)
     return TES_OK;
 }
 
-tes_status tes_validate_cutoff(const tes_input *input, const tes_box *box, tes_error *err)
+static tes_status check_layer(const tes_input *input, const tes_model *model,
+                              const tes_nonbonded *settings, tes_error *err)
 {
     const tes_system *system = &input->system;
-    if (system->nonbonded.force < 0) return TES_OK;
-    const double shortest = fmin(box->edge[0].x, fmin(box->edge[1].y, box->edge[2].z));
-    if (2 * system->nonbonded.cutoff > shortest)
-        return FAIL_AT(system, system->forces.at[system->nonbonded.force].line,
-                       "the cutoff of %g nm is over half the box in %s, which is %g nm across; use "
-                       "a shorter cutoff or a larger box",
-                       system->nonbonded.cutoff, input->state.path, shortest);
+    const int64_t line = system->forces.at[settings->force].line;
+    if (settings->method == TES_NO_CUTOFF && model->atoms > MOST_ATOMS_WITHOUT_CUTOFF)
+        return TES_FAIL_AT(system, line,
+                           "NoCutoff takes at most %d particles; use CutoffNonPeriodic",
+                           MOST_ATOMS_WITHOUT_CUTOFF);
+    if (settings->method < TES_CUTOFF_PERIODIC) return TES_OK;
+    if (model->is_open)
+        return TES_FAIL_AT(
+            system, line, "%s",
+            "a periodic NonbondedForce beside one that is not periodic is not supported");
+    if (2 * settings->cutoff > tes_box_width(&model->box))
+        return TES_FAIL_AT(
+            system, line,
+            "the cutoff of %g nm is over half the box in %s, which is %g nm across; use "
+            "a shorter cutoff or a larger box",
+            settings->cutoff, input->state.path, tes_box_width(&model->box));
+    if (settings->method == TES_EWALD &&
+        (!tes_box_is_rectangular(&model->box) || system->controls.barostat.kind == TES_FLEXIBLE))
+        return TES_FAIL_AT(system, line, "%s",
+                           "the method Ewald needs a box that is and stays rectangular; use PME");
     return TES_OK;
 }
 
-static tes_status check_force_runs(const tes_input *input, const tes_force *force, tes_error *err)
+static bool crosses_the_box(const tes_state *state, const tes_input_term *term)
 {
-    if (force->is_barostat)
-        return FAIL_AT(&input->system, force->line,
-                       "%s is not supported in dynamics; remove it to run at constant volume",
-                       force->type);
-    if (force->groups & ~input->integrator.groups)
-        return FAIL_AT(&input->system, force->line,
-                       "integrationForceGroups in %s leaves out this %s, which is not supported",
-                       input->integrator_path, force->type);
+    for (int a = 1; a < tes_term_size(term->type.kind); a++) {
+        int edges[3];
+        tes_box_nearest(&state->box,
+                        tes_subtract(state->positions.at[term->atom[a]],
+                                     state->positions.at[term->atom[a - 1]]),
+                        edges);
+        if (edges[0] || edges[1] || edges[2]) return true;
+    }
+    return false;
+}
+
+/* What ties a System to its box. */
+static tes_status check_ties(const tes_input *input, const tes_model *model, tes_error *err)
+{
+    static const char OPEN[] =
+        "needs a periodic box, which is not supported beside a NonbondedForce that has none";
+    const tes_system *system = &input->system;
+    const tes_barostat *barostat = &system->controls.barostat;
+    const bool tiled = tes_model_copy_count(model) > 1;
+    if (model->is_open && barostat->kind != TES_NO_BAROSTAT)
+        return TES_FAIL_AT(system, barostat->line, "a barostat %s", OPEN);
+    for (int64_t k = 0; k < system->terms.count; k++) {
+        const tes_input_term *term = &system->terms.at[k];
+        if (term->type.periodic && model->is_open)
+            return TES_FAIL_AT(system, term->line, "usesPeriodic %s", OPEN);
+        if (term->type.periodic && tiled && crosses_the_box(&input->state, term))
+            return TES_FAIL_AT(system, term->line, "%s",
+                               "--replicate cannot tile this periodic term, which crosses the box");
+    }
+    for (int64_t i = 0; i < system->particles.count; i++) {
+        const tes_input_particle *particle = &system->particles.at[i];
+        const int kind = particle->site ? system->sites.at[particle->site].kind : TES_SITE_AVERAGE;
+        if (kind >= TES_SITE_SYMMETRY && tiled)
+            return TES_FAIL_AT(system, particle->line, "%s",
+                               "--replicate cannot tile a SymmetrySite");
+        if (kind == TES_SITE_CRYSTAL && model->is_open)
+            return TES_FAIL_AT(system, particle->line, "useBoxVectors %s", OPEN);
+        if (kind == TES_SITE_CRYSTAL && barostat->kind == TES_FLEXIBLE)
+            return TES_FAIL_AT(system, particle->line, "%s",
+                               "useBoxVectors is not supported with a MonteCarloFlexibleBarostat");
+    }
     return TES_OK;
+}
+
+tes_status tes_validate_space(const tes_input *input, const tes_model *model, tes_error *err)
+{
+    if (model->is_open && tes_model_copy_count(model) > 1)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--replicate cannot tile a NonbondedForce that is not periodic");
+    for (int axis = 0; axis < 3 && model->is_open; axis++)
+        if (tes_length(model->box.edge[axis]) > TES_LONGEST_EDGE)
+            return TES_FAIL_AT(
+                &input->state, input->state.positions_line,
+                "the particles are spread too far for a box of %g nm, which is the limit",
+                TES_LONGEST_EDGE);
+    for (int k = 0; k < model->layers; k++)
+        TES_TRY(check_layer(input, model, &model->layer[k].settings, err));
+    return check_ties(input, model, err);
 }
 
 tes_status tes_validate_dynamics(const tes_input *input, tes_error *err)
 {
-    const tes_system *system = &input->system;
     const tes_integrator *integrator = &input->integrator;
-    for (int64_t k = 0; k < system->forces.count; k++)
-        TES_TRY(check_force_runs(input, &system->forces.at[k], err));
-    for (int64_t i = 0; i < system->particles.count; i++)
-        if (system->particles.at[i].mass == 0)
-            return FAIL_AT(system, system->particles.at[i].line,
-                           "particle %" PRId64 " has no mass; frozen particles are not supported "
-                           "in dynamics",
-                           i);
     if (integrator->kind == TES_NO_INTEGRATOR)
-        return TES_FAIL(err, TES_EINPUT,
-                        "none of the files is an OpenMM Integrator; give one, or --integrator and "
-                        "--dt");
-    if (integrator->temperature < 0 && integrator->kind == TES_LANGEVIN_MIDDLE)
-        return TES_FAIL(err, TES_EINPUT, "the langevin-middle integrator needs --temperature");
+        return TES_FAIL(
+            err, TES_EINPUT,
+            "none of the files is an OpenMM Integrator; give one, or --integrator and --dt");
+    if (integrator->temperature < 0 && integrator->kind != TES_VERLET)
+        return TES_FAIL(err, TES_EINPUT, "this integrator needs --temperature");
     if (integrator->temperature < 0 && input->state.velocities_line == 0)
         return TES_FAIL(err, TES_EINPUT,
                         "%s has no velocities, and the integrator no temperature to draw them at; "
                         "give --temperature",
                         input->state.path);
+    if (integrator->kind == TES_BROWNIAN && integrator->friction == 0)
+        return TES_FAIL(err, TES_EINPUT, "Brownian dynamics needs a friction above 0");
+    if (integrator->kind == TES_NOSE_HOOVER && integrator->temperature == 0)
+        return TES_FAIL(err, TES_EINPUT, "a Nose-Hoover chain needs a temperature above 0");
+    if (integrator->kind == TES_NOSE_HOOVER && input->state.chains &&
+        (input->state.chains > 1 || input->state.beads != integrator->beads))
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s: its <IntegratorParameters> are not those of one chain of length %d",
+                        input->state.path, integrator->beads);
     return TES_OK;
 }

@@ -2,15 +2,14 @@
 #ifndef TES_MODEL_VALIDATE_H
 #define TES_MODEL_VALIDATE_H
 
-#include "base/error.h"
-#include "model/input.h"
+#include "model/model.h"
 
 /** Checks that the System and the State are whole and fit each other. */
 TES_NODISCARD tes_status tes_validate_input(const tes_input *input, tes_error *err);
 
-/** Checks that the box, which may be a replicated one, has room for the cutoff. */
-TES_NODISCARD tes_status tes_validate_cutoff(const tes_input *input, const tes_box *box,
-                                             tes_error *err);
+/** Checks that the forces suit the model's box, which may be a replicated one or stand for none. */
+TES_NODISCARD tes_status tes_validate_space(const tes_input *input, const tes_model *model,
+                                            tes_error *err);
 
 /** Checks that the integrator is complete and can run this System. */
 TES_NODISCARD tes_status tes_validate_dynamics(const tes_input *input, tes_error *err);

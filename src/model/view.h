@@ -22,10 +22,28 @@ typedef struct {
     tes_dvec drift;      /**< The velocity that this step takes from every atom. */
     int64_t unconverged; /**< One more than the id of an atom whose constraints failed, or 0. */
     int64_t off_mesh;    /**< Likewise, of an atom that has left this rank's part of the mesh. */
+    double slack; /**< The largest relative error that a network's constraints were left with. */
+    double kinetic, scale; /**< What a thermostat that scales the velocities takes, and gives. */
+    tes_chain chain;
 } tes_clock;
 
-/** Energies are summed in this many bins each, to keep atomic additions apart. */
-enum { TES_ENERGY_BINS = 64 };
+/** What an evaluation gives besides the forces, as bits. */
+enum {
+    TES_ENERGIES = 1,
+    TES_UNFITTED =
+        2, /**< Pairs' energies are exact, and not the integrals of their fitted forces. */
+    TES_VIRIALS = 4,
+    TES_POTENTIALS = 8 /**< In place of forces: x holds the energy's derivative by the charge. */
+};
+
+/** The ledger has an account for each sum: two tensors, then each force's direct and reciprocal
+ *  energy. An account has many bins, to keep atomic additions apart. */
+enum { TES_VIRIAL = 0, TES_IMPULSE = TES_TENSOR, TES_FIRST_ENERGY = 2 * TES_TENSOR, TES_BINS = 64 };
+
+TES_INLINE int tes_account_of(int force, bool reciprocal)
+{
+    return TES_FIRST_ENERGY + 2 * force + reciprocal;
+}
 
 typedef struct {
     /* In atom order. Ghosts follow the owned atoms in `atom` and, while repartitioning, in
@@ -42,12 +60,31 @@ typedef struct {
     tes_topology topology;
     tes_box *box;
     tes_clock *clock;
-    double *energy; /**< Bins for each force, then for the mesh. */
+    double *ledger;
 } tes_view;
 
-TES_INLINE void tes_energy_add(const tes_view *view, int force, int item, double energy)
+TES_INLINE void tes_book(const tes_view *view, int account, int item, double value)
 {
-    tes_atomic_add(&view->energy[force * TES_ENERGY_BINS + item % TES_ENERGY_BINS], energy);
+    tes_atomic_add(&view->ledger[account * TES_BINS + item % TES_BINS], value);
+}
+
+TES_GENERIC void tes_book_tensor(const tes_view *view, int account, int item,
+                                 const tes_real *tensor)
+{
+    TES_UNROLL
+    for (int k = 0; k < TES_TENSOR; k++) tes_book(view, account + k, item, tensor[k]);
+}
+
+/** What an atom's true position has beyond its stored one. */
+TES_INLINE tes_dvec tes_image_offset(const tes_view *view, int atom)
+{
+    const int32_t *image = view->atom[atom].image;
+    return tes_box_point(view->box, image[0], image[1], image[2]);
+}
+
+TES_INLINE tes_dvec tes_true_position(const tes_view *view, int atom)
+{
+    return tes_add(view->position[atom], tes_image_offset(view, atom));
 }
 
 TES_GENERIC tes_vec tes_force_on(const tes_view *view, int atom)

@@ -35,60 +35,92 @@ TES_PASS(enrol)
     while (!tes_atomic_claim(&args->entry[at], item + 1)) at = tes_directory_next(args, at);
 }
 
+/** A set's terms are sorted by kind as far as this, so that a warp's are alike. */
+enum { TES_TERM_BUCKETS = TES_TERM_TORSION + 1 };
+
 typedef struct {
     tes_directory directory;
     int owned;
-    bool rigid;     /**< Which terms to look at. */
+    tes_set set;
     bool split[3];  /**< Whether images along an axis arrive as ghosts. */
-    int32_t *terms; /**< By kind, then atom: receives the count, or gives the first term. */
+    int32_t *terms; /**< By bucket, then atom: receives the count, or gives the first record. */
     tes_term *term; /**< NULL to count. */
 } tes_claim_args;
 
-/** The copy of an atom whose image matches `self`'s along every split axis, or -1. */
-TES_INLINE int tes_find_partner(const tes_view *view, const tes_claim_args *args,
-                                const tes_atom *self, int32_t offset)
+/** An atom of a term, and the box edges that bring it to its place in that term. */
+typedef struct {
+    int atom;
+    int edges[3];
+} tes_partner;
+
+TES_INLINE tes_dvec tes_partner_position(const tes_view *view, const tes_partner *partner)
+{
+    const int *edges = partner->edges;
+    return tes_add(view->position[partner->atom],
+                   tes_box_point(view->box, edges[0], edges[1], edges[2]));
+}
+
+/** The copy of an atom that needs no edges along any split axis; its number is -1 if there is none.
+ *  `known` is its neighbour in the term, which it follows if `sense` is 1 and precedes if -1. */
+TES_INLINE tes_partner tes_find_partner(const tes_view *view, const tes_claim_args *args,
+                                        int64_t id, bool periodic, const tes_partner *known,
+                                        int sense)
 {
     const tes_directory *directory = &args->directory;
-    uint32_t at = tes_directory_home(directory, self->id + offset);
-    for (; directory->entry[at] != 0; at = tes_directory_next(directory, at)) {
-        const tes_atom *other = &view->atom[directory->entry[at] - 1];
-        bool matches = other->id == self->id + offset;
-        for (int axis = 0; axis < 3; axis++)
-            matches = matches && (!args->split[axis] || other->image[axis] == self->image[axis]);
-        if (matches) return directory->entry[at] - 1;
+    tes_partner found;
+    for (uint32_t at = tes_directory_home(directory, id);; at = tes_directory_next(directory, at)) {
+        found.atom = directory->entry[at] - 1;
+        if (found.atom < 0) return found;
+        const tes_atom *other = &view->atom[found.atom];
+        if (other->id != id) continue;
+        if (periodic) {
+            const tes_dvec apart =
+                tes_subtract(view->position[found.atom], tes_partner_position(view, known));
+            tes_box_nearest(view->box, tes_scale((double)sense, apart), found.edges);
+        }
+        bool matches = true;
+        for (int axis = 0; axis < 3; axis++) {
+            found.edges[axis] =
+                periodic
+                    ? sense * found.edges[axis]
+                    : other->image[axis] - view->atom[known->atom].image[axis] + known->edges[axis];
+            matches = matches && (!args->split[axis] || found.edges[axis] == 0);
+        }
+        if (matches) return found;
     }
-    return -1;
 }
 
 /** Enters a partner in place `a` of a term. False if it is further off than a term can hold. */
-TES_INLINE bool tes_term_enter(const tes_view *view, int self, int partner, int a, tes_term *term)
+TES_INLINE bool tes_term_enter(const tes_view *view, int self, const tes_partner *partner, int a,
+                               tes_term *term)
 {
-    int edges[3];
+    tes_term *record = term + a / TES_RECORD_ATOMS;
     bool fits = true;
     for (int axis = 0; axis < 3; axis++) {
-        edges[axis] = view->atom[partner].image[axis] - view->atom[self].image[axis];
-        term->edges[a][axis] = (int8_t)edges[axis];
-        fits = fits && term->edges[a][axis] == edges[axis];
+        record->edges[a % TES_RECORD_ATOMS][axis] = (int8_t)partner->edges[axis];
+        fits = fits && (int8_t)partner->edges[axis] == partner->edges[axis];
     }
-    term->slot[a] = view->slot[partner];
-    const tes_dvec apart = tes_add(tes_subtract(view->position[partner], view->position[self]),
-                                   tes_box_point(view->box, edges[0], edges[1], edges[2]));
+    record->slot[a % TES_RECORD_ATOMS] = view->slot[partner->atom];
+    const tes_dvec apart = tes_subtract(tes_partner_position(view, partner), view->position[self]);
     return fits && tes_dot(apart, apart) <= TES_LONGEST_TERM * TES_LONGEST_TERM;
 }
 
-/** Whether the atom claims this term of its pattern; if so, `term` is filled. */
+/** Whether the atom claims this term of its pattern; if so, the records at `term` are filled. */
 TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int self,
-                           const tes_membership *membership, int size, tes_term *term)
+                           const tes_membership *membership, const tes_term_type *type,
+                           tes_term *term)
 {
-    term->type = membership->type;
-    TES_UNROLL
-    for (int a = 0; a < TES_TERM_ATOMS; a++) {
-        const int partner =
-            a == membership->role || a >= size
-                ? self
-                : tes_find_partner(view, args, &view->atom[self], membership->offset[a]);
-        if (partner < 0 || (a < membership->role && partner < args->owned)) return false;
-        if (!tes_term_enter(view, self, partner, a, term)) return false;
+    const tes_partner own = {self, {0, 0, 0}};
+    const int role = membership->role, size = tes_term_size(type->kind);
+    tes_term_enter(view, self, &own, role, term);
+    for (int sense = -1; sense <= 1; sense += 2) {
+        tes_partner partner = own;
+        for (int a = role + sense; a >= 0 && a < size; a += sense) {
+            partner = tes_find_partner(view, args, view->atom[self].id + membership->offset[a],
+                                       type->periodic, &partner, sense);
+            if (partner.atom < 0 || (sense < 0 && partner.atom < args->owned)) return false;
+            if (!tes_term_enter(view, self, &partner, a, term)) return false;
+        }
     }
     return true;
 }
@@ -98,24 +130,26 @@ TES_PASS(claim)
 {
     const tes_pattern *pattern = tes_pattern_of(view, item);
     const bool alone = !args->split[0] && !args->split[1] && !args->split[2];
-    int claimed[TES_TERM_KINDS] = {0, 0, 0, 0};
+    int claimed[TES_TERM_BUCKETS] = {0, 0, 0, 0};
     for (int k = 0; k < pattern->memberships; k++) {
         const tes_membership *membership =
             &view->topology.membership[pattern->first_membership + k];
-        if (membership->rigid != args->rigid || (alone && membership->role != 0)) continue;
-        const int kind = view->topology.term_type[membership->type].kind;
-        tes_term term;
+        if (membership->set != (int)args->set || (alone && membership->role != 0)) continue;
+        const tes_term_type *type = &view->topology.term_type[membership->type];
+        const int bucket = tes_min(type->kind, TES_TERM_BUCKETS - 1);
+        const tes_term blank = {{0, 0, 0, 0}, membership->type, {{0, 0, 0}}};
+        tes_term term[2] = {blank, blank};
         /* A rank on its own has every term, so it can count them without looking for their atoms.
          */
-        if ((args->term || !alone) &&
-            !tes_claims(view, args, item, membership, tes_term_size(kind), &term))
+        if ((args->term || !alone) && !tes_claims(view, args, item, membership, type, term))
             continue;
         tally[0]++;
-        if (args->term) args->term[args->terms[kind * args->owned + item] + claimed[kind]] = term;
-        claimed[kind]++;
+        for (int r = 0; r * TES_RECORD_ATOMS < tes_term_size(type->kind); r++, claimed[bucket]++)
+            if (args->term)
+                args->term[args->terms[bucket * args->owned + item] + claimed[bucket]] = term[r];
     }
-    for (int kind = 0; kind < TES_TERM_KINDS && !args->term; kind++)
-        args->terms[kind * args->owned + item] = claimed[kind];
+    for (int bucket = 0; bucket < TES_TERM_BUCKETS && !args->term; bucket++)
+        args->terms[bucket * args->owned + item] = claimed[bucket];
 }
 
 #endif

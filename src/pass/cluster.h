@@ -41,6 +41,7 @@ typedef struct {
     tes_index index;
     const int32_t *sorted;
     int slot_offset; /**< A ghost's slot minus its atom number. */
+    bool all_lj;     /**< Further layers share the clusters, and may give any atom such a term. */
 } tes_probe_args;
 
 /** For each indexed atom, in cell order. */
@@ -52,7 +53,8 @@ TES_PASS(probe)
     args->index.probe[item] = tes_probe_make(
         tes_subtract(view->position[i], args->index.cells.corner), i + args->slot_offset);
     args->index.tag[item] =
-        (uint16_t)((atom->id & TES_TAG_ID) | (atom->root_depth != 0 ? TES_TAG_LJ : 0));
+        (uint16_t)((atom->id & TES_TAG_ID) |
+                   (args->all_lj || atom->nature.root_depth != 0 ? TES_TAG_LJ : 0));
 }
 
 typedef struct {
@@ -93,9 +95,9 @@ TES_GENERIC void tes_fill_slot(const tes_view *view, int slot, int atom)
     tes_lj lj = {0, 0};
     if (atom >= 0) {
         position = view->position[atom];
-        charge = (tes_real)view->atom[atom].charge;
-        lj.half_sigma = (tes_real)view->atom[atom].half_sigma;
-        lj.root_depth = (tes_real)view->atom[atom].root_depth;
+        charge = (tes_real)view->atom[atom].nature.charge;
+        lj.half_sigma = (tes_real)view->atom[atom].nature.half_sigma;
+        lj.root_depth = (tes_real)view->atom[atom].nature.root_depth;
         view->slot[atom] = slot;
     }
     ((tes_point *)view->point)[slot] = tes_point_make(position, charge);

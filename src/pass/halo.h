@@ -111,4 +111,20 @@ TES_PASS(halo_fold)
                   tes_force_value(((const tes_force_sum *)args->buffer)[item]));
 }
 
+typedef struct {
+    const tes_export *exported;
+    tes_dvec *field, *buffer;
+    bool packing;
+} tes_halo_vector_args;
+
+/** For each copy: packs its vector from a field by slot, or adds what came back. */
+TES_PASS(halo_vector)
+{
+    tes_dvec *own = &args->field[args->exported[item].slot];
+    if (args->packing)
+        args->buffer[item] = *own;
+    else
+        tes_atomic_add_vector(own, args->buffer[item]);
+}
+
 #endif

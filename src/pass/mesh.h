@@ -4,7 +4,7 @@
 
 #include "model/grid.h"
 #include "pass/pass.h"
-#include "physics/split.h"
+#include "physics/spectrum.h"
 
 /** Where share `part` of `count` things starts, when `parts` share them as evenly as can be. */
 TES_INLINE int tes_share_start(int count, int parts, int part)
@@ -18,59 +18,107 @@ TES_INLINE int tes_share_of(int count, int parts, int thing)
     return (int)((((int64_t)thing + 1) * parts - 1) / count);
 }
 
+/** This rank's modes, as [x][row][z / 2 + 1]. */
 typedef struct {
     int size[3];
+    int waves[3]; /**< As in tes_scheme. */
     int first_row, rows;
     const double *modulus[3]; /**< The window's squared transform along each axis. */
     tes_spectrum spectrum;
-    void *influence; /**< Reals: [x][row][z / 2 + 1]. */
+    void *influence; /**< Reals. */
+    const void *mode;
 } tes_influence_args;
 
-/** The split's spectrum at a grid frequency, or at its mirror image. */
-TES_INLINE double tes_mode_spectrum(const tes_view *view, const tes_influence_args *args,
-                                    const int index[3], bool mirrored)
-{
-    tes_dvec k = {0, 0, 0};
-    for (int axis = 0; axis < 3; axis++) {
-        const int n = args->size[axis], at = mirrored ? (n - index[axis]) % n : index[axis];
-        k = tes_add_scaled(k, 2 * TES_PI * (at < (n + 1) / 2 ? at : at - n), view->box->dual[axis]);
-    }
-    return tes_dot(k, k) > 0 ? tes_spectrum_at(&args->spectrum, tes_dot(k, k)) : 0;
-}
-
-/** For each mode of this rank. In a tilted box a Nyquist mode and its mirror image differ in
- *  length; their mean is what a complex transform, such as OpenMM's reference one, applies. */
-TES_PASS(influence)
+/** A mode's influence. Adds to `virial` how fast that falls under a strain. In a tilted box a
+ * Nyquist mode and its mirror image differ in length; their mean is what a complex transform, such
+ * as OpenMM's reference one, applies. */
+TES_INLINE double tes_mode_influence(const tes_view *view, const tes_influence_args *args, int item,
+                                     double *virial)
 {
     const int depth = args->size[2] / 2 + 1;
     const int index[3] = {item / depth / args->rows, args->first_row + item / depth % args->rows,
                           item % depth};
-    double value =
-        (tes_mode_spectrum(view, args, index, false) + tes_mode_spectrum(view, args, index, true)) /
-        (2 * tes_box_volume(view->box));
-    for (int axis = 0; axis < 3; axis++) value /= args->modulus[axis][index[axis]];
-    ((tes_real *)args->influence)[item] = (tes_real)value;
+    double scale = 2 * tes_box_volume(view->box), influence = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        if (args->waves[axis] &&
+            tes_min(index[axis], args->size[axis] - index[axis]) >= args->waves[axis])
+            return 0;
+        scale *= args->modulus[axis][index[axis]];
+    }
+    for (int mirrored = 0; mirrored < 2; mirrored++) {
+        tes_dvec k = {0, 0, 0};
+        for (int axis = 0; axis < 3; axis++) {
+            const int n = args->size[axis], at = mirrored ? (n - index[axis]) % n : index[axis];
+            k = tes_add_scaled(k, 2 * TES_PI * (at < (n + 1) / 2 ? at : at - n),
+                               view->box->dual[axis]);
+        }
+        double slope;
+        influence += tes_spectrum_at(&args->spectrum, tes_dot(k, k), &slope) / scale;
+        tes_add_outer(virial, tes_scale(2 * slope / scale, k), k);
+    }
+    for (int axis = 0; axis < 3; axis++) virial[axis] += influence;
+    return influence;
+}
+
+/** For each mode of this rank. */
+TES_PASS(influence)
+{
+    double unused[TES_TENSOR] = {0, 0, 0, 0, 0, 0};
+    ((tes_real *)args->influence)[item] = (tes_real)tes_mode_influence(view, args, item, unused);
+}
+
+/** What a mode's influence is multiplied by to give its energy. Most stand for two. */
+TES_GENERIC double tes_mode_power(const tes_real *modes, int size_z, int item)
+{
+    const tes_real *mode = modes + 2 * (int64_t)item;
+    const int z = item % (size_z / 2 + 1);
+    return (z == 0 || 2 * z == size_z ? 0.5 : 1) * (mode[0] * mode[0] + mode[1] * mode[1]);
+}
+
+typedef tes_influence_args tes_mode_virial_args;
+
+/** For each mode of this rank, before the solve. */
+TES_PASS(mode_virial)
+{
+    double virial[TES_TENSOR] = {0, 0, 0, 0, 0, 0};
+    if (tes_mode_influence(view, args, item, virial) == 0) return;
+    const double power = tes_mode_power((const tes_real *)args->mode, args->size[2], item);
+    for (int k = 0; k < TES_TENSOR; k++) virial[k] *= power;
+    tes_book_tensor(view, TES_VIRIAL, item, virial);
 }
 
 typedef struct {
     int size_z;
     const void *influence;
-    void *spectrum;
-    int force; /**< The index that the energy counts towards, or -1. */
+    void *mode;
+    int account; /**< For the energy, or -1. */
 } tes_solve_args;
 
 /** For each mode of this rank. */
 TES_PASS(solve)
 {
-    tes_real *mode = (tes_real *)args->spectrum + 2 * (int64_t)item;
     const tes_real influence = ((const tes_real *)args->influence)[item];
-    const tes_real re = mode[0], im = mode[1];
-    mode[0] = influence * re;
-    mode[1] = influence * im;
-    if (args->force < 0) return;
-    const int z = item % (args->size_z / 2 + 1);
-    const double weight = z == 0 || 2 * z == args->size_z ? 0.5 : 1; /* Others stand for two. */
-    tes_energy_add(view, args->force, item, weight * influence * (re * re + im * im));
+    if (args->account >= 0)
+        tes_book(view, args->account, item,
+                 influence * tes_mode_power((const tes_real *)args->mode, args->size_z, item));
+    tes_real *mode = (tes_real *)args->mode + 2 * (int64_t)item;
+    mode[0] *= influence;
+    mode[1] *= influence;
+}
+
+typedef struct {
+    tes_grid grid;
+    double self, background; /**< See tes_scheme_self_potential(). */
+} tes_potential_args;
+
+/** For each owned atom, in place of gathering, with TES_POTENTIALS. */
+TES_PASS(potential)
+{
+    tes_vec gradient;
+    const double potential = tes_interpolate(view, &args->grid, item, &gradient) +
+                             args->self * ((const tes_real *)view->charge)[item] + args->background;
+    tes_force_add((tes_force_sum *)view->force + view->slot[item],
+                  tes_vector((tes_real)potential, (tes_real)0, (tes_real)0));
 }
 
 /** The planes of one rank's brick that lie in this rank's slab. */

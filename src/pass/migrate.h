@@ -1,4 +1,4 @@
-/* Sending update groups to the rank whose brick holds their anchor. */
+/* Sending convoys to the rank whose brick holds their leader. */
 #ifndef TES_PASS_MIGRATE_H
 #define TES_PASS_MIGRATE_H
 
@@ -43,14 +43,14 @@ typedef struct {
     int32_t *value;
 } tes_route_args;
 
-/** For each owned atom. Anchors wrap their group into the box and address it. */
+/** For each owned atom. Leaders wrap their convoy into the box and address it. */
 TES_PASS(route)
 {
     const tes_pattern *pattern = tes_pattern_of(view, item);
-    if (pattern->member != 0) return;
+    if (pattern->seat != 0) return;
     int edges[3];
     const int owner = tes_owner(view->box, &args->walls, view->position[item], edges);
-    for (int i = item; i < item + view->topology.shape[pattern->shape].size; i++) {
+    for (int i = item; i < item + pattern->convoy_size; i++) {
         if (edges[0] || edges[1] || edges[2])
             tes_reimage(view->box, edges, &view->atom[i], &view->position[i]);
         args->key[i] = owner == args->rank ? 0 : (uint64_t)owner + 1;
@@ -83,6 +83,26 @@ TES_PASS(arrive)
     view->atom[args->first + item] = args->parcel[item].atom;
     view->position[args->first + item] = args->parcel[item].position;
     view->velocity[args->first + item] = args->parcel[item].velocity;
+}
+
+/** Further vectors for each owned atom, which follow it wherever it goes. */
+typedef struct {
+    tes_dvec *at; /**< By atom, then column. */
+    int width;
+} tes_baggage;
+
+typedef struct {
+    tes_baggage from;
+    const int32_t *source;
+    tes_dvec *to;
+} tes_carry_args;
+
+/** For each atom whose baggage is to be copied. */
+TES_PASS(carry)
+{
+    const int64_t width = args->from.width;
+    for (int k = 0; k < width; k++)
+        args->to[item * width + k] = args->from.at[args->source[item] * width + k];
 }
 
 #endif

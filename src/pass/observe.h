@@ -19,15 +19,18 @@ TES_INLINE int tes_watch_sums(int watched, int weighting)
 }
 
 typedef struct {
-    const tes_dvec *start; /**< The positions at the last repartition. */
+    const tes_dvec *start; /**< The positions at the last repartition... */
+    tes_box box;           /**< ...and the box. Moving with the box is no displacement. */
 } tes_watch_args;
 
 /** For each owned atom. */
 TES_PASS(watch)
 {
-    const tes_atom *atom = &view->atom[item];
-    const double weight[TES_WEIGHTINGS] = {atom->charge * atom->charge, tes_atom_attraction(atom)};
-    const tes_dvec vector[TES_WATCHED] = {tes_subtract(view->position[item], args->start[item]),
+    const tes_nature nature = view->atom[item].nature;
+    const tes_dvec start = tes_box_deform(&args->box, view->box, args->start[item]);
+    const double weight[TES_WEIGHTINGS] = {nature.charge * nature.charge,
+                                           tes_nature_attraction(nature)};
+    const tes_dvec vector[TES_WATCHED] = {tes_subtract(view->position[item], start),
                                           view->velocity[item]};
     TES_UNROLL
     for (int watched = 0; watched < TES_WATCHED; watched++) {
@@ -40,6 +43,29 @@ TES_PASS(watch)
         double *largest = &tally[TES_WATCH_SUMS + watched];
         *largest = isnan(square) ? (double)INFINITY : fmax(*largest, square);
     }
+}
+
+typedef struct {
+    double bias; /**< Beyond any coordinate, since no maximum can be below 0. */
+} tes_extent_args;
+
+enum { TES_EXTENT_HIGH = 0, TES_EXTENT_LOW = 3, TES_EXTENT_CONVOY = 6, TES_EXTENTS };
+
+/** For each owned atom. Tallies the biased coordinates and their negatives, and the distance from
+ *  the leader. */
+TES_PASS(extent)
+{
+    const tes_dvec x = tes_true_position(view, item);
+    TES_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        tally[TES_EXTENT_HIGH + axis] =
+            fmax(tally[TES_EXTENT_HIGH + axis], args->bias + tes_component(x, axis));
+        tally[TES_EXTENT_LOW + axis] =
+            fmax(tally[TES_EXTENT_LOW + axis], args->bias - tes_component(x, axis));
+    }
+    const tes_dvec arm =
+        tes_subtract(view->position[item], view->position[item - tes_pattern_of(view, item)->seat]);
+    tally[TES_EXTENT_CONVOY] = fmax(tally[TES_EXTENT_CONVOY], tes_length(arm));
 }
 
 typedef enum { TES_POSITIONS, TES_VELOCITIES, TES_FORCES } tes_field;
@@ -59,11 +85,9 @@ typedef struct {
 TES_PASS(sample)
 {
     const int i = args->first_atom + item;
-    const int32_t *image = view->atom[i].image;
+
     tes_sample sample = {view->atom[i].id, view->velocity[i]};
-    if (args->field == TES_POSITIONS)
-        sample.value =
-            tes_add(view->position[i], tes_box_point(view->box, image[0], image[1], image[2]));
+    if (args->field == TES_POSITIONS) sample.value = tes_true_position(view, i);
     if (args->field == TES_FORCES) sample.value = tes_widen(TES_AS_REAL(tes_force_on)(view, i));
     args->sample[item] = sample;
 }

@@ -1,5 +1,5 @@
-/* Putting the owned atoms in atom order: by tile, layout and anchor id. That order depends only on
- * positions and ids, and keeps a warp's update groups alike. */
+/* Putting the owned atoms in atom order: by their leader's tile, layout and id. That order depends
+ * only on positions and ids, and keeps a warp's update groups alike. */
 #ifndef TES_PASS_ORDER_H
 #define TES_PASS_ORDER_H
 
@@ -9,7 +9,6 @@
 enum { TES_LAYOUT_BITS = 3 };
 
 typedef struct {
-    int size[3];
     tes_tiling tiling;
     int id_bits;
     uint64_t *key;
@@ -26,19 +25,19 @@ TES_PASS(order_key)
         args->key[item] = (uint64_t)tiles << (TES_LAYOUT_BITS + args->id_bits);
         return;
     }
-    const tes_pattern *pattern = tes_pattern_of(view, item);
-    const int anchor = item - pattern->member;
+    const int leader = item - tes_pattern_of(view, item)->seat;
     uint64_t key = 0;
     for (int axis = 0; axis < 3; axis++) {
         tes_real offset;
         const int cell =
-            tes_grid_cell(view->box, args->size, axis, view->position[anchor], &offset);
+            tes_grid_cell(view->box, tiling->size, axis, view->position[leader], &offset);
         const int tile = (cell - tiling->first[axis]) / tiling->edge;
         key = key * (uint64_t)tiling->count[axis] +
               (uint64_t)tes_clamp(tile, 0, tiling->count[axis] - 1);
     }
-    key = key << TES_LAYOUT_BITS | (uint64_t)view->topology.shape[pattern->shape].layout;
-    args->key[item] = key << args->id_bits | (uint64_t)view->atom[anchor].id;
+    key = key << TES_LAYOUT_BITS |
+          (uint64_t)view->topology.shape[tes_pattern_of(view, leader)->shape].layout;
+    args->key[item] = key << args->id_bits | (uint64_t)view->atom[leader].id;
 }
 
 typedef struct {
@@ -71,7 +70,7 @@ TES_PASS(list_group)
     view->atom[item] = atom;
     view->position[item] = args->position[item];
     view->velocity[item] = args->velocity[item];
-    ((tes_real *)view->charge)[item] = (tes_real)atom.charge;
+    ((tes_real *)view->charge)[item] = (tes_real)atom.nature.charge;
     const tes_pattern *pattern = &view->topology.pattern[atom.pattern];
     if (pattern->member != 0) return;
     const tes_group group = {item, pattern->shape, atom.id};

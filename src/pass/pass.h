@@ -5,10 +5,10 @@
 #include "model/view.h"
 
 /** Opens the function of pass `name`, with the parameters `view`, `args`, `item` and `tally`. */
-#define TES_PASS(name)                                                                     \
-    TES_GENERIC void tes_##name##_item(TES_UNUSED const tes_view *view,                    \
-                                       const tes_##name##_args *args, TES_UNUSED int item, \
-                                       TES_UNUSED double *tally)
+#define TES_PASS(name)                                                           \
+    TES_GENERIC void tes_##name##_item(TES_UNUSED const tes_view *view,          \
+                                       TES_UNUSED const tes_##name##_args *args, \
+                                       TES_UNUSED int item, TES_UNUSED double *tally)
 
 /** Moves an atom by whole box edges, which its image count makes up for. */
 TES_INLINE void tes_reimage(const tes_box *box, const int edges[3], tes_atom *atom,

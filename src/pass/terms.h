@@ -1,16 +1,18 @@
-/* The forces of bonds, angles, torsions and exceptions. */
+/* The forces of bonded terms and exceptions. */
 #ifndef TES_PASS_TERMS_H
 #define TES_PASS_TERMS_H
 
 #include "pass/pass.h"
-#include "physics/bonded.h"
 #include "physics/pair.h"
 
+/** A CMAP term takes two records. */
+enum { TES_RECORD_ATOMS = 4 };
+
 typedef struct TES_ALIGNED(16) {
-    int32_t slot[TES_TERM_ATOMS];
+    int32_t slot[TES_RECORD_ATOMS];
     int32_t type;
-    /** Box edges to add to each atom to restore the true arrangement, which OpenMM never images. */
-    int8_t edges[TES_TERM_ATOMS][3];
+    /** Box edges to add to each atom to restore the term's arrangement. */
+    int8_t edges[TES_RECORD_ATOMS][3];
 } tes_term;
 
 TES_GENERIC tes_point tes_term_point(const tes_view *view, const tes_term *term, int a)
@@ -22,49 +24,137 @@ TES_GENERIC tes_point tes_term_point(const tes_view *view, const tes_term *term,
     return tes_point_shift(point, tes_point_make(shift, (tes_real)0));
 }
 
-typedef struct {
-    const tes_term *term;
-    tes_split split;
-    bool with_energy;
-} tes_term_args;
-
-/** For each term of this rank. */
-TES_PASS(term)
+/** A long periodic term can change its image between repartitions. */
+TES_GENERIC void tes_image_term(const tes_view *view, const tes_term_type *type, int count,
+                                tes_vec *x)
 {
-    const tes_term term = args->term[item];
-    const tes_term_type type = view->topology.term_type[term.type];
-    const int size = tes_term_size(type.kind);
-    const tes_real p0 = (tes_real)type.parameter[0], p1 = (tes_real)type.parameter[1];
-    const tes_real p2 = (tes_real)type.parameter[2];
-
-    tes_point point[TES_TERM_ATOMS];
-    tes_vec x[TES_TERM_ATOMS], f[TES_TERM_ATOMS];
+    if (!type->periodic) return;
     TES_UNROLL
-    for (int a = 0; a < TES_TERM_ATOMS; a++) {
-        point[a] = a < size ? TES_AS_REAL(tes_term_point)(view, &term, a) : point[0];
-        x[a] = tes_point_difference(point[a], point[0]);
-        f[a] = x[0];
+    for (int a = 1; a < count; a++) {
+        int edges[3];
+        x[a] = tes_add(x[a - 1], tes_box_nearest(view->box, tes_subtract(x[a], x[a - 1]), edges));
     }
+}
 
-    tes_real energy;
-    if (type.kind == TES_TERM_EXCEPTION) {
-        tes_real f_over_r;
-        energy = tes_exception(&args->split, tes_dot(x[1], x[1]), point[0].charge * point[1].charge,
-                               (tes_real)TES_COULOMB * p0, p1, 24 * p2, &f_over_r);
-        f[1] = tes_scale(f_over_r, x[1]);
+TES_GENERIC void tes_book_term(const tes_view *view, const tes_term_type *type, unsigned yields,
+                               int item, tes_real energy, int count, const tes_vec *x,
+                               const tes_vec *f)
+{
+    if (yields & TES_ENERGIES) tes_book(view, tes_account_of(type->force, false), item, energy);
+    if (!(yields & TES_VIRIALS)) return;
+    tes_real virial[TES_TENSOR] = {0, 0, 0, 0, 0, 0};
+    TES_UNROLL
+    for (int a = 1; a < count; a++) tes_add_outer(virial, f[a], x[a]);
+    tes_book_tensor(view, TES_VIRIAL, item, virial);
+}
+
+/** Takes four positions from the first atom's, any unused ones at 0, and stores four forces. */
+TES_GENERIC void tes_term_forces(const tes_view *view, const tes_pair_rule *rule,
+                                 const tes_term_type *type, unsigned yields, int item, tes_vec *x,
+                                 const tes_real charge[2], tes_real c6, tes_vec *f)
+{
+    const tes_real p0 = (tes_real)type->parameter[0], p1 = (tes_real)type->parameter[1];
+    const tes_real p2 = (tes_real)type->parameter[2];
+    tes_image_term(view, type, TES_RECORD_ATOMS, x);
+    TES_UNROLL
+    for (int a = 0; a < TES_RECORD_ATOMS; a++) f[a] = x[0];
+
+    tes_real energy = 0, slope;
+    if (yields & TES_POTENTIALS) {
+        if (type->kind != TES_TERM_EXCEPTION || !rule->has_mesh) return;
+        const tes_real smooth = tes_split_smooth(&rule->split, tes_dot(x[1], x[1]), &slope);
+        f[0].x = -smooth * charge[1];
+        f[1].x = -smooth * charge[0];
+    } else if (type->kind == TES_TERM_EXCEPTION) {
+        energy = tes_exception(rule, tes_dot(x[1], x[1]), charge[0] * charge[1], c6,
+                               (tes_real)TES_COULOMB * p0, p1, 24 * p2, &slope);
+        f[1] = tes_scale(slope, x[1]);
         f[0] = tes_negate(f[1]);
-    } else if (type.kind == TES_TERM_BOND) {
+    } else if (type->kind == TES_TERM_BOND) {
         energy = tes_bond(x, p0, p1, f);
-    } else if (type.kind == TES_TERM_ANGLE) {
+    } else if (type->kind == TES_TERM_ANGLE) {
         energy = tes_angle(x, p0, p1, f);
     } else {
-        energy = tes_torsion(x, p0, p1, p2, f);
+        const tes_real phi = tes_dihedral(x);
+        energy = type->kind == TES_TERM_TORSION ? tes_torsion(phi, p0, p1, p2, &slope)
+                                                : tes_ryckaert(phi, type->parameter, &slope);
+        tes_dihedral_forces(x, slope, f);
     }
+    tes_book_term(view, type, yields, item, energy, TES_RECORD_ATOMS, x, f);
+}
 
+typedef struct {
+    const tes_term *term;
+    tes_pair_rule rule;
+    unsigned yields;
+} tes_term_args;
+
+TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, unsigned yields,
+                              int item)
+{
+    const tes_term term = args->term[item];
+    const tes_term_type *type = &view->topology.term_type[term.type];
+    const int size = tes_term_size(type->kind);
+    tes_point point[TES_RECORD_ATOMS];
+    tes_vec x[TES_RECORD_ATOMS], f[TES_RECORD_ATOMS];
+    TES_UNROLL
+    for (int a = 0; a < TES_RECORD_ATOMS; a++) {
+        point[a] = a < size ? TES_AS_REAL(tes_term_point)(view, &term, a) : point[0];
+        x[a] = tes_point_difference(point[a], point[0]);
+    }
+    const tes_real charge[2] = {point[0].charge, point[1].charge};
+    tes_real c6 = 0;
+    if (args->rule.lj.form >= TES_LJ_MESHED && type->kind == TES_TERM_EXCEPTION) {
+        const tes_lj a = ((const tes_lj *)view->lj)[term.slot[0]],
+                     b = ((const tes_lj *)view->lj)[term.slot[1]];
+        c6 = tes_lj_c6(a.half_sigma, b.half_sigma, a.root_depth * b.root_depth);
+    }
+    tes_term_forces(view, &args->rule, type, yields, item, x, charge, c6, f);
+    TES_UNROLL
+    for (int a = 0; a < TES_RECORD_ATOMS; a++)
+        if (a < size) tes_force_add((tes_force_sum *)view->force + term.slot[a], f[a]);
+}
+
+/** For each term of a set: the forces alone. */
+TES_PASS(term)
+{
+    TES_AS_REAL(tes_add_term)(view, args, 0, item);
+}
+
+typedef tes_term_args tes_term_sums_args;
+
+/** The same, with the yields. */
+TES_PASS(term_sums)
+{
+    TES_AS_REAL(tes_add_term)(view, args, args->yields, item);
+}
+
+typedef struct {
+    const tes_term *term;
+    unsigned yields;
+} tes_map_args;
+
+/** For each CMAP term. */
+TES_PASS(map)
+{
+    const tes_term term[2] = {args->term[2 * item], args->term[2 * item + 1]};
+    const tes_term_type *type = &view->topology.term_type[term[0].type];
+    const tes_point origin = TES_AS_REAL(tes_term_point)(view, &term[0], 0);
+    tes_vec x[TES_TERM_ATOMS], f[TES_TERM_ATOMS];
     TES_UNROLL
     for (int a = 0; a < TES_TERM_ATOMS; a++)
-        if (a < size) tes_force_add((tes_force_sum *)view->force + term.slot[a], f[a]);
-    if (args->with_energy) tes_energy_add(view, type.force, item, energy);
+        x[a] = tes_point_difference(
+            TES_AS_REAL(tes_term_point)(view, &term[a / TES_RECORD_ATOMS], a % TES_RECORD_ATOMS),
+            origin);
+    tes_image_term(view, type, TES_TERM_ATOMS, x);
+    const tes_real energy =
+        tes_map(x, view->topology.map_node + (int)type->parameter[0], (int)type->parameter[1], f);
+    TES_UNROLL
+    for (int a = 0; a < TES_TERM_ATOMS; a++)
+        tes_force_add((tes_force_sum *)view->force +
+                          term[a / TES_RECORD_ATOMS].slot[a % TES_RECORD_ATOMS],
+                      f[a]);
+    tes_book_term(view, type, args->yields, item, energy, TES_TERM_ATOMS, x, f);
 }
 
 #endif

@@ -2,8 +2,7 @@
 #ifndef TES_PASS_UPDATE_H
 #define TES_PASS_UPDATE_H
 
-#include "model/advance.h"
-#include "pass/pass.h"
+#include "pass/bodies.h"
 
 typedef struct {
     int recentre_every;
@@ -19,6 +18,7 @@ TES_PASS(tick)
         tes_scale(due ? args->inv_total_mass : 0.0,
                   tes_vector(clock->momentum[0], clock->momentum[1], clock->momentum[2]));
     clock->momentum[0] = clock->momentum[1] = clock->momentum[2] = 0;
+    clock->kinetic = 0;
     clock->step++;
 }
 
@@ -51,7 +51,10 @@ TES_PASS(launch)
 }
 
 typedef struct {
-    double lag; /**< How far the velocities trail the positions: half a step for leapfrog. */
+    double lag;  /**< For how long the forces act first. */
+    bool drifts; /**< Whether to take away this step's drift too. */
+    const tes_dvec
+        *linked; /**< By slot: the velocities of atoms in networks after that, or NULL. */
 } tes_kinetic_args;
 
 /** For each group, with the forces in place: tallies the kinetic energy. */
@@ -68,8 +71,73 @@ TES_PASS(kinetic)
         tes_body_kick(w, args->lag, force, &body);
         tes_constrain_velocities(w, &body.linkage, body.velocity);
     }
-    for (int a = 0; a < w.size; a++)
-        tally[0] += body.shape->mass[a] * tes_dot(body.velocity[a], body.velocity[a]) / 2;
+    if (args->linked && body.shape->is_linked) body.velocity[0] = args->linked[view->slot[first]];
+    for (int a = 0; a < w.size; a++) {
+        const tes_dvec v =
+            args->drifts ? tes_subtract(body.velocity[a], view->clock->drift) : body.velocity[a];
+        tally[0] += body.shape->mass[a] * tes_dot(v, v) / 2;
+    }
+}
+
+typedef struct {
+    tes_bath bath;
+    bool is_chain;
+} tes_bath_args;
+
+/** Once a step, with the kinetic energy summed over the ranks. */
+TES_PASS(bath)
+{
+    tes_clock *clock = view->clock;
+    clock->scale = args->is_chain
+                       ? tes_chain_advance(&args->bath, &clock->chain, clock->kinetic)
+                       : TES_AS_REAL(tes_rescaling)(&args->bath, clock->step, clock->kinetic);
+}
+
+typedef struct {
+    tes_body_table clusters;
+    double chance, thermal_speed;
+    uint64_t seed;
+} tes_collide_args;
+
+/** For each group, before a step: Andersen's thermostat, which strikes all the atoms that
+ *  constraints join at once. Tallies the momentum that it adds. */
+TES_PASS(collide)
+{
+    const tes_group group = view->group[item];
+    const tes_shape *shape = &view->topology.shape[group.shape];
+    const int64_t step = view->clock->step;
+    const int64_t name =
+        shape->is_linked ? tes_body_of(&args->clusters, group.anchor_id) : group.anchor_id;
+    if (tes_random_uniform(args->seed, step, name, shape->is_linked, TES_RANDOM_COLLIDES) >=
+        args->chance)
+        return;
+    for (int a = 0; a < shape->size; a++) {
+        tes_dvec *velocity = &view->velocity[group.first_atom + a];
+        const tes_dvec drawn =
+            tes_scale(args->thermal_speed * shape->root_inv_mass[a],
+                      TES_AS_REAL(tes_random_normal)(args->seed, step, group.anchor_id, a,
+                                                     TES_RANDOM_COLLISION));
+        for (int axis = 0; axis < 3; axis++)
+            tally[axis] += shape->mass[a] * tes_component(tes_subtract(drawn, *velocity), axis);
+        *velocity = drawn;
+    }
+}
+
+typedef struct {
+    double speed; /**< For a unit mass. */
+    uint64_t seed;
+} tes_jostle_args;
+
+/** For each group: the random part of a Brownian step, as the velocities that it starts with. */
+TES_PASS(jostle)
+{
+    const tes_group group = view->group[item];
+    const tes_shape *shape = &view->topology.shape[group.shape];
+    for (int a = 0; a < shape->size; a++)
+        view->velocity[group.first_atom + a] =
+            tes_scale(args->speed * shape->root_inv_mass[a],
+                      TES_AS_REAL(tes_random_normal)(args->seed, view->clock->step, group.anchor_id,
+                                                     a, TES_RANDOM_THERMOSTAT));
 }
 
 #endif

@@ -41,17 +41,57 @@ TES_INLINE tes_dvec tes_box_untilt(tes_dvec edge, tes_dvec base, int axis)
     return edge;
 }
 
-/** The box of this lattice in OpenMM's reduced form. */
-TES_INLINE tes_box tes_box_make(tes_dvec a, tes_dvec b, tes_dvec c)
+/** The box with these edges, however tilted. */
+TES_INLINE tes_box tes_box_of(tes_dvec a, tes_dvec b, tes_dvec c)
 {
     tes_box box;
     box.edge[0] = a;
-    box.edge[1] = tes_box_untilt(b, a, 0);
-    box.edge[2] = tes_box_untilt(tes_box_untilt(c, box.edge[1], 1), a, 0);
+    box.edge[1] = b;
+    box.edge[2] = c;
     for (int axis = 0; axis < 3; axis++)
         box.dual[axis] = tes_scale(1 / tes_box_volume(&box),
                                    tes_cross(box.edge[(axis + 1) % 3], box.edge[(axis + 2) % 3]));
     return box;
+}
+
+/** The box of this lattice in OpenMM's reduced form. */
+TES_INLINE tes_box tes_box_make(tes_dvec a, tes_dvec b, tes_dvec c)
+{
+    b = tes_box_untilt(b, a, 0);
+    return tes_box_of(a, b, tes_box_untilt(tes_box_untilt(c, b, 1), a, 0));
+}
+
+TES_INLINE bool tes_box_is_rectangular(const tes_box *box)
+{
+    return box->edge[1].x == 0 && box->edge[2].x == 0 && box->edge[2].y == 0;
+}
+
+/** What a cutoff may be at most half of. */
+TES_INLINE double tes_box_width(const tes_box *box)
+{
+    return fmin(box->edge[0].x, fmin(box->edge[1].y, box->edge[2].z));
+}
+
+/** Where a point goes when the box `from` is deformed into `to`. */
+TES_INLINE tes_dvec tes_box_deform(const tes_box *from, const tes_box *to, tes_dvec position)
+{
+    return tes_box_point(to, tes_box_fraction(from, 0, position),
+                         tes_box_fraction(from, 1, position), tes_box_fraction(from, 2, position));
+}
+
+/** OpenMM's minimum image of a difference. Stores the edges that it has added. The bias keeps the
+ *  rounding of two ranks from parting at exactly half a box, which lattices do hit. */
+TES_GENERIC tes_vec tes_box_nearest(const tes_box *box, tes_vec d, int edges[3])
+{
+    TES_UNROLL
+    for (int axis = 2; axis >= 0; axis--) {
+        const tes_vec edge = TES_AS_REAL(tes_narrow)(box->edge[axis]);
+        const tes_real turns =
+            -floor(tes_component(d, axis) / tes_component(edge, axis) + (tes_real)(0.5 + 1e-9));
+        d = tes_add_scaled(d, turns, edge);
+        edges[axis] = (int)fmin(fmax(turns, (tes_real)-1e9), (tes_real)1e9);
+    }
+    return d;
 }
 
 #endif

@@ -4,7 +4,17 @@
 #define TES_PHYSICS_PAIR_H
 
 #include "base/vector.h"
+#include "physics/lennard_jones.h"
 #include "physics/split.h"
+
+/** How the pairs of one NonbondedForce interact. */
+typedef struct {
+    tes_split split;
+    tes_lj_rule lj;
+    bool has_mesh; /**< Whether a mesh sums the split's smooth part, even for exceptions. */
+    tes_constant short_at_cutoff;
+    tes_constant inv_shell; /**< The depth in r^2 over which pairs at the cutoff are counted. */
+} tes_pair_rule;
 
 /** Added to r^2, so that coincident atoms that do not interact give 0 and not 0 times infinity. */
 #define TES_PAIR_FLOOR 1e-12
@@ -14,55 +24,66 @@ TES_GENERIC tes_real tes_pair_distance_squared(tes_vec d)
     return d.z * d.z + (d.y * d.y + (d.x * d.x + (tes_real)TES_PAIR_FLOOR));
 }
 
-TES_GENERIC tes_real tes_lj_sixth_power(tes_real sigma, tes_real inv_r)
+/** The electrostatic force over r of an ordinary pair inside the cutoff. */
+TES_GENERIC tes_real tes_coulomb_force(const tes_split *split, int terms, tes_real r2,
+                                       tes_real inv_r, tes_real qq)
 {
-    const tes_real square = sigma * inv_r * (sigma * inv_r);
-    return square * square * square;
+    return qq * (inv_r * inv_r * inv_r - tes_split_smooth_force(split, terms, r2));
 }
 
-/** Lennard-Jones, as r^2 times the force over r. `depth` is 24 epsilon. */
-TES_GENERIC tes_real tes_lj_virial(tes_real sigma, tes_real depth, tes_real inv_r)
+/** The energy of which that force is the gradient, for `terms` above 0. */
+TES_GENERIC tes_real tes_coulomb_energy(const tes_split *split, int terms, tes_real r2,
+                                        tes_real inv_r, tes_real qq)
 {
-    const tes_real s6 = tes_lj_sixth_power(sigma, inv_r);
-    return depth * s6 * (2 * s6 - 1);
+    return qq * (inv_r -
+                 tes_polynomial(split->integral, terms + 1, tes_split_variable(split, terms, r2)));
 }
 
-TES_GENERIC tes_real tes_lj_energy(tes_real sigma, tes_real depth, tes_real inv_r)
-{
-    const tes_real s6 = tes_lj_sixth_power(sigma, inv_r);
-    return depth * (tes_real)(1.0 / 6) * s6 * (s6 - 1);
-}
-
-/** The force over r of an ordinary pair inside the cutoff. */
-TES_GENERIC tes_real tes_pair_force(const tes_split *split, int terms, bool with_lj, tes_real r2,
-                                    tes_real inv_r, tes_real qq, tes_real sigma, tes_real depth)
-{
-    const tes_real inv_r2 = inv_r * inv_r;
-    const tes_real coulomb = qq * (inv_r2 * inv_r - tes_split_smooth_force(split, terms, r2));
-    return with_lj ? coulomb + tes_lj_virial(sigma, depth, inv_r) * inv_r2 : coulomb;
-}
-
-/** Its energy, which is infinite for interacting atoms in one place. */
-TES_GENERIC tes_real tes_pair_energy(const tes_split *split, tes_real r2, tes_real inv_r,
-                                     tes_real qq, tes_real sigma, tes_real depth)
+/** The pair's whole energy without fits. It is infinite for interacting atoms in one place. */
+TES_GENERIC tes_real tes_pair_energy(const tes_pair_rule *rule, tes_real r2, tes_real inv_r,
+                                     tes_real qq, tes_real sigma, tes_real depth, tes_real c6)
 {
     if (r2 <= (tes_real)TES_PAIR_FLOOR && (qq != 0 || depth != 0)) return (tes_real)INFINITY;
-    return qq * tes_split_short(split, r2, inv_r) + tes_lj_energy(sigma, depth, inv_r);
+    const int form = rule->lj.form == TES_LJ_FITTED ? TES_LJ_MESHED : (int)rule->lj.form;
+    return qq * tes_split_short(&rule->split, r2, inv_r) +
+           (depth != 0 ? tes_lj_pair_energy(&rule->lj, form, r2, inv_r, sigma, depth, c6) : 0);
+}
+
+/** The energy's step at the cutoff, as a force over r on the pairs just inside. Their weights fall
+ *  from 4 to -2 with depth, which extrapolates their density linearly to the cutoff. */
+TES_GENERIC tes_real tes_pair_impulse(const tes_pair_rule *rule, tes_real r2, tes_real qq,
+                                      tes_real sigma, tes_real depth)
+{
+    const tes_real scale = TES_REAL_OF(rule->inv_shell);
+    const tes_real inside = (TES_REAL_OF(rule->split.cutoff_squared) - r2) * scale;
+    if (inside >= 1) return 0;
+    tes_real step = qq * TES_REAL_OF(rule->short_at_cutoff);
+    if (rule->lj.form == TES_LJ_PLAIN)
+        step += tes_lj_energy(sigma, depth, TES_REAL_OF(rule->lj.inv_cutoff));
+    return 2 * scale * (4 - 6 * inside) * step;
 }
 
 /**
- * An exception: takes back the pair's share of the mesh sum and adds its own interaction, with no
+ * An exception: takes back the pair's share of the mesh sums and adds its own interaction, with no
  * cutoff. Returns the energy.
  *
- * @param qq      The product of the atoms' charges.
+ * @param qq      The product of the atoms' charges; `c6` is the atoms' too.
  * @param own_qq  The exception's charge product.
  */
-TES_GENERIC tes_real tes_exception(const tes_split *split, tes_real r2, tes_real qq,
+TES_GENERIC tes_real tes_exception(const tes_pair_rule *rule, tes_real r2, tes_real qq, tes_real c6,
                                    tes_real own_qq, tes_real sigma, tes_real depth,
                                    tes_real *f_over_r)
 {
-    tes_real energy = -qq * tes_split_smooth(split, r2, f_over_r);
-    *f_over_r *= -qq;
+    tes_real energy = 0, slope;
+    *f_over_r = 0;
+    if (rule->has_mesh) {
+        energy = -qq * tes_split_smooth(&rule->split, r2, &slope);
+        *f_over_r = -qq * slope;
+    }
+    if (c6 != 0) {
+        energy += c6 * tes_lj_smooth(&rule->lj, r2, &slope);
+        *f_over_r += c6 * slope;
+    }
     if (own_qq != 0 || depth != 0) {
         const tes_real inv_r = TES_RSQRT(r2);
         energy += own_qq * inv_r + tes_lj_energy(sigma, depth, inv_r);

@@ -47,4 +47,18 @@ TES_GENERIC tes_real tes_polynomial_and_slope(const tes_constant *coefficient, i
     return sum;
 }
 
+/** From a force over r, in r^2 less any constant, to its energy, which is to have `value` at `x`.
+ */
+TES_INLINE void tes_integrate_force(const tes_constant *force, int terms, double x, double value,
+                                    tes_constant *energy)
+{
+    double power = x;
+    for (int k = 0; k < terms; k++) {
+        energy[k + 1] = tes_constant_make(-force[k].wide / (2 * (k + 1)));
+        value -= energy[k + 1].wide * power;
+        power *= x;
+    }
+    energy[0] = tes_constant_make(value);
+}
+
 #endif

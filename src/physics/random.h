@@ -6,7 +6,15 @@
 #include "base/units.h"
 #include "base/vector.h"
 
-typedef enum { TES_RANDOM_THERMOSTAT, TES_RANDOM_VELOCITY } tes_random_purpose;
+typedef enum {
+    TES_RANDOM_THERMOSTAT,
+    TES_RANDOM_VELOCITY,
+    TES_RANDOM_COLLIDES,
+    TES_RANDOM_COLLISION,
+    TES_RANDOM_RESCALING,
+    TES_RANDOM_BAROSTAT,
+    TES_RANDOM_JOLT
+} tes_random_purpose;
 
 /** Replaces the counter with its four random words. */
 TES_INLINE void tes_philox(uint64_t seed, uint32_t word[4])
@@ -42,15 +50,32 @@ TES_GENERIC tes_real tes_normal_pair(uint32_t radial, uint32_t angular, tes_real
     return radius * cosine;
 }
 
-/** Three independent standard normal numbers for an atom, which is named by the id of its update
- *  group's anchor and its place in that group. */
+/** An atom is named by the id of its update group's anchor and its place in that group. */
+TES_INLINE void tes_random_words(uint64_t seed, int64_t step, int64_t anchor, int member,
+                                 tes_random_purpose purpose, uint32_t word[4])
+{
+    word[0] = (uint32_t)anchor;
+    word[1] = (uint32_t)(anchor >> 32) | (uint32_t)member << 16 | (uint32_t)purpose << 24;
+    word[2] = (uint32_t)step;
+    word[3] = (uint32_t)(step >> 32);
+    tes_philox(seed, word);
+}
+
+/** A number between 0 and 1. */
+TES_INLINE double tes_random_uniform(uint64_t seed, int64_t step, int64_t anchor, int member,
+                                     tes_random_purpose purpose)
+{
+    uint32_t word[4];
+    tes_random_words(seed, step, anchor, member, purpose, word);
+    return ((double)word[0] + ((double)(word[1] >> 12) + 0.5) / 1048576.0) / 4294967296.0;
+}
+
+/** Three independent standard normal numbers. */
 TES_GENERIC tes_dvec tes_random_normal(uint64_t seed, int64_t step, int64_t anchor, int member,
                                        tes_random_purpose purpose)
 {
-    uint32_t word[4] = {(uint32_t)anchor,
-                        (uint32_t)(anchor >> 32) | (uint32_t)member << 16 | (uint32_t)purpose << 24,
-                        (uint32_t)step, (uint32_t)(step >> 32)};
-    tes_philox(seed, word);
+    uint32_t word[4];
+    tes_random_words(seed, step, anchor, member, purpose, word);
     tes_vec normal;
     tes_real spare;
     normal.x = tes_normal_pair(word[0], word[1], &normal.y);

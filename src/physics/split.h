@@ -1,7 +1,8 @@
 /* Ewald's split of 1/r into a smooth part, which the mesh sums, and a short-ranged rest.
  *
  * The smooth part is erf(alpha r) / r, or the potential of a prolate function that ends at the
- * cutoff (Liang et al., arXiv 2505.09727), which is held as polynomials. */
+ * cutoff (Liang et al., arXiv 2505.09727), which is held as polynomials. A reaction field is such a
+ * polynomial too, with no mesh to sum it. */
 #ifndef TES_PHYSICS_SPLIT_H
 #define TES_PHYSICS_SPLIT_H
 
@@ -20,18 +21,13 @@ typedef struct {
      *  `terms` is 0 where no polynomial will do. */
     tes_constant force[TES_SPLIT_TERMS];
     int terms;
-
+    /** Its integral in the same variable, one term longer, which meets the smooth part at the
+     * cutoff. */
+    tes_constant integral[TES_SPLIT_TERMS + 1];
     int smooth_terms; /**< 0 for the Gaussian split. */
     tes_constant smooth[TES_SPLIT_TERMS];
     tes_constant alpha;
 } tes_split;
-
-/** The smooth part in reciprocal space. */
-typedef struct {
-    double alpha;                  /**< 0 for the prolate split, which has the rest. */
-    double band;                   /**< The wave number past which it is 0. */
-    double shape[TES_SPLIT_TERMS]; /**< Its ratio to Coulomb's, in (k / band)^2 - 1/2. */
-} tes_spectrum;
 
 TES_GENERIC tes_real tes_gaussian_smooth(tes_real alpha, tes_real r2, tes_real *f_over_r)
 {
@@ -75,29 +71,19 @@ TES_GENERIC tes_real tes_split_short(const tes_split *split, tes_real r2, tes_re
            tes_polynomial(split->smooth, split->smooth_terms, r2 - TES_REAL_OF(split->centre));
 }
 
+TES_GENERIC tes_real tes_split_variable(const tes_split *split, int terms, tes_real r2)
+{
+    return terms > TES_UNCENTRED_TERMS ? r2 - TES_REAL_OF(split->centre) : r2;
+}
+
 /** The smooth part's force over r inside the cutoff. `terms` is split->terms, or, to let a kernel
  *  unroll, a constant above it on the same side of TES_UNCENTRED_TERMS. */
 TES_GENERIC tes_real tes_split_smooth_force(const tes_split *split, int terms, tes_real r2)
 {
-    if (terms > 0)
-        return tes_polynomial(split->force, terms,
-                              terms > TES_UNCENTRED_TERMS ? r2 - TES_REAL_OF(split->centre) : r2);
+    if (terms > 0) return tes_polynomial(split->force, terms, tes_split_variable(split, terms, r2));
     tes_real f_over_r;
     tes_split_smooth(split, r2, &f_over_r);
     return f_over_r;
-}
-
-/** The Fourier transform of the smooth part at wave number k > 0. */
-TES_INLINE double tes_spectrum_at(const tes_spectrum *spectrum, double k2)
-{
-    if (spectrum->alpha > 0)
-        return 4 * TES_PI * exp(-k2 / (4 * spectrum->alpha * spectrum->alpha)) / k2;
-    const double x = k2 / (spectrum->band * spectrum->band) - 0.5;
-    if (x > 0.5) return 0;
-    double shape = 0;
-    for (int power = TES_SPLIT_TERMS - 1; power >= 0; power--)
-        shape = shape * x + spectrum->shape[power];
-    return 4 * TES_PI * shape / k2;
 }
 
 #endif

@@ -1,9 +1,12 @@
 """Runs the program as users do. TESSERA names it; the default is build/tessera."""
 
+import gzip
+import json
 import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import openmm
 import pytest
 from openmm import app, unit
@@ -46,6 +49,25 @@ def save(folder, **objects):
     for name, value in objects.items():
         (folder / f"{name}.xml").write_text(openmm.XmlSerializer.serialize(value))
     return [folder / f"{name}.xml" for name in objects]
+
+
+def load(path):
+    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
+        return openmm.XmlSerializer.deserialize(file.read())
+
+
+def plain(quantity):
+    return quantity.value_in_unit_system(unit.md_unit_system)
+
+
+def energy(folder, *words, **keywords):
+    """The JSON and the forces."""
+    call("energy", *words, "--json", folder / "e.json", "--forces", folder / "f", **keywords)
+    return json.loads((folder / "e.json").read_text()), np.loadtxt(folder / "f", ndmin=2)
+
+
+def table_of(folder):
+    return np.genfromtxt(folder / "energy.csv", delimiter=",", names=True)
 
 
 def reference_context(system, integrator=None):

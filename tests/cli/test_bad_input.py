@@ -6,6 +6,7 @@ import re
 import openmm
 import pytest
 from conftest import call, error_of, save
+from menagerie import Menagerie, add_layer
 
 SYSTEM, STATE, INTEGRATOR = range(3)
 
@@ -17,6 +18,33 @@ def replace(pattern, text):
         path.write_text(changed)
 
     return edit
+
+
+def offset(target, name="a"):
+    parameters = f'<GlobalParameters><Parameter name="{name}" default="1"/></GlobalParameters>'
+    offsets = f'<ParticleOffsets><Offset {target} q="1" sig="0" eps="0"/></ParticleOffsets>'
+    return replace("<GlobalParameters/>", parameters + offsets)
+
+
+def torsion_map(energies, number=0):
+    atoms = " ".join(f'{side}{k + 1}="{k}"' for side in "ab" for k in range(4))
+    values = '<Energy e="1"/>' * energies
+    return replace(
+        "<Forces>",
+        f'<Forces><Force type="CMAPTorsionForce" version="2"><Maps><Map size="2">{values}</Map>'
+        f'</Maps><Torsions><Torsion {atoms} map="{number}"/></Torsions></Force>',
+    )
+
+
+def site(mass, parents):
+    element = f'<TwoParticleAverageSite {parents} w1=".5" w2=".5"/>'
+    return replace("<Particle mass[^/]*/>", f'<Particle mass="{mass}">{element}</Particle>')
+
+
+BAROSTAT = (
+    '<Force type="MonteCarloBarostat" version="1" pressure="1" temperature="9" frequency="9"/>'
+)
+LAYER = '<Force type="NonbondedForce" version="4" method="2" cutoff=".5" ewaldTolerance=".1"/>'
 
 
 def cut(path):
@@ -76,18 +104,39 @@ OTHERS = {
     "exception twice": (SYSTEM, replace("<Exception .*", r"\g<0>\g<0>"), "a second exception"),
     "constraint twice": (SYSTEM, replace("<Constraint .*", r"\g<0>\g<0>"), "is given twice"),
     "broken water": (SYSTEM, replace('<Constraint d="[^"]*"', '<Constraint d=".02"'), "be whole"),
-    "method": (SYSTEM, replace('method="4"', 'method="5"'), "method LJPME is not supported"),
-    "switch": (SYSTEM, replace('Function="0"', 'Function="1"'), "useSwitchingFunction"),
-    "periodic bonds": (SYSTEM, replace('usesPeriodic="0"', 'usesPeriodic="1"'), "usesPeriodic"),
-    "frozen": (SYSTEM, replace('mass="[^"]*"', 'mass="0"'), "frozen particles are not supported"),
-    "huge mesh": (SYSTEM, replace('Tolerance="[^"]*"', 'Tolerance="1e-18"'), "mesh of .* past the"),
-    "site": (
+    "method": (SYSTEM, replace('method="4"', 'method="6"'), "from 0 to 5"),
+    "switch": (SYSTEM, replace('Function="0"', 'Function="1"'), "switchingDistance is -1"),
+    "frozen": (
         SYSTEM,
-        replace("(<Particle mass[^/]*)/>", r"\1><OutOfPlaneSite/></Particle>"),
-        r"virtual sites \(OutOfPlaneSite\)",
+        replace(r'(mass="[^"]*"/>\s*<Particle mass=")[^"]*("/>\s*</Part)', r"\g<1>0\2"),
+        "one with mass to one without",
     ),
-    "integrator": (INTEGRATOR, replace("LangevinMiddle", "Brownian"), "BrownianIntegrator is not"),
-    "groups": (INTEGRATOR, replace('Groups="-1"', 'Groups="2"'), "integrationForceGroups"),
+    "offset": (
+        SYSTEM,
+        offset('parameter="b" particle="0"'),
+        '"b" is not among the <GlobalParameters>',
+    ),
+    "offset's particle": (
+        SYSTEM,
+        offset('parameter="a" particle="99999"'),
+        "no particle 99999 for",
+    ),
+    "parameter's name": (SYSTEM, offset("", name="a=&quot;1&quot; b"), "cannot store a parameter"),
+    "short map": (SYSTEM, torsion_map(3), "lacks 1 of its energies"),
+    "long map": (SYSTEM, torsion_map(5), "has only 4 energies"),
+    "no map": (SYSTEM, torsion_map(4, number=1), "there is no map 1"),
+    "two barostats": (SYSTEM, replace("<Forces>", f"<Forces>{2 * BAROSTAT}"), "a second barostat"),
+    "layers": (SYSTEM, replace("<Forces>", f"<Forces>{8 * LAYER}"), "at most 8 NonbondedForces"),
+    "attributes": (
+        STATE,
+        replace("<Positions", "<Positions" + "".join(f' a{k}="0"' for k in range(1025))),
+        "over 1024 attributes",
+    ),
+    "huge mesh": (SYSTEM, replace('Tolerance="[^"]*"', 'Tolerance="1e-18"'), "mesh of .* past the"),
+    "site of itself": (SYSTEM, site(0, 'p1="0" p2="1"'), "site 0 depends on itself"),
+    "site with mass": (SYSTEM, site(1, 'p1="2" p2="1"'), "site 0 has a mass"),
+    "site's parent": (SYSTEM, site(0, 'p1="99999" p2="1"'), "no particle 99999"),
+    "integrator": (INTEGRATOR, replace("LangevinMiddle", "DPD"), "DPDIntegrator is not"),
 }
 
 
@@ -122,6 +171,18 @@ def test_alone(water, name):
         (["--steps", "5", "--time", "1ps"], "not both"),
         (["--replicate", "2x2"], "AxBxC"),
         (["--replicate", "9999x9999x9999"], "which is the limit"),
+        (["--set", "lambda"], "write it as --set name=value"),
+        (["--groups", "0,32"], "write it as --groups 0,2"),
+        (["--pressure", "1Pa"], "write it as --pressure 1bar"),
+        (["--barostat", "rescale"], "needs --pressure"),
+        (["--pressure", "1", "--barostat", "off"], "does not go with"),
+        (["--pressure", "1", "--barostat-time", "1ps"], "needs --barostat rescale"),
+        (
+            ["--pressure", "1", "--barostat", "rescale", "--barostat-time", "9fs"],
+            "at least 0.125 ps",
+        ),
+        (["--pressure", "1", "--temperature", "0"], "a temperature above 0"),
+        (["--integrator", "brownian", "--friction", "0/ps"], "a friction above 0"),
         (["--rank-grid", "2x1x1"], "does not fit the 1 ranks"),
         (["--slabs", "2"], "more than the 1 ranks"),
         (["--slabs", "1", "--mesh-strategy", "replicated"], "does not go with"),
@@ -155,20 +216,41 @@ def test_missing_and_repeated_objects(water):
     assert "OpenMM Integrator" in error_of(call("run", *water[:2], status=2))
 
 
-def test_barostat_has_no_energy_but_stops_a_run(water, water_objects, tmp_path):
-    system = openmm.XmlSerializer.clone(water_objects["system"])
-    system.addForce(openmm.MonteCarloBarostat(1, 300))
-    save(tmp_path, system=system)
-    assert "MonteCarloBarostat" in call("energy", *water).stdout
-    assert "MonteCarloBarostat is not supported" in error_of(call("run", *water, status=2))
+@pytest.mark.parametrize(
+    ("method", "edit", "words", "message"),
+    [
+        ("Ewald", None, [], "Ewald needs a box that is and stays rectangular"),
+        ("NoCutoff", None, ["--replicate", "2x1x1"], "cannot tile a NonbondedForce"),
+        ("NoCutoff", None, ["--pressure", "1"], "a barostat needs a periodic box"),
+        ("NoCutoff", Menagerie.wrap_atoms, [], "usesPeriodic needs a periodic box"),
+        ("NoCutoff", lambda zoo: add_layer(zoo, 4, 0.5), [], "beside one that is not periodic"),
+        ("CutoffPeriodic", None, ["--mesh", "esp"], "--mesh esp needs"),
+        ("PME", Menagerie.wrap_atoms, ["--replicate", "2x1x1"], "cannot tile this periodic term"),
+        ("PME", lambda zoo: zoo.add_far_sites(True), ["--replicate", "2x1x1"], "a SymmetrySite"),
+        ("PME", lambda zoo: zoo.system.addConstraint(0, 2, 0.3), [], "constraints of a network"),
+    ],
+)
+def test_what_cannot_go_together(tmp_path, method, edit, words, message):
+    zoo = Menagerie("chain" if edit is Menagerie.wrap_atoms else "all_bonds_chain")
+    if edit:
+        edit(zoo)
+    state = zoo.context().getState(positions=True)
+    zoo.nonbonded.setNonbondedMethod(getattr(openmm.NonbondedForce, method))
+    files = save(tmp_path, system=zoo.system, state=state)
+    words = [*words, "--integrator", "verlet", "--dt", "1fs", "--temperature", 300]
+    assert message in error_of(call("bench", *files, *words, ranks=2, status=2))
 
 
-def test_constraint_networks_are_refused(water, water_objects, tmp_path):
-    system = openmm.XmlSerializer.clone(water_objects["system"])
-    x = water_objects["state"].getPositions(asNumpy=True)._value
-    system.addConstraint(3, 6, float(((x[3] - x[6]) ** 2).sum() ** 0.5))
-    save(tmp_path, system=system)
-    assert "AllBonds" in error_of(call("energy", *water, status=2))
+def test_a_collinear_triangle_and_thermostats_of_parts(tmp_path):
+    zoo = Menagerie("ion")
+    integrator = openmm.NoseHooverIntegrator(0.001)
+    integrator.addSubsystemThermostat([0, 1], [], 300, 1, 300, 1)
+    files = zoo.save(tmp_path, integrator=integrator)
+    assert "for parts of a System" in error_of(call("energy", *files, status=2))
+    for a, b, length in (0, 1, 0.5), (1, 2, 0.5), (0, 2, 1):
+        zoo.system.addConstraint(a, b, length)
+    save(tmp_path, system=zoo.system)
+    assert "enclose no area" in error_of(call("energy", *files[:2], status=2))
 
 
 def test_nothing_is_overwritten(water, tmp_path):
@@ -177,6 +259,7 @@ def test_nothing_is_overwritten(water, tmp_path):
     before = (tmp_path / "a/b/final.xml").read_bytes(), water[STATE].read_bytes()
     assert "an earlier run" in error_of(call(*run, ranks=2, status=2))
     assert "is an input file" in error_of(call("energy", *water, "--json", water[STATE], status=2))
+    assert "is an input" in error_of(call("minimize", *water, "--out", water[STATE], status=2))
     assert before == ((tmp_path / "a/b/final.xml").read_bytes(), water[STATE].read_bytes())
 
 

@@ -1,24 +1,13 @@
 """Against OpenMM's Reference platform, and other programs that read the output."""
 
 import csv
-import gzip
-import json
 
 import mdtraj
 import numpy as np
 import openmm
 import pytest
-from conftest import ROOT, VILLIN, call, reference_context, save
-from openmm import app, unit
-
-
-def load(path):
-    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
-        return openmm.XmlSerializer.deserialize(file.read())
-
-
-def plain(quantity):
-    return quantity.value_in_unit_system(unit.md_unit_system)
+from conftest import ROOT, VILLIN, call, energy, load, plain, reference_context, save
+from openmm import app
 
 
 def pin_mesh(system, size):
@@ -26,11 +15,6 @@ def pin_mesh(system, size):
     nonbonded = next(f for f in system.getForces() if isinstance(f, openmm.NonbondedForce))
     nonbonded.setPMEParameters(3, size, size + 1, size + 2)
     return system
-
-
-def energy(tmp_path, *words, **keywords):
-    call("energy", *words, "--json", tmp_path / "e.json", "--forces", tmp_path / "f", **keywords)
-    return json.loads((tmp_path / "e.json").read_text()), np.loadtxt(tmp_path / "f")
 
 
 def test_villin_energies_and_forces(tmp_path, device):
@@ -129,7 +113,8 @@ def test_boxes_at_the_limit_of_reduced_form_go_back_to_openmm(tmp_path, angles, 
     context = reference_context(ions(2))
     context.setPositions([(0, 0, 0), (0.4, 0.1, 0)])
     files = save(tmp_path, system=ions(2), state=context.getState(getPositions=True))
-    options = ["--integrator", "verlet", "--dt", "2fs", "--temperature", "300", "--steps", 3]
+    options = ["--integrator", "verlet", "--dt", "2fs", "--temperature", "300", "--steps", 30]
+    options += ["--pressure", "1bar", "--barostat", "rescale"]
     call("run", *files, *options, "--replicate", copies, "--out", tmp_path / "out", ranks=2)
 
     final = load(tmp_path / "out/final.xml")

@@ -26,7 +26,7 @@ void each_pair(const tes_input *input, pair_visitor *visit, void *context)
 {
     const tes_dvec *edge = input->state.box.edge, *x = input->state.positions.at;
     const int64_t n = input->state.positions.count;
-    const double cutoff = input->system.nonbonded.cutoff;
+    const double cutoff = input->system.nonbonded[0].cutoff;
     bool *excepted = exception_matrix(&input->system);
     for (int i = 0; i < n; i++)
         for (int j = 0; j < i; j++) {
@@ -48,7 +48,7 @@ void each_pair(const tes_input *input, pair_visitor *visit, void *context)
 /* Adds qq (bare - erf(alpha r)) / r and Lennard-Jones. */
 static void add_pair(sum *s, int i, int j, tes_dvec d, double bare_qq, double sigma, double epsilon)
 {
-    const tes_input_nonbonded *atom = s->input->system.charges.at;
+    const tes_input_nonbonded *atom = s->input->system.charges[0].at;
     const double r = tes_length(d), qq = atom[i].charge * atom[j].charge, x = s->alpha * r;
     const double coulomb = COULOMB * (bare_qq - qq * erf(x)) / r;
     const double slope = -coulomb / r - COULOMB * qq * M_2_SQRTPI * s->alpha * exp(-x * x) / r +
@@ -61,8 +61,8 @@ static void add_pair(sum *s, int i, int j, tes_dvec d, double bare_qq, double si
 static void add_ordinary_pair(void *context, int i, int j, tes_dvec d)
 {
     sum *s = context;
-    const tes_input_nonbonded a = s->input->system.charges.at[i],
-                              b = s->input->system.charges.at[j];
+    const tes_input_nonbonded a = s->input->system.charges[0].at[i],
+                              b = s->input->system.charges[0].at[j];
     add_pair(s, i, j, d, a.charge * b.charge, (a.sigma + b.sigma) / 2, sqrt(a.epsilon * b.epsilon));
 }
 
@@ -75,7 +75,7 @@ static double volume_of(const tes_input *input)
 /* Adds the waves k and -k. */
 static void add_wave(sum *s, tes_dvec k, double complex *phase)
 {
-    const tes_input_nonbonded *atom = s->input->system.charges.at;
+    const tes_input_nonbonded *atom = s->input->system.charges[0].at;
     const double k2 = tes_dot(k, k);
     const double weight =
         4 * M_PI * COULOMB / volume_of(s->input) * exp(-k2 / (4 * s->alpha * s->alpha)) / k2;
@@ -113,7 +113,7 @@ static void add_reciprocal(sum *s)
 
     double net = 0;
     for (int i = 0; i < s->result.atoms; i++) {
-        const double charge = s->input->system.charges.at[i].charge;
+        const double charge = s->input->system.charges[0].at[i].charge;
         s->result.energy -= COULOMB * s->alpha / sqrt(M_PI) * charge * charge;
         net += charge;
     }
@@ -122,10 +122,11 @@ static void add_reciprocal(sum *s)
 
 static double dispersion(const tes_input *input)
 {
-    const tes_input_nonbonded *atom = input->system.charges.at;
-    const double n = (double)input->system.charges.count, cutoff = input->system.nonbonded.cutoff;
+    const tes_input_nonbonded *atom = input->system.charges[0].at;
+    const double n = (double)input->system.charges[0].count,
+                 cutoff = input->system.nonbonded[0].cutoff;
     double mean = 0;
-    for (int i = 0; i < input->system.charges.count; i++)
+    for (int i = 0; i < input->system.charges[0].count; i++)
         for (int j = 0; j <= i; j++) {
             const double s6 = pow((atom[i].sigma + atom[j].sigma) / 2, 6);
             mean += sqrt(atom[i].epsilon * atom[j].epsilon) *
@@ -182,7 +183,7 @@ evaluation oracle(const tes_input *input, double alpha)
     s.result.force = tes_allocate((size_t)s.result.atoms, sizeof *s.result.force);
     each_pair(input, add_ordinary_pair, &s);
     add_reciprocal(&s);
-    if (input->system.nonbonded.dispersion_correction) s.result.energy += dispersion(input);
+    if (input->system.nonbonded[0].dispersion_correction) s.result.energy += dispersion(input);
     for (int64_t k = 0; k < input->system.terms.count; k++) {
         const tes_input_term *term = &input->system.terms.at[k];
         const int i = term->atom[0], j = term->atom[1];

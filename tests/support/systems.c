@@ -1,7 +1,6 @@
 #include "tests/support/systems.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 generator seeded(int seed)
 {
@@ -49,16 +48,20 @@ tes_input empty_system(tes_box box, double cutoff)
     input.system.path = input.state.path = "test";
     input.system.box = input.state.box = box;
     input.state.positions_line = 1;
-    input.system.nonbonded =
-        (tes_nonbonded){.force = NONBONDED, .cutoff = cutoff, .tolerance = 5e-4};
-    for (int k = 0; k < FORCES; k++) TES_APPEND(input.system.forces, (tes_force){.groups = 1});
+    input.system.layers = 1;
+    input.system.nonbonded[0] = (tes_nonbonded){.force = NONBONDED,
+                                                .method = TES_PME,
+                                                .dielectric = 78,
+                                                .cutoff = cutoff,
+                                                .tolerance = 5e-4};
+    for (int k = 0; k < FORCES; k++) TES_APPEND(input.system.forces, (tes_force){0});
     return input;
 }
 
 int add_atom(tes_input *input, tes_dvec position, double mass, tes_input_nonbonded nonbonded)
 {
     TES_APPEND(input->system.particles, (tes_input_particle){.mass = mass});
-    TES_APPEND(input->system.charges, nonbonded);
+    TES_APPEND(input->system.charges[0], nonbonded);
     TES_APPEND(input->state.positions, position);
     return (int)input->state.positions.count - 1;
 }
@@ -66,8 +69,9 @@ int add_atom(tes_input *input, tes_dvec position, double mass, tes_input_nonbond
 void add_term(tes_input *input, tes_term_kind kind, const int *atoms, double p0, double p1,
               double p2)
 {
-    static const int FORCE_OF[TES_TERM_KINDS] = {NONBONDED, BONDS, ANGLES, TORSIONS};
-    tes_input_term term = {.type = {(int32_t)kind, FORCE_OF[kind], {p0, p1, p2}}};
+    static const int FORCE_OF[] = {NONBONDED, BONDS, ANGLES, TORSIONS};
+    tes_input_term term = {
+        .type = {.kind = (int32_t)kind, .force = FORCE_OF[kind], .parameter = {p0, p1, p2}}};
     for (int a = 0; a < tes_term_size((int)kind); a++) term.atom[a] = atoms[a];
     TES_APPEND(input->system.terms, term);
 }
@@ -77,7 +81,7 @@ static double distance(const tes_input *input, int a, int b)
     return tes_length(tes_subtract(input->state.positions.at[a], input->state.positions.at[b]));
 }
 
-static void constrain(tes_input *input, int a, int b, double length)
+void constrain(tes_input *input, int a, int b, double length)
 {
     const tes_input_constraint constraint = {.atom = {a, b}, .length = length};
     TES_APPEND(input->system.constraints, constraint);
@@ -157,6 +161,34 @@ static void add_chain(tes_input *input, tes_dvec at, generator *random)
     add_term(input, TES_TERM_EXCEPTION, (int[]){atom[0], atom[3]}, -0.02, 0.2, 0.15);
 }
 
+void add_site(tes_input *input, int a, int b, double charge)
+{
+    tes_system *system = &input->system;
+    const tes_dvec *x = input->state.positions.at;
+    const int site = add_atom(input, tes_scale(0.5, tes_add(x[a], x[b])), 0,
+                              (tes_input_nonbonded){charge, 1, 0});
+    TES_APPEND(system->sites, ((tes_site_record){TES_SITE_PARENT, a, 0, {0.5, 0, 0}}));
+    TES_APPEND(system->sites, ((tes_site_record){TES_SITE_PARENT, b, 0, {0.5, 0, 0}}));
+    system->particles.at[site].site = system->sites.count;
+    TES_APPEND(system->sites, ((tes_site_record){TES_SITE_AVERAGE, site, 2, {0, 0, 0}}));
+}
+
+void constrain_all_bonds(tes_input *input)
+{
+    for (int64_t k = 0; k < input->system.terms.count; k++) {
+        const int32_t *atom = input->system.terms.at[k].atom;
+        if (input->system.terms.at[k].type.kind == TES_TERM_BOND)
+            constrain(input, atom[0], atom[1], distance(input, atom[0], atom[1]));
+    }
+}
+
+void set_velocities(tes_input *input, tes_dvec velocity)
+{
+    input->state.velocities_line = 1;
+    while (input->state.velocities.count < input->state.positions.count)
+        TES_APPEND(input->state.velocities, velocity);
+}
+
 static void add_any(tes_input *input, tes_dvec at, generator *random)
 {
     const int kind = (int)uniform(random, 0, 12);
@@ -191,7 +223,7 @@ tes_input mixture(tes_box box, double cutoff, double occupancy, int seed)
 {
     generator random = seeded(seed);
     tes_input input = empty_system(box, cutoff);
-    input.system.nonbonded.dispersion_correction = true;
+    input.system.nonbonded[0].dispersion_correction = true;
     const tes_vectors sites = lattice(&box, 0.42, &random);
     for (int64_t k = 0; k < sites.count; k++)
         if (uniform(&random, 0, 1) < occupancy || k == 0) add_any(&input, sites.at[k], &random);
@@ -229,21 +261,14 @@ void scatter_molecules(tes_input *input, int most, generator *random)
     free(follows);
 }
 
-static void *copy_of(const void *items, int64_t count, size_t size)
-{
-    void *copy = tes_allocate((size_t)count, size);
-    return count ? memcpy(copy, items, (size_t)count * size) : copy;
-}
-
-#define COPY(array)                    \
-    ((array).capacity = (array).count, \
-     (array).at = copy_of((array).at, (array).count, sizeof *(array).at))
+#define COPY(array) ((array).capacity = (array).count, (array).at = TES_DUPLICATE(array))
 
 tes_input copy_input(const tes_input *input)
 {
     tes_input copy = *input;
     COPY(copy.system.particles);
-    COPY(copy.system.charges);
+    COPY(copy.system.charges[0]);
+    COPY(copy.system.sites);
     COPY(copy.system.constraints);
     COPY(copy.system.terms);
     COPY(copy.system.forces);

@@ -29,7 +29,16 @@ tes_input empty_system(tes_box box, double cutoff);
 int add_atom(tes_input *input, tes_dvec position, double mass, tes_input_nonbonded nonbonded);
 void add_term(tes_input *input, tes_term_kind kind, const int *atoms, double p0, double p1,
               double p2);
+void constrain(tes_input *input, int a, int b, double length);
 void add_water(tes_input *input, tes_dvec at, generator *random);
+
+/** A virtual site midway between two atoms. */
+void add_site(tes_input *input, int a, int b, double charge);
+
+/** At their present lengths. A mixture's chains become networks. */
+void constrain_all_bonds(tes_input *input);
+
+void set_velocities(tes_input *input, tes_dvec velocity);
 
 /** Fills a share of the sites of a coarse lattice with waters, ions and small molecules that have
  *  every kind of term and of update group. */

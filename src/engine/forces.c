@@ -1,0 +1,137 @@
+/* One evaluation of the forces, as work queued on the back end's lanes. */
+#include "engine/state.h"
+
+static bool has_pairs(const tes_simulation *sim, int layer, tes_extras extras)
+{
+    return layer < sim->model.layers && !sim->model.layer[layer].settings.no_direct &&
+           (!(extras.yields & TES_POTENTIALS) || layer == extras.layer);
+}
+
+static bool has_mesh(const tes_mesh *mesh, tes_extras extras)
+{
+    return !(extras.yields & TES_POTENTIALS) ||
+           (mesh->scheme->layer == extras.layer && mesh->scheme->spectrum.kind != TES_DISPERSION);
+}
+
+static void queue_pairs(tes_simulation *sim, int layer, tes_partners partners, tes_extras extras)
+{
+    if (!sim->neighbours.in_use[partners] || !has_pairs(sim, layer, extras)) return;
+    const tes_view view = tes_neighbours_view(&sim->neighbours, &sim->local, layer);
+    const tes_pair_list *list = &sim->neighbours.list[layer][partners];
+    const tes_nonbonded *settings = &sim->model.layer[layer].settings;
+    if (extras.prune && settings->method != TES_NO_CUTOFF) {
+        sim->backend->ops->prune_list(sim->backend, &view, list);
+        tes_profile_mark(&sim->profile, TES_PHASE_PRUNE);
+    }
+    const tes_pair_options options = {sim->layout.rule[layer], extras.yields, settings->force};
+    sim->backend->ops->pairs(sim->backend, &view, list, &options);
+    tes_profile_mark(&sim->profile, TES_PHASE_PAIRS);
+}
+
+static void queue_set(tes_simulation *sim, int set, int layer, unsigned yields)
+{
+    const tes_view view = tes_neighbours_view(&sim->neighbours, &sim->local, layer);
+    const tes_term_args args = {sim->terms[set].term, sim->layout.rule[layer], yields};
+    sim->backend->ops->each(sim->backend, yields ? TES_PASS_term_sums : TES_PASS_term, &view, &args,
+                            sim->terms[set].count, NULL);
+}
+
+/* Bonded terms, and the first layer's exceptions. */
+static void queue_terms(tes_simulation *sim, tes_extras extras)
+{
+    tes_local *local = &sim->local;
+    const bool potentials = extras.yields & TES_POTENTIALS;
+    if (potentials && extras.layer > 0) return;
+    queue_set(sim, TES_SET_COMMON, 0, extras.yields);
+    if (extras.rigid) queue_set(sim, TES_SET_RIGID, 0, extras.yields);
+    if (!potentials)
+        TES_EACH(local, map, sim->terms[TES_SET_MAPS].count / 2, sim->terms[TES_SET_MAPS].term,
+                 extras.yields);
+    if (sim->roll.terms > 0)
+        TES_EACH(local, far_term, sim->roll.terms * (int)tes_model_copy_count(&sim->model),
+                 sim->roll, sim->layout.rule[0], extras.yields);
+}
+
+/* Everything that needs other ranks' atoms. */
+static void queue_boundary(tes_simulation *sim, tes_extras extras)
+{
+    tes_halo_send_points(&sim->halo, &sim->local);
+    tes_roll_share_positions(&sim->roll, &sim->local);
+    if (extras.tick) tes_queue_tick(sim);
+    if (sim->layout.exchanges) tes_profile_mark(&sim->profile, TES_PHASE_HALO);
+    queue_terms(sim, extras);
+    tes_profile_mark(&sim->profile, TES_PHASE_TERMS);
+    queue_pairs(sim, 0, TES_WITH_GHOSTS, extras);
+    for (int layer = 1; layer < sim->model.layers; layer++) {
+        if (!has_pairs(sim, layer, extras)) continue;
+        tes_neighbours_dress(&sim->neighbours, &sim->local, layer);
+        queue_set(sim, TES_SET_LAYER_1 + layer - 1, layer, extras.yields);
+        queue_pairs(sim, layer, TES_WITH_OWNED, extras);
+        queue_pairs(sim, layer, TES_WITH_GHOSTS, extras);
+    }
+}
+
+static bool overlaps(const tes_simulation *sim)
+{
+    return sim->layout.overlaps && !sim->profile.isolates;
+}
+
+static void use_lane(tes_simulation *sim, tes_lane lane)
+{
+    sim->backend->lane = overlaps(sim) ? lane : TES_LANE_MAIN;
+}
+
+static void fork_lanes(tes_simulation *sim)
+{
+    tes_profile_mark(&sim->profile, TES_NO_PHASE);
+    if (!overlaps(sim)) return;
+    for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--) {
+        use_lane(sim, (tes_lane)lane);
+        sim->backend->ops->order(sim->backend, (tes_lane)lane, TES_LANE_MAIN);
+        tes_profile_mark(&sim->profile, TES_NO_PHASE);
+    }
+}
+
+static void join_lanes(tes_simulation *sim)
+{
+    if (!overlaps(sim)) return;
+    use_lane(sim, TES_LANE_MAIN);
+    for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--)
+        sim->backend->ops->order(sim->backend, TES_LANE_MAIN, (tes_lane)lane);
+    tes_profile_mark(&sim->profile, TES_NO_PHASE);
+}
+
+/* No message starts before those queued ahead of it, on any lane. So the ghosts' forces are queued
+ * late, where they cannot hold up the meshes, which are the longest chain. */
+void tes_queue_forces(tes_simulation *sim, tes_extras extras)
+{
+    tes_local *local = &sim->local;
+    const tes_mesh *const end = sim->mesh + sim->layout.meshes;
+    fork_lanes(sim);
+    use_lane(sim, TES_LANE_MAIN);
+    queue_pairs(sim, 0, TES_WITH_OWNED, extras);
+    use_lane(sim, TES_LANE_BOUNDARY);
+    queue_boundary(sim, extras);
+    use_lane(sim, TES_LANE_MESH);
+    for (const tes_mesh *mesh = sim->mesh; mesh < end; mesh++)
+        if (has_mesh(mesh, extras)) tes_mesh_solve(mesh, local, extras.yields, &sim->profile);
+    if (sim->layout.exchanges) {
+        use_lane(sim, TES_LANE_BOUNDARY);
+        tes_halo_return_forces(&sim->halo, local);
+        tes_profile_mark(&sim->profile, TES_PHASE_HALO);
+    }
+    use_lane(sim, TES_LANE_MESH);
+    for (const tes_mesh *mesh = sim->mesh; mesh < end; mesh++)
+        if (has_mesh(mesh, extras)) tes_mesh_apply(mesh, local, extras.yields, &sim->profile);
+    join_lanes(sim);
+    if (!(extras.yields & TES_POTENTIALS)) tes_spread_all_sites(&sim->roll, local, extras.yields);
+}
+
+void tes_clear_forces(tes_simulation *sim)
+{
+    const size_t reals = (size_t)sim->local.owned_slots * TES_FORCE_REALS;
+    if (sim->forces_present)
+        sim->backend->ops->zero(sim->backend, sim->local.view.force,
+                                reals * sim->backend->real_bytes);
+    sim->forces_present = false;
+}

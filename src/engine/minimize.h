@@ -1,0 +1,26 @@
+/* Relaxing a structure, by L-BFGS on the surface that the constraints leave. */
+#ifndef TES_ENGINE_MINIMIZE_H
+#define TES_ENGINE_MINIMIZE_H
+
+#include "engine/simulation.h"
+
+typedef struct {
+    double tolerance; /**< For the RMS component of the forces along that surface, in kJ/mol/nm. */
+    int64_t most_steps;
+    FILE *console; /**< Where rank 0 shows progress, or NULL. */
+} tes_minimize_options;
+
+typedef enum { TES_CONVERGED, TES_OUT_OF_STEPS, TES_STALLED } tes_outcome;
+
+typedef struct {
+    tes_outcome outcome;
+    int64_t steps;
+    double first_energy; /**< Infinite where atoms coincide. */
+    double energy, rms_force;
+} tes_minimum;
+
+/** For a simulation made with `minimizes`. Leaves the velocities as they are. Collective. */
+TES_NODISCARD tes_status tes_minimize(tes_simulation *sim, const tes_minimize_options *options,
+                                      tes_minimum *minimum, tes_error *err);
+
+#endif

@@ -1,0 +1,21 @@
+/* Writing the present State. */
+#include "engine/state.h"
+#include "io/state_writer.h"
+
+void tes_simulation_write_state(tes_simulation *sim, bool with_velocities, FILE *file)
+{
+    const tes_model *model = &sim->model;
+    const tes_dvec *edge = (model->is_open ? &model->tile : &model->box)->edge;
+    const tes_box box = tes_box_make(edge[0], edge[1], edge[2]);
+    tes_state_writer writer = {file, model->atoms};
+    if (file) {
+        tes_state_begin(&writer, &box, model->step + sim->steps,
+                        model->time + (double)sim->steps * sim->integrator.dt);
+        tes_state_parameters(&writer, model->parameters, model->parameter_count);
+        if (sim->integrator.kind == TES_NOSE_HOOVER)
+            tes_state_chain(&writer, &sim->start.clock.chain, sim->integrator.beads);
+    }
+    tes_simulation_collect(sim, TES_POSITIONS, tes_state_positions, &writer);
+    if (with_velocities) tes_simulation_collect(sim, TES_VELOCITIES, tes_state_velocities, &writer);
+    if (file) tes_state_end(&writer);
+}

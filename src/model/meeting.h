@@ -1,0 +1,34 @@
+/* What a pair inside the cutoff adds to the ledger, for both back ends' pair kernels. */
+#ifndef TES_MODEL_MEETING_H
+#define TES_MODEL_MEETING_H
+
+#include "model/view.h"
+#include "physics/pair.h"
+
+typedef struct {
+    tes_pair_rule rule;
+    unsigned yields;
+    int force; /**< The index that the energy counts towards. */
+} tes_pair_options;
+
+/** `tensors` are the virial and the impulse, in the ledger's order. */
+TES_GENERIC void tes_add_pair_virial(const tes_pair_rule *rule, tes_vec d, tes_real r2,
+                                     tes_real f_over_r, tes_real qq, tes_real sigma, tes_real depth,
+                                     tes_real *tensors)
+{
+    tes_add_outer(tensors + TES_VIRIAL, tes_scale(f_over_r, d), d);
+    tes_add_outer(tensors + TES_IMPULSE, tes_scale(tes_pair_impulse(rule, r2, qq, sigma, depth), d),
+                  d);
+}
+
+TES_INLINE void tes_book_pairs(const tes_view *view, const tes_pair_options *options, int item,
+                               double energy, const double *tensors)
+{
+    if (options->yields & TES_ENERGIES)
+        tes_book(view, tes_account_of(options->force, false), item, energy);
+    if (!(options->yields & TES_VIRIALS)) return;
+    tes_book_tensor(view, TES_VIRIAL, item, tensors + TES_VIRIAL);
+    tes_book_tensor(view, TES_IMPULSE, item, tensors + TES_IMPULSE);
+}
+
+#endif

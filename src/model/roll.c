@@ -1,0 +1,115 @@
+#include "model/roll.h"
+
+#include <stdlib.h>
+
+#include "base/union.h"
+
+static int32_t place_of(const tes_model *model, int32_t atom)
+{
+    return tes_last_at_most(model->topology.roll, model->sizes.roll, atom);
+}
+
+static void list_atoms(const tes_system *system, const tes_grouping *grouping,
+                       const tes_typing *typing, tes_model *model)
+{
+    bool *called = tes_allocate((size_t)system->particles.count, sizeof *called);
+    for (int64_t k = 0; k < system->terms.count; k++)
+        for (int a = 0; typing->of[k].is_far && a < tes_term_size(system->terms.at[k].type.kind);
+             a++)
+            called[system->terms.at[k].atom[a]] = true;
+    for (int64_t k = 0; k < grouping->far_sites.count; k++) {
+        const int32_t site = grouping->far_sites.at[k];
+        called[site] = true;
+        for (const tes_site_record *r = tes_first_input(system, site); r->kind == TES_SITE_PARENT;
+             r++)
+            called[r->place] = true;
+    }
+    TES_ARRAY(int32_t) ids = {0};
+    TES_ARRAY(tes_nature) natures = {0};
+    for (int32_t i = 0; i < system->particles.count; i++) {
+        if (!called[i]) continue;
+        TES_APPEND(ids, i);
+        TES_APPEND(natures,
+                   system->layers ? tes_nature_of(&system->charges[0].at[i]) : (tes_nature){0});
+    }
+    TES_SET_TABLE(model, roll, ids);
+    TES_SET_TABLE(model, roll_nature, natures);
+    free(ids.at);
+    free(natures.at);
+    free(called);
+}
+
+static void list_terms(const tes_system *system, const tes_typing *typing, tes_model *model)
+{
+    TES_ARRAY(tes_far_term) terms = {0};
+    for (int64_t k = 0; k < system->terms.count; k++) {
+        if (!typing->of[k].is_far) continue;
+        tes_far_term term = {.type = typing->of[k].type};
+        for (int a = 0; a < tes_term_size(system->terms.at[k].type.kind); a++)
+            term.place[a] = place_of(model, system->terms.at[k].atom[a]);
+        TES_APPEND(terms, term);
+    }
+    TES_SET_TABLE(model, far_term, terms);
+    free(terms.at);
+}
+
+typedef struct {
+    int32_t family, turn;
+} relative;
+
+static int by_family_then_turn(const void *a, const void *b)
+{
+    const relative *left = a, *right = b;
+    return left->family != right->family ? left->family - right->family : left->turn - right->turn;
+}
+
+static relative *sort_into_families(const tes_system *system, const tes_grouping *grouping,
+                                    const tes_model *model)
+{
+    const int32_t *site = grouping->far_sites.at, count = (int32_t)grouping->far_sites.count;
+    int32_t *turn = tes_allocate((size_t)model->sizes.roll, sizeof *turn),
+            *sets = tes_sets_make(count);
+    for (int32_t k = 0; k < count; k++) {
+        turn[place_of(model, site[k])] = k + 1;
+        for (const tes_site_record *r = tes_first_input(system, site[k]);
+             r->kind == TES_SITE_PARENT; r++)
+            if (turn[place_of(model, r->place)])
+                tes_sets_join(sets, k, turn[place_of(model, r->place)] - 1);
+    }
+    relative *sorted = tes_allocate((size_t)count, sizeof *sorted);
+    for (int32_t k = 0; k < count; k++) sorted[k] = (relative){tes_sets_find(sets, k), k};
+    qsort(sorted, (size_t)count, sizeof *sorted, by_family_then_turn);
+    free(sets);
+    free(turn);
+    return sorted;
+}
+
+static void list_sites(const tes_system *system, const tes_grouping *grouping, tes_model *model)
+{
+    TES_ARRAY(tes_site_record) records = {0};
+    TES_ARRAY(int32_t) ends = {0};
+    relative *sorted = sort_into_families(system, grouping, model);
+    for (int64_t k = 0; k < grouping->far_sites.count; k++) {
+        const tes_site_record *site =
+            &system->sites.at[system->particles.at[grouping->far_sites.at[sorted[k].turn]].site];
+        for (const tes_site_record *r = site - site->inputs; r <= site; r++) {
+            TES_APPEND(records, *r);
+            records.at[records.count - 1].place = place_of(model, r->place);
+        }
+        if (k + 1 == grouping->far_sites.count || sorted[k + 1].family != sorted[k].family)
+            TES_APPEND(ends, (int32_t)records.count);
+    }
+    TES_SET_TABLE(model, far_site, records);
+    TES_SET_TABLE(model, family_end, ends);
+    free(records.at);
+    free(ends.at);
+    free(sorted);
+}
+
+void tes_make_roll(const tes_system *system, const tes_grouping *grouping, const tes_typing *typing,
+                   tes_model *model)
+{
+    list_atoms(system, grouping, typing, model);
+    list_terms(system, typing, model);
+    list_sites(system, grouping, model);
+}

@@ -1,0 +1,83 @@
+/* Thermostats that scale all velocities by one factor, which each of these returns. */
+#ifndef TES_PHYSICS_BATH_H
+#define TES_PHYSICS_BATH_H
+
+#include "physics/random.h"
+
+enum { TES_LONGEST_CHAIN = 16, TES_MOST_CHAIN_WEIGHTS = 7 };
+
+typedef struct {
+    double thermal_energy; /**< kT */
+    double freedom;
+    double rate, dt;
+    int beads, substeps, weights;
+    double weight[TES_MOST_CHAIN_WEIGHTS]; /**< Yoshida and Suzuki's. */
+    uint64_t seed;
+} tes_bath;
+
+typedef struct {
+    double position[TES_LONGEST_CHAIN], velocity[TES_LONGEST_CHAIN];
+} tes_chain;
+
+/* Half of a substep for one bead's velocity. The first bead is `freedom` times as heavy as the
+ * rest. */
+TES_INLINE void tes_chain_kick(const tes_bath *bath, tes_chain *chain, int bead, double kinetic,
+                               double dt)
+{
+    double *v = chain->velocity;
+    const double rate2 = bath->rate * bath->rate;
+    const double pull = bead == 0
+                            ? rate2 * (2 * kinetic / (bath->freedom * bath->thermal_energy) - 1)
+                            : (bead == 1 ? bath->freedom : 1) * v[bead - 1] * v[bead - 1] - rate2;
+    const double drag = bead + 1 < bath->beads ? exp(-dt / 4 * v[bead + 1]) : 1;
+    v[bead] = drag * (drag * v[bead] + dt / 2 * pull);
+}
+
+/** One step of a Nose-Hoover chain (Martyna et al., Mol. Phys. 87, 1117). */
+TES_INLINE double tes_chain_advance(const tes_bath *bath, tes_chain *chain, double kinetic)
+{
+    double scale = 1;
+    for (int k = 0; k < bath->substeps * bath->weights; k++) {
+        const double dt = bath->weight[k % bath->weights] * bath->dt / bath->substeps;
+        for (int bead = bath->beads - 1; bead >= 0; bead--)
+            tes_chain_kick(bath, chain, bead, scale * scale * kinetic, dt);
+        scale *= exp(-dt * chain->velocity[0]);
+        for (int bead = 0; bead < bath->beads; bead++)
+            chain->position[bead] += dt * chain->velocity[bead];
+        for (int bead = 0; bead < bath->beads; bead++)
+            tes_chain_kick(bath, chain, bead, scale * scale * kinetic, dt);
+    }
+    return scale;
+}
+
+/* The sum of `count` squared normal numbers (Marsaglia and Tsang, ACM TOMS 26, 363). */
+TES_GENERIC double tes_chi_squared(const tes_bath *bath, int64_t step, double count)
+{
+    const double d = count / 2 - 1.0 / 3;
+    for (int64_t attempt = 1; count > 0; attempt++) {
+        const double x =
+            TES_AS_REAL(tes_random_normal)(bath->seed, step, attempt, 0, TES_RANDOM_RESCALING).x;
+        if (count < 2) return x * x;
+        const double root = 1 + x / sqrt(9 * d), v = root * root * root;
+        const double u = tes_random_uniform(bath->seed, step, attempt, 1, TES_RANDOM_RESCALING);
+        if (v > 0 && log(u) < x * x / 2 + d * (1 - v + log(v))) return 2 * d * v;
+    }
+    return 0;
+}
+
+/** Stochastic velocity rescaling (Bussi et al., JCP 126, 014101). */
+TES_GENERIC double tes_rescaling(const tes_bath *bath, int64_t step, double kinetic)
+{
+    if (kinetic == 0) return 1;
+    const double decay = exp(-bath->rate * bath->dt);
+    const double share = (1 - decay) * bath->thermal_energy / (2 * kinetic);
+    const double along =
+        sqrt(decay) +
+        sqrt(share) *
+            TES_AS_REAL(tes_random_normal)(bath->seed, step, 0, 0, TES_RANDOM_RESCALING).x;
+    return copysign(
+        sqrt(along * along + share * TES_AS_REAL(tes_chi_squared)(bath, step, bath->freedom - 1)),
+        along);
+}
+
+#endif

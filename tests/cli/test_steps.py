@@ -1,0 +1,225 @@
+"""Integrators step by step against OpenMM, barostats as Systems give them, and the minimiser."""
+
+import json
+
+import mdtraj
+import numpy as np
+import openmm
+import pytest
+from conftest import call, energy, error_of, load, plain, save, table_of
+from menagerie import EVERYTHING, RECTANGULAR, Menagerie, add_layer, with_offsets
+from openmm import NonbondedForce, Vec3
+
+# Without noise a thermostat is only friction.
+INTEGRATORS = {
+    "verlet": lambda: openmm.VerletIntegrator(0.001),
+    "langevin": lambda: openmm.LangevinMiddleIntegrator(0, 20, 0.001),
+    "brownian": lambda: openmm.BrownianIntegrator(0, 500, 0.001),
+    "nose-hoover": lambda: openmm.NoseHooverIntegrator(100, 50, 0.001),
+    "nose-hoover, short": lambda: openmm.NoseHooverIntegrator(500, 30, 0.001, 1, 2, 3),
+}
+
+
+def positions_of(state):
+    return plain(state.getPositions(asNumpy=True))
+
+
+def assert_follows_openmm(zoo, integrator, folder, device, ranks):
+    """From the middle of a run, so that the thermostat has a state to hand over, and back again."""
+    integrator.setConstraintTolerance(1e-11)
+    context = zoo.context(integrator)
+    context.setVelocitiesToTemperature(300, 1)
+    integrator.step(5)
+    everything = {
+        "positions": True,
+        "velocities": True,
+        "parameters": True,
+        "integratorParameters": True,
+    }
+    files = save(
+        folder, system=zoo.system, state=context.getState(**everything), integrator=integrator
+    )
+    call("run", *files, "--steps", 15, "--out", folder / "out", "--device", device, ranks=ranks)
+    integrator.step(15)
+    wanted = context.getState(
+        energy=True, positions=True, groups=integrator.getIntegrationForceGroups()
+    )
+    found, last = load(folder / "out/final.xml"), table_of(folder / "out")[-1]
+    tolerance = 1e-7 if device == "cpu" else 2e-5
+    assert positions_of(found) == pytest.approx(positions_of(wanted), abs=tolerance)
+    assert last["kinetic_energy"] == pytest.approx(
+        plain(wanted.getKineticEnergy()), rel=10 * tolerance
+    )
+    assert last["potential_energy"] == pytest.approx(
+        plain(wanted.getPotentialEnergy()), abs=2e4 * tolerance
+    )
+
+    integrator.step(5)
+    wanted = positions_of(context.getState(positions=True))
+    context.setState(found)
+    integrator.step(5)
+    assert positions_of(context.getState(positions=True)) == pytest.approx(
+        wanted, abs=2 * tolerance
+    )
+
+
+@pytest.mark.parametrize("name", INTEGRATORS)
+def test_each_integrator_with_sites_networks_and_frozen_atoms(tmp_path, device, name):
+    zoo = Menagerie(*EVERYTHING, box=RECTANGULAR)
+    zoo.add_far_sites(in_box=True)
+    zoo.system.addForce(openmm.CMMotionRemover(3))
+    assert_follows_openmm(zoo, INTEGRATORS[name](), tmp_path, device, 1 if "," in name else 2)
+
+
+@pytest.mark.parametrize(
+    "method", ["NoCutoff", "CutoffNonPeriodic", "CutoffPeriodic", "Ewald", "LJPME"]
+)
+def test_each_method_in_two_layers(tmp_path, device, method):
+    zoo = Menagerie(*EVERYTHING, method=getattr(NonbondedForce, method), box=RECTANGULAR)
+    zoo.nonbonded.setUseSwitchingFunction(True)
+    zoo.nonbonded.setSwitchingDistance(0.5)
+    add_layer(zoo, getattr(NonbondedForce, method), 0.55)
+    assert_follows_openmm(
+        zoo, INTEGRATORS["verlet"](), tmp_path, device, 2 if method == "LJPME" else 1
+    )
+
+
+def test_integration_groups_and_parameters(tmp_path, device):
+    zoo = with_offsets()
+    zoo.nonbonded.setReciprocalSpaceForceGroup(1)
+    zoo.angles.setForceGroup(2)
+    integrator = INTEGRATORS["langevin"]()
+    integrator.setIntegrationForceGroups({0})
+    assert_follows_openmm(zoo, integrator, tmp_path, device, 1)
+    call("run", *tmp_path.glob("*.xml"), "--steps", 0, "--set", "b=0.25", "--out", tmp_path / "set")
+    assert dict(load(tmp_path / "set/final.xml").getParameters()) == {"a": 1, "b": 0.25}
+
+
+def membrane(xy_mode, z_mode):
+    return openmm.MonteCarloMembraneBarostat(1, 20, 300, xy_mode, z_mode, 2)
+
+
+# With the products of x, y and z that it keeps, as exponents.
+BAROSTATS = {
+    "isotropic": (lambda: openmm.MonteCarloBarostat(1, 300, 2), [(1, -1, 0), (1, 0, -1)]),
+    "anisotropic": (
+        lambda: openmm.MonteCarloAnisotropicBarostat(Vec3(1, 2, 3), 300, True, False, True, 2),
+        [(0, 1, 0)],
+    ),
+    "membrane": (lambda: membrane(0, 0), [(1, -1, 0)]),
+    "membrane, fixed": (lambda: membrane(1, 1), [(0, 0, 1)]),
+    "membrane, one volume": (lambda: membrane(0, 2), [(1, -1, 0), (1, 1, 1)]),
+    "flexible": (lambda: openmm.MonteCarloFlexibleBarostat(1, 300, 2), []),
+    "off": (lambda: openmm.MonteCarloBarostat(1, 300, 0), [(1, 0, 0), (0, 1, 0), (0, 0, 1)]),
+}
+DYNAMICS = "--integrator", "langevin-middle", "--dt", "1fs", "--temperature", 300, "--seed", 1
+
+
+@pytest.mark.parametrize("name", BAROSTATS)
+def test_each_barostat_keeps_its_shape(tmp_path, device, name):
+    make, kept = BAROSTATS[name]
+    zoo = Menagerie(*EVERYTHING, box=RECTANGULAR)
+    zoo.system.addForce(make())
+    files, out = zoo.save(tmp_path), tmp_path / "out"
+    every = "--report-every", 5, "--trajectory-every", 5
+    call("run", *files, *DYNAMICS, "--steps", 80, *every, "--out", out, "--device", device)
+
+    table = table_of(out)
+    change = np.log([table[f"box_{axis}"] / table[f"box_{axis}"][0] for axis in "xyz"])
+    assert np.linalg.matrix_rank(change, tol=1e-6) == 3 - len(kept)
+    for exponents in kept:
+        assert exponents @ change == pytest.approx(0, abs=1e-7)
+    mass = sum(plain(zoo.system.getParticleMass(k)) for k in range(len(zoo.positions)))
+    assert table["density"] == pytest.approx(mass / table["volume"] * 1.66053907, rel=1e-6)
+    assert ("accepted" in (out / "run.log").read_text()) == (name != "off")
+
+    context = zoo.context()
+    context.setState(load(out / "final.xml"))
+    assert zoo.reference(context)[0] == pytest.approx(table["potential_energy"][-1], abs=0.1)
+    with mdtraj.formats.DCDTrajectoryFile(str(out / "trajectory.dcd")) as file:
+        frames, lengths, angles = file.read()
+    assert lengths[:, 0] / 10 == pytest.approx(table["box_x"])
+    assert np.allclose(angles, 90) == (name != "flexible")
+    assert np.abs(np.diff(frames, axis=0)).max() < 1
+
+
+def test_the_state_and_the_options_set_the_pressure(tmp_path):
+    zoo = Menagerie("water")
+    zoo.system.addForce(openmm.MonteCarloBarostat(1, 300))
+    context = zoo.context()
+    context.setParameter("MonteCarloPressure", 50)
+    files = zoo.save(tmp_path, context)
+    for k, (words, bar) in enumerate([([], 50), (["--pressure", "-2atm"], -2.0265)]):
+        shown = call(
+            "run", *files, *DYNAMICS, *words, "--steps", 0, "--out", tmp_path / f"{k}"
+        ).stdout
+        assert f"isotropic, {bar} bar" in shown
+        assert load(tmp_path / f"{k}/final.xml").getParameters()[
+            "MonteCarloPressure"
+        ] == pytest.approx(bar)
+
+
+def test_one_molecule_that_spans_the_box_gets_a_warning(tmp_path):
+    """Its bonds through the walls take all of each move."""
+    zoo = Menagerie("ion", box=RECTANGULAR)
+    for k in range(64):
+        for stride in 1, 4, 16:
+            other = k + stride * (1 if k // stride % 4 < 3 else -3)
+            zoo.bonds.addBond(k, other, 0.5, 1e9)
+    zoo.bonds.setUsesPeriodicBoundaryConditions(True)
+    zoo.positions = [np.array([k // 16, k // 4 % 4, k % 4]) * 0.5 for k in range(64)]
+    zoo.box = np.eye(3) * 2
+    zoo.system.addForce(openmm.MonteCarloBarostat(1, 300, 1))
+    words = *DYNAMICS, "--dt", "0.01fs", "--steps", 60, "--out", tmp_path / "out"
+    assert "hardly changes the volume" in call("run", *zoo.save(tmp_path), *words).stderr
+
+
+def test_a_box_that_shrinks_too_far_leaves_a_state(tmp_path):
+    zoo = Menagerie("ion", method=NonbondedForce.CutoffPeriodic)
+    zoo.nonbonded.setCutoffDistance(0.96)
+    zoo.system.addForce(openmm.MonteCarloBarostat(5000, 300, 1))
+    files = zoo.save(tmp_path)
+    done = call(
+        "run", *files, *DYNAMICS, "--report-every", 3, "--out", tmp_path / "out", ranks=2, status=4
+    )
+    assert "twice the cutoff of 0.96 nm" in error_of(done)
+    zoo.context().setState(load(tmp_path / "out/last-good.xml"))
+    assert energy(tmp_path, files[0], tmp_path / "out/last-good.xml")[0]["atoms"] == 64
+
+
+def test_a_system_without_a_box_has_none_in_its_output(tmp_path):
+    files = Menagerie("water", method=NonbondedForce.NoCutoff).save(tmp_path)
+    call("run", *files, *DYNAMICS, "--steps", 2, "--trajectory-every", 1, "--out", tmp_path / "out")
+    assert "volume" not in table_of(tmp_path / "out").dtype.names
+    with mdtraj.formats.DCDTrajectoryFile(str(tmp_path / "out/trajectory.dcd")) as file:
+        frames, lengths, _ = file.read()
+    assert lengths is None
+    assert frames[2] / 10 == pytest.approx(positions_of(load(tmp_path / "out/final.xml")), abs=1e-6)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_minimize_parts_clashes_and_keeps_what_it_must(tmp_path, device, ranks):
+    zoo = Menagerie(*EVERYTHING, method=NonbondedForce.LJPME)
+    for moved, onto, apart in (10, 0, 0), (13, 1, 0.03):
+        shift = zoo.positions[zoo.molecules[onto][0]] - zoo.positions[zoo.molecules[moved][0]]
+        for atom in zoo.molecules[moved]:
+            zoo.positions[atom] = zoo.positions[atom] + shift + (apart, 0, 0)
+    context = zoo.context()
+    velocities = zoo.random.normal(size=(len(zoo.positions), 3))
+    context.setVelocities(velocities)
+    files = zoo.save(tmp_path, context)
+    words = "--out", tmp_path / "m.xml", "--json", tmp_path / "m.json", "--tolerance", 30
+    call("minimize", *files, *words, "--device", device, ranks=ranks)
+
+    result, state = json.loads((tmp_path / "m.json").read_text()), load(tmp_path / "m.xml")
+    context.setState(state)
+    assert result["converged"]
+    assert result["potential_energy"] == pytest.approx(zoo.reference(context)[0], abs=0.1)
+    assert result["potential_energy"] < 1000
+    context.applyConstraints(1e-10)
+    found = positions_of(state)
+    assert positions_of(context.getState(positions=True)) == pytest.approx(found, abs=1e-6)
+    moving = np.array([plain(zoo.system.getParticleMass(k)) > 0 for k in range(len(found))])
+    frozen = [k for k in np.flatnonzero(~moving) if not zoo.system.isVirtualSite(int(k))]
+    assert found[frozen] == pytest.approx(np.array(zoo.positions)[frozen], abs=1e-12)
+    assert np.array_equal(plain(state.getVelocities(asNumpy=True))[moving], velocities[moving])

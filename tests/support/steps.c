@@ -1,0 +1,60 @@
+#include "tests/support/steps.h"
+
+tes_options dynamics(tes_integrator_kind kind, double dt, double temperature)
+{
+    tes_options options = test_options();
+    options.dynamics = options.has_temperature = options.has_seed = true;
+    options.integrator = kind;
+    options.dt = dt;
+    options.temperature = temperature;
+    options.seed = 42;
+    return options;
+}
+
+tes_simulation *start_alone(const tes_input *input, tes_options options)
+{
+    options.device = TES_DEVICE_CPU;
+    options.loopback = false;
+    return start(MPI_COMM_SELF, input, &options);
+}
+
+double largest_distance(const tes_dvec *a, const tes_dvec *b, int64_t count)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, tes_length(tes_subtract(a[i], b[i])));
+    return largest;
+}
+
+void assert_follows_one_rank(tes_input *input, tes_options options, int stops, int steps, double nm)
+{
+    tes_simulation *sim = start(MPI_COMM_WORLD, input, &options),
+                   *alone = start_alone(input, options);
+    for (int stop = 0; stop < stops; stop++) {
+        sim->next_balancing = 0;
+        advance(sim, steps);
+        advance(alone, steps);
+        tes_dvec *found = collect(sim, TES_POSITIONS), *wanted = collect(alone, TES_POSITIONS);
+        assert_below(largest_distance(found, wanted, sim->model.atoms), nm);
+        const tes_energies e = measure(sim), reference = measure(alone);
+        assert_below(tes_strain_between(&sim->model.box, &alone->model.box), nm);
+        const double slack = 100 * nm * (double)sim->model.atoms; /* At 100 kJ/mol/nm. */
+        assert_near(e.potential, reference.potential, slack);
+        assert_near(e.kinetic, reference.kinetic, slack);
+        free(found);
+        free(wanted);
+    }
+    tes_simulation_destroy(sim);
+    tes_simulation_destroy(alone);
+}
+
+double worst_constraint(const tes_input *input, const tes_dvec *x)
+{
+    double worst = 0;
+    for (int64_t k = 0; k < input->system.constraints.count; k++) {
+        const tes_input_constraint c = input->system.constraints.at[k];
+        worst =
+            fmax(worst, fabs(tes_length(tes_subtract(x[c.atom[0]], x[c.atom[1]])) / c.length - 1));
+    }
+    return worst;
+}
