@@ -10,12 +10,12 @@ pair_function choose_kernel(bool wide, const tes_pair_rule &rule)
     if (wide) return pair_kernel<double, variant<0, ANY, FORCES>>;
     const int terms = rule.split.terms;
     const tes_lj_form form = rule.lj.form;
-    if (terms == 0 || terms > 14 || form == TES_LJ_MESHED)
-        return pair_kernel<float, variant<0, ANY, FORCES>>;
+    if (!unrolls(rule)) return pair_kernel<float, variant<0, ANY, FORCES>>;
     if (terms == 1 && form != TES_LJ_FITTED) return kernel_for_form<1, FORCES>(form);
     if (terms <= 7 && form != TES_LJ_FITTED) return kernel_for_form<7, FORCES>(form);
     if (terms <= TES_UNCENTRED_TERMS) return kernel_for_form<TES_UNCENTRED_TERMS, FORCES>(form);
-    return terms <= 11 ? kernel_for_form<11, FORCES>(form) : kernel_for_form<14, FORCES>(form);
+    return terms <= 11 ? kernel_for_form<11, FORCES>(form)
+                       : kernel_for_form<MOST_UNROLLED_TERMS, FORCES>(form);
 }
 
 } // namespace

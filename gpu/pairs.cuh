@@ -13,7 +13,7 @@ constexpr int WARPS = 2;
 
 // A kernel's variant. Where TERMS or FORM is ANY, it is read from the rule.
 constexpr int ANY = -1;
-enum yield { FORCES, FITTED_ENERGY, ALL_ASKED };
+enum yield { FORCES, FITTED_ENERGY, VIRIAL, ALL_ASKED };
 
 template <int TERMS_, int FORM_, yield YIELD_> struct variant {
     static constexpr int TERMS = TERMS_, FORM = FORM_;
@@ -22,6 +22,7 @@ template <int TERMS_, int FORM_, yield YIELD_> struct variant {
     // 20 warps leave each thread 96 registers. With fewer the loop spills, as any longer one does
     // with those; with 128 it waits longer.
     static constexpr int RESIDENT_WARPS = !UNROLLED                                 ? WARPS
+                                          : YIELD == VIRIAL                         ? 12
                                           : FORM == TES_LJ_PLAIN && YIELD == FORCES ? 20
                                                                                     : 16;
 };
@@ -70,6 +71,8 @@ TES_INLINE tes_vec meet(const tes_pair_options &options, const cluster_frame<tes
             tes_real own = tes_coulomb_energy(&rule.split, terms, r2, inv_r, qq);
             if (with_lj) own += tes_lj_pair_energy(&rule.lj, form, r2, inv_r, sigma, depth, c6);
             energy += counts ? own : 0;
+        } else if (kind::YIELD == VIRIAL && counts) {
+            tes_add_pair_virial(&rule, d, r2, f_over_r, qq, sigma, depth, sums.tensors);
         } else if (kind::YIELD == ALL_ASKED && counts) {
             if (options.yields & TES_ENERGIES)
                 sums.energy += tes_pair_energy(&rule, r2, inv_r, qq, sigma, depth, c6);
@@ -181,7 +184,7 @@ __global__ __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void pai
         while (first < segment.inner_lj) turn(lj_atoms, std::false_type());
     };
     // In water, two thirds of the atoms have no Lennard-Jones term.
-    if (kind::UNROLLED && segment.lj_atoms <= TES_CLUSTER / 2)
+    if (kind::UNROLLED && kind::YIELD != VIRIAL && segment.lj_atoms <= TES_CLUSTER / 2)
         turns_with_lj(std::integral_constant<int, TES_CLUSTER / 2>());
     else
         turns_with_lj(std::integral_constant<int, TES_CLUSTER>());
@@ -193,14 +196,23 @@ __global__ __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void pai
     if (kind::YIELD == FORCES) return;
     const double energy = warp_sum(sums.energy);
     double tensors[2 * TES_TENSOR] = {};
-    if (kind::YIELD == ALL_ASKED && options.yields & TES_VIRIALS) {
+    if (kind::YIELD >= VIRIAL && options.yields & TES_VIRIALS) {
         TES_UNROLL
         for (int k = 0; k < 2 * TES_TENSOR; k++) tensors[k] = warp_sum((double)sums.tensors[k]);
     }
-    if (lane_id() == 0) tes_book_pairs(&view, &options, (int)number, energy, tensors);
+    if (lane_id() == 0)
+        tes_book_pairs(&view, &options, (int)(number % TES_BINS) * WARP, energy, tensors);
 }
 
 using pair_function = void (*)(tes_view, tes_pair_list, tes_pair_options);
+
+constexpr int MOST_UNROLLED_TERMS = 14;
+
+inline bool unrolls(const tes_pair_rule &rule)
+{
+    return rule.split.terms > 0 && rule.split.terms <= MOST_UNROLLED_TERMS &&
+           rule.lj.form != TES_LJ_MESHED;
+}
 
 // An unrolled kernel for this form of Lennard-Jones, or none.
 template <int TERMS, yield YIELD> pair_function kernel_for_form(tes_lj_form form)

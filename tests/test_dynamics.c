@@ -95,6 +95,33 @@ TEST(constraints_are_met_from_the_start_and_held)
     tes_input_free(&input);
 }
 
+/* SETTLE suits neither. Free rotors keep their kinetic energy. */
+TEST(heavy_water_and_a_scalene_triangle_stay_rigid)
+{
+    tes_input input = empty_system(shaped_box(CUBE, 2), 0.9);
+    input.system.layers = 0;
+    for (int first = 0; first < 6; first += 3) {
+        const tes_dvec corner[] = {
+            {0, 0, first}, {0.06, 0.08, first}, {first ? 0.12 : 0.06, -0.08, first}};
+        for (int a = 0; a < 3; a++)
+            add_atom(&input, corner[a], a == 0 ? 16 : first ? 1 : a, (tes_input_nonbonded){0});
+        for (int a = 0; a < 3; a++)
+            constrain(&input, first + a, first + (a + 1) % 3,
+                      tes_length(tes_subtract(corner[a], corner[(a + 1) % 3])));
+    }
+    const tes_options options = dynamics(TES_VERLET, 0.001, 300);
+    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+    advance(sim, 1);
+    const double kinetic = measure(sim).kinetic;
+    advance(sim, 300);
+    tes_dvec *x = collect(sim, TES_POSITIONS);
+    assert_below(worst_constraint(&input, x), 1.01e-8);
+    assert_near(measure(sim).kinetic / kinetic, 1, 1e-3);
+    free(x);
+    tes_simulation_destroy(sim);
+    tes_input_free(&input);
+}
+
 /* Strong friction and no forces, so that samples are independent. */
 TEST(thermostat_and_drawn_velocities_give_the_temperature)
 {
@@ -233,6 +260,7 @@ TEST_MAIN(cmocka_unit_test(a_seed_gives_one_trajectory_on_any_ranks),
           cmocka_unit_test(two_atoms_on_any_number_of_ranks),
           cmocka_unit_test(verlet_conserves_energy_near_the_origin_and_far_from_it),
           cmocka_unit_test(constraints_are_met_from_the_start_and_held),
+          cmocka_unit_test(heavy_water_and_a_scalene_triangle_stay_rigid),
           cmocka_unit_test(thermostat_and_drawn_velocities_give_the_temperature),
           cmocka_unit_test(centre_of_mass_motion_is_removed_on_its_steps),
           cmocka_unit_test(lists_last_as_long_as_they_are_used),

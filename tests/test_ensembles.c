@@ -184,6 +184,39 @@ TEST(each_thermostat_gives_the_canonical_kinetic_energy)
     }
 }
 
+/* The cutoff is so short that its impulse is many times the error of the mean. */
+TEST(a_fluid_has_its_pressure_with_a_switch_and_without)
+{
+    enum { SAMPLES = 50 };
+    for (int way = 0; way < 3; way++) {
+        tes_input input = noble_fluid(shaped_box(CUBE, 1.6), 0.6, 0.39, 3);
+        input.system.nonbonded[0] = (tes_nonbonded){.method = TES_CUTOFF_PERIODIC,
+                                                    .cutoff = 0.6,
+                                                    .switches = way == 0,
+                                                    .switch_from = 0.45,
+                                                    .dispersion_correction = true};
+        input.system.controls.barostat = (tes_barostat){.kind = TES_ISOTROPIC, .every = 4};
+        tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.008, TEMPERATURE);
+        options.has_pressure = true;
+        options.pressure = 1000;
+        options.barostat = way == 2 ? TES_CELL_RESCALING : TES_MONTE_CARLO;
+        options.barostat_time = way == 2 ? 0.3 : 0;
+        tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+        advance(sim, 2000);
+        series pressure = {.per_block = SAMPLES}, impulse = pressure;
+        for (int sample = 0; sample < BLOCKS * SAMPLES; sample++) {
+            advance(sim, 15);
+            const tes_energies e = measure(sim);
+            record(&pressure, tes_scalar_pressure(e.total_pressure));
+            record(&impulse, tes_scalar_pressure(e.pressure.impulse));
+        }
+        assert_mean(&pressure, 1000, 20);
+        assert_true(way == 0 ? fabs(impulse.sum[0]) < 1e-6 : impulse.sum[0] < -150);
+        tes_simulation_destroy(sim);
+        tes_input_free(&input);
+    }
+}
+
 /* A rigid dimer diffuses like one particle of both masses. */
 TEST(brownian_dimers_diffuse_at_their_rate)
 {
@@ -211,4 +244,5 @@ TEST_MAIN(cmocka_unit_test(ideal_dimers_have_their_volume_under_each_barostat),
           cmocka_unit_test(rescaling_and_moves_agree_under_tension),
           cmocka_unit_test(a_flexible_box_has_the_measure_of_a_free_cell),
           cmocka_unit_test(each_thermostat_gives_the_canonical_kinetic_energy),
+          cmocka_unit_test(a_fluid_has_its_pressure_with_a_switch_and_without),
           cmocka_unit_test(brownian_dimers_diffuse_at_their_rate))

@@ -14,6 +14,20 @@ TES_GENERIC void tes_atomic_add(tes_real *sum, tes_real value)
 #endif
 }
 
+/** For a sum that whole warps tend to add to at once, where their additions would queue. */
+TES_INLINE void tes_atomic_add_crowded(double *sum, double value)
+{
+#ifdef __CUDA_ARCH__
+    const unsigned all = 0xffffffff;
+    if (__activemask() == all && __match_any_sync(all, (unsigned long long)sum) == all) {
+        for (int distance = 16; distance > 0; distance /= 2)
+            value += __shfl_xor_sync(all, value, distance);
+        if (threadIdx.x % 32 != 0) return;
+    }
+#endif
+    tes_atomic_add(sum, value);
+}
+
 TES_INLINE void tes_atomic_add_vector(tes_dvec *sum, tes_dvec value)
 {
     tes_atomic_add(&sum->x, value.x);

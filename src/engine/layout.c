@@ -181,9 +181,6 @@ tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
     };
     for (int layer = 0; layer < model->layers; layer++)
         TES_TRY(choose_layer(model, options->mesh, layer, layout, err));
-    if (options->mesh == TES_MESH_ESP && layout->meshes == 0)
-        return TES_FAIL(err, TES_EINPUT,
-                        "--mesh esp needs a NonbondedForce with charges and an Ewald method");
     layout->pace = tes_pace_make(model, layout->rule, dt, machine->real_bytes == sizeof(double));
     TES_TRY(choose_grid(model, options, layout, err));
     return choose_split(model, options, layout, err);

@@ -150,6 +150,12 @@ static void tell_of_oddities(const tes_options *options, const tes_input *input,
                       "are drawn");
     if (options->has_friction && !couples)
         note(options, "--friction has no effect, since the integrator has no thermostat");
+    if (options->dynamics && input->state.chains && integrator->kind != TES_NOSE_HOOVER)
+        note(options, "%s: its Nose-Hoover chain has no effect here", input->state.path);
+    bool has_mesh = false;
+    for (int k = 0; k < system->layers; k++) has_mesh |= system->nonbonded[k].method >= TES_EWALD;
+    if (options->mesh == TES_MESH_ESP && !has_mesh)
+        note(options, "--mesh has no effect, since no force takes an Ewald sum");
     if (presses && !heats)
         note(options, "the barostat assumes a constant temperature, but there is no thermostat");
     else if (presses && barostat->temperature.value != integrator->temperature)

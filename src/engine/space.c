@@ -4,6 +4,7 @@
 #include "engine/state.h"
 #include "engine/tiling.h"
 #include "model/rule.h"
+#include "model/space.h"
 
 /* A barostat may tilt an edge this far past the reduced form's one half. */
 static const double STEEPEST_TILT = 0.6;

@@ -23,6 +23,20 @@ TES_INLINE tes_wiring tes_wiring_of(int layout)
     return w;
 }
 
+/** Runs action(layout) with a constant, unless the group has no mass. Each layout so gets code of
+ * its own, which keeps the group in registers. */
+#define TES_WITH_LAYOUT(layout, action)                           \
+    switch ((tes_group_layout)(layout)) {                         \
+    case TES_LAYOUT_SETTLE: action(TES_LAYOUT_SETTLE); break;     \
+    case TES_LAYOUT_LONE: action(TES_LAYOUT_LONE); break;         \
+    case TES_LAYOUT_STAR2: action(TES_LAYOUT_STAR2); break;       \
+    case TES_LAYOUT_STAR3: action(TES_LAYOUT_STAR3); break;       \
+    case TES_LAYOUT_STAR4: action(TES_LAYOUT_STAR4); break;       \
+    case TES_LAYOUT_STAR5: action(TES_LAYOUT_STAR5); break;       \
+    case TES_LAYOUT_TRIANGLE: action(TES_LAYOUT_TRIANGLE); break; \
+    case TES_LAYOUT_MASSLESS: break;                              \
+    }
+
 /** A group's state while it is worked on. */
 typedef struct {
     const tes_shape *shape;
@@ -124,23 +138,10 @@ TES_GENERIC void tes_advance_layout(const tes_view *view, const tes_step_rule *r
 /** Takes one step, and adds the group's new momentum. */
 TES_GENERIC void tes_advance_group(const tes_view *view, const tes_step_rule *rule, tes_group group,
                                    int layout, const tes_vec *force, tes_dvec *position,
-                                   tes_dvec *velocity, double momentum[3])
-{
-    /* Each layout gets code of its own, which keeps the group in registers. */
-#define TES_ADVANCE(known)                                                                 \
-    case known:                                                                            \
-        tes_advance_layout(view, rule, group, known, force, position, velocity, momentum); \
-        break
-    switch ((tes_group_layout)layout) {
-        TES_ADVANCE(TES_LAYOUT_SETTLE);
-        TES_ADVANCE(TES_LAYOUT_LONE);
-        TES_ADVANCE(TES_LAYOUT_STAR2);
-        TES_ADVANCE(TES_LAYOUT_STAR3);
-        TES_ADVANCE(TES_LAYOUT_STAR4);
-        TES_ADVANCE(TES_LAYOUT_STAR5);
-        TES_ADVANCE(TES_LAYOUT_TRIANGLE);
-    case TES_LAYOUT_MASSLESS: break;
-    }
+                                   tes_dvec *velocity, double momentum[3]){
+#define TES_ADVANCE(known) \
+    tes_advance_layout(view, rule, group, known, force, position, velocity, momentum)
+    TES_WITH_LAYOUT(layout, TES_ADVANCE)
 #undef TES_ADVANCE
 }
 

@@ -16,9 +16,14 @@ TES_GENERIC void tes_add_pair_virial(const tes_pair_rule *rule, tes_vec d, tes_r
                                      tes_real f_over_r, tes_real qq, tes_real sigma, tes_real depth,
                                      tes_real *tensors)
 {
-    tes_add_outer(tensors + TES_VIRIAL, tes_scale(f_over_r, d), d);
-    tes_add_outer(tensors + TES_IMPULSE, tes_scale(tes_pair_impulse(rule, r2, qq, sigma, depth), d),
-                  d);
+    const tes_real square[TES_TENSOR] = {d.x * d.x, d.y * d.y, d.z * d.z,
+                                         d.x * d.y, d.x * d.z, d.y * d.z};
+    const tes_real impulse = tes_pair_impulse(rule, r2, qq, sigma, depth);
+    TES_UNROLL
+    for (int k = 0; k < TES_TENSOR; k++) {
+        tensors[TES_VIRIAL + k] += f_over_r * square[k];
+        tensors[TES_IMPULSE + k] += impulse * square[k];
+    }
 }
 
 TES_INLINE void tes_book_pairs(const tes_view *view, const tes_pair_options *options, int item,

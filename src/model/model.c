@@ -1,7 +1,6 @@
 #include "model/model.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/units.h"
 #include "model/bodies.h"
@@ -9,93 +8,10 @@
 #include "model/offsets.h"
 #include "model/patterns.h"
 #include "model/roll.h"
-#include "model/validate.h"
-
-/* Atom ids share a 64-bit sort key with a tile number. */
-static const double MOST_ATOMS = 1e10;
+#include "model/space.h"
 
 /* Of the roll and of the tables of bodies, whose sums have 32-bit counts. */
 static const double MOST_SHARED = 1e8;
-
-/* In nm: more than two atoms can close in or part between repartitions. */
-static const double OPEN_SLACK = 1.2;
-
-static tes_box replicated(const tes_box *box, const int copies[3])
-{
-    return tes_box_make(tes_scale(copies[0], box->edge[0]), tes_scale(copies[1], box->edge[1]),
-                        tes_scale(copies[2], box->edge[2]));
-}
-
-static tes_dvec extent_of(const tes_vectors *positions)
-{
-    tes_dvec low = positions->at[0], high = low;
-    for (const tes_dvec *x = positions->at; x < positions->at + positions->count; x++) {
-        low = (tes_dvec){fmin(low.x, x->x), fmin(low.y, x->y), fmin(low.z, x->z)};
-        high = (tes_dvec){fmax(high.x, x->x), fmax(high.y, x->y), fmax(high.z, x->z)};
-    }
-    return tes_subtract(high, low);
-}
-
-static void multiply_mesh(tes_pinned_mesh *mesh, const int copies[3])
-{
-    for (int axis = 0; axis < 3; axis++)
-        mesh->size[axis] = (int)fmin((double)mesh->size[axis] * copies[axis], INT32_MAX);
-}
-
-static tes_status lay_out_space(tes_input *input, const int copies[3], tes_model *model,
-                                tes_error *err)
-{
-    const tes_system *system = &input->system;
-    if ((double)system->particles.count * copies[0] * copies[1] * copies[2] > MOST_ATOMS)
-        return TES_FAIL(err, TES_EINPUT, "--replicate makes over %g atoms, which is the limit",
-                        MOST_ATOMS);
-    memcpy(model->copies, copies, sizeof model->copies);
-    model->atoms = system->particles.count * tes_model_copy_count(model);
-    model->tile = input->state.box;
-    model->default_box = replicated(&system->box, copies);
-    model->layers = system->layers;
-    for (int k = 0; k < model->layers; k++) {
-        tes_nonbonded *settings = &model->layer[k].settings;
-        *settings = system->nonbonded[k];
-        multiply_mesh(&settings->mesh, copies);
-        multiply_mesh(&settings->lj_mesh, copies);
-        model->is_open |= settings->method < TES_CUTOFF_PERIODIC;
-        if (settings->method == TES_NO_CUTOFF) settings->cutoff = 0;
-    }
-    if (model->is_open) {
-        tes_model_enclose(model, extent_of(&input->state.positions));
-        input->state.box = model->box;
-    } else {
-        model->box = replicated(&input->state.box, copies);
-    }
-    return tes_validate_space(input, model, err);
-}
-
-bool tes_model_enclose(tes_model *model, tes_dvec extent)
-{
-    static const double HEADROOM = 1.1;
-    const double diameter = tes_length(extent) + OPEN_SLACK;
-    double cutoff = 0;
-    bool changed = false;
-    for (tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
-        if (layer->settings.method == TES_NO_CUTOFF && layer->settings.cutoff < diameter) {
-            layer->settings.cutoff = HEADROOM * diameter;
-            changed = true;
-        }
-        cutoff = fmax(cutoff, layer->settings.cutoff);
-    }
-    double edge[3];
-    for (int axis = 0; axis < 3; axis++) {
-        const double needed = tes_component(extent, axis) + cutoff + OPEN_SLACK;
-        edge[axis] = tes_component(model->box.edge[axis], axis);
-        if (edge[axis] >= needed) continue;
-        edge[axis] = HEADROOM * needed;
-        changed = true;
-    }
-    model->box =
-        tes_box_of((tes_dvec){edge[0], 0, 0}, (tes_dvec){0, edge[1], 0}, (tes_dvec){0, 0, edge[2]});
-    return changed;
-}
 
 /* A force that is left out still joins molecules, so this comes after those are found. */
 static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
@@ -178,10 +94,10 @@ static tes_status compress(tes_input *input, uint32_t groups, tes_grouping *grou
     tes_find_bodies(input, grouping, model);
     keep_groups(system, groups, model);
     tes_add_links(input, grouping, model);
-    const tes_typing typing = tes_type_terms(input, grouping, model);
-    tes_make_roll(system, grouping, &typing, model);
-    const tes_status status = tes_find_patterns(system, grouping, &typing, model, err);
-    free(typing.of);
+    tes_typed_term *typed = tes_type_terms(input, grouping, model);
+    tes_make_roll(system, grouping, typed, model);
+    const tes_status status = tes_find_patterns(system, grouping, typed, model, err);
+    free(typed);
     const int numbered =
         tes_max(model->bodies[TES_CLUSTERS].numbered, model->bodies[TES_MOLECULES].numbered);
     if (status == TES_OK &&
@@ -200,7 +116,7 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
     *model = (tes_model){0};
     *parcels = NULL;
 
-    TES_TRY(lay_out_space(input, copies, model, err));
+    TES_TRY(tes_lay_out_space(input, copies, model, err));
     TES_TRY(tes_apply_offsets(&input->system, model, err));
 
     const size_t atoms = (size_t)input->system.particles.count;

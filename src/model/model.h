@@ -81,10 +81,6 @@ int64_t tes_model_degrees_of_freedom(const tes_model *model);
 /** The longest cutoff of the layers that have pairs, or 0. */
 double tes_model_cutoff(const tes_model *model);
 
-/** Lets an open model's box, and any cutoff that stands for none, grow to suit atoms whose bounds
- *  have this size. Says whether anything changed. */
-bool tes_model_enclose(tes_model *model, tes_dvec extent);
-
 tes_nature tes_nature_of(const tes_input_nonbonded *given);
 
 /** Accepts a zeroed model. */

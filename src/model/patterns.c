@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const tes_system *system;
-    const tes_typing *typing;
+    const tes_typed_term *typed;
     int layers; /* At least one, since even without pairs there are patterns. */
     incidence terms_of;
     tes_interner seen;
@@ -51,9 +51,8 @@ static incidence index_terms(const tes_system *system)
 static tes_membership membership_of(const builder *b, int64_t k, int32_t atom)
 {
     const tes_input_term *term = &b->system->terms.at[k];
-    tes_membership membership = {.type = b->typing->of[k].type,
-                                 .role = (int16_t)role_of(term, atom),
-                                 .set = b->typing->of[k].set};
+    tes_membership membership = {
+        .type = b->typed[k].type, .role = (int16_t)role_of(term, atom), .set = b->typed[k].set};
     for (int a = 0; a < tes_term_size(term->type.kind); a++)
         membership.offset[a] = term->atom[a] - atom;
     return membership;
@@ -123,7 +122,7 @@ static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_erro
 
     pattern.first_membership = (int32_t)b->memberships.count;
     for (int64_t at = start[0]; at < start[1]; at++)
-        if (b->typing->of[b->terms_of.term[at]].set != TES_SET_NONE)
+        if (b->typed[b->terms_of.term[at]].set != TES_SET_NONE)
             TES_APPEND(b->memberships, membership_of(b, b->terms_of.term[at], atom));
     pattern.memberships = (int32_t)b->memberships.count - pattern.first_membership;
     for (int layer = 0; layer < b->layers; layer++) {
@@ -136,10 +135,10 @@ static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_erro
 }
 
 tes_status tes_find_patterns(const tes_system *system, tes_grouping *grouping,
-                             const tes_typing *typing, tes_model *model, tes_error *err)
+                             const tes_typed_term *typed, tes_model *model, tes_error *err)
 {
     builder b = {.system = system,
-                 .typing = typing,
+                 .typed = typed,
                  .layers = tes_max(system->layers, 1),
                  .terms_of = index_terms(system)};
     tes_status status = TES_OK;

@@ -6,7 +6,7 @@
 
 /** Fills the model's pattern tables, and gives each atom of the grouping its number. Local. */
 TES_NODISCARD tes_status tes_find_patterns(const tes_system *system, tes_grouping *grouping,
-                                           const tes_typing *typing, tes_model *model,
+                                           const tes_typed_term *typed, tes_model *model,
                                            tes_error *err);
 
 #endif

@@ -10,12 +10,11 @@ static int32_t place_of(const tes_model *model, int32_t atom)
 }
 
 static void list_atoms(const tes_system *system, const tes_grouping *grouping,
-                       const tes_typing *typing, tes_model *model)
+                       const tes_typed_term *typed, tes_model *model)
 {
     bool *called = tes_allocate((size_t)system->particles.count, sizeof *called);
     for (int64_t k = 0; k < system->terms.count; k++)
-        for (int a = 0; typing->of[k].is_far && a < tes_term_size(system->terms.at[k].type.kind);
-             a++)
+        for (int a = 0; typed[k].is_far && a < tes_term_size(system->terms.at[k].type.kind); a++)
             called[system->terms.at[k].atom[a]] = true;
     for (int64_t k = 0; k < grouping->far_sites.count; k++) {
         const int32_t site = grouping->far_sites.at[k];
@@ -39,12 +38,12 @@ static void list_atoms(const tes_system *system, const tes_grouping *grouping,
     free(called);
 }
 
-static void list_terms(const tes_system *system, const tes_typing *typing, tes_model *model)
+static void list_terms(const tes_system *system, const tes_typed_term *typed, tes_model *model)
 {
     TES_ARRAY(tes_far_term) terms = {0};
     for (int64_t k = 0; k < system->terms.count; k++) {
-        if (!typing->of[k].is_far) continue;
-        tes_far_term term = {.type = typing->of[k].type};
+        if (!typed[k].is_far) continue;
+        tes_far_term term = {.type = typed[k].type};
         for (int a = 0; a < tes_term_size(system->terms.at[k].type.kind); a++)
             term.place[a] = place_of(model, system->terms.at[k].atom[a]);
         TES_APPEND(terms, term);
@@ -106,10 +105,10 @@ static void list_sites(const tes_system *system, const tes_grouping *grouping, t
     free(sorted);
 }
 
-void tes_make_roll(const tes_system *system, const tes_grouping *grouping, const tes_typing *typing,
-                   tes_model *model)
+void tes_make_roll(const tes_system *system, const tes_grouping *grouping,
+                   const tes_typed_term *typed, tes_model *model)
 {
-    list_atoms(system, grouping, typing, model);
-    list_terms(system, typing, model);
+    list_atoms(system, grouping, typed, model);
+    list_terms(system, typed, model);
     list_sites(system, grouping, model);
 }

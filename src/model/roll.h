@@ -5,7 +5,7 @@
 #include "model/typing.h"
 
 /** Fills the model's roll, and its far terms and sites. */
-void tes_make_roll(const tes_system *system, const tes_grouping *grouping, const tes_typing *typing,
-                   tes_model *model);
+void tes_make_roll(const tes_system *system, const tes_grouping *grouping,
+                   const tes_typed_term *typed, tes_model *model);
 
 #endif

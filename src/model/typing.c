@@ -51,7 +51,8 @@ static int set_of(const tes_input_term *term, const tes_standing *of, const tes_
     return is_rigid(term, of, model->topology.shape) ? TES_SET_RIGID : TES_SET_COMMON;
 }
 
-tes_typing tes_type_terms(const tes_input *input, const tes_grouping *grouping, tes_model *model)
+tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *grouping,
+                               tes_model *model)
 {
     const tes_input_term *term = input->system.terms.at;
     const int64_t terms = input->system.terms.count, copies = tes_model_copy_count(model);
@@ -73,5 +74,5 @@ tes_typing tes_type_terms(const tes_input *input, const tes_grouping *grouping, 
     }
     model->sizes.term_type = (int32_t)types.ends.count;
     model->topology.term_type = tes_interner_finish(&types);
-    return (tes_typing){typed};
+    return typed;
 }

@@ -10,12 +10,10 @@ typedef struct {
     bool is_far; /**< Whether it goes on the roll. */
 } tes_typed_term;
 
-typedef struct {
-    tes_typed_term *of; /**< By term, to be released with free(). */
-} tes_typing;
-
-/** Fills the model's term types and the sizes of its sets. */
-tes_typing tes_type_terms(const tes_input *input, const tes_grouping *grouping, tes_model *model);
+/** Fills the model's term types and the sizes of its sets. Returns an entry for each term, to be
+ *  released with free(). */
+tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *grouping,
+                               tes_model *model);
 
 /** The longest distance between two of a term's atoms, which it stores. */
 double tes_term_span(const tes_state *state, const tes_input_term *term, int32_t ends[2]);

@@ -4,9 +4,6 @@
 
 #include "model/typing.h"
 
-/* Every pair is listed, so memory grows with the square of this. */
-enum { MOST_ATOMS_WITHOUT_CUTOFF = 100000 };
-
 static tes_status check_counts(const tes_system *system, const tes_state *state, tes_error *err)
 {
     const int64_t atoms = system->particles.count;
@@ -123,95 +120,6 @@ tes_status tes_validate_input(const tes_input *input, tes_error *err)
     for (int64_t k = 0; k < system->terms.count; k++)
         TES_TRY(check_term(input, &system->terms.at[k], err));
     return TES_OK;
-}
-
-static tes_status check_layer(const tes_input *input, const tes_model *model,
-                              const tes_nonbonded *settings, tes_error *err)
-{
-    const tes_system *system = &input->system;
-    const int64_t line = system->forces.at[settings->force].line;
-    if (settings->method == TES_NO_CUTOFF && model->atoms > MOST_ATOMS_WITHOUT_CUTOFF)
-        return TES_FAIL_AT(system, line,
-                           "NoCutoff takes at most %d particles; use CutoffNonPeriodic",
-                           MOST_ATOMS_WITHOUT_CUTOFF);
-    if (settings->method < TES_CUTOFF_PERIODIC) return TES_OK;
-    if (model->is_open)
-        return TES_FAIL_AT(
-            system, line, "%s",
-            "a periodic NonbondedForce beside one that is not periodic is not supported");
-    if (2 * settings->cutoff > tes_box_width(&model->box))
-        return TES_FAIL_AT(
-            system, line,
-            "the cutoff of %g nm is over half the box in %s, which is %g nm across; use "
-            "a shorter cutoff or a larger box",
-            settings->cutoff, input->state.path, tes_box_width(&model->box));
-    if (settings->method == TES_EWALD &&
-        (!tes_box_is_rectangular(&model->box) || system->controls.barostat.kind == TES_FLEXIBLE))
-        return TES_FAIL_AT(system, line, "%s",
-                           "the method Ewald needs a box that is and stays rectangular; use PME");
-    return TES_OK;
-}
-
-static bool crosses_the_box(const tes_state *state, const tes_input_term *term)
-{
-    for (int a = 1; a < tes_term_size(term->type.kind); a++) {
-        int edges[3];
-        tes_box_nearest(&state->box,
-                        tes_subtract(state->positions.at[term->atom[a]],
-                                     state->positions.at[term->atom[a - 1]]),
-                        edges);
-        if (edges[0] || edges[1] || edges[2]) return true;
-    }
-    return false;
-}
-
-/* What ties a System to its box. */
-static tes_status check_ties(const tes_input *input, const tes_model *model, tes_error *err)
-{
-    static const char OPEN[] =
-        "needs a periodic box, which is not supported beside a NonbondedForce that has none";
-    const tes_system *system = &input->system;
-    const tes_barostat *barostat = &system->controls.barostat;
-    const bool tiled = tes_model_copy_count(model) > 1;
-    if (model->is_open && barostat->kind != TES_NO_BAROSTAT)
-        return TES_FAIL_AT(system, barostat->line, "a barostat %s", OPEN);
-    for (int64_t k = 0; k < system->terms.count; k++) {
-        const tes_input_term *term = &system->terms.at[k];
-        if (term->type.periodic && model->is_open)
-            return TES_FAIL_AT(system, term->line, "usesPeriodic %s", OPEN);
-        if (term->type.periodic && tiled && crosses_the_box(&input->state, term))
-            return TES_FAIL_AT(system, term->line, "%s",
-                               "--replicate cannot tile this periodic term, which crosses the box");
-    }
-    for (int64_t i = 0; i < system->particles.count; i++) {
-        const tes_input_particle *particle = &system->particles.at[i];
-        const int kind = particle->site ? system->sites.at[particle->site].kind : TES_SITE_AVERAGE;
-        if (kind >= TES_SITE_SYMMETRY && tiled)
-            return TES_FAIL_AT(system, particle->line, "%s",
-                               "--replicate cannot tile a SymmetrySite");
-        if (kind == TES_SITE_CRYSTAL && model->is_open)
-            return TES_FAIL_AT(system, particle->line, "useBoxVectors %s", OPEN);
-        if (kind == TES_SITE_CRYSTAL && barostat->kind == TES_FLEXIBLE)
-            return TES_FAIL_AT(system, particle->line, "%s",
-                               "useBoxVectors is not supported with a MonteCarloFlexibleBarostat");
-    }
-    return TES_OK;
-}
-
-tes_status tes_validate_space(const tes_input *input, const tes_model *model, tes_error *err)
-{
-    if (model->is_open && tes_model_copy_count(model) > 1)
-        return TES_FAIL(err, TES_EINPUT,
-                        "--replicate cannot tile a NonbondedForce that is not periodic");
-    for (int axis = 0; axis < 3 && model->is_open; axis++)
-        if (tes_length(model->box.edge[axis]) > TES_LONGEST_EDGE)
-            return TES_FAIL_AT(
-                &input->state, input->state.positions_line,
-                "the particles are spread too far for a box of %g nm, which is the limit",
-                TES_LONGEST_EDGE);
-    for (int k = 0; k < model->layers; k++)
-        TES_TRY(check_layer(input, model, &model->layer[k].settings, err));
-    return check_ties(input, model, err);
 }
 
 tes_status tes_validate_dynamics(const tes_input *input, tes_error *err)

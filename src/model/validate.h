@@ -7,10 +7,6 @@
 /** Checks that the System and the State are whole and fit each other. */
 TES_NODISCARD tes_status tes_validate_input(const tes_input *input, tes_error *err);
 
-/** Checks that the forces suit the model's box, which may be a replicated one or stand for none. */
-TES_NODISCARD tes_status tes_validate_space(const tes_input *input, const tes_model *model,
-                                            tes_error *err);
-
 /** Checks that the integrator is complete and can run this System. */
 TES_NODISCARD tes_status tes_validate_dynamics(const tes_input *input, tes_error *err);
 

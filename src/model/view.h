@@ -63,9 +63,10 @@ typedef struct {
     double *ledger;
 } tes_view;
 
+/** A warp's items share a bin. */
 TES_INLINE void tes_book(const tes_view *view, int account, int item, double value)
 {
-    tes_atomic_add(&view->ledger[account * TES_BINS + item % TES_BINS], value);
+    tes_atomic_add_crowded(&view->ledger[account * TES_BINS + item / 32 % TES_BINS], value);
 }
 
 TES_GENERIC void tes_book_tensor(const tes_view *view, int account, int item,

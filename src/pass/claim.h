@@ -105,10 +105,32 @@ TES_INLINE bool tes_term_enter(const tes_view *view, int self, const tes_partner
     return fits && tes_dot(apart, apart) <= TES_LONGEST_TERM * TES_LONGEST_TERM;
 }
 
-/** Whether the atom claims this term of its pattern; if so, the records at `term` are filled. */
-TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int self,
-                           const tes_membership *membership, const tes_term_type *type,
-                           tes_term *term)
+/* These two say whether the atom claims this term of its pattern; if so, they have filled `term`.
+ */
+
+/* For a term of one record that is not periodic, which needs no order and so stays in registers. */
+TES_INLINE bool tes_claims_plain(const tes_view *view, const tes_claim_args *args, int self,
+                                 const tes_membership *membership, int size, tes_term *term)
+{
+    const tes_partner own = {self, {0, 0, 0}};
+    TES_UNROLL
+    for (int a = 0; a < TES_RECORD_ATOMS; a++) {
+        if (a >= size) continue;
+        const tes_partner partner =
+            a == membership->role
+                ? own
+                : tes_find_partner(view, args, view->atom[self].id + membership->offset[a], false,
+                                   &own, 1);
+        if (partner.atom < 0 || (a < membership->role && partner.atom < args->owned)) return false;
+        if (!tes_term_enter(view, self, &partner, a, term)) return false;
+    }
+    return true;
+}
+
+/* For any term: walks from the atom to either end. */
+TES_INLINE bool tes_claims_chain(const tes_view *view, const tes_claim_args *args, int self,
+                                 const tes_membership *membership, const tes_term_type *type,
+                                 tes_term *term)
 {
     const tes_partner own = {self, {0, 0, 0}};
     const int role = membership->role, size = tes_term_size(type->kind);
@@ -125,6 +147,24 @@ TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int
     return true;
 }
 
+/** Whether the atom claims the term. If so, stores its records at `out`, unless that is NULL. */
+TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int self,
+                           const tes_membership *membership, const tes_term_type *type,
+                           tes_term *out)
+{
+    const int size = tes_term_size(type->kind);
+    tes_term term = {{0, 0, 0, 0}, membership->type, {{0, 0, 0}}};
+    if (size <= TES_RECORD_ATOMS && !type->periodic) {
+        if (!tes_claims_plain(view, args, self, membership, size, &term)) return false;
+        if (out) *out = term;
+        return true;
+    }
+    tes_term records[2] = {term, term};
+    if (!tes_claims_chain(view, args, self, membership, type, records)) return false;
+    for (int r = 0; out && r * TES_RECORD_ATOMS < size; r++) out[r] = records[r];
+    return true;
+}
+
 /** For each owned atom. Tallies the terms. */
 TES_PASS(claim)
 {
@@ -137,16 +177,14 @@ TES_PASS(claim)
         if (membership->set != (int)args->set || (alone && membership->role != 0)) continue;
         const tes_term_type *type = &view->topology.term_type[membership->type];
         const int bucket = tes_min(type->kind, TES_TERM_BUCKETS - 1);
-        const tes_term blank = {{0, 0, 0, 0}, membership->type, {{0, 0, 0}}};
-        tes_term term[2] = {blank, blank};
+        tes_term *out =
+            args->term ? args->term + args->terms[bucket * args->owned + item] + claimed[bucket]
+                       : NULL;
         /* A rank on its own has every term, so it can count them without looking for their atoms.
          */
-        if ((args->term || !alone) && !tes_claims(view, args, item, membership, type, term))
-            continue;
+        if ((out || !alone) && !tes_claims(view, args, item, membership, type, out)) continue;
         tally[0]++;
-        for (int r = 0; r * TES_RECORD_ATOMS < tes_term_size(type->kind); r++, claimed[bucket]++)
-            if (args->term)
-                args->term[args->terms[bucket * args->owned + item] + claimed[bucket]] = term[r];
+        claimed[bucket] += type->kind == TES_TERM_MAP ? 2 : 1;
     }
     for (int bucket = 0; bucket < TES_TERM_BUCKETS && !args->term; bucket++)
         args->terms[bucket * args->owned + item] = claimed[bucket];

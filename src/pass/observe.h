@@ -28,8 +28,10 @@ TES_PASS(watch)
 {
     const tes_nature nature = view->atom[item].nature;
     const tes_dvec start = tes_box_deform(&args->box, view->box, args->start[item]);
-    const double weight[TES_WEIGHTINGS] = {nature.charge * nature.charge,
-                                           tes_nature_attraction(nature)};
+    const double least =
+        1e-9; /* So that atoms count alike where only sites or further layers have weights. */
+    const double weight[TES_WEIGHTINGS] = {least + nature.charge * nature.charge,
+                                           least + tes_nature_attraction(nature)};
     const tes_dvec vector[TES_WATCHED] = {tes_subtract(view->position[item], start),
                                           view->velocity[item]};
     TES_UNROLL

@@ -57,26 +57,38 @@ typedef struct {
         *linked; /**< By slot: the velocities of atoms in networks after that, or NULL. */
 } tes_kinetic_args;
 
-/** For each group, with the forces in place: tallies the kinetic energy. */
-TES_PASS(kinetic)
+TES_GENERIC double tes_group_kinetic(const tes_view *view, const tes_kinetic_args *args,
+                                     tes_group group, int layout)
 {
-    const tes_group group = view->group[item];
-    const tes_wiring w = tes_wiring_of(view->topology.shape[group.shape].layout);
+    const tes_wiring w = tes_wiring_of(layout);
     const int first = group.first_atom;
     tes_body body;
     tes_body_load(view, group, w, view->position + first, view->velocity + first, &body);
     if (args->lag > 0) {
         tes_vec force[TES_GROUP_ATOMS];
+        TES_UNROLL
         for (int a = 0; a < w.size; a++) force[a] = TES_AS_REAL(tes_force_on)(view, first + a);
         tes_body_kick(w, args->lag, force, &body);
         tes_constrain_velocities(w, &body.linkage, body.velocity);
     }
     if (args->linked && body.shape->is_linked) body.velocity[0] = args->linked[view->slot[first]];
+    double kinetic = 0;
+    TES_UNROLL
     for (int a = 0; a < w.size; a++) {
         const tes_dvec v =
             args->drifts ? tes_subtract(body.velocity[a], view->clock->drift) : body.velocity[a];
-        tally[0] += body.shape->mass[a] * tes_dot(v, v) / 2;
+        kinetic += body.shape->mass[a] * tes_dot(v, v) / 2;
     }
+    return kinetic;
+}
+
+/** For each group, with the forces in place: tallies the kinetic energy. */
+TES_PASS(kinetic)
+{
+    const tes_group group = view->group[item];
+#define TES_KINETIC(known) tally[0] += TES_AS_REAL(tes_group_kinetic)(view, args, group, known)
+    TES_WITH_LAYOUT(view->topology.shape[group.shape].layout, TES_KINETIC)
+#undef TES_KINETIC
 }
 
 typedef struct {

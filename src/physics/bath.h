@@ -19,34 +19,41 @@ typedef struct {
     double position[TES_LONGEST_CHAIN], velocity[TES_LONGEST_CHAIN];
 } tes_chain;
 
-/* Half of a substep for one bead's velocity. The first bead is `freedom` times as heavy as the
- * rest. */
-TES_INLINE void tes_chain_kick(const tes_bath *bath, tes_chain *chain, int bead, double kinetic,
-                               double dt)
+/* One GPU thread runs the chain while the step waits, and its exponents are nearly always tiny. */
+TES_INLINE double tes_chain_exp(double x)
 {
-    double *v = chain->velocity;
+    return fabs(x) < 2e-3 ? 1 + x * (1 + x * (1.0 / 2 + x * (1.0 / 6 + x * (1.0 / 24)))) : exp(x);
+}
+
+/* Half of a substep for one bead's velocity. `heat` is the kinetic energy over its mean. The first
+ * bead is `freedom` times as heavy as the rest. */
+TES_INLINE void tes_chain_kick(const tes_bath *bath, double *v, int bead, double heat, double dt)
+{
     const double rate2 = bath->rate * bath->rate;
     const double pull = bead == 0
-                            ? rate2 * (2 * kinetic / (bath->freedom * bath->thermal_energy) - 1)
+                            ? rate2 * (heat - 1)
                             : (bead == 1 ? bath->freedom : 1) * v[bead - 1] * v[bead - 1] - rate2;
-    const double drag = bead + 1 < bath->beads ? exp(-dt / 4 * v[bead + 1]) : 1;
+    const double drag = bead + 1 < bath->beads ? tes_chain_exp(-dt / 4 * v[bead + 1]) : 1;
     v[bead] = drag * (drag * v[bead] + dt / 2 * pull);
 }
 
 /** One step of a Nose-Hoover chain (Martyna et al., Mol. Phys. 87, 1117). */
 TES_INLINE double tes_chain_advance(const tes_bath *bath, tes_chain *chain, double kinetic)
 {
-    double scale = 1;
-    for (int k = 0; k < bath->substeps * bath->weights; k++) {
-        const double dt = bath->weight[k % bath->weights] * bath->dt / bath->substeps;
-        for (int bead = bath->beads - 1; bead >= 0; bead--)
-            tes_chain_kick(bath, chain, bead, scale * scale * kinetic, dt);
-        scale *= exp(-dt * chain->velocity[0]);
-        for (int bead = 0; bead < bath->beads; bead++)
-            chain->position[bead] += dt * chain->velocity[bead];
-        for (int bead = 0; bead < bath->beads; bead++)
-            tes_chain_kick(bath, chain, bead, scale * scale * kinetic, dt);
-    }
+    const double heat = 2 * kinetic / (bath->freedom * bath->thermal_energy),
+                 substep = bath->dt / bath->substeps;
+    double scale = 1, *v = chain->velocity;
+    for (int k = 0; k < bath->substeps; k++)
+        for (int w = 0; w < bath->weights; w++) {
+            const double dt = bath->weight[w] * substep;
+            for (int bead = bath->beads - 1; bead >= 0; bead--)
+                tes_chain_kick(bath, v, bead, scale * scale * heat, dt);
+            scale *= tes_chain_exp(-dt * v[0]);
+            for (int bead = 0; bead < bath->beads; bead++) {
+                chain->position[bead] += dt * v[bead];
+                tes_chain_kick(bath, v, bead, scale * scale * heat, dt);
+            }
+        }
     return scale;
 }
 

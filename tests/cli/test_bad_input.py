@@ -224,7 +224,7 @@ def test_missing_and_repeated_objects(water):
         ("NoCutoff", None, ["--pressure", "1"], "a barostat needs a periodic box"),
         ("NoCutoff", Menagerie.wrap_atoms, [], "usesPeriodic needs a periodic box"),
         ("NoCutoff", lambda zoo: add_layer(zoo, 4, 0.5), [], "beside one that is not periodic"),
-        ("CutoffPeriodic", None, ["--mesh", "esp"], "--mesh esp needs"),
+        ("PME", lambda zoo: zoo.nonbonded.setIncludeDirectSpace(False), ["--mesh", "esp"], "both"),
         ("PME", Menagerie.wrap_atoms, ["--replicate", "2x1x1"], "cannot tile this periodic term"),
         ("PME", lambda zoo: zoo.add_far_sites(True), ["--replicate", "2x1x1"], "a SymmetrySite"),
         ("PME", lambda zoo: zoo.system.addConstraint(0, 2, 0.3), [], "constraints of a network"),

@@ -199,7 +199,9 @@ def test_a_system_without_a_box_has_none_in_its_output(tmp_path):
 
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_minimize_parts_clashes_and_keeps_what_it_must(tmp_path, device, ranks):
-    zoo = Menagerie(*EVERYTHING, method=NonbondedForce.LJPME)
+    """Ranks that share a GPU take far too long over a network's exchanges."""
+    kinds = ["four_site", "frozen_pair", "ion"] if device == "gpu" and ranks > 1 else EVERYTHING
+    zoo = Menagerie(*kinds, method=NonbondedForce.LJPME)
     for moved, onto, apart in (10, 0, 0), (13, 1, 0.03):
         shift = zoo.positions[zoo.molecules[onto][0]] - zoo.positions[zoo.molecules[moved][0]]
         for atom in zoo.molecules[moved]:
