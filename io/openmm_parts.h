@@ -47,10 +47,7 @@ int tes_declare_parameter(tes_xml *xml, void *context, const char *name, double 
     {                                       \
         outer, NULL, (const tes_xml_rule[]) \
         {                                   \
-            {inner, handler, NULL},         \
-            {                               \
-                0                           \
-            }                               \
+            {inner, handler, NULL}, {0}     \
         }                                   \
     }
 

@@ -142,7 +142,7 @@ static tes_status check_box(tes_simulation *sim, tes_error *err)
     TES_TRY(go_back(sim, err));
     return TES_FAIL(err, TES_EUNSTABLE,
                     "after step %" PRId64 ", the barostat shrank the box to %.4f nm across, which "
-                                          "is under twice the cutoff of %g nm; "
+                    "is under twice the cutoff of %g nm; "
                     "use a shorter cutoff or a larger system",
                     model->step + sim->steps, width, cutoff);
 }

@@ -101,7 +101,7 @@ static double mesh_cost(const tes_model *model, const tes_layout *layout, const 
 static int fewer_slabs(int slabs, int planes)
 {
     if (slabs <= 1) return slabs - 1;
-    const int thickest = (planes + slabs - 2) / (slabs - 1);
+    const int thickest = tes_max((planes + slabs - 2) / (slabs - 1), 1);
     return (planes + thickest - 1) / thickest;
 }
 

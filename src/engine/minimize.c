@@ -131,7 +131,7 @@ static int turn(const descent *d, int age)
 /* Nocedal's two loops. Returns the rate at which the energy falls along the direction. */
 static double find_direction(descent *d)
 {
-    const int count = d->remembered;
+    const int count = tes_clamp(d->remembered, 0, MEMORY);
     double share[MEMORY], product = blend(d, DIRECTION, 1, FORCE, 0, 0, MOVE + turn(d, 0));
     for (int age = 0; age < count; age++) {
         share[age] = product / d->curvature[turn(d, age)];

@@ -41,16 +41,9 @@ typedef struct {
     tes_parameters parameters;
     uint32_t groups; /**< A bit for each force group to evaluate. */
     tes_integrator_kind integrator;
-    double dt;
-    bool has_temperature;
-    double temperature;
-    bool has_friction;
-    double friction;
     tes_barostat_choice barostat;
-    double barostat_time;
-    bool has_pressure;
-    double pressure;
-    bool has_seed;
+    bool has_temperature, has_friction, has_pressure, has_seed;
+    double dt, temperature, friction, pressure, barostat_time;
     uint64_t seed;
 
     /* These decide who computes what and when, and never what comes out. */

@@ -57,7 +57,7 @@ TES_PASS(fetch)
             ((const tes_force_sum *)args->roll.force)[item];
     else if (view->topology.shape[tes_pattern_of(view, atom)->shape].is_site)
         TES_AS_REAL(tes_move_atom)
-        (view, atom, tes_subtract(args->roll.position[item], tes_image_offset(view, atom)));
+    (view, atom, tes_subtract(args->roll.position[item], tes_image_offset(view, atom)));
 }
 
 typedef struct {

@@ -3,6 +3,7 @@
 import json
 import os
 
+import numpy as np
 import pytest
 from conftest import MPIRUN, PROGRAM, ROOT, call, execute
 
@@ -55,6 +56,26 @@ def test_scaling_becomes_a_table_and_a_plot(water, tmp_path, kind, words, growth
     assert [row[:2] for row in rows] == [["measured", "1"], ["measured", "2"], ["projected", "4"]]
     assert rows[1][-1] == f"{growth / 2 * one['ms_per_step'] / two['ms_per_step']:.0%}"
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_validate_fails_a_run_that_is_too_short_and_plots_it(tmp_path):
+    """The water has no time to leave its lattice."""
+    words = "--only", "argon", "thermostats", "--length", 0.002, "--plot", tmp_path / "plot.png"
+    done = execute(JOBS / "validate", *words, "--device", "cpu", "--tessera", PROGRAM, status=1)
+    rows = done.stdout.splitlines()[2:]
+    assert len(rows) == 20
+    assert f"{sum(row.endswith('| NO |') for row in rows)} of 20 checks failed" in done.stderr
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_validation_finds_a_known_slope_and_its_error(monkeypatch):
+    monkeypatch.syspath_prepend(JOBS)
+    from validation.estimates import jackknife, log_ratio_slope
+
+    first, second = np.random.default_rng(1).normal([[20], [19.7]], 0.5, (2, 10000))
+    slope, error = jackknife(log_ratio_slope, first, second)
+    assert slope == pytest.approx(-0.3 / 0.5**2, abs=3 * error)
+    assert jackknife(np.mean, first)[1] == pytest.approx(0.005, rel=0.4)
 
 
 def test_scaling_names_a_foreign_file(tmp_path):
