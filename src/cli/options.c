@@ -247,7 +247,7 @@ const tes_option TES_OPTIONS[] = {
      "run's folder (default: out), or minimize's State (minimized.xml)", set_out},
     {"steps", "N", TES_RUN | TES_BENCH | TES_MINIMIZE,
      "how many steps to take; for minimize, at most", set_steps},
-    {"tolerance", "10", TES_MINIMIZE, "the RMS force at which to stop, in kJ/mol/nm",
+    {"tolerance", "2.5", TES_MINIMIZE, "the RMS force at which to stop, in kJ/mol/nm",
      set_tolerance},
     {"time", "10ns", TES_RUN, "how long to run, in fs, ps, ns or us (default: 1ns)", set_time},
     {"report-every", "N", TES_RUN, "steps between rows of energy.csv (default: 5000)",

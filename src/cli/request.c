@@ -58,7 +58,7 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
 {
     *request = (tes_request){.words = argv,
                              .files = tes_allocate((size_t)argc, sizeof(char *)),
-                             .tolerance = 10,
+                             .tolerance = 2.5,
                              .steps = -1,
                              .report_every = 5000,
                              .trajectory_every = 5000,

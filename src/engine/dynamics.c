@@ -47,7 +47,7 @@ static findings inspect(tes_simulation *sim)
 
 tes_status tes_launch(tes_simulation *sim, bool draws, tes_error *err)
 {
-    static const char ADVICE[] = "cannot be met from the State's positions";
+    static const char PROBLEM[] = "cannot be met from the State's positions";
     const tes_integrator *integrator = &sim->integrator;
     tes_local *local = &sim->local;
     const bool needs_slots = sim->network.exists || sim->model.sites > 0;
@@ -65,7 +65,7 @@ tes_status tes_launch(tes_simulation *sim, bool draws, tes_error *err)
                             local->view.clock->momentum);
     if (!tes_network_settle(&sim->network, local))
         return TES_FAIL(err, TES_EINPUT,
-                        "the constraints of a network %s, or contradict each other", ADVICE);
+                        "the constraints of a network %s, or contradict each other", PROBLEM);
     if (draws) {
         tes_network_aim(&sim->network, local);
         tes_network_correct_velocities(&sim->network, local, 0, false);
@@ -75,7 +75,7 @@ tes_status tes_launch(tes_simulation *sim, bool draws, tes_error *err)
     const findings found = inspect(sim);
     if (found.unconverged)
         return TES_FAIL(err, TES_EINPUT, "the constraints on particle %" PRId64 " %s",
-                        found.unconverged - 1, ADVICE);
+                        found.unconverged - 1, PROBLEM);
     sim->start.clock = found.clock;
     if (sim->pace.dt > 0) tes_pace_start(&sim->pace, &found.motion.speed);
     tes_broadcast(sim->comm, &sim->pace, sizeof sim->pace); /* See review(). */

@@ -232,6 +232,12 @@ tes_status tes_minimize(tes_simulation *sim, const tes_minimize_options *options
     *minimum = (tes_minimum){.first_energy = d.here.energy};
     if (status == TES_OK) status = untangle(&d, err);
     if (status == TES_OK) status = descend(&d, options, minimum, err);
+    if (status == TES_OK && minimum->outcome == TES_STALLED && d.here.strongest > CLASH)
+        status = TES_FAIL(
+            err, TES_EUNSTABLE,
+            "a force of %.2g kJ/mol/nm remains, at an energy of %.4g kJ/mol; particles are "
+            "entangled, or opposite charges without a repulsion have met",
+            d.here.strongest, d.here.energy);
     if (status == TES_OK) blend(&d, LATEST, 1, VELOCITY, 0, 0, VELOCITY);
     local->baggage.width = 0;
     if (status == TES_OK) status = tes_repartition(sim, err);

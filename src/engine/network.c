@@ -9,7 +9,7 @@ static const double LOOSEST = 1e-6, TIGHTEST = 1e-11;
 /* The relative error with which a step starts. */
 static const double USUAL_STRETCH = 1e-2;
 
-enum { MOST_ITERATIONS = 1000, MOST_SETTLINGS = 100 };
+enum { MOST_ITERATIONS = 1000, MOST_SETTLINGS = 300 };
 
 tes_network tes_network_make(const tes_model *model, double tolerance)
 {
@@ -139,12 +139,21 @@ void tes_network_correct_positions(const tes_network *network, tes_local *local,
 
 bool tes_network_settle(const tes_network *network, tes_local *local)
 {
-    double slack[TES_TALLIES] = {0};
-    for (int round = 0; round < MOST_SETTLINGS && network->exists && isfinite(slack[0]); round++) {
+    if (!network->exists) return true;
+    /* Gauss-Newton steps. Far from the constraints the spectrum is not known, and a whole step may
+     * overshoot. */
+    tes_network near = *network;
+    near.arrays.linear = true;
+    tes_network far = near;
+    far.spectrum[1] *= 2;
+    far.iterations = 8;
+    double slack[TES_TALLIES] = {1};
+    for (int round = 0;
+         round < MOST_SETTLINGS && isfinite(slack[0]) && slack[0] > network->tolerance; round++) {
         tes_network_aim(network, local);
-        const tes_link_args args = correct_positions(network, local, 0);
+        const tes_link_args args =
+            correct_positions(slack[0] > USUAL_STRETCH ? &far : &near, local, 0);
         tes_tally_all(local, TES_PASS_link_check, &args, network->links, slack);
-        if (slack[0] <= network->tolerance) break;
     }
     return slack[0] <= network->tolerance;
 }

@@ -177,7 +177,7 @@ tes_status tes_read_input(char *const *paths, int path_count, tes_input *input, 
 static tes_status build(tes_input *input, const tes_options *options, tes_model *model,
                         tes_parcel **parcels, tes_error *err)
 {
-    TES_TRY(tes_validate_input(input, err));
+    TES_TRY(tes_validate_input(input, options->minimizes, err));
     TES_TRY(take_parameters(options, input, err));
     TES_TRY(take_integrator(options, &input->integrator, err));
     TES_TRY(take_collisions(options, input, err));

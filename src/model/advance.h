@@ -94,14 +94,14 @@ TES_GENERIC void tes_body_thermalise(tes_wiring w, const tes_step_rule *rule,
                                      const tes_clock *clock, tes_body *body)
 {
     tes_constrain_velocities(w, &body->linkage, body->velocity);
-    const double decay = rule->scales ? clock->scale : rule->decay;
     const int64_t step = clock->step;
     TES_UNROLL
     for (int a = 0; a < w.size; a++) {
         const tes_dvec normal = TES_AS_REAL(tes_random_normal)(rule->seed, step, body->anchor_id, a,
                                                                TES_RANDOM_THERMOSTAT);
-        const tes_dvec after = tes_add_scaled(tes_scale(decay, body->velocity[a]),
-                                              rule->noise * body->shape->root_inv_mass[a], normal);
+        const tes_dvec after =
+            tes_add_scaled(tes_scale(rule->scales ? clock->scale : rule->decay, body->velocity[a]),
+                           rule->noise * body->shape->root_inv_mass[a], normal);
         body->move[a] = tes_scale(rule->dt / 2, tes_add(body->velocity[a], after));
         body->velocity[a] = after;
     }

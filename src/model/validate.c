@@ -4,6 +4,9 @@
 
 #include "model/typing.h"
 
+/* In nm. Past this, a molecule is more likely cut by the box than bent. */
+static const double LARGEST_DISTORTION = 0.5;
+
 static tes_status check_counts(const tes_system *system, const tes_state *state, tes_error *err)
 {
     const int64_t atoms = system->particles.count;
@@ -77,13 +80,15 @@ static tes_status check_site(const tes_system *system, int32_t atom, tes_error *
 }
 
 static tes_status check_constraint(const tes_input *input, const tes_input_constraint *constraint,
-                                   tes_error *err)
+                                   bool distorted, tes_error *err)
 {
     const int32_t *atom = constraint->atom;
     TES_TRY(check_atoms(&input->system, atom, 2, constraint->line, err));
     const double apart = distance(&input->state, atom[0], atom[1]);
     const bool holds = input->system.particles.at[atom[0]].mass > 0;
-    if (holds && (apart > 2 * constraint->length || apart < constraint->length / 2))
+    const double length = constraint->length;
+    if (holds && (apart > 2 * length + (distorted ? LARGEST_DISTORTION : 0) ||
+                  apart < length / (distorted ? 1000 : 2)))
         return TES_FAIL_AT(
             &input->system, constraint->line,
             "particles %d and %d are constrained to %g nm, but are %g nm apart in %s; "
@@ -104,7 +109,7 @@ static tes_status check_range(const tes_state *state, tes_error *err)
     return TES_OK;
 }
 
-tes_status tes_validate_input(const tes_input *input, tes_error *err)
+tes_status tes_validate_input(const tes_input *input, bool distorted, tes_error *err)
 {
     const tes_system *system = &input->system;
     if (!system->path || !input->state.path)
@@ -116,7 +121,7 @@ tes_status tes_validate_input(const tes_input *input, tes_error *err)
     for (int32_t i = 0; i < system->particles.count; i++)
         if (system->particles.at[i].site) TES_TRY(check_site(system, i, err));
     for (int64_t k = 0; k < system->constraints.count; k++)
-        TES_TRY(check_constraint(input, &system->constraints.at[k], err));
+        TES_TRY(check_constraint(input, &system->constraints.at[k], distorted, err));
     for (int64_t k = 0; k < system->terms.count; k++)
         TES_TRY(check_term(input, &system->terms.at[k], err));
     return TES_OK;

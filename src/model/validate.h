@@ -4,8 +4,9 @@
 
 #include "model/model.h"
 
-/** Checks that the System and the State are whole and fit each other. */
-TES_NODISCARD tes_status tes_validate_input(const tes_input *input, tes_error *err);
+/** Checks that the System and the State are whole and fit each other. A `distorted` State may be
+ * far from its constraints. */
+TES_NODISCARD tes_status tes_validate_input(const tes_input *input, bool distorted, tes_error *err);
 
 /** Checks that the integrator is complete and can run this System. */
 TES_NODISCARD tes_status tes_validate_dynamics(const tes_input *input, tes_error *err);

@@ -17,6 +17,7 @@ typedef struct {
     /** The field now, and as it was an iteration ago, which is brought two iterations on. */
     tes_dvec *now, *other;
     bool of_positions;
+    bool linear;   /**< Restores only the lengths along the aims, which is always possible. */
     double kick;   /**< Velocities are those after the force has acted for this long. */
     double inv_dt; /**< What a correction to a position adds to the velocity. */
     double inertia, gain;
@@ -63,8 +64,8 @@ TES_PASS(link_relax)
     const tes_term *term = &args->term[item];
     const double *p = view->topology.term_type[term->type].parameter;
     const tes_dvec aim = args->link[item].aim, d = tes_across_link(args, item);
-    const double lacking =
-        args->of_positions ? (p[0] * p[0] - tes_dot(d, d)) / 2 : -tes_dot(aim, d);
+    double lacking = args->of_positions ? (p[0] * p[0] - tes_dot(d, d)) / 2 : -tes_dot(aim, d);
+    if (args->linear) lacking = p[0] * tes_length(aim) - tes_dot(aim, d);
     const double before = args->inertia != 0 ? args->link[item].step : 0;
     const double step =
         args->inertia * before + args->gain * lacking / ((p[1] + p[2]) * tes_dot(aim, aim));

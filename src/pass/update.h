@@ -35,10 +35,19 @@ TES_PASS(launch)
     const tes_group group = view->group[item];
     const tes_wiring w = tes_wiring_of(view->topology.shape[group.shape].layout);
     const int first = group.first_atom;
+    const tes_shape *shape = &view->topology.shape[group.shape];
+    tes_dvec
+        arm[TES_GROUP_ATOMS]; /* From the anchor, so that no digits are lost far from the origin. */
+    for (int a = 0; a < w.size; a++)
+        arm[a] = tes_subtract(view->position[first + a], view->position[first]);
+    if (!tes_meet_constraints(w, shape->inv_mass, shape->length, args->tolerance, arm))
+        view->clock->unconverged = group.anchor_id + 1;
+
     tes_body body;
-    tes_body_load(view, group, w, view->position + first, view->velocity + first, &body);
-    for (int a = 0; a < w.size; a++) body.move[a] = tes_vector(0.0, 0.0, 0.0);
-    tes_body_constrain_moves(view, w, false, args->tolerance, &body);
+    tes_body_load(view, group, w, arm, view->velocity + first, &body);
+    for (int a = 0; a < w.size; a++)
+        body.move[a] =
+            tes_subtract(arm[a], tes_subtract(view->position[first + a], view->position[first]));
     if (args->thermal_speed >= 0) {
         for (int a = 0; a < w.size; a++)
             body.velocity[a] =

@@ -106,6 +106,32 @@ TES_INLINE void tes_constrain_velocities(tes_wiring w, const tes_linkage *g, tes
     tes_linkage_correct(w, g, wanted, velocity);
 }
 
+/** Moves positions onto the constraints from however far off, by Gauss-Newton steps of limited
+ *  length. False if that fails. */
+TES_INLINE bool tes_meet_constraints(tes_wiring w, const double *inv_mass, const double *length,
+                                     double tolerance, tes_dvec *position)
+{
+    for (int iteration = 0; iteration < TES_CONSTRAINT_ITERATIONS; iteration++) {
+        tes_linkage g;
+        tes_linkage_init(w, &g, inv_mass, position);
+        double wanted[TES_GROUP_LINKS], longest = 0;
+        bool done = true;
+        for (int k = 0; k < tes_link_count(w); k++) {
+            const double now = tes_length(g.link[k]);
+            wanted[k] = now * (length[k] - now);
+            done = done && fabs(length[k] - now) <= tolerance * length[k];
+        }
+        if (done) return true;
+        tes_dvec move[TES_GROUP_ATOMS] = {{0, 0, 0}};
+        tes_linkage_correct(w, &g, wanted, move);
+        for (int a = 0; a < w.size; a++) longest = fmax(longest, tes_length(move[a]));
+        for (int a = 0; a < w.size; a++)
+            position[a] =
+                tes_add_scaled(position[a], fmin(1.0, length[0] / (4 * longest)), move[a]);
+    }
+    return false;
+}
+
 /** Corrects the moves along the old links until each length is within the relative tolerance
  *  (M-SHAKE, Kraeutler et al., JCC 22, 501, keeping one matrix). False if that fails. */
 TES_INLINE bool tes_constrain_moves(tes_wiring w, const tes_linkage *g, const double *length,

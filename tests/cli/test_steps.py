@@ -225,3 +225,29 @@ def test_minimize_parts_clashes_and_keeps_what_it_must(tmp_path, device, ranks):
     frozen = [k for k in np.flatnonzero(~moving) if not zoo.system.isVirtualSite(int(k))]
     assert found[frozen] == pytest.approx(np.array(zoo.positions)[frozen], abs=1e-12)
     assert np.array_equal(plain(state.getVelocities(asNumpy=True))[moving], velocities[moving])
+
+
+@pytest.mark.parametrize("nm", [0.02, 0.1])
+def test_minimize_starts_far_from_the_constraints(tmp_path, device, nm):
+    zoo = Menagerie("water", "h_angles", "all_bonds_chain")
+    zoo.positions += zoo.random.uniform(-nm, nm, (len(zoo.positions), 3))
+    files = zoo.save(tmp_path)
+    call("minimize", *files, "--out", tmp_path / "m.xml", "--tolerance", 30, "--device", device)
+    context = zoo.context()
+    context.setState(load(tmp_path / "m.xml"))
+    assert zoo.reference(context)[0] < 1000
+    found = positions_of(context.getState(positions=True))
+    for k in range(zoo.system.getNumConstraints()):
+        a, b, length = zoo.system.getConstraintParameters(k)
+        if plain(zoo.system.getParticleMass(a)) > 0:
+            assert np.linalg.norm(found[a] - found[b]) == pytest.approx(plain(length), rel=2e-6)
+
+
+def test_minimize_reports_charges_that_fall_into_each_other(tmp_path):
+    zoo = Menagerie("ion")
+    for k in range(2):
+        zoo.nonbonded.setParticleParameters(k, (-1) ** k, 1, 0)
+    zoo.positions[1] = zoo.positions[0] + 0.05
+    done = call("minimize", *zoo.save(tmp_path), "--out", tmp_path / "m.xml", status=4)
+    assert "opposite charges" in error_of(done)
+    assert not (tmp_path / "m.xml").exists()
