@@ -49,8 +49,9 @@ TES_GENERIC tes_real tes_pair_energy(const tes_pair_rule *rule, tes_real r2, tes
            (depth != 0 ? tes_lj_pair_energy(&rule->lj, form, r2, inv_r, sigma, depth, c6) : 0);
 }
 
-/** The energy's step at the cutoff, as a force over r on the pairs just inside. Their weights fall
- *  from 4 to -2 with depth, which extrapolates their density linearly to the cutoff. */
+/** The energy's step at the cutoff, as a force over r on the pairs just inside. Their weights
+ *  extrapolate their density to the cutoff by a parabola. A line is several percent off in a
+ *  crystal that has a shell of neighbours there. */
 TES_GENERIC tes_real tes_pair_impulse(const tes_pair_rule *rule, tes_real r2, tes_real qq,
                                       tes_real sigma, tes_real depth)
 {
@@ -60,7 +61,7 @@ TES_GENERIC tes_real tes_pair_impulse(const tes_pair_rule *rule, tes_real r2, te
     tes_real step = qq * TES_REAL_OF(rule->short_at_cutoff);
     if (rule->lj.form == TES_LJ_PLAIN)
         step += tes_lj_energy(sigma, depth, TES_REAL_OF(rule->lj.inv_cutoff));
-    return 2 * scale * (4 - 6 * inside) * step;
+    return 2 * scale * (9 + inside * (30 * inside - 36)) * step;
 }
 
 /**

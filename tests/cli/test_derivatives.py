@@ -1,5 +1,7 @@
 """Charge derivatives and the pressure against finite differences of the energy."""
 
+from statistics import NormalDist
+
 import numpy as np
 import openmm
 import pytest
@@ -138,21 +140,35 @@ def test_the_force_from_a_symmetry_site_in_a_tilted_box(tmp_path, device):
     assert (energies[1] - energies[0]) / 2 == pytest.approx(force @ step, rel=1e-5)
 
 
-def test_the_impulse_of_a_uniform_fluid(tmp_path, device):
-    """Random points without a core, whose pairs are spread evenly about the cutoff."""
-    count, edge, cutoff = 6000, 3.0, 0.7
+def impulse_of(tmp_path, device, positions, edge, cutoff):
+    """The tensor's diagonal over the energy's step, in 1/nm^3, for points without a core."""
     system, force = openmm.System(), NonbondedForce()
     system.setDefaultPeriodicBoxVectors(*np.eye(3) * edge)
     force.setNonbondedMethod(force.CutoffPeriodic)
     force.setCutoffDistance(cutoff)
-    for _ in range(count):
+    for _ in positions:
         system.addParticle(1)
         force.addParticle(0, 0.001, 1e15)
     system.addForce(force)
     context = reference_context(system)
-    context.setPositions(np.random.default_rng(1).uniform(0, edge, (count, 3)))
+    context.setPositions(positions)
     files = save(tmp_path, system=system, state=context.getState(positions=True))
     found, _ = energy(tmp_path, *files, "--device", device, ranks=2)
-    step = -4 * 1e15 * (0.001 / cutoff) ** 6
-    wanted = 2 * np.pi / 3 * (count / edge**3) ** 2 * cutoff**3 * step / BAR
-    assert np.diag(found["pressure_impulse_tensor"]) == pytest.approx([wanted] * 3, rel=0.03)
+    return np.diag(found["pressure_impulse_tensor"]) * BAR / (-4 * 1e15 * (0.001 / cutoff) ** 6)
+
+
+def test_the_impulse_of_a_uniform_fluid(tmp_path, device):
+    count, edge, cutoff = 10000, 3.0, 0.7
+    positions = np.random.default_rng(1).uniform(0, edge, (count, 3))
+    wanted = 2 * np.pi / 3 * (count / edge**3) ** 2 * cutoff**3
+    found = impulse_of(tmp_path, device, positions, edge, cutoff)
+    assert found == pytest.approx([wanted] * 3, rel=0.03)
+
+
+def test_the_impulse_of_a_shell_of_neighbours(tmp_path, device):
+    """Lone pairs, whose distances peak just inside the cutoff as narrowly as a crystal's."""
+    shell, cutoff, spacing, side = NormalDist(0.69, 0.022), 0.7, 1.6, 16
+    first = spacing * np.indices([side] * 3).reshape(3, -1).T
+    apart = [(shell.inv_cdf((k + 0.5) / side**3), 0, 0) for k in range(side**3)]
+    found = impulse_of(tmp_path, device, np.vstack([first, first + apart]), side * spacing, cutoff)
+    assert found[0] == pytest.approx(shell.pdf(cutoff) * cutoff / spacing**3, rel=0.015)
