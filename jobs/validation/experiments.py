@@ -152,7 +152,7 @@ def thermostat(name: str, is_water: bool, runner: Runner) -> Outcome:
     if name == "andersen":
         cube.add_force("AndersenThermostat", temperature=kelvin, frequency=10)
         words = ["--integrator", "verlet"]
-    rows = runner.run(cube, 100_000, kelvin, dt, *words)
+    rows = runner.run(cube, 300_000, kelvin, dt, *words)
 
     deviations = (rows["temperature"] / kelvin - 1) * math.sqrt(freedom / 2)
     name = f"{name}, {'water' if is_water else 'argon'}"
