@@ -187,7 +187,7 @@ TEST(each_thermostat_gives_the_canonical_kinetic_energy)
 /* The cutoff is so short that its impulse is many times the error of the mean. */
 TEST(a_fluid_has_its_pressure_with_a_switch_and_without)
 {
-    enum { SAMPLES = 50 };
+    enum { SAMPLES = 120 };
     for (int way = 0; way < 3; way++) {
         tes_input input = noble_fluid(shaped_box(CUBE, 1.6), 0.6, 0.39, 3);
         input.system.nonbonded[0] = (tes_nonbonded){.method = TES_CUTOFF_PERIODIC,
