@@ -100,7 +100,8 @@ __device__ int locate(const tes_box &box, const tes_grid &grid, const tile_frame
 // Spreads or gathers an atom outside its tile, with the whole warp: one thread alone would keep the
 // kernel waiting for several times as long as all the rest takes.
 template <bool SPREADING>
-__device__ __noinline__ void serve_stray(const tes_view &view, const tes_grid &grid, int atom)
+__device__ __noinline__ void serve_stray(const tes_view &view, const tes_grid &grid,
+                                         const tes_vec_of<float> *rate, int atom)
 {
     const int order = grid.window.order;
     const float charge = ((const float *)view.charge)[atom];
@@ -139,16 +140,17 @@ __device__ __noinline__ void serve_stray(const tes_view &view, const tes_grid &g
     }
     if (SPREADING) return;
     gradient = {warp_sum(gradient.x), warp_sum(gradient.y), warp_sum(gradient.z)};
-    if (lane_id() == 0) tes_apply_gradient(&view, &grid, view.slot[atom], charge, gradient);
+    if (lane_id() == 0) tes_apply_gradient(&view, rate, view.slot[atom], charge, gradient);
 }
 
 template <bool SPREADING>
-__device__ void serve_strays(const tes_view &view, const tes_grid &grid, const visitor &v,
-                             int first)
+__device__ void serve_strays(const tes_view &view, const tes_grid &grid,
+                             const tes_vec_of<float> *rate, const visitor &v, int first)
 {
     for (unsigned lanes = __ballot_sync(ALL_LANES, v.charge != 0 && first < 0); lanes;
          lanes &= lanes - 1)
-        serve_stray<SPREADING>(view, grid, __shfl_sync(ALL_LANES, v.atom, __ffs((int)lanes) - 1));
+        serve_stray<SPREADING>(view, grid, rate,
+                               __shfl_sync(ALL_LANES, v.atom, __ffs((int)lanes) - 1));
 }
 
 // Shared memory adds integers natively, but not floats. Adding this constant leaves a float under
@@ -202,7 +204,7 @@ __global__ __launch_bounds__(THREADS) void spread_kernel(const __grid_constant__
         float offset[3];
         const int first = locate<ORDER>(*view.box, grid, tile, map, v, offset);
         if (first >= 0) spread_into_tile<ORDER>(grid, sums + first, v.charge * scale, offset);
-        serve_strays<true>(view, grid, v, first);
+        serve_strays<true>(view, grid, nullptr, v, first);
     }
     __syncthreads();
 
@@ -254,14 +256,16 @@ template <typename real> __device__ void clear_charges(const tes_grid &grid)
 }
 
 template <int ORDER>
-__global__ __launch_bounds__(THREADS) void gather_kernel(const __grid_constant__ tes_view view,
-                                                         const __grid_constant__ tes_grid grid)
+__global__ __launch_bounds__(THREADS, 4) void gather_kernel(const __grid_constant__ tes_view view,
+                                                            const __grid_constant__ tes_grid grid)
 {
     extern __shared__ float potential[];
     __shared__ tile_map map;
+    __shared__ tes_vec_of<float> rate[3]; // Converting from double is too slow to do for each atom.
     const tile_frame tile = open_tile(grid, map);
     clear_charges<float>(grid);
     if (tile.atoms == 0) return;
+    if (threadIdx.x < 3) rate[threadIdx.x] = tes_grid_rate<float>(&view, &grid, (int)threadIdx.x);
     visitor next = load_visitor<true>(view, tile, (int)threadIdx.x);
     __syncthreads();
     each_point(grid, tile, map, [&](int in_tile, int64_t in_brick) {
@@ -278,9 +282,9 @@ __global__ __launch_bounds__(THREADS) void gather_kernel(const __grid_constant__
         float offset[3];
         const int first = locate<ORDER>(*view.box, grid, tile, map, v, offset);
         if (first >= 0)
-            tes_apply_gradient(&view, &grid, v.slot, v.charge,
+            tes_apply_gradient(&view, rate, v.slot, v.charge,
                                gradient_in_tile<ORDER>(grid, potential + first, offset));
-        serve_strays<false>(view, grid, v, first);
+        serve_strays<false>(view, grid, rate, v, first);
     }
 }
 

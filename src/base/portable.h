@@ -33,6 +33,9 @@ typedef double tes_real;
 /** Makes the compiler load values again, rather than hold them in registers. */
 #define TES_FORGET_MEMORY() __asm__ volatile("" ::: "memory")
 
+/** Keeps the code for a rare case out of the way of the common one. */
+#define TES_RARELY(condition) __builtin_expect(!!(condition), 0)
+
 #define TES_UNUSED __attribute__((unused))
 #define TES_NODISCARD __attribute__((warn_unused_result))
 #define TES_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

@@ -89,21 +89,32 @@ TES_INLINE void tes_body_store(tes_wiring w, const tes_body *body, tes_dvec *pos
     }
 }
 
+/** Changes a velocity between two half drifts. */
+TES_INLINE void tes_body_turn(const tes_step_rule *rule, int a, tes_dvec after, tes_body *body)
+{
+    body->move[a] = tes_scale(rule->dt / 2, tes_add(body->velocity[a], after));
+    body->velocity[a] = after;
+}
+
 /** A middle scheme between its kick and its position constraints (Zhang et al., JPCA 123, 6056). */
 TES_GENERIC void tes_body_thermalise(tes_wiring w, const tes_step_rule *rule,
                                      const tes_clock *clock, tes_body *body)
 {
-    tes_constrain_velocities(w, &body->linkage, body->velocity);
     const int64_t step = clock->step;
+    tes_constrain_velocities(w, &body->linkage, body->velocity);
+    if (TES_RARELY(rule->scales)) {
+        TES_UNROLL
+        for (int a = 0; a < w.size; a++)
+            tes_body_turn(rule, a, tes_scale(clock->scale, body->velocity[a]), body);
+        return;
+    }
     TES_UNROLL
     for (int a = 0; a < w.size; a++) {
         const tes_dvec normal = TES_AS_REAL(tes_random_normal)(rule->seed, step, body->anchor_id, a,
                                                                TES_RANDOM_THERMOSTAT);
-        const tes_dvec after =
-            tes_add_scaled(tes_scale(rule->scales ? clock->scale : rule->decay, body->velocity[a]),
-                           rule->noise * body->shape->root_inv_mass[a], normal);
-        body->move[a] = tes_scale(rule->dt / 2, tes_add(body->velocity[a], after));
-        body->velocity[a] = after;
+        const tes_dvec after = tes_add_scaled(tes_scale(rule->decay, body->velocity[a]),
+                                              rule->noise * body->shape->root_inv_mass[a], normal);
+        tes_body_turn(rule, a, after, body);
     }
 }
 

@@ -107,16 +107,20 @@ TES_GENERIC void tes_spread_atom(const tes_view *view, const tes_grid *grid, int
         }
 }
 
+/** How fast the grid coordinate along an axis rises with the position. */
+TES_GENERIC tes_vec tes_grid_rate(const tes_view *view, const tes_grid *grid, int axis)
+{
+    return TES_AS_REAL(tes_narrow)(tes_scale((double)grid->size[axis], view->box->dual[axis]));
+}
+
 /** Adds the force on the atom in a slot, given the potential's gradient in grid units. */
-TES_GENERIC void tes_apply_gradient(const tes_view *view, const tes_grid *grid, int slot,
+TES_GENERIC void tes_apply_gradient(const tes_view *view, const tes_vec rate[3], int slot,
                                     tes_real charge, tes_vec gradient)
 {
     tes_vec force = {0, 0, 0};
     TES_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        force = tes_add_scaled(force,
-                               -charge * (tes_real)grid->size[axis] * tes_component(gradient, axis),
-                               TES_AS_REAL(tes_narrow)(view->box->dual[axis]));
+        force = tes_add_scaled(force, -charge * tes_component(gradient, axis), rate[axis]);
     tes_force_add((tes_force_sum *)view->force + slot, force);
 }
 
@@ -153,9 +157,10 @@ TES_GENERIC void tes_gather_atom(const tes_view *view, const tes_grid *grid, int
 {
     const tes_real charge = ((const tes_real *)view->charge)[atom];
     if (charge == 0) return;
-    tes_vec gradient;
+    tes_vec gradient, rate[3];
     tes_interpolate(view, grid, atom, &gradient);
-    tes_apply_gradient(view, grid, view->slot[atom], charge, gradient);
+    for (int axis = 0; axis < 3; axis++) rate[axis] = TES_AS_REAL(tes_grid_rate)(view, grid, axis);
+    tes_apply_gradient(view, rate, view->slot[atom], charge, gradient);
 }
 
 #endif

@@ -28,7 +28,7 @@ TES_GENERIC tes_point tes_term_point(const tes_view *view, const tes_term *term,
 TES_GENERIC void tes_image_term(const tes_view *view, const tes_term_type *type, int count,
                                 tes_vec *x)
 {
-    if (!type->periodic) return;
+    if (!TES_RARELY(type->periodic)) return;
     TES_UNROLL
     for (int a = 1; a < count; a++) {
         int edges[3];
@@ -104,7 +104,7 @@ TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, u
     }
     const tes_real charge[2] = {point[0].charge, point[1].charge};
     tes_real c6 = 0;
-    if (args->rule.lj.form >= TES_LJ_MESHED && type->kind == TES_TERM_EXCEPTION) {
+    if (TES_RARELY(args->rule.lj.form >= TES_LJ_MESHED) && type->kind == TES_TERM_EXCEPTION) {
         const tes_lj a = ((const tes_lj *)view->lj)[term.slot[0]],
                      b = ((const tes_lj *)view->lj)[term.slot[1]];
         c6 = tes_lj_c6(a.half_sigma, b.half_sigma, a.root_depth * b.root_depth);
