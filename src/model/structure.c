@@ -98,13 +98,13 @@ static void add_images(sample *s, tes_dvec from_centre, double charge)
                            charge);
 }
 
-static void take_sample(sample *s, const tes_input *input, tes_dvec centre)
+static void take_sample(sample *s, const tes_input *input, int layer, tes_dvec centre)
 {
     memset(s->grid, 0, REALS * sizeof *s->grid);
     s->charge_squares = 0;
-    for (int64_t i = 0; i < input->system.charges[0].count; i++)
+    for (int64_t i = 0; i < input->system.charges[layer].count; i++)
         add_images(s, tes_subtract(input->state.positions.at[i], centre),
-                   input->system.charges[0].at[i].charge);
+                   input->system.charges[layer].at[i].charge);
 }
 
 static double power_of(const double *mode)
@@ -144,15 +144,19 @@ tes_structure tes_structure_of(const tes_input *input, const int copies[3])
         s.reach[axis] = fmin(s.radius / tes_box_height(s.box, axis), copies[axis] / 2.0);
     fftw_plan plan =
         fftw_plan_dft_r2c_3d(POINTS, POINTS, POINTS, s.grid, (fftw_complex *)s.grid, FFTW_ESTIMATE);
-    double long_power = 0, charge_squares = 0;
-    for (int k = 0; k < SAMPLES; k++) {
-        take_sample(&s, input, input->state.positions.at[atoms * (2 * k + 1) / 2 / SAMPLES]);
-        fftw_execute(plan);
-        structure.is_crystal |= highest_power(s.grid) > BRAGG_PEAK * s.charge_squares;
-        long_power += mean_long_power(s.grid);
-        charge_squares += s.charge_squares;
+    for (int layer = 0; layer < input->system.layers; layer++) {
+        double long_power = 0, charge_squares = 0;
+        for (int k = 0; k < SAMPLES; k++) {
+            take_sample(&s, input, layer,
+                        input->state.positions.at[atoms * (2 * k + 1) / 2 / SAMPLES]);
+            fftw_execute(plan);
+            structure.is_crystal |= highest_power(s.grid) > BRAGG_PEAK * s.charge_squares;
+            long_power += mean_long_power(s.grid);
+            charge_squares += s.charge_squares;
+        }
+        if (charge_squares > 0)
+            structure.unscreened = fmax(structure.unscreened, fmin(long_power / charge_squares, 1));
     }
-    if (charge_squares > 0) structure.unscreened = fmin(long_power / charge_squares, 1);
     fftw_destroy_plan(plan);
     free(s.grid);
     return structure;

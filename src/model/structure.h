@@ -12,7 +12,8 @@ typedef struct {
     bool is_crystal; /**< Whether the charges show Bragg peaks anywhere. */
 } tes_structure;
 
-/** Of the State tiled `copies` times. Charges are sampled around a few atoms. */
+/** Of the State tiled `copies` times. Charges are sampled around a few atoms, and the layer that is
+ * hardest on a mesh counts. */
 tes_structure tes_structure_of(const tes_input *input, const int copies[3]);
 
 #endif
