@@ -34,7 +34,7 @@ static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64
     const tes_domain *domain = &in->local->domain;
     const tes_walls walls = tes_domain_walls(domain);
     const tes_dvec offset = tes_model_copy_offset(model, copy);
-    const int64_t first_id = copy * (model->atoms / tes_model_copy_count(model));
+    const int64_t first_id = copy * tes_model_atoms_per_copy(model);
     bool mine = false;
     for (int k = 0; k < count; k++) {
         const tes_dvec position = tes_add(chunk[k].position, offset);
@@ -52,7 +52,7 @@ static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64
 void tes_scatter(tes_local *local, const tes_parcel *parcels)
 {
     const tes_model *model = local->model;
-    const int64_t copies = tes_model_copy_count(model), atoms = model->atoms / copies;
+    const int64_t copies = tes_model_copy_count(model), atoms = tes_model_atoms_per_copy(model);
     tes_parcel *chunk = tes_allocate(CHUNK, sizeof *chunk);
     intake in = {local, tes_allocate(CHUNK, sizeof *in.kept), 0};
     tes_local_make_room(local, model->atoms / local->domain.ranks);

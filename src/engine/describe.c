@@ -56,7 +56,7 @@ void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE 
             "system       %" PRId64 " atoms, %" PRId64 " constraints, %" PRId64
             " bonded terms and exceptions\n",
             model->atoms, model->constraints, model->terms);
-    const int64_t frozen = model->atoms - model->moving_atoms - model->sites;
+    const int64_t frozen = tes_model_frozen_atoms(model);
     if (model->sites || frozen)
         fprintf(file, "without mass %" PRId64 " virtual sites, %" PRId64 " frozen atoms\n",
                 model->sites, frozen);

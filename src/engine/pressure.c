@@ -9,7 +9,7 @@ tes_body_table tes_bodies_of(const tes_simulation *sim, tes_division division)
                             .run_body = topology->run_body + bodies->first_run,
                             .runs = bodies->runs,
                             .numbered = bodies->numbered,
-                            .atoms_per_copy = sim->model.atoms / tes_model_copy_count(&sim->model)};
+                            .atoms_per_copy = tes_model_atoms_per_copy(&sim->model)};
 }
 
 tes_body_table tes_find_centres(tes_simulation *sim, tes_division division, double lag)
@@ -40,8 +40,8 @@ tes_pressure tes_pressure_of(tes_simulation *sim, const double *sums)
     tes_tally_all(&sim->local, TES_PASS_stress, &clusters, sim->local.groups, tally);
 
     const double volume = tes_box_volume(&model->box);
-    const double moving = (double)(model->bodies[TES_CLUSTERS].count -
-                                   (model->atoms - model->sites - model->moving_atoms));
+    const double moving =
+        (double)(model->bodies[TES_CLUSTERS].count - tes_model_frozen_atoms(model));
     /* A CMMotionRemover takes away one body's share, which a barostat does feel. */
     const double whole = model->controls.recentre_every && moving > 1 ? moving / (moving - 1) : 1;
     tes_pressure pressure;

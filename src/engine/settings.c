@@ -79,6 +79,15 @@ static tes_status take_integrator(const tes_options *options, tes_integrator *in
     return TES_OK;
 }
 
+static void take_recentring(const tes_options *options, tes_input *input)
+{
+    int *every = &input->system.controls.recentre_every;
+    if (!options->dynamics || input->integrator.kind != TES_BROWNIAN || *every == 0) return;
+    note(options,
+         "the CMMotionRemover has no effect, since a Brownian step forgets the velocities");
+    *every = 0;
+}
+
 static tes_status take_collisions(const tes_options *options, tes_input *input, tes_error *err)
 {
     tes_collisions *collisions = &input->system.controls.collisions;
@@ -180,6 +189,7 @@ static tes_status build(tes_input *input, const tes_options *options, tes_model 
     TES_TRY(tes_validate_input(input, options->minimizes, err));
     TES_TRY(take_parameters(options, input, err));
     TES_TRY(take_integrator(options, &input->integrator, err));
+    take_recentring(options, input);
     TES_TRY(take_collisions(options, input, err));
     TES_TRY(take_barostat(options, input, err));
     for (int64_t i = 0; i < input->system.particles.count && options->minimizes; i++)

@@ -12,7 +12,7 @@ void tes_roll_call(tes_roll *roll, tes_local *local)
     roll->places = model->sizes.roll;
     roll->terms = model->sizes.far_term;
     roll->families = model->sizes.family_end;
-    roll->atoms_per_copy = model->atoms / tes_model_copy_count(model);
+    roll->atoms_per_copy = tes_model_atoms_per_copy(model);
     const int entries = copies_of(local, roll->places);
     TES_RESERVE(local->backend, roll->holder, entries);
     TES_RESERVE(local->backend, roll->position, entries);

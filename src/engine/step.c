@@ -24,9 +24,7 @@ void tes_queue_tick(tes_simulation *sim)
         sim->backend->ops->each(sim->backend, TES_PASS_collide, &local->view, &args, local->groups,
                                 momentum);
     }
-    /* A Brownian step forgets the velocities anyway. */
-    const int recentre_every =
-        sim->integrator.kind == TES_BROWNIAN ? 0 : sim->model.controls.recentre_every;
+    const int recentre_every = sim->model.controls.recentre_every;
     if (recentre_every) tes_local_sum(local, momentum, 3);
     TES_EACH(local, tick, 1, recentre_every, tes_ratio_or_zero(1, sim->model.mass));
 }

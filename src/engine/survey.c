@@ -24,7 +24,7 @@ static sample take(const survey *s, int64_t number)
 {
     const tes_model *model = s->model;
     const int64_t id = number * model->atoms / s->samples;
-    const int64_t per_copy = model->atoms / tes_model_copy_count(model);
+    const int64_t per_copy = tes_model_atoms_per_copy(model);
     const tes_parcel *atom = &s->parcels[id % per_copy];
     const tes_parcel *leader = atom - model->topology.pattern[atom->atom.pattern].seat;
     const tes_dvec offset = tes_model_copy_offset(model, id / per_copy);

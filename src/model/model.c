@@ -148,6 +148,16 @@ tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy)
                          (double)(copy % copies[2]));
 }
 
+int64_t tes_model_atoms_per_copy(const tes_model *model)
+{
+    return model->atoms / tes_model_copy_count(model);
+}
+
+int64_t tes_model_frozen_atoms(const tes_model *model)
+{
+    return model->atoms - model->moving_atoms - model->sites;
+}
+
 int64_t tes_model_degrees_of_freedom(const tes_model *model)
 {
     return 3 * model->moving_atoms - model->constraints - (model->controls.recentre_every ? 3 : 0);

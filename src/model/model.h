@@ -72,6 +72,10 @@ TES_NODISCARD tes_status tes_model_build(tes_input *input, const int copies[3], 
                                          tes_model *model, tes_parcel **parcels, tes_error *err);
 
 int64_t tes_model_copy_count(const tes_model *model);
+int64_t tes_model_atoms_per_copy(const tes_model *model);
+
+/** Those without mass that are not sites. */
+int64_t tes_model_frozen_atoms(const tes_model *model);
 
 /** What is added to the positions of the first copy to give another's. */
 tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy);

@@ -51,7 +51,7 @@ typedef struct {
     double bias; /**< Beyond any coordinate, since no maximum can be below 0. */
 } tes_extent_args;
 
-enum { TES_EXTENT_HIGH = 0, TES_EXTENT_LOW = 3, TES_EXTENT_CONVOY = 6, TES_EXTENTS };
+enum { TES_EXTENT_HIGH = 0, TES_EXTENT_LOW = 3, TES_EXTENT_CONVOY = 6 };
 
 /** For each owned atom. Tallies the biased coordinates and their negatives, and the distance from
  *  the leader. */
