@@ -6,23 +6,20 @@
 
 enum { CHUNK = 1 << 16 };
 
-/* This rank's samples, grouped by chunk of ids. `start` gets each chunk's first, and the end. */
-static tes_sample *take_samples(tes_local *local, tes_field field, int64_t chunks, int *start)
-{
-    tes_sample *taken = tes_allocate((size_t)local->owned, sizeof *taken);
-    for (int first = 0; first < local->owned; first += CHUNK) {
-        const int count = tes_min(CHUNK, local->owned - first);
-        tes_sample *staged = tes_scratch(local, (size_t)count * sizeof *staged);
-        TES_EACH(local, sample, count, field, first, staged);
-        TES_COPY(local->backend, taken + first, staged, count);
-    }
+typedef TES_ARRAY(tes_sample) samples;
 
-    for (int i = 0; i < local->owned; i++) start[taken[i].id / CHUNK]++;
-    for (int64_t chunk = 0; chunk < chunks; chunk++) start[chunk + 1] += start[chunk];
-    tes_sample *grouped = tes_allocate((size_t)local->owned, sizeof *grouped);
-    for (int i = 0; i < local->owned; i++) grouped[--start[taken[i].id / CHUNK]] = taken[i];
+/* Sorts this rank's samples by chunk of ids. */
+static void take_samples(tes_local *local, tes_sample_args args, samples *by_chunk)
+{
+    tes_sample *taken = tes_allocate(CHUNK, sizeof *taken);
+    args.sample = tes_scratch(local, (size_t)tes_min(CHUNK, local->owned) * sizeof *taken);
+    for (args.first_atom = 0; args.first_atom < local->owned; args.first_atom += CHUNK) {
+        const int count = tes_min(CHUNK, local->owned - args.first_atom);
+        tes_each(local, TES_PASS_sample, &args, count);
+        TES_COPY(local->backend, taken, args.sample, count);
+        for (int k = 0; k < count; k++) TES_APPEND(by_chunk[taken[k].id / CHUNK], taken[k]);
+    }
     free(taken);
-    return grouped;
 }
 
 typedef struct {
@@ -57,11 +54,15 @@ static void gather_chunk(const tes_local *local, const tes_sample *mine, int cou
     }
 }
 
-void tes_collect(tes_local *local, tes_field field, tes_sink *sink, void *context)
+void tes_collect(tes_local *local, tes_field field, const tes_body_table *molecules, tes_sink *sink,
+                 void *context)
 {
     const int64_t atoms = local->model->atoms, chunks = (atoms + CHUNK - 1) / CHUNK;
-    int *start = tes_allocate((size_t)chunks + 1, sizeof *start);
-    tes_sample *mine = take_samples(local, field, chunks, start);
+    samples *mine = tes_allocate((size_t)chunks, sizeof *mine);
+    const int64_t usual = local->owned / chunks + local->owned / chunks / 8;
+    for (samples *s = mine; s < mine + chunks; s++)
+        s->at = tes_reallocate(NULL, (size_t)(s->capacity = usual), sizeof *s->at);
+    take_samples(local, (tes_sample_args){.field = field, .molecules = *molecules}, mine);
 
     const bool is_root = local->domain.rank == 0;
     const size_t ranks = is_root ? (size_t)local->domain.ranks : 0, room = is_root ? CHUNK : 0;
@@ -71,8 +72,8 @@ void tes_collect(tes_local *local, tes_field field, tes_sink *sink, void *contex
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
         const int64_t first = chunk * CHUNK;
         const int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
-        gather_chunk(local, mine + start[chunk], start[chunk + 1] - start[chunk], first, count,
-                     &in);
+        gather_chunk(local, mine[chunk].at, (int)mine[chunk].count, first, count, &in);
+        free(mine[chunk].at);
         if (is_root) sink(context, first, count, in.values);
     }
     free(in.bytes);
@@ -81,5 +82,4 @@ void tes_collect(tes_local *local, tes_field field, tes_sink *sink, void *contex
     free(in.values);
     free(in.seen);
     free(mine);
-    free(start);
 }

@@ -8,8 +8,9 @@ enum { CHUNK = 1 << 15 };
 
 typedef struct {
     tes_local *local;
-    tes_parcel *kept;
+    tes_parcel *chunk, *kept;
     int count;
+    bool shifts; /* Whether positions are the first copy's. */
 } intake;
 
 static void flush(intake *in)
@@ -28,8 +29,9 @@ static bool is_leader(const tes_model *model, const tes_parcel *parcel)
     return model->topology.pattern[parcel->atom.pattern].seat == 0;
 }
 
-static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64_t copy)
+static void keep_from_copy(intake *in, int count, int64_t copy)
 {
+    const tes_parcel *chunk = in->chunk;
     const tes_model *model = in->local->model;
     const tes_domain *domain = &in->local->domain;
     const tes_walls walls = tes_domain_walls(domain);
@@ -37,7 +39,8 @@ static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64
     const int64_t first_id = copy * tes_model_atoms_per_copy(model);
     bool mine = false;
     for (int k = 0; k < count; k++) {
-        const tes_dvec position = tes_add(chunk[k].position, offset);
+        const tes_dvec position =
+            in->shifts ? tes_add(chunk[k].position, offset) : chunk[k].position;
         int edges[3];
         if (is_leader(model, &chunk[k]))
             mine = tes_owner(&domain->box, &walls, position, edges) == domain->rank;
@@ -49,26 +52,37 @@ static void keep_from_copy(intake *in, const tes_parcel *chunk, int count, int64
     }
 }
 
-void tes_scatter(tes_local *local, const tes_parcel *parcels)
+static void deal(intake *in, const tes_parcel *parcels, int64_t first_copy, int64_t end_copy)
 {
-    const tes_model *model = local->model;
-    const int64_t copies = tes_model_copy_count(model), atoms = tes_model_atoms_per_copy(model);
-    tes_parcel *chunk = tes_allocate(CHUNK, sizeof *chunk);
-    intake in = {local, tes_allocate(CHUNK, sizeof *in.kept), 0};
-    tes_local_make_room(local, model->atoms / local->domain.ranks);
-
+    const tes_local *local = in->local;
+    const int64_t atoms = tes_model_atoms_per_copy(local->model);
     for (int64_t first = 0; first < atoms;) {
         int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
         if (local->domain.rank == 0) {
-            while (first + count < atoms && !is_leader(model, &parcels[first + count])) count--;
-            memcpy(chunk, parcels + first, (size_t)count * sizeof *chunk);
+            while (first + count < atoms && !is_leader(local->model, &parcels[first + count]))
+                count--;
+            memcpy(in->chunk, parcels + first, (size_t)count * sizeof *parcels);
         }
         tes_broadcast(local->comm, &count, sizeof count);
-        tes_broadcast(local->comm, chunk, (size_t)count * sizeof *chunk);
-        for (int64_t copy = 0; copy < copies; copy++) keep_from_copy(&in, chunk, count, copy);
+        tes_broadcast(local->comm, in->chunk, (size_t)count * sizeof *parcels);
+        for (int64_t copy = first_copy; copy < end_copy; copy++) keep_from_copy(in, count, copy);
         first += count;
+    }
+}
+
+void tes_scatter(tes_local *local, tes_parcel *parcels, tes_refill *refill, const void *context)
+{
+    const tes_model *model = local->model;
+    const int64_t copies = tes_model_copy_count(model), atoms = tes_model_atoms_per_copy(model);
+    intake in = {local, tes_allocate(CHUNK, sizeof *parcels), tes_allocate(CHUNK, sizeof *parcels),
+                 0, !refill};
+    tes_local_make_room(local, model->atoms / local->domain.ranks);
+    if (!refill) deal(&in, parcels, 0, copies);
+    for (int64_t copy = 0; refill && copy < copies; copy++) {
+        if (local->domain.rank == 0) refill(context, copy * atoms, (int)atoms, parcels);
+        deal(&in, parcels, copy, copy + 1);
     }
     flush(&in);
     free(in.kept);
-    free(chunk);
+    free(in.chunk);
 }

@@ -86,6 +86,7 @@ void tes_slabs_plan(tes_slabs *slabs, tes_local *local, const tes_mesh_split *sp
     const int slab = tes_slab_held(split, local->domain.ranks, local->domain.rank);
     slabs->split = *split;
     slabs->shape = *shape;
+    slabs->grain = grid->grain;
     plan_own_brick(slabs, local, grid);
     plan_own_slab(slabs, local, slab);
     plan_transpose(slabs, local, slab);
@@ -96,7 +97,7 @@ static void copy_pieces(const tes_slabs *slabs, tes_local *local, bool adding)
     const int *size = slabs->shape.size;
     TES_EACH(local, slab_copy, slabs->piece_points, slabs->piece, slabs->pieces,
              {size[0], size[1], size[2]}, slabs->buffer, slabs->shape.charges,
-             slabs->shape.potential, adding);
+             slabs->shape.potential, slabs->grain, adding);
 }
 
 static void copy_modes(const tes_slabs *slabs, tes_local *local, bool packing)

@@ -10,6 +10,7 @@
 typedef struct {
     tes_mesh_split split;
     tes_fft_shape shape;
+    tes_grain grain;
 
     tes_piece *piece;
     int pieces, piece_points;

@@ -5,15 +5,19 @@
 #include "decomp/local.h"
 #include "pass/observe.h"
 
-/** Deals out the atoms; each rank builds its part of every copy. `parcels`, from tes_model_build(),
- *  counts on rank 0 only. Collective. */
-void tes_scatter(tes_local *local, const tes_parcel *parcels);
+/** Gives the parcels the positions and velocities of one copy. */
+typedef void tes_refill(const void *context, int64_t first_id, int count, tes_parcel *parcels);
+
+/** Deals out the atoms. With `refill` NULL, each rank builds its part of every copy. `parcels`,
+ * from tes_model_build(), counts on rank 0 only. Collective. */
+void tes_scatter(tes_local *local, tes_parcel *parcels, tes_refill *refill, const void *context);
 
 /** Takes the values of the atoms with ids from `first`. */
 typedef void tes_sink(void *context, int64_t first, int count, const tes_dvec *values);
 
 /** Feeds a field to `sink` on rank 0, in the order of the ids. Ends the job if an atom is missing
- *  or doubled. Collective. */
-void tes_collect(tes_local *local, tes_field field, tes_sink *sink, void *context);
+ *  or doubled. `molecules` are as in tes_sample_args. Collective. */
+void tes_collect(tes_local *local, tes_field field, const tes_body_table *molecules, tes_sink *sink,
+                 void *context);
 
 #endif

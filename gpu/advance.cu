@@ -35,7 +35,7 @@ template <int THREADS> __device__ void store(tes_dvec *to, const tes_dvec *from,
 template <typename tes_real, int GROUPS, int THREADS>
 __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) void advance_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_step_rule rule,
-    int all_groups, int all_atoms)
+    int all_groups, int all_atoms, double *limbs)
 {
     constexpr int TURNS = (GROUPS * TES_GROUP_ATOMS + THREADS - 1) / THREADS;
     __shared__ tes_dvec position[GROUPS * TES_GROUP_ATOMS], velocity[GROUPS * TES_GROUP_ATOMS];
@@ -81,15 +81,15 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
             tes_renew_slot(&view, slot[turn], position[turn * THREADS + thread], charge[turn]);
     store<THREADS>(view.position + first, position, atoms);
     store<THREADS>(view.velocity + first, velocity, atoms);
-    add_tallies<THREADS, 3, 0>(momentum, view.clock->momentum);
+    add_tallies<THREADS, 3, 0>(momentum, view.clock->momentum, limbs);
 }
 
 template <typename real, int GROUPS, int THREADS>
-void launch(cudaStream_t stream, const tes_view *view, const tes_step_rule *rule, int groups,
-            int atoms)
+void launch(tes_queue queue, const tes_view *view, const tes_step_rule *rule, int groups, int atoms)
 {
-    advance_kernel<real, GROUPS, THREADS>
-        <<<blocks_for(groups, GROUPS), THREADS, 0, stream>>>(*view, *rule, groups, atoms);
+    advance_kernel<real, GROUPS, THREADS><<<blocks_for(groups, GROUPS), THREADS, 0, queue.stream>>>(
+        *view, *rule, groups, atoms, queue.limbs);
+    tes_launch_fold(queue, 3, view->clock->momentum);
 }
 
 } // namespace
@@ -99,9 +99,9 @@ void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_ru
 {
     if (groups == 0) return;
     if (queue.wide)
-        launch<double, 64, 64>(queue.stream, view, rule, groups, atoms);
+        launch<double, 64, 64>(queue, view, rule, groups, atoms);
     else if (groups < FEW_GROUPS)
-        launch<float, WARP, SHARING_WARPS * WARP>(queue.stream, view, rule, groups, atoms);
+        launch<float, WARP, SHARING_WARPS * WARP>(queue, view, rule, groups, atoms);
     else
-        launch<float, 64, 64>(queue.stream, view, rule, groups, atoms);
+        launch<float, 64, 64>(queue, view, rule, groups, atoms);
 }

@@ -27,7 +27,8 @@ typedef struct {
     cudaGraphExec_t recording[TES_RECORDINGS];
     TES_ARRAY(cudaEvent_t) stamps;
     tes_transport transport;
-    void *work; /**< For CUB. */
+    void *work;               /**< For CUB. */
+    double *limbs[TES_LANES]; /**< See tes_queue. */
 } tes_gpu;
 
 /** End the job if a call has failed. */

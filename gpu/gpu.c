@@ -11,8 +11,9 @@
 
 tes_queue tes_queue_of(const tes_backend *backend)
 {
-    return (tes_queue){((const tes_gpu *)backend)->stream[backend->lane],
-                       backend->real_bytes == sizeof(double)};
+    const tes_gpu *gpu = (const tes_gpu *)backend;
+    return (tes_queue){gpu->stream[backend->lane], backend->real_bytes == sizeof(double),
+                       gpu->limbs[backend->lane]};
 }
 
 static void *allocate(tes_backend *backend, size_t bytes)
@@ -193,11 +194,23 @@ static const tes_backend_ops OPS = {
     .destroy = destroy,
 };
 
+static void name_software(char software[TES_NAME_BYTES])
+{
+    int runtime = 0, driver = 0, nccl = 0;
+    cudaRuntimeGetVersion(&runtime);
+    cudaDriverGetVersion(&driver);
+    ncclGetVersion(&nccl);
+    snprintf(software, TES_NAME_BYTES, ", CUDA %d.%d on a driver for %d.%d, NCCL %d.%d.%d",
+             runtime / 1000, runtime % 1000 / 10, driver / 1000, driver % 1000 / 10, nccl / 10000,
+             nccl / 100 % 100, nccl % 100);
+}
+
 tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
 {
     tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
     gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
     tes_select_device(comm, options->notices, gpu->base.hardware);
+    name_software(gpu->base.software);
 
     /* The mesh is the longest chain of short kernels, so it must queue behind no pairs, not even
      * the ghosts'. Lower numbers go first. */
@@ -210,6 +223,9 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
                                               priority[lane]));
         TES_CUDA(cudaEventCreateWithFlags(&gpu->event[lane], cudaEventDisableTiming));
     }
+    static const double CLEAR[TES_TALLIES * TES_LIMBS];
+    for (int lane = 0; lane < TES_LANES && options->exact; lane++)
+        gpu->limbs[lane] = tes_upload(&gpu->base, CLEAR, sizeof CLEAR);
     if (options->connects) tes_connect(&gpu->transport, comm, options->watchdog);
     return &gpu->base;
 }

@@ -14,6 +14,7 @@ TES_NODISCARD tes_status tes_gpu_probe(tes_error *err);
 typedef struct {
     size_t real_bytes;
     bool connects;          /**< Whether there will be messages. */
+    bool exact;             /**< Whether tallies must not depend on their order. */
     FILE *notices;          /**< May be NULL. */
     tes_watchdog *watchdog; /**< Gets to look for NCCL's errors. May be NULL. */
 } tes_gpu_options;

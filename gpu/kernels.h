@@ -11,7 +11,8 @@ TES_BEGIN_C
 
 typedef struct {
     cudaStream_t stream;
-    bool wide; /**< Double precision, not mixed. */
+    bool wide;     /**< Double precision, not mixed. */
+    double *limbs; /**< Where sums are exact: clear ones, for every tally. Else NULL. */
 } tes_queue;
 
 /** Fails if the program has no code that the current device can run. */
@@ -19,6 +20,9 @@ cudaError_t tes_kernels_loadable(void);
 
 void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,
                      int count, double *totals);
+
+/** Moves so many sums from the queue's limbs, if it has any, to the totals. */
+void tes_launch_fold(tes_queue queue, int sums, double *totals);
 
 /* With `work` NULL, these only store how many bytes of it they need. */
 cudaError_t tes_launch_sort(tes_queue queue, void *work, size_t *bytes, const tes_sorting *sorting,

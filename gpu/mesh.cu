@@ -133,7 +133,8 @@ __device__ __noinline__ void serve_stray(const tes_view &view, const tes_grid &g
         const int64_t place = tes_brick_row(&grid.brick, at.x, at.y) + at.z;
         if (k >= order * order * order) continue;
         if (SPREADING)
-            atomicAdd((float *)grid.charges + place, charge * w.x * w.y * w.z);
+            tes_accumulate(&view, grid.grain, (float *)grid.charges + place,
+                           charge * w.x * w.y * w.z);
         else
             gradient = tes_add_scaled(gradient, ((const float *)grid.potential)[place],
                                       {s.x * w.y * w.z, w.x * s.y * w.z, w.x * w.y * s.z});
@@ -211,7 +212,8 @@ __global__ __launch_bounds__(THREADS) void spread_kernel(const __grid_constant__
     const float unit = 1 / scale;
     each_point(grid, tile, map, [&](int in_tile, int64_t in_brick) {
         if (sums[in_tile] != 0)
-            atomicAdd((float *)grid.charges + in_brick, (float)sums[in_tile] * unit);
+            tes_accumulate(&view, grid.grain, (float *)grid.charges + in_brick,
+                           (float)sums[in_tile] * unit);
     });
 }
 

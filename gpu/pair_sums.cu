@@ -1,5 +1,5 @@
-// The pair kernel's variants that yield more than forces. Barostats take energies or virials often
-// enough to have unrolled ones.
+// The pair kernel's variants that yield more than forces, or round them to a grain. Barostats take
+// energies or virials often enough to have unrolled ones.
 #include "gpu/pairs.cuh"
 
 namespace
@@ -17,6 +17,8 @@ template <yield YIELD> pair_function unrolled_kernel(const tes_pair_rule &rule)
 pair_function choose_summing_kernel(bool wide, const tes_pair_options &options)
 {
     if (wide) return pair_kernel<double, variant<ANY, ANY, ALL_ASKED>>;
+    if (unrolls(options.rule) && !options.yields)
+        return unrolled_kernel<ROUNDED_FORCES>(options.rule);
     if (unrolls(options.rule) && options.yields == TES_ENERGIES)
         return unrolled_kernel<FITTED_ENERGY>(options.rule);
     if (unrolls(options.rule) && options.yields == TES_VIRIALS)

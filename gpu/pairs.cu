@@ -24,8 +24,9 @@ void tes_launch_pairs(tes_queue queue, const tes_view *view, const tes_pair_list
                       const tes_pair_options *options)
 {
     if (list->segment_capacity == 0) return;
-    const pair_function kernel = options->yields ? choose_summing_kernel(queue.wide, *options)
-                                                 : choose_kernel(queue.wide, options->rule);
+    const pair_function kernel = options->yields || view->grain.size != 0
+                                     ? choose_summing_kernel(queue.wide, *options)
+                                     : choose_kernel(queue.wide, options->rule);
     kernel<<<blocks_for(list->segment_capacity, WARPS), WARPS * WARP, 0, queue.stream>>>(
         *view, *list, *options);
 }

@@ -13,7 +13,7 @@ constexpr int WARPS = 2;
 
 // A kernel's variant. Where TERMS or FORM is ANY, it is read from the rule.
 constexpr int ANY = -1;
-enum yield { FORCES, FITTED_ENERGY, VIRIAL, ALL_ASKED };
+enum yield { FORCES, ROUNDED_FORCES, FITTED_ENERGY, VIRIAL, ALL_ASKED };
 
 template <int TERMS_, int FORM_, yield YIELD_> struct variant {
     static constexpr int TERMS = TERMS_, FORM = FORM_;
@@ -21,10 +21,10 @@ template <int TERMS_, int FORM_, yield YIELD_> struct variant {
     static constexpr bool UNROLLED = TERMS > 0;
     // 20 warps leave each thread 96 registers. With fewer the loop spills, as any longer one does
     // with those; with 128 it waits longer.
-    static constexpr int RESIDENT_WARPS = !UNROLLED                                 ? WARPS
-                                          : YIELD == VIRIAL                         ? 12
-                                          : FORM == TES_LJ_PLAIN && YIELD == FORCES ? 20
-                                                                                    : 16;
+    static constexpr int RESIDENT_WARPS = !UNROLLED                                         ? WARPS
+                                          : YIELD == VIRIAL                                 ? 12
+                                          : FORM == TES_LJ_PLAIN && YIELD <= ROUNDED_FORCES ? 20
+                                                                                            : 16;
 };
 
 template <typename tes_real> struct cluster_sums {
@@ -155,6 +155,7 @@ __global__ __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void pai
     if (!load_segment(list, number, segment)) return;
     const int count = segment.inner_count, first_slot = segment.cluster * TES_CLUSTER;
     tes_force_sum *forces = (tes_force_sum *)view.force;
+    const tes_grain grain = kind::YIELD == FORCES ? tes_grain{0, 0} : view.grain;
 
     start_copy(staged.entry, tes_segment_outer(&list, &segment) + segment.inner_at, 4 * count);
     start_copy(staged.mask, tes_segment_masks(&list, &segment), segment.masked * TES_CHUNK);
@@ -175,7 +176,7 @@ __global__ __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void pai
             load_visitor<(LJ_ATOMS > 0)>(view, list, frame, staged.entry, k + WARP, count);
         const tes_vec reaction = meet<kind, LJ_ATOMS, MASKED>(
             options, frame, staged.own_lj, v.at, v.charge, v.lj, MASKED ? staged.mask[k] : 0, sums);
-        if (k < count) tes_force_add(forces + v.slot, reaction);
+        if (k < count) tes_force_add(grain, forces + v.slot, reaction);
         v = next;
         first += WARP;
     };
@@ -192,8 +193,8 @@ __global__ __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void pai
     while (first < count) turn(std::integral_constant<int, 0>(), std::false_type());
 
     const tes_vec total = sum_by_atom(sums.force);
-    if (lane_id() % 4 == 0) tes_force_add(forces + first_slot + lane_id() / 4, total);
-    if (kind::YIELD == FORCES) return;
+    if (lane_id() % 4 == 0) tes_force_add(grain, forces + first_slot + lane_id() / 4, total);
+    if (kind::YIELD <= ROUNDED_FORCES) return;
     const double energy = warp_sum(sums.energy);
     double tensors[2 * TES_TENSOR] = {};
     if (kind::YIELD >= VIRIAL && options.yields & TES_VIRIALS) {
@@ -224,7 +225,8 @@ template <int TERMS, yield YIELD> pair_function kernel_for_form(tes_lj_form form
     return nullptr;
 }
 
-// The kernels that yield more than forces. They are compiled apart, which shortens the build.
+// The kernels that yield more than forces, or round them. They are compiled apart, which shortens
+// the build.
 pair_function choose_summing_kernel(bool wide, const tes_pair_options &options);
 
 #endif

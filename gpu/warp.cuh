@@ -2,7 +2,7 @@
 #ifndef TES_GPU_WARP_CUH
 #define TES_GPU_WARP_CUH
 
-#include "base/portable.h"
+#include "base/exact.h"
 
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffff;
@@ -47,9 +47,10 @@ TES_INLINE int warp_running_sum(int value)
     return value;
 }
 
-// Adds a block's tallies to the totals, with one atomic each. Every thread must call this.
+// Adds a block's tallies to the totals, with one atomic each, or its sums to the limbs if there are
+// any. Every thread must call this.
 template <int THREADS, int SUMS, int MAXIMA>
-TES_INLINE void add_tallies(const double *tally, double *totals)
+TES_INLINE void add_tallies(const double *tally, double *totals, double *limbs)
 {
     if constexpr (SUMS + MAXIMA > 0) {
         __shared__ double by_warp[SUMS + MAXIMA][THREADS / WARP];
@@ -63,7 +64,9 @@ TES_INLINE void add_tallies(const double *tally, double *totals)
         if (k >= SUMS + MAXIMA) return;
         double value = 0;
         for (const double part : by_warp[k]) value = k < SUMS ? value + part : fmax(value, part);
-        if (k < SUMS)
+        if (k < SUMS && limbs)
+            tes_add_to_limbs(limbs + k * TES_LIMBS, value);
+        else if (k < SUMS)
             atomicAdd(&totals[k], value);
         else // Doubles that are not negative order like their bits.
             atomicMax((long long *)&totals[k], __double_as_longlong(value));

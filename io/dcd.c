@@ -1,10 +1,9 @@
-#include "io/dcd.h"
-
+/* CHARMM's DCD format, with any box in every frame. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
+#include "io/trajectory.h"
 
 static const double ANGSTROMS_PER_NM = 10, PS_PER_AKMA = 0.04888821;
 
@@ -23,33 +22,44 @@ typedef struct {
 
 enum { MARK_BYTES = sizeof(int32_t), BOX_BYTES = 6 * sizeof(double) };
 
-static void write_at(tes_dcd *dcd, int64_t offset, const void *data, size_t bytes)
+static void write_at(tes_trajectory *dcd, int64_t offset, const void *data, size_t bytes)
 {
     if (fseeko(dcd->output.file, offset, SEEK_SET) == 0)
         fwrite(data, 1, bytes, dcd->output.file);
     else
-        dcd->seek_error = errno;
+        dcd->problem = errno;
+}
+
+static int64_t box_bytes(const tes_trajectory *dcd)
+{
+    return dcd->has_box ? BOX_BYTES + 2 * MARK_BYTES : 0;
+}
+
+static int64_t row_bytes(const tes_trajectory *dcd)
+{
+    return dcd->atoms * (int64_t)sizeof(float) + 2 * (int64_t)MARK_BYTES;
 }
 
 /* Where the frame at hand has the record of an axis; axis -1 is its box. */
-static int64_t record_offset(const tes_dcd *dcd, int axis)
+static int64_t record_offset(const tes_trajectory *dcd, int axis)
 {
-    const int64_t box = dcd->has_box ? BOX_BYTES + 2 * MARK_BYTES : 0;
-    const int64_t row = dcd->atoms * (int64_t)sizeof(float) + 2 * (int64_t)MARK_BYTES;
-    const int64_t frame = (int64_t)sizeof(header) + dcd->frames * (box + 3 * row);
-    return axis < 0 ? frame : frame + box + axis * row;
+    const int64_t frame =
+        (int64_t)sizeof(header) + dcd->frames * (box_bytes(dcd) + 3 * row_bytes(dcd));
+    return axis < 0 ? frame : frame + box_bytes(dcd) + axis * row_bytes(dcd);
 }
 
-/* Step numbers are 32-bit here. Past that, frames count as steps and the time step grows. */
-void tes_dcd_begin(tes_dcd *dcd)
+/* Step numbers are 32-bit here. Past that, frames count as steps and the time step grows; past even
+ * that, they count from 0. */
+static void write_header(tes_trajectory *dcd, int64_t last_step)
 {
-    const int64_t last_step = dcd->first_step + (dcd->frames ? dcd->frames - 1 : 0) * dcd->interval;
     const int64_t unit = last_step > INT32_MAX || dcd->interval > INT32_MAX ? dcd->interval : 1;
+    if (last_step / unit > INT32_MAX) last_step = (dcd->frames - 1) * dcd->interval;
+    const int64_t first_step = last_step - (dcd->frames - 1) * dcd->interval;
     header head = {
         .control_open = 84,
         .magic = {'C', 'O', 'R', 'D'},
         .frames = (int32_t)dcd->frames,
-        .first_step = (int32_t)(dcd->first_step / unit),
+        .first_step = (int32_t)(first_step / unit),
         .interval = (int32_t)(dcd->interval / unit),
         .last_step = (int32_t)(last_step / unit),
         .dt = (float)((double)unit * dcd->dt / PS_PER_AKMA),
@@ -67,9 +77,17 @@ void tes_dcd_begin(tes_dcd *dcd)
     write_at(dcd, 0, &head, sizeof head);
 }
 
-void tes_dcd_positions(void *context, int64_t first, int count, const tes_dvec *values)
+static void take_up(tes_trajectory *dcd)
 {
-    tes_dcd *dcd = context;
+    const int64_t bytes = ftello(dcd->output.file);
+    if (bytes <= 0) return;
+    dcd->frames = (bytes - (int64_t)sizeof(header)) / (box_bytes(dcd) + 3 * row_bytes(dcd));
+    write_header(dcd, dcd->frame.step - dcd->interval);
+}
+
+static void put(tes_trajectory *dcd, TES_UNUSED tes_field field, int64_t first, int count,
+                const tes_dvec *values)
+{
     float *row = tes_allocate((size_t)count, sizeof *row);
     for (int axis = 0; axis < 3; axis++) {
         for (int k = 0; k < count; k++)
@@ -80,7 +98,7 @@ void tes_dcd_positions(void *context, int64_t first, int count, const tes_dvec *
     free(row);
 }
 
-static void mark_record(tes_dcd *dcd, int axis, int32_t bytes)
+static void mark_record(tes_trajectory *dcd, int axis, int32_t bytes)
 {
     write_at(dcd, record_offset(dcd, axis), &bytes, sizeof bytes);
     write_at(dcd, record_offset(dcd, axis) + MARK_BYTES + bytes, &bytes, sizeof bytes);
@@ -91,8 +109,10 @@ static double cosine(const tes_box *box, int a, int b)
     return tes_dot(tes_normalise(box->edge[a]), tes_normalise(box->edge[b]));
 }
 
-tes_status tes_dcd_end_frame(tes_dcd *dcd, const tes_box *box, tes_error *err)
+/* The header counts a frame only once that is whole. */
+static tes_status end(tes_trajectory *dcd, tes_error *err)
 {
+    const tes_box *box = &dcd->frame.box;
     const double cell[6] = {ANGSTROMS_PER_NM * tes_length(box->edge[0]),
                             cosine(box, 0, 1),
                             ANGSTROMS_PER_NM * tes_length(box->edge[1]),
@@ -104,11 +124,14 @@ tes_status tes_dcd_end_frame(tes_dcd *dcd, const tes_box *box, tes_error *err)
         mark_record(dcd, -1, BOX_BYTES);
     }
     for (int axis = 0; axis < 3; axis++) mark_record(dcd, axis, (int32_t)(dcd->atoms * 4));
-    if (dcd->seek_error)
-        return TES_FAIL(err, TES_EIO, "%.900s: cannot write it: %s", dcd->output.path,
-                        strerror(dcd->seek_error));
+    errno = dcd->problem;
+    if (dcd->problem) return tes_cannot_write(dcd->output.path, err);
     TES_TRY(tes_output_flush(&dcd->output, err));
     dcd->frames++;
-    tes_dcd_begin(dcd);
-    return tes_output_flush(&dcd->output, err);
+    write_header(dcd, dcd->frame.step);
+    return TES_OK;
 }
+
+/* A record's length in bytes is a 32-bit number. */
+const tes_format TES_DCD = {"trajectory.dcd", INT32_MAX / 4, .take_up = take_up, .put = put,
+                            .end = end};

@@ -1,5 +1,6 @@
 #include "io/openmm.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,43 +59,96 @@ static void read_edge(tes_xml *xml, void *context)
 const tes_xml_rule TES_BOX_RULES[] = {
     {"A", read_edge, NULL}, {"B", read_edge, NULL}, {"C", read_edge, NULL}, {0}};
 
-static void claim(tes_xml *xml, const char **path, const char *what)
-{
-    if (*path) tes_xml_fail(xml, "this is a second %s; the first is in %s", what, *path);
-    *path = tes_xml_path(xml);
-}
-
 /* The root's name is the caller's choice in OpenMM, so only its type tells what a file holds. */
 static void read_root(tes_xml *xml, void *context)
 {
-    tes_input *input = ((tes_reader *)context)->input;
+    tes_reader *reader = context;
+    tes_input *input = reader->input;
+    reader->root_line = tes_xml_line(xml);
     const char *type = tes_xml_text(xml, "type");
     tes_xml_text(xml, "openmmVersion");
     if (!type) {
         tes_xml_fail(xml, "<%.64s> is not an OpenMM System, State or Integrator: it has no type",
                      tes_xml_name(xml));
     } else if (strcmp(type, "System") == 0) {
-        claim(xml, &input->system.path, "System");
+        input->system.path = tes_xml_path(xml);
         tes_read_system(xml, context);
     } else if (strcmp(type, "State") == 0) {
-        claim(xml, &input->state.path, "State");
+        input->state.path = tes_xml_path(xml);
         tes_read_state(xml, context);
     } else if (strstr(type, "Integrator")) {
-        claim(xml, &input->integrator_path, "Integrator");
+        input->integrator_path = tes_xml_path(xml);
         tes_read_integrator(xml, context);
     } else {
         tes_xml_fail(xml, "the type \"%.64s\" is not an OpenMM System, State or Integrator", type);
     }
 }
 
-tes_status tes_read_openmm(const char *path, tes_input *input, tes_error *err)
+typedef struct {
+    const char *path;
+    tes_input input;
+    tes_reader reader;
+    uint64_t fingerprint;
+    tes_status status;
+    tes_error err;
+    pthread_t thread;
+} reading;
+
+static void *read_file(void *context)
 {
-    tes_reader reader = {.input = input};
-    const tes_status status = tes_xml_read(path, read_root, &reader, err);
-    free(reader.maps.at);
-    TES_TRY(status);
-    if (reader.box)
-        return TES_FAIL(err, TES_EINPUT, "%s: <PeriodicBoxVectors> with A, B and C is missing",
-                        path);
+    reading *r = context;
+    r->input = tes_input_empty();
+    r->reader.input = &r->input;
+    r->status = tes_xml_read(r->path, read_root, &r->reader, &r->fingerprint, &r->err);
+    free(r->reader.maps.at);
+    if (r->status == TES_OK && r->reader.box)
+        r->status = TES_FAIL(&r->err, TES_EINPUT,
+                             "%s: <PeriodicBoxVectors> with A, B and C is missing", r->path);
+    return NULL;
+}
+
+static tes_status take_over(reading *r, tes_input *input, tes_error *err)
+{
+
+    const int part = r->input.system.path  ? TES_SYSTEM_FILE
+                     : r->input.state.path ? TES_STATE_FILE
+                                           : TES_INTEGRATOR_FILE;
+    if (r->status != TES_OK) {
+        *err = r->err;
+        return r->status;
+    }
+    const char *first = tes_input_path(input, part);
+    if (first)
+        return TES_FAIL_AT(r, r->reader.root_line, "this is a second %s; the first is in %s",
+                           TES_FILE_KINDS[part], first);
+    if (part == TES_SYSTEM_FILE) input->system = r->input.system;
+    if (part == TES_STATE_FILE) input->state = r->input.state;
+    if (part == TES_INTEGRATOR_FILE) {
+        input->integrator = r->input.integrator;
+        input->integrator_path = r->path;
+    }
+    input->fingerprint[part] = r->fingerprint;
+    r->input = tes_input_empty();
     return TES_OK;
+}
+
+/* expat on one core is too slow for a large System and its State in turn. One file more than there
+ * are kinds is sure to fail. */
+tes_status tes_read_openmm(char *const *paths, int path_count, tes_input *input, tes_error *err)
+{
+    const int count = tes_min(path_count, TES_INPUT_FILES + 1);
+    reading *all = tes_allocate((size_t)count, sizeof *all);
+    for (int k = 0; k < count; k++) {
+        all[k].path = paths[k];
+        const int failure = pthread_create(&all[k].thread, NULL, read_file, &all[k]);
+        if (failure) tes_abort("cannot start a thread to read %s: %s", paths[k], strerror(failure));
+    }
+    tes_status status = TES_OK;
+    for (int k = 0; k < count; k++) {
+        pthread_join(all[k].thread, NULL);
+        if (status == TES_OK) status = take_over(&all[k], input, err);
+        tes_input_free(&all[k].input);
+    }
+    free(all);
+    return status;
 }

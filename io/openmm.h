@@ -1,12 +1,13 @@
-/* Reads the files that OpenMM's XmlSerializer writes. */
+/* Reads what OpenMM's XmlSerializer writes. */
 #ifndef TES_IO_OPENMM_H
 #define TES_IO_OPENMM_H
 
 #include "base/error.h"
 #include "model/input.h"
 
-/** Adds a System, a State or an Integrator to the input, whichever the file holds. `path` must
- *  outlive the input. Local. */
-TES_NODISCARD tes_status tes_read_openmm(const char *path, tes_input *input, tes_error *err);
+/** Adds a System, a State and an Integrator, in any order, to `input`. The caller releases that,
+ *  also on failure. `paths` are borrowed. Local. */
+TES_NODISCARD tes_status tes_read_openmm(char *const *paths, int path_count, tes_input *input,
+                                         tes_error *err);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
     tes_input *input;
+    int64_t root_line;
     tes_box *box; /**< Of the object being read, until its edges are all there. */
     tes_dvec edge[3];
     unsigned edges_seen;

@@ -1,31 +1,99 @@
 #include "io/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool join(char path[PATH_MAX], const char *folder, const char *name)
+static const char DRAFT[] = ".new";
+
+bool tes_join_path(char path[PATH_MAX], const char *folder, const char *name)
 {
     errno = ENAMETOOLONG;
     return snprintf(path, PATH_MAX, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) <
            PATH_MAX;
 }
 
-static tes_status cannot_write(const char *path, tes_error *err)
+tes_status tes_cannot_write(const char *path, tes_error *err)
 {
     return TES_FAIL(err, TES_EIO, "%.900s: cannot write it: %s", path, strerror(errno));
 }
 
 tes_status tes_output_open(tes_output *output, const char *folder, const char *name, tes_error *err)
 {
-    output->file = join(output->path, folder, name) ? fopen(output->path, "wb") : NULL;
-    return output->file ? TES_OK : cannot_write(output->path, err);
+    output->file = tes_join_path(output->path, folder, name) ? fopen(output->path, "wb") : NULL;
+    return output->file ? TES_OK : tes_cannot_write(output->path, err);
+}
+
+tes_status tes_output_reopen(tes_output *output, const char *folder, const char *name,
+                             int64_t bytes, tes_error *err)
+{
+    const int descriptor =
+        tes_join_path(output->path, folder, name) ? open(output->path, O_RDWR | O_CREAT, 0666) : -1;
+    if (descriptor < 0) return tes_cannot_write(output->path, err);
+    output->file = fdopen(descriptor, "r+b");
+    if (!output->file) tes_abort("out of host memory");
+    const bool cuts = bytes >= 0 && lseek(descriptor, 0, SEEK_END) > bytes;
+    if ((cuts && ftruncate(descriptor, bytes) != 0) || fseeko(output->file, 0, SEEK_END) != 0)
+        return tes_cannot_write(output->path, err);
+    return TES_OK;
+}
+
+tes_status tes_output_draft(tes_output *output, const char *folder, const char *name,
+                            tes_error *err)
+{
+    char draft[NAME_MAX];
+    snprintf(draft, sizeof draft, "%s%s", name, DRAFT);
+    return tes_output_open(output, folder, draft, err);
+}
+
+/* With a link, the name never goes missing. Some file systems have none. */
+static bool keep_as(const char *path, const char *backup)
+{
+    if (access(path, F_OK) != 0) return true;
+    unlink(backup);
+    return link(path, backup) == 0 || rename(path, backup) == 0;
+}
+
+static tes_status take_name(const char *draft, const char *backup, tes_error *err)
+{
+    char path[PATH_MAX], copy[PATH_MAX], kept[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)(strlen(draft) - strlen(DRAFT)), draft);
+    const char *folder = dirname(memcpy(copy, path, sizeof copy));
+    if ((backup && !(tes_join_path(kept, folder, backup) && keep_as(path, kept))) ||
+        rename(draft, path) != 0)
+        return tes_cannot_write(path, err);
+    const int descriptor = open(folder, O_RDONLY); /* So that the names outlast a power cut. */
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+    return TES_OK;
+}
+
+tes_status tes_output_commit(tes_output *output, const char *backup, tes_status status,
+                             tes_error *err)
+{
+    if (!output->file) return status;
+    if (status == TES_OK) status = tes_output_sync(output, err);
+    status = tes_output_close(output, status, err);
+    if (status == TES_OK) status = take_name(output->path, backup, err);
+    if (status != TES_OK) unlink(output->path);
+    return status;
+}
+
+tes_status tes_output_sync(const tes_output *output, tes_error *err)
+{
+    TES_TRY(tes_output_flush(output, err));
+    return fsync(fileno(output->file)) == 0 ? TES_OK : tes_cannot_write(output->path, err);
 }
 
 tes_status tes_output_flush(const tes_output *output, tes_error *err)
 {
-    if (fflush(output->file) != 0 || ferror(output->file)) return cannot_write(output->path, err);
+    if (fflush(output->file) != 0 || ferror(output->file))
+        return tes_cannot_write(output->path, err);
     return TES_OK;
 }
 
@@ -33,7 +101,7 @@ tes_status tes_output_close(tes_output *output, tes_status status, tes_error *er
 {
     if (!output->file) return status;
     if (status == TES_OK) status = tes_output_flush(output, err);
-    if (fclose(output->file) != 0 && status == TES_OK) status = cannot_write(output->path, err);
+    if (fclose(output->file) != 0 && status == TES_OK) status = tes_cannot_write(output->path, err);
     output->file = NULL;
     return status;
 }
@@ -43,25 +111,33 @@ tes_status tes_touch(const char *path, tes_error *err)
     struct stat found; /* Closing a pipe would end it for its reader. */
     if (stat(path, &found) == 0 && S_ISFIFO(found.st_mode)) return TES_OK;
     FILE *file = fopen(path, "ab");
-    return file && fclose(file) == 0 ? TES_OK : cannot_write(path, err);
+    return file && fclose(file) == 0 ? TES_OK : tes_cannot_write(path, err);
 }
 
 tes_status tes_make_folder(const char *path, tes_error *err)
 {
     char partial[PATH_MAX];
-    if (!join(partial, path, "")) return cannot_write(path, err);
+    if (!tes_join_path(partial, path, "")) return tes_cannot_write(path, err);
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(partial, 0777) != 0 && errno != EEXIST) return cannot_write(partial, err);
+        if (mkdir(partial, 0777) != 0 && errno != EEXIST) return tes_cannot_write(partial, err);
         *slash = '/';
     }
     return TES_OK;
 }
 
+tes_status tes_rename(const char *folder, const char *from, const char *to, tes_error *err)
+{
+    char before[PATH_MAX], after[PATH_MAX];
+    const bool moved = tes_join_path(after, folder, to) && tes_join_path(before, folder, from) &&
+                       rename(before, after) == 0;
+    return moved ? TES_OK : tes_cannot_write(after, err);
+}
+
 bool tes_file_exists(const char *folder, const char *name)
 {
     char path[PATH_MAX];
-    return join(path, folder, name) && access(path, F_OK) == 0;
+    return tes_join_path(path, folder, name) && access(path, F_OK) == 0;
 }
 
 void tes_write_json_string(FILE *file, const char *text)

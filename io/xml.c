@@ -1,14 +1,15 @@
 #include "io/xml.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <expat.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
+
+#include "base/hash.h"
+#include "io/source.h"
 
 /* Limits far above real files. expat rescans an unfinished tag with each block, so without the one
  * on tags, time could grow with the square of the size. */
@@ -23,6 +24,7 @@ struct tes_xml {
     tes_error *err;
     tes_status status;
     int quiet_blocks;
+    uint64_t fingerprint;
 
     int depth;
     int skip_depth; /* The depth of the element being skipped, or 0. */
@@ -84,7 +86,7 @@ const char *tes_xml_attribute(const tes_xml *xml, int index)
 const char *tes_xml_text(tes_xml *xml, const char *name)
 {
     for (int k = 0; tes_xml_attribute(xml, k); k++)
-        if (strcmp(tes_xml_attribute(xml, k), name) == 0) {
+        if (*tes_xml_attribute(xml, k) == *name && strcmp(tes_xml_attribute(xml, k), name) == 0) {
             xml->used[k] = true;
             return xml->attributes[2 * k + 1];
         }
@@ -100,7 +102,7 @@ static const char *required_text(tes_xml *xml, const char *name)
 
 static bool was_read_whole(const char *text, const char *end)
 {
-    return end != text && end[strspn(end, " ")] == '\0';
+    return end != text && (*end == '\0' || end[strspn(end, " ")] == '\0');
 }
 
 double tes_xml_number(tes_xml *xml, const char *name)
@@ -169,10 +171,22 @@ static void follow_rule(tes_xml *xml)
     if (rule->handler) rule->handler(xml, xml->context);
 }
 
+/* Attributes count in any order. The root's name and the writer's version mean nothing. */
+static void take_fingerprint(tes_xml *xml, const char *name, const char **attributes)
+{
+    const bool is_root = xml->depth == 0;
+    uint64_t sum = is_root ? 0 : tes_hash_text(TES_EMPTY_HASH, name);
+    for (const char **pair = attributes; *pair; pair += 2)
+        if (!is_root || strcmp(pair[0], "openmmVersion") != 0)
+            sum += tes_hash_text(tes_hash_text(TES_EMPTY_HASH, pair[0]), pair[1]);
+    xml->fingerprint = tes_hash_word(xml->fingerprint, sum);
+}
+
 static void XMLCALL on_start(void *data, const char *name, const char **attributes)
 {
     tes_xml *xml = data;
     xml->quiet_blocks = 0;
+    take_fingerprint(xml, name, attributes);
     if (++xml->depth > DEEPEST) tes_xml_fail(xml, "elements nest over %d deep", DEEPEST);
     if (tes_xml_failed(xml) || xml->skip_depth) return;
     xml->name = name;
@@ -219,8 +233,8 @@ static void XMLCALL on_doctype(void *data, TES_UNUSED const char *name,
 
 static void skip_blank_start(tes_xml *xml, gzFile file)
 {
-    int c;
-    while (isspace(c = gzgetc(file))) xml->skipped_lines += c == '\n';
+    int c, blanks = 0;
+    while (isspace(c = gzgetc(file)) && ++blanks < BLOCK_BYTES) xml->skipped_lines += c == '\n';
     if (c >= 0) gzungetc(c, file);
 }
 
@@ -235,46 +249,42 @@ static void explain_syntax_error(tes_xml *xml, bool at_end)
         tes_xml_fail(xml, "malformed XML (%s)", XML_ErrorString(code));
 }
 
-static void parse(tes_xml *xml, gzFile file)
+static void parse(tes_xml *xml, tes_source *source)
 {
-    skip_blank_start(xml, file);
-    for (bool at_end = false; !at_end && !tes_xml_failed(xml);) {
+    skip_blank_start(xml, source->file);
+    for (int length = 1; length > 0 && !tes_xml_failed(xml);) {
         void *block = XML_GetBuffer(xml->parser, BLOCK_BYTES);
         if (!block) tes_abort("out of host memory while reading %s", xml->path);
-        const int length = gzread(file, block, BLOCK_BYTES);
-        int code;
-        gzerror(file, &code);
-        at_end = length <= 0;
-        if (code == Z_ERRNO)
-            xml->status = TES_FAIL(xml->err, TES_EINPUT, "%s: cannot read it: %s", xml->path,
-                                   strerror(errno));
-        else if (at_end && code != Z_OK)
-            tes_xml_fail(xml, "the gzip data are %s",
-                         code == Z_BUF_ERROR ? "cut short" : "damaged");
-        else if (XML_ParseBuffer(xml->parser, length, at_end) != XML_STATUS_OK)
-            explain_syntax_error(xml, at_end);
+        xml->status =
+            tes_source_read(source, block, BLOCK_BYTES, &length, tes_xml_line(xml), xml->err);
+        if (tes_xml_failed(xml)) return;
+        if (XML_ParseBuffer(xml->parser, length, length == 0) != XML_STATUS_OK)
+            explain_syntax_error(xml, length == 0);
         else if (++xml->quiet_blocks > LONGEST_TAG_BLOCKS)
             tes_xml_fail(xml, "no element starts for over %d MiB", LONGEST_TAG_BLOCKS - 1);
     }
 }
 
-tes_status tes_xml_read(const char *path, tes_xml_handler *root, void *context, tes_error *err)
+tes_status tes_xml_read(const char *path, tes_xml_handler *root, void *context,
+                        uint64_t *fingerprint, tes_error *err)
 {
-    gzFile file = gzopen(path, "rb");
-    if (!file) return TES_FAIL(err, TES_EINPUT, "%s: cannot open it: %s", path, strerror(errno));
+    tes_source source;
     tes_xml xml = {.path = path,
                    .parser = XML_ParserCreate(NULL),
                    .root = root,
                    .context = context,
-                   .err = err};
+                   .err = err,
+                   .status = tes_source_open(&source, path, err),
+                   .fingerprint = TES_EMPTY_HASH};
     if (!xml.parser) tes_abort("out of host memory while reading %s", path);
     XML_SetUserData(xml.parser, &xml);
     XML_SetElementHandler(xml.parser, on_start, on_end);
     XML_SetCharacterDataHandler(xml.parser, on_text);
     XML_SetStartDoctypeDeclHandler(xml.parser, on_doctype);
-    parse(&xml, file);
+    if (!tes_xml_failed(&xml)) parse(&xml, &source);
     XML_ParserFree(xml.parser);
-    gzclose(file);
+    tes_source_close(&source);
+    *fingerprint = xml.fingerprint;
     return xml.status;
 }
 

@@ -19,9 +19,10 @@ typedef struct tes_xml_rule {
     const struct tes_xml_rule *children;
 } tes_xml_rule;
 
-/** Reads a file, calling `root` for its outermost element. */
+/** Reads a file, calling `root` for its outermost element. The fingerprint is of the elements and
+ * their attributes, however those are laid out. */
 TES_NODISCARD tes_status tes_xml_read(const char *path, tes_xml_handler *root, void *context,
-                                      tes_error *err);
+                                      uint64_t *fingerprint, tes_error *err);
 
 /** Whether this could be the name of an attribute. */
 bool tes_xml_is_name(const char *text);

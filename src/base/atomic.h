@@ -5,12 +5,15 @@
 
 #include "base/vector.h"
 
-TES_GENERIC void tes_atomic_add(tes_real *sum, tes_real value)
+/** Returns the sum as it was before. */
+TES_GENERIC tes_real tes_atomic_add(tes_real *sum, tes_real value)
 {
 #ifdef __CUDA_ARCH__
-    atomicAdd(sum, value);
+    return atomicAdd(sum, value);
 #else
+    const tes_real before = *sum;
     *sum += value;
+    return before;
 #endif
 }
 
@@ -25,14 +28,7 @@ TES_INLINE void tes_atomic_add_crowded(double *sum, double value)
         if (threadIdx.x % 32 != 0) return;
     }
 #endif
-    tes_atomic_add(sum, value);
-}
-
-TES_INLINE void tes_atomic_add_vector(tes_dvec *sum, tes_dvec value)
-{
-    tes_atomic_add(&sum->x, value.x);
-    tes_atomic_add(&sum->y, value.y);
-    tes_atomic_add(&sum->z, value.z);
+    if (value != 0) tes_atomic_add(sum, value);
 }
 
 /** Advances the counter and returns its value before. */

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void tes_error_set(tes_error *err, tes_status status, const char *format, ...)
 {
@@ -12,6 +13,15 @@ void tes_error_set(tes_error *err, tes_status status, const char *format, ...)
     vsnprintf(err->message, sizeof err->message, format, arguments);
     va_end(arguments);
     err->status = status;
+}
+
+void tes_error_add(tes_error *err, const char *format, ...)
+{
+    const size_t used = strlen(err->message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(err->message + used, sizeof err->message - used, format, arguments);
+    va_end(arguments);
 }
 
 void tes_abort(const char *format, ...)

@@ -13,14 +13,18 @@ typedef enum {
     TES_EIO = 3,
     TES_EUNSTABLE = 4,
     TES_EDEVICE = 5,
+    TES_STOPPED = 75, /**< Early, with a good checkpoint. */
 } tes_status;
 
 typedef struct {
     tes_status status;
-    char message[1024];
+    char message[2048];
 } tes_error;
 
 void tes_error_set(tes_error *err, tes_status status, const char *format, ...) TES_PRINTF(3);
+
+/** Adds to the message. */
+void tes_error_add(tes_error *err, const char *format, ...) TES_PRINTF(2);
 
 /** Fills the error and evaluates to its status. */
 #define TES_FAIL(err, status, ...) (tes_error_set(err, status, __VA_ARGS__), (status))

@@ -51,6 +51,11 @@ int32_t tes_intern(tes_interner *set, const void *data, size_t size)
     return *entry - 1;
 }
 
+int32_t tes_intern_find(const tes_interner *set, const void *data, size_t size)
+{
+    return set->table ? *entry_for(set, data, size) - 1 : -1;
+}
+
 void *tes_interner_finish(tes_interner *set)
 {
     free(set->ends.at);

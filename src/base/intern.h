@@ -15,6 +15,9 @@ typedef struct {
 /** The string's number, which equals the count so far if the string is new. */
 int32_t tes_intern(tes_interner *set, const void *data, size_t size);
 
+/** The string's number, or -1 if it has none. */
+int32_t tes_intern_find(const tes_interner *set, const void *data, size_t size);
+
 /** Releases the set, and returns its strings end to end, to be released with free(). */
 void *tes_interner_finish(tes_interner *set);
 

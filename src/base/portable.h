@@ -17,6 +17,7 @@
 #define TES_GENERIC template <typename tes_real> TES_INLINE
 #define TES_AS_REAL(function) function<tes_real>
 #define TES_UNROLL _Pragma("unroll")
+#define TES_NO_UNROLL _Pragma("unroll 1")
 #define TES_RSQRT(x) rsqrt(x)
 #else
 #define TES_BEGIN_C
@@ -25,6 +26,7 @@
 #define TES_GENERIC TES_INLINE
 #define TES_AS_REAL(function) function
 #define TES_UNROLL
+#define TES_NO_UNROLL
 #define TES_RSQRT(x) (1 / sqrt(x))
 typedef double tes_real;
 #endif

@@ -2,7 +2,7 @@
 #ifndef TES_CLI_CLI_H
 #define TES_CLI_CLI_H
 
-#include "engine/simulation.h"
+#include "engine/run.h"
 
 /** A bit each, so that an option can belong to several. */
 typedef enum {
@@ -24,11 +24,10 @@ typedef struct {
     bool help, version;
 
     const char *json, *forces, *charge_derivatives, *out;
-    int64_t steps; /**< -1 if not given. */
-    double time;   /**< In ps; 0 if not given. */
-    int64_t report_every, trajectory_every;
-    double timeout;   /**< In seconds. */
-    double tolerance; /**< Of minimize, in kJ/mol/nm. */
+    int64_t steps;       /**< -1 if not given. */
+    tes_run_options run; /**< As far as it is run's alone. Its time is 0 if not given. */
+    double timeout;      /**< In seconds. */
+    double tolerance;    /**< Of minimize, in kJ/mol/nm. */
     bool timeline;
     int ranks; /**< To plan for; 0 if not given. */
 } tes_request;
@@ -41,11 +40,13 @@ TES_NODISCARD tes_status tes_parse_request(int argc, char **argv, tes_request *r
 /** For one command, or for the program if that is 0. */
 void tes_print_help(tes_command command, FILE *file);
 
+/** Makes SIGTERM, SIGINT and SIGUSR1 stop a run at a checkpoint. */
+void tes_catch_signals(void);
+
 /* Collective. */
 TES_NODISCARD tes_status tes_command_energy(tes_simulation *sim, const tes_request *request,
                                             tes_error *err);
-TES_NODISCARD tes_status tes_command_run(tes_simulation *sim, const tes_request *request,
-                                         tes_error *err);
+TES_NODISCARD tes_status tes_command_run(const tes_request *request, tes_error *err);
 TES_NODISCARD tes_status tes_command_minimize(tes_simulation *sim, const tes_request *request,
                                               tes_error *err);
 TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,

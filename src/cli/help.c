@@ -8,7 +8,7 @@ typedef struct {
 static const topic TOPICS[] = {
     {TES_ENERGY, "energy", "Evaluates the energy and forces once, at the positions as given.",
      "  tessera energy system.xml state.xml --json energy.json --forces forces.txt\n"},
-    {TES_RUN, "run", "Runs dynamics; writes run.log, energy.csv, trajectory.dcd and final.xml.",
+    {TES_RUN, "run", "Runs dynamics in a folder. The same command goes on from its checkpoint.",
      "  mpirun -n 4 tessera run system.xml state.xml integrator.xml --time 10ns --out md\n"
      "  tessera run system.xml state.xml --integrator langevin-middle --dt 2fs --temperature "
      "300K\n"},
@@ -40,7 +40,8 @@ static void print_overview(FILE *file)
     fputs("\nExamples:\n", file);
     for (int k = 0; k < TES_COUNT_OF(TOPICS); k++) fputs(TOPICS[k].examples, file);
     fputs("\ntessera COMMAND --help lists a command's options, and tessera --version the version.\n"
-          "Exit status: 0 finished, 2 bad input, 3 I/O, 4 unstable, 5 device or network.\n",
+          "Exit status: 0 finished, 2 bad input, 3 I/O, 4 unstable, 5 device or network,\n"
+          "75 stopped early with a checkpoint.\n",
           file);
 }
 

@@ -10,7 +10,7 @@ static tes_status simulate(const tes_request *request, tes_error *err)
     tes_status status;
     switch (request->command) {
     case TES_ENERGY: status = tes_command_energy(sim, request, err); break;
-    case TES_RUN: status = tes_command_run(sim, request, err); break;
+
     case TES_MINIMIZE: status = tes_command_minimize(sim, request, err); break;
     default: status = tes_command_bench(sim, request, err);
     }
@@ -44,23 +44,25 @@ static tes_status carry_out(tes_request *request, tes_error *err)
     request->options.notices = stderr;
     if (request->command == TES_PLAN) return tes_command_plan(request, err);
     request->options.watchdog = start_watchdog(request->timeout);
-    const tes_status status =
-        request->command == TES_LINKS ? tes_command_links(request, err) : simulate(request, err);
+    const tes_status status = request->command == TES_LINKS ? tes_command_links(request, err)
+                              : request->command == TES_RUN ? tes_command_run(request, err)
+                                                            : simulate(request, err);
     tes_watchdog_stop(request->options.watchdog);
     return status;
 }
 
 int main(int argc, char **argv)
 {
-    int threading;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &threading);
     tes_error err;
     tes_request request;
     tes_status status = tes_parse_request(argc, argv, &request, &err);
+    if (request.command == TES_RUN) tes_catch_signals(); /* MPI can take long to start. */
+    int threading;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
     if (status == TES_OK) status = carry_out(&request, &err);
     fflush(stdout);
     if (status != TES_OK && tes_rank(MPI_COMM_WORLD) == 0)
-        fprintf(stderr, "tessera: error: %s\n", err.message);
+        fprintf(stderr, "tessera: %s%s\n", status == TES_STOPPED ? "" : "error: ", err.message);
     free(request.files);
     free(request.options.parameters.at);
     /* mpirun kills the job when one rank fails, so none leaves before the message is out. */

@@ -7,6 +7,55 @@
     static bool name(TES_UNUSED const tes_option *option, TES_UNUSED const char *text, \
                      tes_request *request)
 
+#define FLAG_SETTER(name, member) \
+    SETTER(name)                  \
+    {                             \
+        request->member = true;   \
+        return true;              \
+    }
+
+#define TEXT_SETTER(name, member) \
+    SETTER(name)                  \
+    {                             \
+        request->member = text;   \
+        return *text;             \
+    }
+
+FLAG_SETTER(set_help, help)
+FLAG_SETTER(set_timeline, timeline)
+FLAG_SETTER(set_loopback, options.loopback)
+FLAG_SETTER(set_deterministic, options.deterministic)
+FLAG_SETTER(set_by_force, run.records.by_force)
+FLAG_SETTER(set_unwrapped, run.records.unwrapped)
+FLAG_SETTER(set_write_velocities, run.records.velocities)
+FLAG_SETTER(set_write_forces, run.records.forces)
+TEXT_SETTER(set_out, out)
+TEXT_SETTER(set_json, json)
+TEXT_SETTER(set_forces, forces)
+TEXT_SETTER(set_charge_derivatives, charge_derivatives)
+TEXT_SETTER(set_select, run.records.select)
+TEXT_SETTER(set_index, run.records.index)
+TEXT_SETTER(set_index_group, run.records.index_group)
+TEXT_SETTER(set_topology, run.topology)
+
+SETTER(set_format)
+{
+    int choice;
+    const bool valid = tes_parse_choice(text, option->value, &choice);
+    request->run.records.xtc = choice;
+    return valid;
+}
+
+SETTER(set_checkpoint_every)
+{
+    return tes_parse_wall_time(text, &request->run.checkpoint_every);
+}
+
+SETTER(set_max_time)
+{
+    return tes_parse_wall_time(text, &request->run.max_time);
+}
+
 SETTER(set_device)
 {
     int choice;
@@ -95,12 +144,6 @@ SETTER(set_overlap)
     return parse_switch(text, &request->options.no_overlap);
 }
 
-SETTER(set_loopback)
-{
-    request->options.loopback = true;
-    return true;
-}
-
 SETTER(set_node_link)
 {
     return tes_parse_link(text, &request->options.link[TES_WITHIN_NODE]);
@@ -114,12 +157,6 @@ SETTER(set_network_link)
 SETTER(set_timeout)
 {
     return tes_parse_wall_time(text, &request->timeout) && request->timeout >= 1;
-}
-
-SETTER(set_timeline)
-{
-    request->timeline = true;
-    return true;
 }
 
 SETTER(set_dt)
@@ -176,12 +213,6 @@ SETTER(set_tolerance)
     return tes_parse_amount(text, "kJ/mol/nm", &request->tolerance);
 }
 
-SETTER(set_charge_derivatives)
-{
-    request->charge_derivatives = text;
-    return *text;
-}
-
 SETTER(set_seed)
 {
     int64_t seed = 0;
@@ -198,41 +229,17 @@ SETTER(set_steps)
 
 SETTER(set_time)
 {
-    return tes_parse_time(text, &request->time);
+    return tes_parse_time(text, &request->run.time);
 }
 
 SETTER(set_report_every)
 {
-    return tes_parse_count(text, &request->report_every);
+    return tes_parse_count(text, &request->run.records.report_every);
 }
 
 SETTER(set_trajectory_every)
 {
-    return tes_parse_count(text, &request->trajectory_every);
-}
-
-SETTER(set_json)
-{
-    request->json = text;
-    return *text;
-}
-
-SETTER(set_forces)
-{
-    request->forces = text;
-    return *text;
-}
-
-SETTER(set_out)
-{
-    request->out = text;
-    return *text;
-}
-
-SETTER(set_help)
-{
-    request->help = true;
-    return true;
+    return tes_parse_count(text, &request->run.records.trajectory_every);
 }
 
 enum {
@@ -254,6 +261,19 @@ const tes_option TES_OPTIONS[] = {
      set_report_every},
     {"trajectory-every", "N", TES_RUN, "steps between frames, or 0 for none (default: 5000)",
      set_trajectory_every},
+    {"report-by-force", NULL, TES_RUN, "give energy.csv a column for each force", set_by_force},
+    {"trajectory-format", "dcd|xtc", TES_RUN, "(default: dcd)", set_format},
+    {"unwrapped", NULL, TES_RUN, "let molecules leave the box in the frames", set_unwrapped},
+    {"write-velocities", NULL, TES_RUN, "also write frames with velocities, to trajectory.trr",
+     set_write_velocities},
+    {"write-forces", NULL, TES_RUN, "likewise with forces", set_write_forces},
+    {"select", "0-99,250", TES_RUN, "the particles in the frames (default: all)", set_select},
+    {"index", "PATH", TES_RUN, "the same from a file, or from a GROMACS index file", set_index},
+    {"index-group", "NAME", TES_RUN, "which of that file's groups", set_index_group},
+    {"topology", "PDB", TES_RUN, "copy this to topology.pdb, cut to those particles", set_topology},
+    {"checkpoint-every", "15min", TES_RUN, "wall time between checkpoints, in s, min or h",
+     set_checkpoint_every},
+    {"max-time", "24h", TES_RUN, "stop at a checkpoint within this wall time", set_max_time},
     {"seed", "N", TES_RUN | TES_BENCH, "replaces the input's random seeds; 0 picks one", set_seed},
     {"timeline", NULL, TES_BENCH, "also show one step's phases as they overlap", set_timeline},
     {"ranks", "N", TES_PLAN, "how many ranks to plan for, up to 16384", set_ranks},
@@ -266,6 +286,8 @@ const tes_option TES_OPTIONS[] = {
      set_groups},
     {"device", "auto|cpu|gpu", ALL, "auto takes the GPU if every rank has one", set_device},
     {"precision", "mixed|double", READS, "on the GPU (default: mixed)", set_precision},
+    {"deterministic", NULL, READS, "the same bits for the same input, seed, ranks and hardware",
+     set_deterministic},
     {"mesh", "auto|pme|esp", READS, "the Ewald method (default: pme for energy, else auto)",
      set_mesh},
     {"replicate", "AxBxC", READS, "tile the periodic system", set_copies},

@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "cli/values.h"
 
-enum { FILE_ARGUMENT = 1, FIRST_OPTION = 256, MOST_OPTIONS = 64 };
+enum { FILE_ARGUMENT = 1, FIRST_OPTION = 256, MOST_OPTIONS = 128 };
 
 static tes_status take_option(const tes_option *option, const char *text, tes_request *request,
                               tes_error *err)
@@ -60,8 +60,9 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
                              .files = tes_allocate((size_t)argc, sizeof(char *)),
                              .tolerance = 2.5,
                              .steps = -1,
-                             .report_every = 5000,
-                             .trajectory_every = 5000,
+                             .run = {.records = {.report_every = 5000, .trajectory_every = 5000},
+                                     .checkpoint_every = 900,
+                                     .max_time = INFINITY},
                              .timeout = 120};
     if (argc < 2) return TES_FAIL(err, TES_EINPUT, "no command is given; see tessera --help");
     int choice;
@@ -80,7 +81,7 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
     request->out = request->command == TES_MINIMIZE ? "minimized.xml" : "out";
     request->options.mesh = request->command == TES_ENERGY ? TES_MESH_PME : TES_MESH_AUTO;
     TES_TRY(take_arguments(argc - 1, argv + 1, request, err));
-    if (request->steps >= 0 && request->time > 0)
+    if (request->steps >= 0 && request->run.time > 0)
         return TES_FAIL(err, TES_EINPUT, "give --steps or --time, not both");
     if (request->command == TES_LINKS && request->file_count > 0)
         return TES_FAIL(err, TES_EINPUT, "links takes no files, but %.200s is given",

@@ -79,14 +79,14 @@ static void meet(const tes_view *view, const tes_pair_options *options, int64_t 
         if (depth != 0)
             f_over_r +=
                 tes_lj_pair_force(&rule->lj, (int)rule->lj.form, r2, inv_r, sigma, depth, c6);
-        tes_force_add(&force[i], tes_scale(f_over_r, d));
+        tes_force_add(view->grain, &force[i], tes_scale(f_over_r, d));
         reaction = tes_add_scaled(reaction, -f_over_r, d);
         if (options->yields & TES_ENERGIES)
             sum->energy += tes_pair_energy(rule, r2, inv_r, qq, sigma, depth, c6);
         if (options->yields & TES_VIRIALS)
             tes_add_pair_virial(rule, d, r2, f_over_r, qq, sigma, depth, sum->tensors);
     }
-    tes_force_add(&force[slot], reaction);
+    tes_force_add(view->grain, &force[slot], reaction);
 }
 
 void tes_pairs_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const tes_pair_list *list,

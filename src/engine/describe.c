@@ -148,7 +148,7 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
         fprintf(file, "networks     %" PRId64 " constraints, held to %g in %d iterations\n",
                 sim->model.set_size[TES_SET_LINKS], sim->network.tolerance,
                 sim->network.iterations);
-    if (!sim->model.has_velocities)
+    if (!sim->model.has_velocities && sim->steps == 0)
         fprintf(file, "velocities   drawn at %g K\n", integrator->temperature);
     fprintf(file, "seed         %" PRIu64 "\n", integrator->seed);
 }
@@ -167,6 +167,7 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
     if (layout->machine.is_gpu)
         fprintf(file, ", graphs %s, overlap %s", layout->records ? "on" : "off",
                 layout->overlaps ? "on" : "off");
+    if (layout->deterministic) fputs(", deterministic", file);
     fputc('\n', file);
     tes_describe_ranks(layout, file);
 }

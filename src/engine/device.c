@@ -47,6 +47,7 @@ tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const t
     if (!machine->is_gpu) return tes_cpu_create(comm);
     const tes_gpu_options gpu = {.real_bytes = machine->real_bytes,
                                  .connects = connects,
+                                 .exact = options->deterministic,
                                  .notices = options->notices,
                                  .watchdog = options->watchdog};
     return tes_gpu_create(comm, &gpu);

@@ -1,5 +1,6 @@
 /* The loop over spans of steps: run, check, and repartition or go back. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "decomp/migrate.h"
 #include "engine/state.h"
@@ -17,6 +18,7 @@ typedef struct {
     int64_t unconverged; /* As in the clock, but of any rank. */
     bool off_mesh;
     double slack;
+    tes_exactness exactness;
 } findings;
 
 static findings inspect(tes_simulation *sim)
@@ -26,6 +28,7 @@ static findings inspect(tes_simulation *sim)
     double tally[TES_TALLIES];
     tes_tally(local, TES_PASS_watch, &(tes_watch_args){local->start_position, sim->start.box},
               local->owned, tally);
+    found.exactness = tes_take_exactness(sim);
     TES_COPY(sim->backend, &found.clock, local->view.clock, 1);
 
     double most[] = {tally[TES_WATCH_SUMS + TES_WATCH_MOVED],
@@ -93,22 +96,24 @@ static tes_status go_back(tes_simulation *sim, tes_error *err)
     return tes_repartition(sim, err);
 }
 
-static tes_status report_failure(const tes_simulation *sim, const findings *found, tes_error *err)
+/* With the atoms back before the step. */
+static tes_status report_failure(tes_simulation *sim, const findings *found, tes_error *err)
 {
-    static const char ADVICE[] = "minimise the energy first, or take a shorter time step";
-    const int64_t step = sim->model.step + sim->steps + 1;
+    const double moved = found->motion.moved.largest;
+    tes_error_set(err, TES_EUNSTABLE, "unstable at step %" PRId64 ": ",
+                  tes_simulation_step(sim) + 1);
     if (found->unconverged)
-        return TES_FAIL(err, TES_EUNSTABLE,
-                        "unstable at step %" PRId64 ": the constraints on particle %" PRId64
-                        " failed; %s",
-                        step, found->unconverged - 1, ADVICE);
-    if (found->slack > sim->network.tolerance)
-        return TES_FAIL(err, TES_EUNSTABLE,
-                        "unstable at step %" PRId64 ": the constraints of a network failed; %s",
-                        step, ADVICE);
-    return TES_FAIL(err, TES_EUNSTABLE,
-                    "unstable at step %" PRId64 ": a particle moved %.3g nm; %s", step,
-                    found->motion.moved.largest, ADVICE);
+        tes_error_add(err, "the constraints on particle %" PRId64 " failed",
+                      found->unconverged - 1);
+    else if (found->slack > sim->network.tolerance)
+        tes_error_add(err, "the constraints of a network failed");
+    else if (isfinite(moved))
+        tes_error_add(err, "a particle moved %.3g nm", moved);
+    else
+        tes_error_add(err, "a position is not finite");
+    free(tes_evaluate(sim, TES_ENERGIES | TES_UNFITTED));
+    tes_diagnose(sim, found->unconverged - 1, err);
+    return TES_EUNSTABLE;
 }
 
 static bool is_sane(const findings *found, int steps)
@@ -144,7 +149,7 @@ static tes_status check_box(tes_simulation *sim, tes_error *err)
                     "after step %" PRId64 ", the barostat shrank the box to %.4f nm across, which "
                     "is under twice the cutoff of %g nm; "
                     "use a shorter cutoff or a larger system",
-                    model->step + sim->steps, width, cutoff);
+                    tes_simulation_step(sim), width, cutoff);
 }
 
 static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
@@ -156,6 +161,12 @@ static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
         const findings found = inspect(sim);
         const bool moves_sanely = is_sane(&found, steps),
                    is_taut = found.slack <= sim->network.tolerance;
+        const bool is_inexact = moves_sanely && is_taut && found.exactness.overflowed;
+        if (is_inexact || (moves_sanely && !tes_review_grain(sim, found.exactness.burden))) {
+            TES_TRY(go_back(sim, err));
+            if (is_inexact) return tes_fail_inexact(sim, err);
+            continue;
+        }
         /* Where the atoms have blown up, the network is to blame only if it fails on its own. */
         const bool retuned =
             (moves_sanely || steps == 1) && tes_network_review(&sim->network, found.slack);

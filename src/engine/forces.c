@@ -125,6 +125,7 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras)
         if (has_mesh(mesh, extras)) tes_mesh_apply(mesh, local, extras.yields, &sim->profile);
     join_lanes(sim);
     if (!(extras.yields & TES_POTENTIALS)) tes_spread_all_sites(&sim->roll, local, extras.yields);
+    tes_queue_burden(sim);
 }
 
 void tes_clear_forces(tes_simulation *sim)

@@ -173,7 +173,9 @@ tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
 {
     *layout = (tes_layout){
         .machine = *machine,
+        .mesh_kind = options->mesh,
         .exchanges = machine->ranks > 1 || options->loopback,
+        .deterministic = options->deterministic,
         .loopback = options->loopback,
         .balances = machine->ranks > 1 && !options->no_balance,
         .overlaps = machine->is_gpu && !options->no_overlap,

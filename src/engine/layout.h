@@ -22,13 +22,14 @@ enum { TES_MESHES = 2 * TES_LAYERS };
 typedef struct {
     tes_machine machine;
     tes_pair_rule rule[TES_LAYERS];
+    tes_mesh_kind mesh_kind;
     int meshes;
     tes_scheme scheme[TES_MESHES];
     int slabs;     /**< Of every mesh; see tes_mesh_split. */
     tes_pace pace; /**< Before any motion has been seen. */
     tes_rank_grid grid;
     bool exchanges; /**< Whether steps send messages. */
-    bool loopback, balances, overlaps, records;
+    bool deterministic, loopback, balances, overlaps, records;
 } tes_layout;
 
 /** Fills in the precision and the links. `per_node` holds unless the options say otherwise. */

@@ -50,7 +50,12 @@ void tes_read_ledger(tes_simulation *sim, int pages, double *sums)
     double *own = tes_allocate((size_t)accounts * (TES_BINS + 1), sizeof *own),
            *bins = own + accounts;
     TES_COPY(sim->backend, bins, sim->local.view.ledger, accounts * TES_BINS);
-    for (int k = 0; k < accounts * TES_BINS; k++) own[k / TES_BINS] += bins[k];
+    for (int k = 0; k < accounts * TES_LIMBS; k++) {
+        double limb = 0; /* Where the bins are limbs, like ones add up exactly. */
+        for (int bin = k % TES_LIMBS; bin < TES_BINS; bin += TES_LIMBS)
+            limb += bins[k / TES_LIMBS * TES_BINS + bin];
+        own[k / TES_LIMBS] += limb;
+    }
     MPI_Allreduce(MPI_IN_PLACE, own, accounts, MPI_DOUBLE, MPI_SUM, sim->comm);
     for (int k = 0; k < accounts; k++) sums[k] += own[k];
     free(own);

@@ -9,11 +9,16 @@ static void queue_afresh(tes_simulation *sim, unsigned yields, int layer)
 {
     if (tes_claim_terms(sim->terms, &sim->local, true) != 0)
         tes_abort("bug: an update group lies on two ranks");
-    tes_clear_forces(sim);
-    tes_clear_ledger(sim);
-    tes_queue_forces(sim,
-                     (tes_extras){.prune = true, .rigid = true, .yields = yields, .layer = layer});
-    sim->forces_present = true;
+    const int grain_of_steps = sim->grain;
+    do {
+        tes_clear_forces(sim);
+        tes_clear_ledger(sim);
+        tes_queue_forces(
+            sim, (tes_extras){.prune = true, .rigid = true, .yields = yields, .layer = layer});
+        sim->forces_present = true;
+    } while (!tes_review_grain(sim, tes_take_exactness(sim).burden));
+    /* The steps must not depend on when they are looked at. */
+    if (sim->layout.deterministic && sim->pace.dt > 0) tes_set_grain(sim, grain_of_steps);
 }
 
 double *tes_evaluate(tes_simulation *sim, unsigned yields)
@@ -42,6 +47,24 @@ static double kinetic_energy(tes_simulation *sim)
     return tally[0];
 }
 
+static tes_status check_finite(const tes_simulation *sim, const tes_energies *energies,
+                               tes_error *err)
+{
+    const tes_model *model = &sim->model;
+    const int64_t step = tes_simulation_step(sim);
+    for (int k = 0; k < model->force_count; k++)
+        if (!isfinite(energies->by_force[k]))
+            return TES_FAIL(err, TES_EUNSTABLE,
+                            "the energy of force %d (%s) is not finite at step %" PRId64, k,
+                            model->forces[k].type, step);
+    if (!isfinite(energies->kinetic))
+        return TES_FAIL(err, TES_EUNSTABLE, "the kinetic energy is not finite at step %" PRId64,
+                        step);
+    if (!isfinite(tes_scalar_pressure(energies->total_pressure)))
+        return TES_FAIL(err, TES_EUNSTABLE, "the forces are not finite at step %" PRId64, step);
+    return TES_OK;
+}
+
 tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, tes_error *err)
 {
     const tes_model *model = &sim->model;
@@ -66,24 +89,17 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     }
     free(sums);
 
-    const int64_t step = model->step + sim->steps;
-    for (int k = 0; k < model->force_count; k++)
-        if (!isfinite(sim->by_force[k]))
-            return TES_FAIL(err, TES_EUNSTABLE,
-                            "the energy of force %d (%s) is not finite at step %" PRId64
-                            "; some particles overlap",
-                            k, model->forces[k].type, step);
-    if (!isfinite(energies->kinetic))
-        return TES_FAIL(err, TES_EUNSTABLE, "the kinetic energy is not finite at step %" PRId64,
-                        step);
-    if (!isfinite(tes_scalar_pressure(energies->total_pressure)))
-        return TES_FAIL(err, TES_EUNSTABLE,
-                        "the forces are not finite at step %" PRId64 "; some particles overlap",
-                        step);
-    return TES_OK;
+    const bool overflowed = tes_take_exactness(sim).overflowed;
+    if (check_finite(sim, energies, err) == TES_OK)
+        return overflowed ? tes_fail_inexact(sim, err) : TES_OK;
+    tes_diagnose(sim, -1, err);
+    return TES_EUNSTABLE;
 }
 
 void tes_simulation_collect(tes_simulation *sim, tes_field field, tes_sink *sink, void *context)
 {
-    tes_collect(&sim->local, field, sink, context);
+    const tes_body_table molecules = field == TES_WRAPPED_POSITIONS
+                                         ? tes_find_centres(sim, TES_MOLECULES, 0)
+                                         : (tes_body_table){0};
+    tes_collect(&sim->local, field, &molecules, sink, context);
 }

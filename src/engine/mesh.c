@@ -48,6 +48,20 @@ static void clear_charges(const tes_grid *grid, tes_backend *backend)
                        (size_t)tes_brick_points(&grid->brick) * backend->real_bytes);
 }
 
+/* For 16 times what a point would hold if every source were the largest, and none cancelled. */
+static tes_grain grain_for(const tes_mesh *mesh, const tes_local *local)
+{
+    const tes_model *model = local->model;
+    const tes_grid *grid = &mesh->grid;
+    const double cell = tes_box_volume(&model->box) / grid->size[0] / grid->size[1] / grid->size[2];
+    const double mean = model->structure.density * cell *
+                        pow(tes_window_transform(&grid->window, 0), 3) *
+                        tes_scheme_sources(mesh->scheme, model)->largest;
+    const int range =
+        (int)ceil(log2(fmin(fmax(16 * (fabs(mean) + grid->largest_weight), 1e-20), 1e20)));
+    return tes_grain_of(range - tes_digits_of(local->backend->real_bytes));
+}
+
 /* A whole grid keeps its size, and so its arrays, on which the transforms depend. */
 static void fit_grid(tes_mesh *mesh, tes_local *local, const tes_tiling *tiling)
 {
@@ -55,6 +69,7 @@ static void fit_grid(tes_mesh *mesh, tes_local *local, const tes_tiling *tiling)
     tes_grid *grid = &mesh->grid;
     grid->brick = tes_brick_of(&mesh->split, &local->domain);
     tes_lay_over_tiles(local->model, tiling, grid);
+    grid->grain = grain_for(mesh, local);
     grid->charges = tes_reserve_reals(backend, grid->charges, tes_brick_points(&grid->brick));
     grid->potential = tes_reserve_reals(backend, grid->potential, tes_brick_points(&grid->brick));
     clear_charges(grid, backend);

@@ -3,21 +3,21 @@
 #include <stdlib.h>
 
 /* Each digit costs several iterations. True positions far from the origin resolve no more than the
- * second. */
-static const double LOOSEST = 1e-6, TIGHTEST = 1e-11;
+ * second, and exact sums no more than the third. */
+static const double LOOSEST = 1e-6, TIGHTEST = 1e-11, TIGHTEST_IF_EXACT = 1e-9;
 
 /* The relative error with which a step starts. */
 static const double USUAL_STRETCH = 1e-2;
 
 enum { MOST_ITERATIONS = 1000, MOST_SETTLINGS = 300 };
 
-tes_network tes_network_make(const tes_model *model, double tolerance)
+tes_network tes_network_make(const tes_model *model, double tolerance, bool exact)
 {
     if (model->set_size[TES_SET_LINKS] == 0) return (tes_network){.tolerance = INFINITY};
     /* The angles between links change, and an eigenvalue past the upper bound would diverge. */
     tes_network network = {
         .exists = true,
-        .tolerance = fmax(fmin(tolerance, LOOSEST), TIGHTEST),
+        .tolerance = fmax(fmin(tolerance, LOOSEST), exact ? TIGHTEST_IF_EXACT : TIGHTEST),
         .spectrum = {0.85 * model->link_spectrum[0], 1.12 * model->link_spectrum[1]}};
     const double root = sqrt(network.spectrum[0] / network.spectrum[1]);
     network.iterations =

@@ -19,7 +19,7 @@ typedef struct {
 } tes_network;
 
 /** Local. */
-tes_network tes_network_make(const tes_model *model, double tolerance);
+tes_network tes_network_make(const tes_model *model, double tolerance, bool exact);
 
 /** Takes over the links that a repartition has claimed. */
 void tes_network_open(tes_network *network, tes_local *local, const tes_halo *halo,

@@ -35,7 +35,8 @@ typedef struct {
     int copies[3];
     bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
 
-    bool minimizes; /**< Likewise. All masses then count as 1. */
+    bool deterministic; /**< Makes every sum exact (see engine/grain.c). */
+    bool minimizes;     /**< Likewise. All masses then count as 1. */
 
     /* These replace what the input says. */
     tes_parameters parameters;

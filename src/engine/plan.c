@@ -53,7 +53,7 @@ tes_status tes_make_plan(tes_input *input, const tes_options *options, int ranks
     *plan = (tes_plan){0};
     tes_integrator integrator;
     tes_parcel *parcels = NULL;
-    tes_status status = tes_take_input(input, options, &plan->model, &integrator, &parcels, err);
+    tes_status status = tes_take_input(input, options, 0, &plan->model, &integrator, &parcels, err);
     plan->dt = integrator.dt;
     if (status == TES_OK) status = lay_out(plan, options, ranks, err);
     if (status == TES_OK) {

@@ -12,12 +12,12 @@ double tes_ns_per_day(double dt, int64_t steps, double seconds)
     return seconds > 0 ? (double)steps * dt / 1000 * 86400 / seconds : 0;
 }
 
-tes_progress tes_progress_start(FILE *file, int64_t total, double dt)
+tes_progress tes_progress_start(FILE *file, int64_t first, int64_t total, double dt)
 {
     const double now = MPI_Wtime();
     /* mpirun makes a terminal of standard output, even where that ends in a file. */
     const bool in_place = file && isatty(fileno(file)) && isatty(STDERR_FILENO);
-    return (tes_progress){file, total, dt, in_place, now, now + SHORTEST_PAUSE};
+    return (tes_progress){file, first, total, dt, in_place, now, now + SHORTEST_PAUSE};
 }
 
 void tes_progress_show(tes_progress *progress, int64_t steps)
@@ -28,11 +28,13 @@ void tes_progress_show(tes_progress *progress, int64_t steps)
     progress->next = now + fmin(SHORTEST_PAUSE + (in_place ? 0 : elapsed / 10), LONGEST_PAUSE);
 
     const double done = (double)steps / (double)progress->total;
-    const int64_t left = (int64_t)fmin(elapsed * (1 - done) / done, 1e15);
+    const int64_t taken = steps - progress->first;
+    const int64_t left =
+        (int64_t)fmin(elapsed * (double)(progress->total - steps) / (double)taken, 1e15);
     fprintf(progress->file,
             "%sstep %" PRId64 " of %" PRId64 " (%.1f%%), %.4g ns/day, %" PRId64 ":%02d:%02d left%s",
             in_place ? "\r" : "", steps, progress->total, 100 * done,
-            tes_ns_per_day(progress->dt, steps, elapsed), left / 3600, (int)(left / 60 % 60),
+            tes_ns_per_day(progress->dt, taken, elapsed), left / 3600, (int)(left / 60 % 60),
             (int)(left % 60), in_place ? "\033[K" : "\n");
     fflush(progress->file);
 }

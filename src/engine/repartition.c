@@ -14,7 +14,7 @@ static tes_status fetch_ghosts_and_terms(tes_simulation *sim, tes_error *err)
             return TES_FAIL(err, TES_EUNSTABLE,
                             "at step %" PRId64 ", %" PRId64 " bonded terms or exceptions span over "
                             "%g nm or 127 box lengths, which is the limit",
-                            sim->model.step + sim->steps, missing, TES_LONGEST_TERM);
+                            tes_simulation_step(sim), missing, TES_LONGEST_TERM);
         sim->halo_distance = fmin(fmax(1.3 * sim->halo_distance, 0.5), TES_LONGEST_TERM);
         tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);
     }

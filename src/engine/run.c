@@ -1,125 +1,43 @@
 #include "engine/run.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "engine/job.h"
 #include "engine/progress.h"
-#include "engine/table.h"
-#include "engine/timing.h"
-#include "io/dcd.h"
 
-static const char LOG[] = "run.log", TABLE[] = "energy.csv", TRAJECTORY[] = "trajectory.dcd",
-                  FINAL_STATE[] = "final.xml", LAST_GOOD_STATE[] = "last-good.xml";
+/* Of the time for a span and a checkpoint, which --max-time has to leave. */
+static const double CAUTION = 2;
 
-typedef struct {
-    tes_simulation *sim;
-    const tes_run_options *options;
-    const tes_model *model;
-    MPI_Comm comm;
-    bool is_root;
-    double dt;
-    tes_output log, table;
-    tes_dcd dcd;
-} run;
-
-static int64_t step_of(const run *r)
+static bool is_due(int64_t done, int64_t every)
 {
-    return r->model->step + tes_simulation_steps(r->sim);
+    return every && done % every == 0;
 }
 
-static double time_of(const run *r)
+static tes_status write_what_is_due(tes_job *job, tes_error *err)
 {
-    return r->model->time + (double)tes_simulation_steps(r->sim) * r->dt;
-}
-
-static tes_status check_folder(const char *folder, tes_error *err)
-{
-    const char *const names[] = {LOG, TABLE, TRAJECTORY, FINAL_STATE, LAST_GOOD_STATE};
-    for (int k = 0; k < TES_COUNT_OF(names); k++)
-        if (tes_file_exists(folder, names[k]))
-            return TES_FAIL(err, TES_EINPUT,
-                            "%s holds the %s of an earlier run; choose another folder with --out",
-                            folder, names[k]);
-    return tes_make_folder(folder, err);
-}
-
-static void describe(const run *r, FILE *file)
-{
-    tes_simulation_describe(r->sim, file);
-    fprintf(file, "length       %" PRId64 " steps, %g ps, written to %s\n", r->options->steps,
-            (double)r->options->steps * r->dt, r->options->folder);
-}
-
-static tes_status open_trajectory(run *r, tes_error *err)
-{
-    const int64_t every = r->options->trajectory_every;
-    r->dcd = (tes_dcd){.atoms = r->model->atoms,
-                       .first_step = step_of(r),
-                       .interval = every,
-                       .dt = r->dt,
-                       .has_box = !r->model->is_open};
-    TES_TRY(tes_output_open(&r->dcd.output, r->options->folder, TRAJECTORY, err));
-    tes_dcd_begin(&r->dcd);
+    const tes_record_options *options = &job->options->records;
+    const int64_t done = tes_simulation_steps(job->sim);
+    const bool reports = done == 0 || done == job->steps || is_due(done, options->report_every);
+    const bool frames = is_due(done, options->trajectory_every);
+    if (reports || (frames && options->forces)) TES_TRY(tes_job_measure(job, err));
+    if (reports)
+        TES_TRY(TES_ON_ROOT(job, tes_records_add_row(&job->records, &job->energies, err), err));
+    if (frames) tes_records_add_frame(&job->records);
     return TES_OK;
 }
 
-static tes_status open_outputs(run *r, tes_error *err)
+static tes_status write_state(const tes_job *job, const char *name, tes_error *err)
 {
-    const tes_run_options *options = r->options;
-    if (options->trajectory_every && r->model->atoms > TES_DCD_MOST_ATOMS)
-        return TES_FAIL(err, TES_EINPUT, "DCD holds at most %d atoms; give --trajectory-every 0",
-                        TES_DCD_MOST_ATOMS);
-    TES_TRY(check_folder(options->folder, err));
-    TES_TRY(tes_output_open(&r->log, options->folder, LOG, err));
-    fputs("version      Tessera " TES_VERSION "\ncommand     ", r->log.file);
-    for (char *const *word = options->command; *word; word++) fprintf(r->log.file, " %s", *word);
-    fputc('\n', r->log.file);
-    describe(r, r->log.file);
-    if (options->console) describe(r, options->console);
-    TES_TRY(tes_output_flush(&r->log, err));
-
-    TES_TRY(tes_output_open(&r->table, options->folder, TABLE, err));
-    tes_write_table_header(r->model, r->table.file);
-    return options->trajectory_every ? open_trajectory(r, err) : TES_OK;
+    tes_output output = {0};
+    TES_TRY(TES_ON_ROOT(job, tes_output_draft(&output, job->folder.path, name, err), err));
+    tes_simulation_write_state(job->sim, true, output.file);
+    return TES_ON_ROOT(job, tes_output_commit(&output, NULL, TES_OK, err), err);
 }
 
-static tes_status report(run *r, tes_error *err)
+static tes_status save_if_new(tes_job *job, tes_error *err)
 {
-    tes_energies e;
-    TES_TRY(tes_simulation_measure(r->sim, &e, err));
-    tes_status status = TES_OK;
-    if (r->table.file) {
-        tes_write_table_row(r->model, step_of(r), time_of(r), &e, r->table.file);
-        status = tes_output_flush(&r->table, err);
-    }
-    return tes_agree(r->comm, status, err);
-}
-
-static tes_status write_frame(run *r, tes_error *err)
-{
-    tes_simulation_collect(r->sim, TES_POSITIONS, tes_dcd_positions, &r->dcd);
-    return tes_agree(r->comm, r->is_root ? tes_dcd_end_frame(&r->dcd, &r->model->box, err) : TES_OK,
-                     err);
-}
-
-static tes_status write_state(const run *r, const char *name, tes_error *err)
-{
-    tes_output out = {0};
-    TES_TRY(tes_agree(
-        r->comm, r->is_root ? tes_output_open(&out, r->options->folder, name, err) : TES_OK, err));
-    tes_simulation_write_state(r->sim, true, out.file);
-    return tes_agree(r->comm, tes_output_close(&out, TES_OK, err), err);
-}
-
-static tes_status write_what_is_due(run *r, tes_error *err)
-{
-    const tes_run_options *options = r->options;
-    const int64_t done = tes_simulation_steps(r->sim);
-    if (done == 0 || done == options->steps ||
-        (options->report_every && done % options->report_every == 0))
-        TES_TRY(report(r, err));
-    if (options->trajectory_every && done % options->trajectory_every == 0)
-        TES_TRY(write_frame(r, err));
-    return done == options->steps ? write_state(r, FINAL_STATE, err) : TES_OK;
+    return job->head.steps == tes_simulation_steps(job->sim) ? TES_OK : tes_job_save(job, err);
 }
 
 static int64_t steps_to_next(int64_t done, int64_t every, int64_t limit)
@@ -127,71 +45,139 @@ static int64_t steps_to_next(int64_t done, int64_t every, int64_t limit)
     return every && every - done % every < limit ? every - done % every : limit;
 }
 
-static tes_status take_steps(run *r, tes_progress *progress, tes_error *err)
+/* Spans end at every row and frame, and never by the clock. */
+static int64_t next_span(const tes_job *job)
 {
-    const tes_run_options *options = r->options;
-    TES_TRY(write_what_is_due(r, err));
-    for (int64_t done = 0; done < options->steps;) {
-        const int64_t limit = steps_to_next(done, options->report_every, options->steps - done);
-        TES_TRY(tes_simulation_advance(r->sim,
-                                       steps_to_next(done, options->trajectory_every, limit), err));
-        done = tes_simulation_steps(r->sim);
-        tes_progress_show(progress, done);
+    const tes_record_options *options = &job->options->records;
+    const int64_t done = tes_simulation_steps(job->sim);
+    return steps_to_next(done, options->trajectory_every,
+                         steps_to_next(done, options->report_every, tes_simulation_span(job->sim)));
+}
+
+/* A longer run would not cut this span, so one that is extended exactly goes on from before it. */
+static tes_status save_before_cut(tes_job *job, tes_error *err)
+{
+    const int64_t done = tes_simulation_steps(job->sim);
+    if (!tes_simulation_layout(job->sim)->deterministic || job->head.cut_from >= 0 ||
+        done == job->steps || done + next_span(job) <= job->steps)
+        return TES_OK;
+    TES_TRY(save_if_new(job, err));
+    job->head.cut_from = done;
+    return TES_OK;
+}
+
+enum { SIGNAL, OUT_OF_TIME, CHECKPOINT_DUE, WRITING_FAILED, REASONS };
+
+/* Any rank can get a signal. The clock and the files are rank 0's. */
+static void take_stock(tes_job *job, double span_time, int reason[REASONS], tes_error *err)
+{
+    const tes_run_options *options = job->options;
+    const double now = MPI_Wtime();
+    reason[SIGNAL] = *options->signal;
+    reason[OUT_OF_TIME] =
+        job->is_root &&
+        now - options->start + CAUTION * (span_time + job->saving_time) > options->max_time;
+    reason[CHECKPOINT_DUE] = job->is_root && now - job->saved_at > options->checkpoint_every;
+    reason[WRITING_FAILED] = tes_scribe_check(job->records.scribe, false, err) != TES_OK;
+    MPI_Allreduce(MPI_IN_PLACE, reason, REASONS, MPI_INT, MPI_MAX, job->comm);
+}
+
+static tes_status between_spans(tes_job *job, double span_time, tes_error *err)
+{
+    int reason[REASONS];
+    take_stock(job, span_time, reason, err);
+    if (reason[WRITING_FAILED]) return TES_ON_ROOT(job, err->status, err);
+    const bool stops = reason[SIGNAL] || reason[OUT_OF_TIME];
+    if (stops || reason[CHECKPOINT_DUE]) TES_TRY(save_if_new(job, err));
+    TES_TRY(save_before_cut(job, err));
+    TES_TRY(write_what_is_due(job, err));
+    if (!stops) return TES_OK;
+    return TES_FAIL(err, TES_STOPPED,
+                    "stopped after %" PRId64 " of %" PRId64
+                    " steps (%s); the same command goes on from the checkpoint",
+                    tes_simulation_steps(job->sim), job->steps,
+                    reason[SIGNAL] ? strsignal(reason[SIGNAL]) : "--max-time");
+}
+
+static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *err)
+{
+    for (int64_t done = progress->first; done < job->steps;) {
         const double start = MPI_Wtime();
-        TES_TRY(write_what_is_due(r, err));
-        tes_profile_charge(tes_simulation_profile(r->sim), TES_PHASE_OUTPUT, start);
+        const int64_t span = next_span(job);
+        TES_TRY(tes_simulation_advance(job->sim,
+                                       span < job->steps - done ? span : job->steps - done, err));
+        done = tes_simulation_steps(job->sim);
+        tes_progress_show(progress, done);
+        const double end = MPI_Wtime();
+        if (done < job->steps) TES_TRY(between_spans(job, end - start, err));
+        tes_profile_charge(tes_simulation_profile(job->sim), TES_PHASE_OUTPUT, end);
     }
     return TES_OK;
 }
 
-static void log_timing(const run *r)
+/* The State comes last, since it marks the run as finished. */
+static tes_status finish(tes_job *job, tes_error *err)
 {
-    const tes_timing timing = tes_timing_of(r->sim);
-    FILE *const files[] = {r->log.file, r->options->console};
-    for (int k = 0; k < TES_COUNT_OF(files) && r->is_root; k++)
-        if (files[k]) tes_print_timing(&timing, files[k]);
-    if (r->log.file) fputc('\n', r->log.file);
+    TES_TRY(save_if_new(job, err));
+    TES_TRY(write_what_is_due(job, err));
+    TES_TRY(TES_ON_ROOT(job, tes_records_mark(&job->records, &(tes_checkpoint){0}, err), err));
+    return write_state(job, TES_FINAL_STATE, err);
 }
 
-static void log_barostat(const run *r)
+static void keep_last_good(const tes_job *job, tes_error *err)
 {
-    const char *warning = tes_simulation_describe_barostat(r->sim, r->log.file);
-    if (!warning) return;
-    fprintf(r->log.file, "warning      %s\n", warning);
-    if (r->options->notices) fprintf(r->options->notices, "tessera: warning: %s\n", warning);
+    tes_error second;
+    if (write_state(job, TES_LAST_GOOD_STATE, &second) == TES_OK)
+        tes_error_add(err, "\n  step %" PRId64 " is in %s/%s", tes_simulation_step(job->sim),
+                      job->folder.path, TES_LAST_GOOD_STATE);
+    else
+        tes_error_add(err, "\n  %s", second.message);
+    tes_error_add(err, "; the checkpoint, after %" PRId64 " steps, is as it was", job->head.steps);
 }
 
-static void log_outcome(const run *r, tes_status status, const tes_error *err, double seconds)
+static tes_status work(tes_job *job, tes_error *err)
 {
-    const int64_t steps = tes_simulation_steps(r->sim);
-    log_barostat(r);
-    if (status != TES_OK) fprintf(r->log.file, "error        %s\n", err->message);
-    fprintf(r->log.file, "%s     %" PRId64 " steps in %.1f s, %.4g ns/day\n",
-            status == TES_OK ? "finished" : "stopped ", steps, seconds,
-            tes_ns_per_day(r->dt, steps, seconds));
+    tes_simulation *sim = job->sim;
+    const int64_t first = tes_simulation_steps(sim);
+    tes_status status = save_before_cut(job, err);
+    if (status == TES_OK && first < job->steps) status = write_what_is_due(job, err);
+    tes_progress progress = tes_progress_start(job->journal.console, first, job->steps,
+                                               tes_simulation_integrator(sim)->dt);
+    if (status == TES_OK) status = take_steps(job, &progress, err);
+    const double seconds = MPI_Wtime() - progress.start;
+    const int64_t taken = tes_simulation_steps(sim) - first;
+    tes_progress_end(&progress);
+
+    if (status == TES_OK) status = finish(job, err);
+    if (status == TES_EUNSTABLE) keep_last_good(job, err);
+    if ((status == TES_OK || status == TES_STOPPED) && taken > 0)
+        tes_journal_timing(&job->journal, sim);
+    tes_journal_end(&job->journal, sim, status, err, taken, seconds);
+    return status;
 }
 
-tes_status tes_run(tes_simulation *sim, const tes_run_options *options, tes_error *err)
+tes_status tes_run(MPI_Comm comm, const tes_options *options, const tes_run_options *run_options,
+                   tes_error *err)
 {
-    run r = {.sim = sim,
-             .options = options,
-             .model = tes_simulation_model(sim),
-             .comm = tes_simulation_comm(sim),
-             .is_root = tes_rank(tes_simulation_comm(sim)) == 0,
-             .dt = tes_simulation_integrator(sim)->dt};
-    tes_status status = tes_agree(r.comm, r.is_root ? open_outputs(&r, err) : TES_OK, err);
-    if (status == TES_OK) {
-        tes_progress progress =
-            tes_progress_start(r.is_root ? options->console : NULL, options->steps, r.dt);
-        status = take_steps(&r, &progress, err);
-        tes_progress_end(&progress);
-        tes_error second; /* The first one is what the user needs to hear. */
-        if (status == TES_EUNSTABLE && tes_simulation_steps(sim) > 0)
-            write_state(&r, LAST_GOOD_STATE, &second);
-        if (status == TES_OK && options->steps > 0) log_timing(&r);
-        if (r.log.file) log_outcome(&r, status, err, MPI_Wtime() - progress.start);
-    }
-    status = tes_output_close(&r.dcd.output, status, err);
-    status = tes_output_close(&r.table, status, err);
-    return tes_agree(r.comm, tes_output_close(&r.log, status, err), err);
+    tes_job job = {.comm = comm,
+                   .is_root = tes_rank(comm) == 0,
+                   .options = run_options,
+                   .folder.path = run_options->folder,
+                   .measured = -1};
+    if (job.is_root)
+        job.journal = (tes_journal){.console = run_options->console, .notices = options->notices};
+    bool has_work = false;
+    tes_status status = tes_job_admit(&job, options, &has_work, err);
+    if (status == TES_OK && has_work) status = work(&job, err);
+    if (status == TES_OK && !has_work)
+        tes_journal_note(&job.journal, "finished",
+                         "%s has all %" PRId64
+                         " steps already; a larger --steps or --time extends it",
+                         job.folder.path, job.steps);
+
+    status = tes_records_close(&job.records, status, err);
+    status = tes_output_close(&job.journal.log, status, err);
+    tes_folder_close(&job.folder);
+    tes_simulation_destroy(job.sim);
+    return tes_agree(comm, status, err);
 }

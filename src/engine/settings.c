@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/openmm.h"
 #include "model/validate.h"
 
 /* OpenMM's usual period, and the longest for cell rescaling. Its time in ps is GROMACS's. */
@@ -59,8 +58,8 @@ static void settle(tes_system *system, tes_setting *setting, bool has_option, do
     setting->value = *value;
 }
 
-static tes_status take_integrator(const tes_options *options, tes_integrator *integrator,
-                                  tes_error *err)
+static tes_status take_integrator(const tes_options *options, uint64_t picked,
+                                  tes_integrator *integrator, tes_error *err)
 {
     if (options->integrator != TES_NO_INTEGRATOR) integrator->kind = options->integrator;
     if (options->dt > 0) integrator->dt = options->dt;
@@ -71,6 +70,7 @@ static tes_status take_integrator(const tes_options *options, tes_integrator *in
         return TES_FAIL(err, TES_EINPUT, "--integrator needs --dt, or an Integrator file");
     if (integrator->kind == TES_NO_INTEGRATOR && integrator->dt != 0)
         return TES_FAIL(err, TES_EINPUT, "--dt needs --integrator, or an Integrator file");
+    if (integrator->seed == 0) integrator->seed = picked;
     while (integrator->seed == 0) {
         if (getentropy(&integrator->seed, sizeof integrator->seed) != 0)
             return TES_FAIL(err, TES_EIO, "cannot pick a seed (%s); give --seed", strerror(errno));
@@ -177,18 +177,12 @@ static void tell_of_oddities(const tes_options *options, const tes_input *input,
                  system->forces.at[k].type);
 }
 
-tes_status tes_read_input(char *const *paths, int path_count, tes_input *input, tes_error *err)
-{
-    for (int k = 0; k < path_count; k++) TES_TRY(tes_read_openmm(paths[k], input, err));
-    return TES_OK;
-}
-
-static tes_status build(tes_input *input, const tes_options *options, tes_model *model,
-                        tes_parcel **parcels, tes_error *err)
+static tes_status build(tes_input *input, const tes_options *options, uint64_t picked,
+                        tes_model *model, tes_parcel **parcels, tes_error *err)
 {
     TES_TRY(tes_validate_input(input, options->minimizes, err));
     TES_TRY(take_parameters(options, input, err));
-    TES_TRY(take_integrator(options, &input->integrator, err));
+    TES_TRY(take_integrator(options, picked, &input->integrator, err));
     take_recentring(options, input);
     TES_TRY(take_collisions(options, input, err));
     TES_TRY(take_barostat(options, input, err));
@@ -206,12 +200,13 @@ static tes_status build(tes_input *input, const tes_options *options, tes_model 
     return TES_OK;
 }
 
-tes_status tes_take_input(tes_input *input, const tes_options *options, tes_model *model,
-                          tes_integrator *integrator, tes_parcel **parcels, tes_error *err)
+tes_status tes_take_input(tes_input *input, const tes_options *options, uint64_t picked,
+                          tes_model *model, tes_integrator *integrator, tes_parcel **parcels,
+                          tes_error *err)
 {
     *model = (tes_model){0};
     *parcels = NULL;
-    const tes_status status = build(input, options, model, parcels, err);
+    const tes_status status = build(input, options, picked, model, parcels, err);
     *integrator = input->integrator;
     tes_input_free(input);
     return status;

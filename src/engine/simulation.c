@@ -4,6 +4,7 @@
 #include "engine/device.h"
 #include "engine/settings.h"
 #include "engine/state.h"
+#include "io/openmm.h"
 
 /* Rank 0 decides, because hosts of different kinds may round differently. */
 static tes_status lay_out(tes_simulation *sim, MPI_Comm comm, const tes_options *options,
@@ -26,7 +27,7 @@ static tes_status lay_out(tes_simulation *sim, MPI_Comm comm, const tes_options 
 }
 
 static tes_status deal_out(tes_simulation *sim, const tes_options *options,
-                           const tes_parcel *parcels, tes_error *err)
+                           const tes_checkpoint_reader *saved, tes_parcel *parcels, tes_error *err)
 {
     const tes_model *model = &sim->model;
     const tes_layout *layout = &sim->layout;
@@ -34,7 +35,7 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
     sim->watchdog = layout->machine.is_gpu ? options->watchdog : NULL;
     sim->profile.backend = sim->backend;
     sim->pace = layout->pace;
-    sim->network = tes_network_make(model, sim->integrator.tolerance);
+    sim->network = tes_network_make(model, sim->integrator.tolerance, layout->deterministic);
     if (options->dynamics) sim->piston = tes_piston_make(model, sim->pace.inner.width);
     sim->planned_box = sim->start.box = model->box;
     sim->by_force = tes_allocate((size_t)model->force_count, sizeof *sim->by_force);
@@ -43,11 +44,16 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
     domain = tes_domain_of(&domain, tes_rank(sim->comm));
     sim->local = tes_local_make(sim->comm, sim->backend, model, &domain);
     tes_clear_ledger(sim);
-    tes_plan_space(sim);
-    tes_scatter(&sim->local, parcels);
+    if (layout->deterministic) tes_start_grain(sim);
+    if (saved) {
+        tes_restore(sim, saved, parcels);
+    } else {
+        tes_plan_space(sim);
+        tes_scatter(&sim->local, parcels, NULL, NULL);
+    }
 
     tes_watchdog_expect(sim->watchdog, true);
-    tes_status status = options->dynamics || options->minimizes
+    tes_status status = !saved && (options->dynamics || options->minimizes)
                             ? tes_launch(sim, options->dynamics && !model->has_velocities, err)
                             : TES_OK;
     if (status == TES_OK) status = tes_repartition(sim, err);
@@ -60,19 +66,27 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
 tes_status tes_simulation_create(MPI_Comm comm, tes_input *input, const tes_options *options,
                                  tes_simulation **out, tes_error *err)
 {
+    return tes_simulation_resume(comm, input, options, NULL, out, err);
+}
+
+tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input, const tes_options *options,
+                                 const tes_checkpoint_reader *saved, tes_simulation **out,
+                                 tes_error *err)
+{
     tes_simulation *sim = tes_allocate(1, sizeof *sim);
     sim->comm = MPI_COMM_NULL;
     tes_parcel *parcels = NULL;
     tes_status status = TES_OK;
     if (tes_rank(comm) == 0)
-        status = tes_take_input(input, options, &sim->model, &sim->integrator, &parcels, err);
+        status = tes_take_input(input, options, saved ? saved->head.seed : 0, &sim->model,
+                                &sim->integrator, &parcels, err);
     status = tes_agree(comm, status, err);
     if (status == TES_OK) {
         tes_share_model(comm, &sim->model);
         tes_broadcast(comm, &sim->integrator, sizeof sim->integrator);
         status = lay_out(sim, comm, options, err);
     }
-    if (status == TES_OK) status = deal_out(sim, options, parcels, err);
+    if (status == TES_OK) status = deal_out(sim, options, saved, parcels, err);
     free(parcels);
     if (status != TES_OK) tes_simulation_destroy(sim);
     *out = status == TES_OK ? sim : NULL;
@@ -85,7 +99,7 @@ tes_status tes_simulation_load(MPI_Comm comm, char *const *paths, int path_count
     *out = NULL;
     tes_input input = tes_input_empty();
     tes_status status = tes_agree(
-        comm, tes_rank(comm) == 0 ? tes_read_input(paths, path_count, &input, err) : TES_OK, err);
+        comm, tes_rank(comm) == 0 ? tes_read_openmm(paths, path_count, &input, err) : TES_OK, err);
     if (status == TES_OK) status = tes_simulation_create(comm, &input, options, out, err);
     tes_input_free(&input);
     return status;
@@ -145,4 +159,19 @@ MPI_Comm tes_simulation_comm(const tes_simulation *sim)
 int64_t tes_simulation_steps(const tes_simulation *sim)
 {
     return sim->steps;
+}
+
+int64_t tes_simulation_step(const tes_simulation *sim)
+{
+    return sim->model.step + sim->steps;
+}
+
+double tes_simulation_time(const tes_simulation *sim)
+{
+    return sim->model.time + (double)sim->steps * sim->integrator.dt;
+}
+
+int tes_simulation_span(const tes_simulation *sim)
+{
+    return sim->pace.span;
 }

@@ -6,6 +6,7 @@
 #include "decomp/transfer.h"
 #include "engine/layout.h"
 #include "engine/profile.h"
+#include "io/checkpoint.h"
 
 typedef struct tes_simulation tes_simulation;
 
@@ -13,6 +14,13 @@ typedef struct tes_simulation tes_simulation;
 TES_NODISCARD tes_status tes_simulation_create(MPI_Comm comm, tes_input *input,
                                                const tes_options *options, tes_simulation **out,
                                                tes_error *err);
+
+/** The same, but goes on from a checkpoint of that input with those options, unless `saved` is
+ * NULL. Ranks other than 0 need only its head. */
+TES_NODISCARD tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input,
+                                               const tes_options *options,
+                                               const tes_checkpoint_reader *saved,
+                                               tes_simulation **out, tes_error *err);
 
 /** The same from files, which rank 0 reads. */
 TES_NODISCARD tes_status tes_simulation_load(MPI_Comm comm, char *const *paths, int path_count,
@@ -77,6 +85,21 @@ MPI_Comm tes_simulation_comm(const tes_simulation *sim);
 
 /** Steps taken since the input State. Local. */
 int64_t tes_simulation_steps(const tes_simulation *sim);
+
+/** The State's step and time, carried on to now. Local. */
+int64_t tes_simulation_step(const tes_simulation *sim);
+double tes_simulation_time(const tes_simulation *sim);
+
+/** The most steps that the next advance will try. Local. */
+int tes_simulation_span(const tes_simulation *sim);
+
+/** After a measurement: whether some force is far beyond any thermal one. If so, stores a
+ * description. */
+bool tes_simulation_find_clash(tes_simulation *sim, tes_error *finding);
+
+/** Completes `head`, in which the caller has filled the run's part, and writes a checkpoint to a
+ * file that is open on rank 0. */
+void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, FILE *file);
 
 /** Writes the settings in use, one on each line. Local. */
 void tes_simulation_describe(const tes_simulation *sim, FILE *file);

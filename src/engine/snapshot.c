@@ -9,8 +9,7 @@ void tes_simulation_write_state(tes_simulation *sim, bool with_velocities, FILE 
     const tes_box box = tes_box_make(edge[0], edge[1], edge[2]);
     tes_state_writer writer = {file, model->atoms};
     if (file) {
-        tes_state_begin(&writer, &box, model->step + sim->steps,
-                        model->time + (double)sim->steps * sim->integrator.dt);
+        tes_state_begin(&writer, &box, tes_simulation_step(sim), tes_simulation_time(sim));
         tes_state_parameters(&writer, model->parameters, model->parameter_count);
         if (sim->integrator.kind == TES_NOSE_HOOVER)
             tes_state_chain(&writer, &sim->start.clock.chain, sim->integrator.beads);

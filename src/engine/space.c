@@ -18,6 +18,7 @@ static const double LONGEST_MIXED_REACH = 25, LONGEST_DOUBLE_REACH = 2000;
 void tes_plan_space(tes_simulation *sim)
 {
     tes_local *local = &sim->local;
+    sim->tiled_box = sim->model.box;
     tes_choose_tiling(local, &sim->layout, &sim->tiling);
     for (int k = 0; k < sim->layout.meshes; k++) {
         const tes_mesh_split split = tes_layout_split(&sim->model, &sim->layout, k);
@@ -53,7 +54,7 @@ static tes_status check_reach(const tes_simulation *sim, tes_error *err)
     const bool mixed = sim->backend->real_bytes == sizeof(float);
     const double longest = mixed ? LONGEST_MIXED_REACH : LONGEST_DOUBLE_REACH;
     const tes_status status = sim->steps ? TES_EUNSTABLE : TES_EINPUT;
-    const int64_t step = model->step + sim->steps;
+    const int64_t step = tes_simulation_step(sim);
     if (tes_model_cutoff(model) > longest)
         return TES_FAIL(
             err, status,

@@ -30,9 +30,11 @@ static void record_if_stale(tes_simulation *sim, int which)
 {
     tes_recorded *recorded = &sim->recorded[which];
     const int steps = which == WHOLE_ROUND ? sim->pace.prune_every : 1;
-    if (recorded->steps == steps && recorded->moves == sim->backend->moves) return;
+    if (recorded->steps == steps && recorded->grain == sim->grain &&
+        recorded->moves == sim->backend->moves)
+        return;
     sim->backend->ops->record(sim->backend, which, QUEUE[which], sim);
-    *recorded = (tes_recorded){steps, sim->backend->moves};
+    *recorded = (tes_recorded){steps, sim->grain, sim->backend->moves};
 }
 
 typedef struct {
@@ -50,7 +52,7 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 {
     const int round = sim->pace.prune_every;
     while (p->done < end) {
-        const int64_t step = sim->model.step + sim->steps + p->done,
+        const int64_t step = tes_simulation_step(sim) + p->done,
                       free = steps_before_move(sim, step);
         if (free == 0) {
             p->age = tes_take_box_step(sim, step) ? 0 : 1 % round;
@@ -95,7 +97,7 @@ void tes_queue_span(tes_simulation *sim, int steps)
 {
     const int round = sim->pace.prune_every;
     int sampled = tes_profile_wants_sample(&sim->profile) ? (steps - 1) % round + 1 : 0;
-    const int64_t end = sim->model.step + sim->steps + steps;
+    const int64_t end = tes_simulation_step(sim) + steps;
     if (sim->piston.every) sampled = tes_min(sampled, (int)(end % sim->piston.every));
     progress p = {0, 0};
     tes_clear_forces(sim);
@@ -104,7 +106,7 @@ void tes_queue_span(tes_simulation *sim, int steps)
 
     if (sim->layout.exchanges) sim->backend->ops->finish(sim->backend);
     tes_profile_begin_sample(&sim->profile);
-    p.age = 0;
+    if (!sim->layout.deterministic) p.age = 0; /* A pruning changes how forces round. */
     queue_until(sim, &p, steps, false);
     tes_profile_end_sample(&sim->profile, sampled, round);
 }

@@ -20,7 +20,7 @@ typedef struct {
 
 /** What a recording of steps was made for. */
 typedef struct {
-    int steps;
+    int steps, grain;
     int64_t moves;
 } tes_recorded;
 
@@ -45,11 +45,13 @@ struct tes_simulation {
     int64_t steps;
     tes_start start;
     bool forces_present; /**< Left by a measurement, and in the next step's way. */
+    int grain;           /**< Of the forces, as a power of two, if sums are exact. */
     double *by_force;
     tes_recorded recorded[TES_RECORDINGS];
 
     tes_piston piston;
     tes_box planned_box; /**< What the meshes and the pace were last suited to. */
+    tes_box tiled_box;   /**< Likewise the tiles, and the ranks' parts of the meshes. */
     double span_strain;  /**< The most that the box has been from the start's. */
     /* In the back end's memory: the bodies' centres, and what a refused move returns to. */
     tes_centre *centre;
@@ -103,6 +105,28 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras);
 /** Removes the forces that an evaluation has left. Local. */
 void tes_clear_forces(tes_simulation *sim);
 
+/* grain.c. Without the option `deterministic`, these do nothing. */
+
+typedef struct {
+    double burden;
+    bool overflowed;
+} tes_exactness;
+
+/** Local, like the next. */
+void tes_start_grain(tes_simulation *sim);
+void tes_set_grain(tes_simulation *sim, int exponent);
+
+/** Notes the burden of the forces in place. Local. */
+void tes_queue_burden(tes_simulation *sim);
+
+/** What all ranks have noted since the last call. */
+tes_exactness tes_take_exactness(tes_simulation *sim);
+
+/** Whether the forces were exact and fine enough. Either way, adjusts the grain. Local. */
+bool tes_review_grain(tes_simulation *sim, double burden);
+
+TES_NODISCARD tes_status tes_fail_inexact(const tes_simulation *sim, tes_error *err);
+
 /* step.c */
 
 /** What precedes a step's update and can run beside its forces. */
@@ -127,6 +151,17 @@ void tes_queue_span(tes_simulation *sim, int steps);
 /** Meets the constraints, places the sites, draws missing velocities if `draws`, and sets the pace.
  */
 TES_NODISCARD tes_status tes_launch(tes_simulation *sim, bool draws, tes_error *err);
+
+/* checkpoint.c */
+
+/** In place of planning the space, dealing out the atoms and launching. */
+void tes_restore(tes_simulation *sim, const tes_checkpoint_reader *saved, tes_parcel *parcels);
+
+/* diagnosis.c */
+
+/** Adds the likely cause to an error, and the atom that the next step would move furthest, with the
+ * largest terms on it. The forces must be in place. `group` is as in tes_suspect_args. */
+void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err);
 
 /* ledger.c */
 

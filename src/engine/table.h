@@ -4,9 +4,9 @@
 
 #include "engine/simulation.h"
 
-void tes_write_table_header(const tes_model *model, FILE *file);
+void tes_write_table_header(const tes_model *model, bool by_force, FILE *file);
 
-void tes_write_table_row(const tes_model *model, int64_t step, double time,
-                         const tes_energies *energies, FILE *file);
+void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies, bool by_force,
+                         FILE *file);
 
 #endif

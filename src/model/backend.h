@@ -125,6 +125,7 @@ struct tes_backend {
     const tes_backend_ops *ops;
     bool is_gpu;
     char hardware[TES_NAME_BYTES];
+    char software[TES_NAME_BYTES]; /**< Its libraries' versions, each after a comma. */
     size_t real_bytes;
     tes_lane lane; /**< The current one. Callers set it. */
 

@@ -29,25 +29,35 @@ static void join_molecules(const tes_system *system, int32_t *sets)
                 tes_sets_join(sets, i, r->place);
 }
 
-static tes_bodies list_bodies(const tes_input *input, const tes_standing *of, int32_t *sets,
-                              run_table *runs)
+/* A site in no convoy with its parents finds its molecule through the table. */
+static bool is_listed(const tes_system *system, const tes_standing *of, tes_division division,
+                      int32_t atom)
+{
+    return !system->particles.at[atom].site ||
+           (division == TES_MOLECULES && of[atom].leader == atom);
+}
+
+static tes_bodies list_bodies(const tes_input *input, const tes_standing *of, tes_division division,
+                              int32_t *sets, run_table *runs)
 {
     const tes_system *system = &input->system;
     const tes_dvec *x = input->state.positions.at;
     tes_bodies found = {.first_run = (int)runs->start.count};
     body *all = tes_allocate((size_t)system->particles.count, sizeof *all);
     for (int32_t i = 0; i < system->particles.count; i++) {
-        if (system->particles.at[i].site) continue;
+        if (!is_listed(system, of, division, i)) continue;
         body *own = &all[tes_sets_find(sets, i)];
-        found.count += own->atoms++ == 0;
         own->groups += of[i].member == 0;
+        if (system->particles.at[i].site) continue;
+        found.count += own->atoms++ == 0;
         own->sum = tes_add(own->sum, x[i]);
     }
     for (int32_t i = 0; i < system->particles.count; i++) {
-        if (system->particles.at[i].site) continue;
+        if (!is_listed(system, of, division, i)) continue;
         body *own = &all[tes_sets_find(sets, i)];
-        found.radius =
-            fmax(found.radius, tes_length(tes_add_scaled(x[i], -1.0 / own->atoms, own->sum)));
+        if (!system->particles.at[i].site)
+            found.radius =
+                fmax(found.radius, tes_length(tes_add_scaled(x[i], -1.0 / own->atoms, own->sum)));
         if (own->groups > 1 && !own->number) own->number = ++found.numbered;
         if (found.runs > 0 && runs->body.at[runs->body.count - 1] == own->number - 1) continue;
         TES_APPEND(runs->start, i);
@@ -67,11 +77,9 @@ void tes_find_bodies(const tes_input *input, const tes_grouping *grouping, tes_m
         if (system->particles.at[atom[0]].mass > 0) tes_sets_join(sets, atom[0], atom[1]);
     }
     run_table runs = {0};
-    model->bodies[TES_CLUSTERS] = list_bodies(input, grouping->of, sets, &runs);
-    if (system->controls.barostat.kind != TES_NO_BAROSTAT) {
-        join_molecules(system, sets);
-        model->bodies[TES_MOLECULES] = list_bodies(input, grouping->of, sets, &runs);
-    }
+    model->bodies[TES_CLUSTERS] = list_bodies(input, grouping->of, TES_CLUSTERS, sets, &runs);
+    join_molecules(system, sets);
+    model->bodies[TES_MOLECULES] = list_bodies(input, grouping->of, TES_MOLECULES, sets, &runs);
     for (int k = 0; k < TES_DIVISIONS; k++) {
         tes_bodies *bodies = &model->bodies[k];
         bodies->count *= tes_model_copy_count(model);

@@ -33,6 +33,7 @@ typedef struct {
     int tile_points;
     tes_window window;
     double largest_weight;     /**< Bounds what one atom adds to one point. */
+    tes_grain grain;           /**< Of the charges. */
     void *charges, *potential; /**< Reals over the brick. */
 } tes_grid;
 
@@ -103,7 +104,8 @@ TES_GENERIC void tes_spread_atom(const tes_view *view, const tes_grid *grid, int
             tes_real *row =
                 (tes_real *)grid->charges + tes_brick_row(&grid->brick, index[0][a], index[1][b]);
             const tes_real share = charge * weight[0][a] * weight[1][b];
-            for (int c = 0; c < order; c++) tes_atomic_add(&row[index[2][c]], share * weight[2][c]);
+            for (int c = 0; c < order; c++)
+                tes_accumulate(view, grid->grain, &row[index[2][c]], share * weight[2][c]);
         }
 }
 
@@ -121,7 +123,7 @@ TES_GENERIC void tes_apply_gradient(const tes_view *view, const tes_vec rate[3],
     TES_UNROLL
     for (int axis = 0; axis < 3; axis++)
         force = tes_add_scaled(force, -charge * tes_component(gradient, axis), rate[axis]);
-    tes_force_add((tes_force_sum *)view->force + slot, force);
+    tes_push_slot(view, slot, force);
 }
 
 /** The potential at an atom, and its gradient in grid units. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const TES_FILE_KINDS[] = {"System", "State", "Integrator"};
+
 tes_input tes_input_empty(void)
 {
     return (tes_input){.integrator = {.tolerance = 1e-5,
@@ -37,4 +39,10 @@ int tes_find_parameter(const tes_parameters *parameters, const char *name)
     for (int k = 0; k < parameters->count; k++)
         if (strcmp(parameters->at[k].name, name) == 0) return k;
     return -1;
+}
+
+const char *tes_input_path(const tes_input *input, int file)
+{
+    const char *const paths[] = {input->system.path, input->state.path, input->integrator_path};
+    return paths[file];
 }

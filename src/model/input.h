@@ -142,7 +142,11 @@ typedef struct {
     int chains, beads;
 } tes_state;
 
+enum { TES_SYSTEM_FILE, TES_STATE_FILE, TES_INTEGRATOR_FILE, TES_INPUT_FILES };
+extern const char *const TES_FILE_KINDS[TES_INPUT_FILES];
+
 typedef struct {
+    uint64_t fingerprint[TES_INPUT_FILES]; /**< 0 for a file that was not given. */
     tes_system system;
     tes_state state;
     const char *integrator_path;
@@ -153,6 +157,9 @@ typedef struct {
 tes_input tes_input_empty(void);
 
 void tes_input_free(tes_input *input);
+
+/** NULL if that file was not given. */
+const char *tes_input_path(const tes_input *input, int file);
 
 /** The index of a parameter, or -1. */
 int tes_find_parameter(const tes_parameters *parameters, const char *name);

@@ -9,6 +9,7 @@
 #include "model/patterns.h"
 #include "model/roll.h"
 #include "model/space.h"
+#include "model/tempo.h"
 
 /* Of the roll and of the tables of bodies, whose sums have 32-bit counts. */
 static const double MOST_SHARED = 1e8;
@@ -73,6 +74,7 @@ static void sum_up(const tes_input *input, tes_model *model)
         }
     }
     model->structure = tes_structure_of(input, model->copies);
+    model->tempo = tes_tempo_of(system);
     model->time = input->state.time;
     model->step = input->state.step;
     model->chain = input->state.chain;

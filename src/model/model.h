@@ -32,6 +32,12 @@ typedef struct {
     double radius; /**< How far an atom was from its body's centre, at most, in the input. */
 } tes_bodies;
 
+typedef struct {
+    double inv_mass;          /**< The largest. */
+    double squared_frequency; /**< The highest of a bond that is not constrained, in 1/ps^2... */
+    int32_t atom[2];          /**< ...and its atoms. */
+} tes_tempo;
+
 /** Totals are those of the whole, replicated system. */
 typedef struct {
     int64_t atoms, moving_atoms, sites, constraints, terms;
@@ -51,6 +57,7 @@ typedef struct {
     double link_spectrum[2]; /**< The least and largest eigenvalue of the networks' couplings. */
     tes_bodies bodies[TES_DIVISIONS];
     tes_structure structure;
+    tes_tempo tempo;
     int layers;
     tes_layer layer[TES_LAYERS];
     tes_controls controls;

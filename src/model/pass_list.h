@@ -86,6 +86,8 @@
     /* pass/observe.h */    \
     X(watch, 8, 2)          \
     X(extent, 0, 7)         \
+    X(burden, 0, 1)         \
+    X(suspect, 1, 2)        \
     X(sample, 0, 0)
 
 enum { TES_TALLIES = 12 };

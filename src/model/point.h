@@ -5,7 +5,7 @@
 #ifndef TES_MODEL_POINT_H
 #define TES_MODEL_POINT_H
 
-#include "base/atomic.h"
+#include "base/exact.h"
 #include "base/vector.h"
 
 #ifdef __cplusplus
@@ -17,7 +17,7 @@ template <> struct TES_ALIGNED(16) tes_point_of<float> {
     float charge;
 };
 template <typename real> struct TES_ALIGNED(16) tes_force_sum_of {
-    real x, y, z, unused;
+    real x, y, z, burden;
 };
 template <typename real> struct TES_ALIGNED(2 * sizeof(real)) tes_lj_of {
     real half_sigma, root_depth;
@@ -30,7 +30,7 @@ typedef struct {
     double x, y, z, charge;
 } tes_point;
 typedef struct {
-    double x, y, z, unused;
+    double x, y, z, burden;
 } tes_force_sum;
 typedef struct {
     double half_sigma, root_depth;
@@ -60,11 +60,33 @@ TES_GENERIC tes_point tes_point_shift(tes_point point, tes_point shift)
     return point;
 }
 
-TES_GENERIC void tes_force_add(tes_force_sum *sum, tes_vec force)
+TES_GENERIC void tes_force_merge(tes_force_sum *sum, tes_force_sum part)
 {
-    tes_atomic_add(&sum->x, force.x);
-    tes_atomic_add(&sum->y, force.y);
-    tes_atomic_add(&sum->z, force.z);
+    tes_atomic_add(&sum->x, part.x);
+    tes_atomic_add(&sum->y, part.y);
+    tes_atomic_add(&sum->z, part.z);
+    if (part.burden != 0) tes_atomic_add(&sum->burden, part.burden);
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+TES_INLINE void tes_force_merge(tes_force_sum_of<float> *sum, tes_force_sum_of<float> part)
+{
+    atomicAdd((float4 *)sum, make_float4(part.x, part.y, part.z, part.burden));
+}
+#endif
+
+/** With a grain, the burden grows by the largest component. It so bounds every partial sum in any
+ *  order, and shows afterwards whether they were exact. */
+TES_GENERIC void tes_force_add(tes_grain grain, tes_force_sum *sum, tes_vec force)
+{
+    tes_force_sum part = {force.x, force.y, force.z, 0};
+    if (TES_RARELY(grain.size != 0)) {
+        part.x = tes_to_grain(grain, force.x);
+        part.y = tes_to_grain(grain, force.y);
+        part.z = tes_to_grain(grain, force.z);
+        part.burden = fmax(fabs(part.x), fmax(fabs(part.y), fabs(part.z)));
+    }
+    tes_force_merge(sum, part);
 }
 
 TES_GENERIC tes_vec tes_force_value(tes_force_sum sum)
@@ -97,13 +119,6 @@ TES_INLINE tes_vec_of<float> tes_point_difference(tes_point_of<float> a, tes_poi
                                      (float)(int32_t)(a.z - b.z)};
     return tes_scale((float)(1 / TES_TICKS_PER_NM), ticks);
 }
-
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-TES_INLINE void tes_force_add(tes_force_sum_of<float> *sum, tes_vec_of<float> force)
-{
-    atomicAdd((float4 *)sum, make_float4(force.x, force.y, force.z, 0));
-}
-#endif
 #endif
 
 #endif

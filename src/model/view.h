@@ -22,7 +22,9 @@ typedef struct {
     tes_dvec drift;      /**< The velocity that this step takes from every atom. */
     int64_t unconverged; /**< One more than the id of an atom whose constraints failed, or 0. */
     int64_t off_mesh;    /**< Likewise, of an atom that has left this rank's part of the mesh. */
-    double slack; /**< The largest relative error that a network's constraints were left with. */
+    double slack;  /**< The largest relative error that a network's constraints were left with. */
+    double burden; /**< The most that a sum of forces has borne (see tes_force_add()). */
+    int64_t overflowed;    /**< Whether any other sum has left its exact range. */
     double kinetic, scale; /**< What a thermostat that scales the velocities takes, and gives. */
     tes_chain chain;
 } tes_clock;
@@ -61,12 +63,40 @@ typedef struct {
     tes_box *box;
     tes_clock *clock;
     double *ledger;
+    tes_grain grain; /**< Of the forces. If there is one, all other sums are exact too. */
 } tes_view;
 
-/** A warp's items share a bin. */
+/** A warp's items share a bin, or a row of bins as limbs. */
 TES_INLINE void tes_book(const tes_view *view, int account, int item, double value)
 {
-    tes_atomic_add_crowded(&view->ledger[account * TES_BINS + item / 32 % TES_BINS], value);
+    double *bin = &view->ledger[account * TES_BINS];
+    if (TES_RARELY(view->grain.size != 0))
+        tes_add_to_limbs(bin + item / 32 % (TES_BINS / TES_LIMBS) * TES_LIMBS, value);
+    else
+        tes_atomic_add_crowded(bin + item / 32 % TES_BINS, value);
+}
+
+/** For a sum whose size is known beforehand. The grain counts only where sums are exact. */
+TES_GENERIC void tes_accumulate(const tes_view *view, tes_grain grain, tes_real *sum,
+                                tes_real value)
+{
+    if (!TES_RARELY(view->grain.size != 0))
+        tes_atomic_add(sum, value);
+    else if (!tes_add_grains(grain, sum, value))
+        view->clock->overflowed = true;
+}
+
+TES_INLINE void tes_accumulate_vector(const tes_view *view, tes_grain grain, tes_dvec *sum,
+                                      tes_dvec value)
+{
+    tes_accumulate(view, grain, &sum->x, value.x);
+    tes_accumulate(view, grain, &sum->y, value.y);
+    tes_accumulate(view, grain, &sum->z, value.z);
+}
+
+TES_GENERIC void tes_push_slot(const tes_view *view, int slot, tes_vec force)
+{
+    tes_force_add(view->grain, (tes_force_sum *)view->force + slot, force);
 }
 
 TES_GENERIC void tes_book_tensor(const tes_view *view, int account, int item,

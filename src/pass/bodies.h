@@ -71,9 +71,10 @@ TES_PASS(centre)
         view->topology.shape[group.shape].is_site ? -1 : tes_body_of(args, group.anchor_id);
     if (body < 0) return;
     const tes_centre sums = TES_AS_REAL(tes_group_centre)(view, args, group);
-    tes_atomic_add_vector(&args->centre[body].moment, sums.moment);
-    tes_atomic_add_vector(&args->centre[body].momentum, sums.momentum);
-    tes_atomic_add(&args->centre[body].weight, sums.weight);
+    const tes_grain grain = {0x1p-20F, 0x1p20F}; /* Exact up to 8e9 amu nm. */
+    tes_accumulate_vector(view, grain, &args->centre[body].moment, sums.moment);
+    tes_accumulate_vector(view, grain, &args->centre[body].momentum, sums.momentum);
+    tes_accumulate(view, grain, &args->centre[body].weight, sums.weight);
 }
 
 typedef struct {

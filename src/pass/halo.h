@@ -107,8 +107,8 @@ typedef tes_halo_pack_args tes_halo_fold_args;
 /** For each copy: adds the force that came back. */
 TES_PASS(halo_fold)
 {
-    tes_force_add((tes_force_sum *)view->force + args->exported[item].slot,
-                  tes_force_value(((const tes_force_sum *)args->buffer)[item]));
+    tes_force_merge((tes_force_sum *)view->force + args->exported[item].slot,
+                    ((const tes_force_sum *)args->buffer)[item]);
 }
 
 typedef struct {
@@ -124,7 +124,7 @@ TES_PASS(halo_vector)
     if (args->packing)
         args->buffer[item] = *own;
     else
-        tes_atomic_add_vector(own, args->buffer[item]);
+        tes_accumulate_vector(view, tes_field_grain(), own, args->buffer[item]);
 }
 
 #endif

@@ -117,7 +117,7 @@ TES_PASS(potential)
     tes_vec gradient;
     const double potential = tes_interpolate(view, &args->grid, item, &gradient) +
                              args->self * ((const tes_real *)view->charge)[item] + args->background;
-    tes_force_add((tes_force_sum *)view->force + view->slot[item],
+    tes_push_slot(view, view->slot[item],
                   tes_vector((tes_real)potential, (tes_real)0, (tes_real)0));
 }
 
@@ -132,6 +132,7 @@ typedef struct {
     int pieces;
     int size[3];
     void *buffer, *charges, *potential;
+    tes_grain grain;
     bool adding; /**< To the slab's charges. Otherwise it takes the potential, and clears them. */
 } tes_slab_copy_args;
 
@@ -153,7 +154,8 @@ TES_PASS(slab_copy)
     const int z = tes_modulo(brick->origin[2] + within % brick->extent[2], args->size[2]);
     const int64_t point = (x * args->size[1] + y) * args->size[2] + z;
     if (args->adding) {
-        tes_atomic_add((tes_real *)args->charges + point, ((tes_real *)args->buffer)[item]);
+        tes_accumulate(view, args->grain, (tes_real *)args->charges + point,
+                       ((tes_real *)args->buffer)[item]);
         return;
     }
     ((tes_real *)args->buffer)[item] = ((tes_real *)args->potential)[point];

@@ -20,7 +20,9 @@ TES_INLINE int tes_owner(const tes_box *box, const tes_walls *walls, tes_dvec po
 {
     int rank = 0, stride = walls->bricks[0] * walls->bricks[1] * walls->bricks[2];
     for (int axis = 0; axis < 3; axis++) {
-        const double s = tes_box_fraction(box, axis, position), whole = floor(s);
+        /* The slack keeps what has been wrapped once from being wrapped again. */
+        const double s = tes_box_fraction(box, axis, position);
+        const double whole = fabs(s - 0.5) < 0.5 + 1e-12 ? 0 : floor(s);
         edges[axis] = (int)whole;
         stride /= walls->bricks[axis];
         int low = 0, high = walls->bricks[axis];

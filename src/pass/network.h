@@ -48,8 +48,12 @@ TES_INLINE tes_dvec tes_across_link(const tes_link_args *args, int link)
 TES_PASS(link_load)
 {
     tes_dvec value;
-    if (TES_AS_REAL(tes_link_field)(view, args, item, &value))
-        args->now[view->slot[item]] = args->other[view->slot[item]] = value;
+    if (!TES_AS_REAL(tes_link_field)(view, args, item, &value)) return;
+    const tes_grain grain = tes_field_grain();
+    if (view->grain.size != 0)
+        value = tes_vector(tes_to_grain(grain, value.x), tes_to_grain(grain, value.y),
+                           tes_to_grain(grain, value.z));
+    args->now[view->slot[item]] = args->other[view->slot[item]] = value;
 }
 
 /** For each link, on positions. */
@@ -70,8 +74,10 @@ TES_PASS(link_relax)
     const double step =
         args->inertia * before + args->gain * lacking / ((p[1] + p[2]) * tes_dot(aim, aim));
     args->link[item].step = step;
-    tes_atomic_add_vector(&args->other[term->slot[0]], tes_scale(-(before + step) * p[1], aim));
-    tes_atomic_add_vector(&args->other[term->slot[1]], tes_scale((before + step) * p[2], aim));
+    tes_accumulate_vector(view, tes_field_grain(), &args->other[term->slot[0]],
+                          tes_scale(-(before + step) * p[1], aim));
+    tes_accumulate_vector(view, tes_field_grain(), &args->other[term->slot[1]],
+                          tes_scale((before + step) * p[2], aim));
 }
 
 /** For each link, on positions: tallies the largest relative error. */

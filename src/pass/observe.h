@@ -2,7 +2,7 @@
 #ifndef TES_PASS_OBSERVE_H
 #define TES_PASS_OBSERVE_H
 
-#include "pass/pass.h"
+#include "pass/bodies.h"
 
 /** Atoms are weighted by how much a missed pair of theirs costs: by the square of the charge, and
  * by the Lennard-Jones attraction. */
@@ -70,7 +70,50 @@ TES_PASS(extent)
     tally[TES_EXTENT_CONVOY] = fmax(tally[TES_EXTENT_CONVOY], tes_length(arm));
 }
 
-typedef enum { TES_POSITIONS, TES_VELOCITIES, TES_FORCES } tes_field;
+typedef struct {
+    char none;
+} tes_burden_args;
+
+/** For each owned slot, with the forces in place: tallies the largest burden. */
+TES_PASS(burden)
+{
+    const double burden = ((const tes_force_sum *)view->force)[item].burden;
+    tally[0] = isnan(burden) ? (double)INFINITY : fmax(tally[0], burden);
+}
+
+typedef struct {
+    double dt;     /**< With 0 the force alone counts. */
+    double least;  /**< Of what an atom must reach to be named. */
+    int64_t group; /**< The anchor of the one update group to look at, or -1 for all. */
+} tes_suspect_args;
+
+enum { TES_SUSPECTS, TES_WORST_SUSPECT, TES_NAMED_SUSPECT };
+
+/** For each owned atom, with the forces in place: weighs how far a step would move it. Tallies how
+ *  many reach the least, the most, and one more than the highest id among those many. */
+TES_PASS(suspect)
+{
+    const tes_pattern *pattern = tes_pattern_of(view, item);
+    const double inv_mass = view->topology.shape[pattern->shape].inv_mass[pattern->member];
+    if (args->group >= 0 && view->atom[item - pattern->member].id != args->group) return;
+    tes_dvec push = tes_widen(TES_AS_REAL(tes_force_on)(view, item));
+    if (args->dt > 0)
+        push = tes_scale(args->dt, tes_add_scaled(view->velocity[item], args->dt * inv_mass, push));
+    const double length = tes_length(push), size = isnan(length) ? (double)INFINITY : length;
+    tally[TES_WORST_SUSPECT] = fmax(tally[TES_WORST_SUSPECT], size);
+    if (size < args->least) return;
+    tally[TES_SUSPECTS]++;
+    tally[TES_NAMED_SUSPECT] = fmax(tally[TES_NAMED_SUSPECT], (double)view->atom[item].id + 1);
+}
+
+typedef enum {
+    TES_POSITIONS, /**< True ones, which are never wrapped. */
+    TES_VELOCITIES,
+    TES_FORCES,
+    TES_WRAPPED_POSITIONS, /**< With each molecule's centre in the box. */
+    TES_STORED_POSITIONS,
+    TES_IMAGES
+} tes_field;
 
 typedef struct {
     int64_t id;
@@ -79,18 +122,47 @@ typedef struct {
 
 typedef struct {
     tes_field field;
+    tes_body_table molecules; /**< With their centres, for wrapping. */
     int first_atom;
     tes_sample *sample;
 } tes_sample_args;
 
-/** For each owned atom from `first_atom`. Positions are unwrapped. */
+TES_GENERIC tes_dvec tes_wrapped_position(const tes_view *view, const tes_body_table *molecules,
+                                          int atom)
+{
+    const int leader = atom - tes_pattern_of(view, atom)->seat;
+    const tes_group group = {leader, tes_pattern_of(view, leader)->shape, view->atom[leader].id};
+    tes_dvec centre;
+    TES_AS_REAL(tes_body_centre)(view, molecules, group, &centre);
+    /* The true centre is the same for all of a molecule's groups, and so is its rounding. */
+    const int64_t body = tes_body_of(molecules, group.anchor_id);
+    if (body >= 0)
+        centre = tes_scale(1 / molecules->centre[body].weight, molecules->centre[body].moment);
+    return tes_subtract(body < 0 ? view->position[atom] : tes_true_position(view, atom),
+                        tes_box_point(view->box, floor(tes_box_fraction(view->box, 0, centre)),
+                                      floor(tes_box_fraction(view->box, 1, centre)),
+                                      floor(tes_box_fraction(view->box, 2, centre))));
+}
+
+TES_GENERIC tes_dvec tes_field_of(const tes_view *view, const tes_sample_args *args, int atom)
+{
+    const int32_t *image = view->atom[atom].image;
+    switch (args->field) {
+    case TES_POSITIONS: return tes_true_position(view, atom);
+    case TES_VELOCITIES: return view->velocity[atom];
+    case TES_FORCES: return tes_widen(TES_AS_REAL(tes_force_on)(view, atom));
+    case TES_WRAPPED_POSITIONS:
+        return TES_AS_REAL(tes_wrapped_position)(view, &args->molecules, atom);
+    case TES_STORED_POSITIONS: return view->position[atom];
+    default: return tes_vector((double)image[0], (double)image[1], (double)image[2]);
+    }
+}
+
+/** For each owned atom from `first_atom`. */
 TES_PASS(sample)
 {
     const int i = args->first_atom + item;
-
-    tes_sample sample = {view->atom[i].id, view->velocity[i]};
-    if (args->field == TES_POSITIONS) sample.value = tes_true_position(view, i);
-    if (args->field == TES_FORCES) sample.value = tes_widen(TES_AS_REAL(tes_force_on)(view, i));
+    const tes_sample sample = {view->atom[i].id, TES_AS_REAL(tes_field_of)(view, args, i)};
     args->sample[item] = sample;
 }
 

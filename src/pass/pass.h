@@ -18,4 +18,11 @@ TES_INLINE void tes_reimage(const tes_box *box, const int edges[3], tes_atom *at
     for (int axis = 0; axis < 3; axis++) atom->image[axis] += edges[axis];
 }
 
+/** Of a field of positions or velocities. It is exact up to 8192 nm or nm/ps. */
+TES_INLINE tes_grain tes_field_grain(void)
+{
+    const tes_grain grain = {0x1p-40F, 0x1p40F};
+    return grain;
+}
+
 #endif

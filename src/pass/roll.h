@@ -95,7 +95,7 @@ TES_PASS(far_term)
     TES_UNROLL
     for (int k = 0; k < TES_RECORD_ATOMS; k++) {
         const int atom = k < size ? roll->holder[first + term.place[k]] - 1 : -1;
-        if (atom >= 0) tes_force_add((tes_force_sum *)view->force + view->slot[atom], f[k]);
+        if (atom >= 0) tes_push_slot(view, view->slot[atom], f[k]);
     }
 }
 

@@ -51,7 +51,7 @@ TES_GENERIC void tes_spread_sites(const tes_view *view, const tes_family *family
         if (!tes_is_site(site)) continue;
         tes_force_sum *own = TES_AS_REAL(tes_family_force)(family, site->place);
         const tes_dvec force = tes_widen(tes_force_value(*own));
-        tes_force_clear(own);
+        own->x = own->y = own->z = 0; /* Its burden has yet to be seen. */
         tes_dvec sum[3], on_sum[3];
         tes_sum_parents(family, site, sum);
         tes_site_forces(site, view->box, sum, force, on_sum);
@@ -59,7 +59,7 @@ TES_GENERIC void tes_spread_sites(const tes_view *view, const tes_family *family
             const tes_dvec share = tes_add_scaled(
                 tes_add_scaled(tes_scale(r->value.x, on_sum[0]), r->value.y, on_sum[1]), r->value.z,
                 on_sum[2]);
-            tes_force_add(TES_AS_REAL(tes_family_force)(family, r->place),
+            tes_force_add(view->grain, TES_AS_REAL(tes_family_force)(family, r->place),
                           TES_AS_REAL(tes_narrow)(share));
         }
         if (site->kind == TES_SITE_CRYSTAL) continue;

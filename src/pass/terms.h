@@ -112,7 +112,7 @@ TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, u
     tes_term_forces(view, &args->rule, type, yields, item, x, charge, c6, f);
     TES_UNROLL
     for (int a = 0; a < TES_RECORD_ATOMS; a++)
-        if (a < size) tes_force_add((tes_force_sum *)view->force + term.slot[a], f[a]);
+        if (a < size) tes_push_slot(view, term.slot[a], f[a]);
 }
 
 /** For each term of a set: the forces alone. */
@@ -151,9 +151,7 @@ TES_PASS(map)
         tes_map(x, view->topology.map_node + (int)type->parameter[0], (int)type->parameter[1], f);
     TES_UNROLL
     for (int a = 0; a < TES_TERM_ATOMS; a++)
-        tes_force_add((tes_force_sum *)view->force +
-                          term[a / TES_RECORD_ATOMS].slot[a % TES_RECORD_ATOMS],
-                      f[a]);
+        tes_push_slot(view, term[a / TES_RECORD_ATOMS].slot[a % TES_RECORD_ATOMS], f[a]);
     tes_book_term(view, type, args->yields, item, energy, TES_TERM_ATOMS, x, f);
 }
 

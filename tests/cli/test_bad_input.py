@@ -5,7 +5,7 @@ import re
 
 import openmm
 import pytest
-from conftest import call, error_of, save
+from conftest import MPIRUN, PROGRAM, call, error_of, execute, save
 from menagerie import Menagerie, add_layer
 
 SYSTEM, STATE, INTEGRATOR = range(3)
@@ -253,28 +253,48 @@ def test_a_collinear_triangle_and_thermostats_of_parts(tmp_path):
     assert "enclose no area" in error_of(call("energy", *files[:2], status=2))
 
 
-def test_nothing_is_overwritten(water, tmp_path):
-    run = ["run", *water, "--steps", 1, "--out", tmp_path / "a/b"]
-    call(*run)
-    before = (tmp_path / "a/b/final.xml").read_bytes(), water[STATE].read_bytes()
-    assert "an earlier run" in error_of(call(*run, ranks=2, status=2))
+def test_no_input_is_overwritten(water):
+    before = water[STATE].read_bytes()
     assert "is an input file" in error_of(call("energy", *water, "--json", water[STATE], status=2))
     assert "is an input" in error_of(call("minimize", *water, "--out", water[STATE], status=2))
-    assert before == ((tmp_path / "a/b/final.xml").read_bytes(), water[STATE].read_bytes())
+    assert water[STATE].read_bytes() == before
 
 
 def test_failed_writes_give_status_3(water):
     done = call("energy", *water, "--forces", "/dev/full", ranks=3, status=3)
     assert "No space left" in error_of(done)
-    assert "cannot write" in error_of(
-        call("run", *water, "--out", water[0] / "x", ranks=3, status=3)
-    )
 
 
-def test_instability_gives_status_4(water, tmp_path):
-    done = call("run", *water, "--dt", "25fs", "--out", tmp_path / "out", ranks=3, status=4)
-    assert "unstable at step" in error_of(done)
-    assert "unstable at step" in (tmp_path / "out/run.log").read_text()
+def bomb(opening, unit):
+    """4 GiB of text."""
+    block = gzip.compress(unit * (2**24 // len(unit)))
+    return lambda path: path.write_bytes(gzip.compress(opening) + 256 * block)
+
+
+def sparse(path):
+    with path.open("r+b") as file:
+        file.truncate(2**41 + 1)
+
+
+ROOT_TAG = b'<System type="System" version="1">'
+ENTITIES = "".join(f'<!ENTITY e{k + 1} "{f"&e{k};" * 10}">' for k in range(12))
+PAST_A_LIMIT = {
+    "times its size": bomb(ROOT_TAG + b"<Particles>", b'<Particle mass="1"/>'),
+    "no element starts": bomb(b"", b" "),
+    "no element starts for": bomb(ROOT_TAG + b"<!--", b"a"),
+    "nest over 32": bomb(b'<State type="State" version="1" time="0"><Forces>', b"<a>"),
+    "DOCTYPE": lambda path: path.write_text(
+        f'<!DOCTYPE a [<!ENTITY e0 "a">{ENTITIES}]><a b="&e12;"/>'
+    ),
+    "2 TiB": sparse,
+}
+
+
+@pytest.mark.parametrize("message", PAST_A_LIMIT)
+def test_input_past_a_limit_needs_under_a_gigabyte(water, message):
+    PAST_A_LIMIT[message](water[SYSTEM])
+    capped = "bash", "-c", 'ulimit -d 1000000; exec "$0" "$@"', PROGRAM
+    assert message in error_of(execute(MPIRUN, 1, *capped, "energy", *water, status=2))
 
 
 def test_gpu_never_falls_back(water):

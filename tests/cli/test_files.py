@@ -35,6 +35,10 @@ SPELLINGS = {
     "one line, no prologue": lambda text: "".join(text.splitlines()[1:]).encode(),
     "another root name": lambda text: re.sub(r"(</?)State\b", r"\1stateCheckpoint", text).encode(),
     "oldest version": as_oldest_version,
+    "comments": lambda text: text.replace(">\n", "><!-- <Particle mass='1'/> -->\n").encode(),
+    "reordered attributes": lambda text: re.sub(
+        r'(<\w+)( \w+="[^"]*")(.*")', r"\1\3\2", text
+    ).encode(),
 }
 
 
@@ -52,6 +56,12 @@ def test_a_comma_locale_changes_nothing(water, tmp_path):
         pytest.skip("no locale definitions")
     german = {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8"}
     assert energy(water, tmp_path, env=german) == energy(water, tmp_path)
+    words = "run", *water, "--seed", 1, "--deterministic", "--dt", "0.5fs", "--out"
+    for steps in 2, 4:
+        call(*words, tmp_path / "de", "--steps", steps, env=german)
+    call(*words, tmp_path / "c", "--steps", 4)
+    for name in "energy.csv", "final.xml":
+        assert (tmp_path / "de" / name).read_text() == (tmp_path / "c" / name).read_text()
 
 
 def test_force_names_stay_text(water, water_objects, tmp_path):

@@ -2,6 +2,10 @@
 
 import json
 import os
+import re
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -17,7 +21,7 @@ def write_script(path, text):
     return path
 
 
-def submit(folder, script, *words):
+def submit(folder, script, *words, status=0):
     slurm = {"SLURM_NTASKS": "2", "SLURM_NTASKS_PER_NODE": "2", "SLURM_JOB_ID": "7"}
     open_mpi = {
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -31,7 +35,25 @@ def submit(folder, script, *words):
         "NCCL_SOCKET_IFNAME": "lo",
     }
     env = slurm | open_mpi | {"TESSERA_ROOT": str(ROOT), "TESSERA": str(PROGRAM)}
-    return execute("bash", JOBS / f"slurm/{script}.sbatch", *words, env=env, cwd=folder)
+    env["PATH"] = f"{folder / 'bin'}:{os.environ['PATH']}"
+    command = "bash", "-c", 'echo $$ >batch.pid; exec bash "$@"', "-"
+    return execute(
+        *command, JOBS / f"slurm/{script}.sbatch", *words, env=env, cwd=folder, status=status
+    )
+
+
+def test_a_job_requeues_itself_until_it_is_done(water, tmp_path):
+    write_script(tmp_path / "bin/scontrol", 'echo "$@" >>asked')
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(submit, tmp_path, "requeue", *water, "--report-every", 5)
+        while not (tmp_path / "out/energy.csv").exists() and not job.done():
+            time.sleep(0.01)
+        os.kill(int((tmp_path / "batch.pid").read_text()), signal.SIGUSR1)
+        steps = int(re.search(r"stopped after (\d+)", job.result().stderr)[1])
+    submit(tmp_path, "requeue", *water, "--steps", steps + 5)
+    assert (tmp_path / "out/final.xml").exists()
+    submit(tmp_path, "requeue", *water, "--seed", 1, status=2)
+    assert (tmp_path / "asked").read_text() == "requeue 7\n"
 
 
 @pytest.mark.parametrize("script", ["one-node", "many-nodes"])

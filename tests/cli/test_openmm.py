@@ -69,7 +69,7 @@ def test_outputs_of_a_run_are_read_back(tmp_path, device):
     out = tmp_path / "out"
     system = pin_mesh(load(VILLIN[0]), 30)
     files = [*save(tmp_path, system=system), *VILLIN[1:]]
-    every = ["--report-every", 4, "--trajectory-every", 5]
+    every = ["--report-every", 4, "--trajectory-every", 5, "--unwrapped"]
     done = call("run", *files, "--time", "20fs", *every, "--out", out, "--device", device, ranks=2)
     assert "ns/day" in done.stdout
 

@@ -122,7 +122,19 @@ def test_each_barostat_keeps_its_shape(tmp_path, device, name):
     zoo.system.addForce(make())
     files, out = zoo.save(tmp_path), tmp_path / "out"
     every = "--report-every", 5, "--trajectory-every", 5
-    call("run", *files, *DYNAMICS, "--steps", 80, *every, "--out", out, "--device", device)
+    call(
+        "run",
+        *files,
+        *DYNAMICS,
+        "--steps",
+        80,
+        *every,
+        "--unwrapped",
+        "--out",
+        out,
+        "--device",
+        device,
+    )
 
     table = table_of(out)
     change = np.log([table[f"box_{axis}"] / table[f"box_{axis}"][0] for axis in "xyz"])

@@ -1,0 +1,210 @@
+#include "io/checkpoint.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "io/checkpoint_head.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are written as they are held");
+
+static const char MAGIC[] = "Tessera checkpoint ";
+enum { VERSION = 1, CHUNK = 1 << 15 };
+
+const tes_field TES_SAVED_FIELD[TES_SAVED_FIELDS] = {TES_STORED_POSITIONS, TES_VELOCITIES,
+                                                     TES_IMAGES};
+
+typedef struct {
+    int32_t edges[3];
+} image;
+
+enum { ATOM_BYTES = 2 * sizeof(tes_dvec) + sizeof(image) };
+
+int tes_checkpoint_ranks(const tes_checkpoint *checkpoint)
+{
+    return (int)(checkpoint->rank_grid[0] * checkpoint->rank_grid[1] * checkpoint->rank_grid[2]);
+}
+
+static void put(tes_checkpoint_writer *writer, const void *data, size_t bytes)
+{
+    writer->checksum = crc32_z(writer->checksum, data, bytes);
+    fwrite(data, 1, bytes, writer->file);
+}
+
+void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *checkpoint,
+                          const tes_saved_rank *ranks)
+{
+    char *text;
+    size_t bytes;
+    FILE *head = open_memstream(&text, &bytes);
+    if (!head) tes_abort("out of host memory");
+    fprintf(head, "%s%d\n", MAGIC, VERSION);
+    tes_write_checkpoint_head(checkpoint, head);
+    if (fclose(head) != 0) tes_abort("out of host memory");
+    put(writer, text, bytes);
+    free(text);
+    put(writer, ranks, (size_t)tes_checkpoint_ranks(checkpoint) * sizeof *ranks);
+}
+
+void tes_checkpoint_values(void *context, TES_UNUSED int64_t first, int count,
+                           const tes_dvec *values)
+{
+    tes_checkpoint_writer *writer = context;
+    if (writer->field != TES_IMAGES) {
+        put(writer, values, (size_t)count * sizeof *values);
+        return;
+    }
+    image *images = tes_allocate((size_t)count, sizeof *images);
+    for (int k = 0; k < count; k++)
+        images[k] = (image){{(int32_t)values[k].x, (int32_t)values[k].y, (int32_t)values[k].z}};
+    put(writer, images, (size_t)count * sizeof *images);
+    free(images);
+}
+
+void tes_checkpoint_end(const tes_checkpoint_writer *writer)
+{
+    const uint32_t checksum = (uint32_t)writer->checksum;
+    fwrite(&checksum, sizeof checksum, 1, writer->file);
+}
+
+static bool checksum_holds(FILE *file, int64_t bytes)
+{
+    unsigned char block[1 << 16];
+    unsigned long found = 0;
+    uint32_t stored;
+    if (fseeko(file, 0, SEEK_SET) != 0) return false;
+    for (int64_t left = bytes - (int64_t)sizeof stored; left > 0; left -= (int64_t)sizeof block) {
+        const size_t length = left < (int64_t)sizeof block ? (size_t)left : sizeof block;
+        if (fread(block, 1, length, file) != length) return false;
+        found = crc32_z(found, block, length);
+    }
+    return fread(&stored, sizeof stored, 1, file) == 1 && stored == found;
+}
+
+static bool ranks_hold(const tes_checkpoint_reader *reader)
+{
+    const int ranks = tes_checkpoint_ranks(&reader->head);
+    for (int axis = 0, stride = ranks; axis < 3; axis++) {
+        const int bricks = (int)reader->head.rank_grid[axis];
+        stride /= bricks;
+        for (int rank = 0; rank < ranks; rank++) {
+            const double wall = reader->ranks[rank].wall[axis];
+            const bool rises = rank / stride % bricks == 0
+                                   ? wall == 0
+                                   : wall >= reader->ranks[rank - stride].wall[axis];
+            if (!rises || wall > 1 || wall != reader->ranks[rank - rank % stride].wall[axis] ||
+                !isfinite(reader->ranks[rank].momentum[axis]))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Stored positions lie about the box. */
+static bool atoms_hold(const tes_checkpoint_reader *reader)
+{
+    for (int64_t k = 0; k < 2 * reader->head.atoms; k++) {
+        tes_dvec v;
+        if (fread_unlocked(&v, sizeof v, 1, reader->file) != 1 ||
+            !(fabs(v.x) + fabs(v.y) + fabs(v.z) < (k < reader->head.atoms ? 1e7 : 1e100)))
+            return false;
+    }
+    return true;
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *read_body(tes_checkpoint_reader *reader, int64_t bytes)
+{
+    const size_t ranks = (size_t)tes_checkpoint_ranks(&reader->head);
+    reader->atoms_at = ftello(reader->file) + (int64_t)(ranks * sizeof *reader->ranks);
+    if (reader->atoms_at + reader->head.atoms * ATOM_BYTES + (int64_t)sizeof(uint32_t) != bytes)
+        return "size";
+    reader->ranks = tes_allocate(ranks, sizeof *reader->ranks);
+    if (fread(reader->ranks, sizeof *reader->ranks, ranks, reader->file) != ranks ||
+        !ranks_hold(reader))
+        return "table of ranks";
+    return atoms_hold(reader) ? NULL : "table of atoms";
+}
+
+/* The checksum comes first, so that a damaged version number does not pass for a later format. */
+static tes_status check(tes_checkpoint_reader *reader, const char *path, int64_t bytes,
+                        tes_error *err)
+{
+    char line[64] = "";
+    if (bytes == 0) return TES_FAIL(err, TES_EINPUT, "%.900s is empty", path);
+    if (!fgets(line, sizeof line, reader->file) || strncmp(line, MAGIC, strlen(MAGIC)) != 0)
+        return TES_FAIL(err, TES_EINPUT, "%.900s is not a Tessera checkpoint", path);
+    const int64_t head_at = ftello(reader->file);
+    if (!checksum_holds(reader->file, bytes) || fseeko(reader->file, head_at, SEEK_SET) != 0)
+        return TES_FAIL(err, TES_EINPUT, "%.900s is cut short or altered: its checksum is wrong",
+                        path);
+    const long version = strtol(line + strlen(MAGIC), NULL, 10);
+    if (version != VERSION) {
+        reader->is_damaged = false;
+        return TES_FAIL(
+            err, TES_EINPUT,
+            "%.900s has format %ld, which needs a later Tessera; this one reads up to %d", path,
+            version, VERSION);
+    }
+    const char *wrong = tes_read_checkpoint_head(reader->file, &reader->head);
+    if (!wrong) wrong = read_body(reader, bytes);
+    return wrong ? TES_FAIL(err, TES_EINPUT, "%.900s is damaged: its %s is not valid", path, wrong)
+                 : TES_OK;
+}
+
+tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, const char *path, tes_error *err)
+{
+    *reader = (tes_checkpoint_reader){.file = fopen(path, "rb"), .is_damaged = true};
+    struct stat found;
+    if (reader->file && fstat(fileno(reader->file), &found) == 0) {
+        const tes_status status = check(reader, path, found.st_size, err);
+        if (!ferror(reader->file)) return status;
+    }
+    reader->is_damaged = false;
+    return TES_FAIL(err, TES_EIO, "%.900s: cannot read it: %s", path, strerror(errno));
+}
+
+static void read_run(const tes_checkpoint_reader *reader, int field, int64_t first, int count,
+                     size_t size, void *values)
+{
+    const int64_t at = reader->atoms_at + field * reader->head.atoms * (int64_t)sizeof(tes_dvec) +
+                       first * (int64_t)size;
+    if (fseeko(reader->file, at, SEEK_SET) != 0 ||
+        fread(values, size, (size_t)count, reader->file) != (size_t)count)
+        tes_abort("the checkpoint has changed while it was being read");
+}
+
+void tes_checkpoint_fill(const tes_checkpoint_reader *reader, int64_t first, int count,
+                         tes_parcel *parcels)
+{
+    int32_t *place = tes_allocate((size_t)count, sizeof *place);
+    tes_dvec *position = tes_allocate(CHUNK, sizeof *position),
+             *velocity = tes_allocate(CHUNK, sizeof *velocity);
+    image *images = tes_allocate(CHUNK, sizeof *images);
+    for (int k = 0; k < count; k++) place[parcels[k].atom.id] = k;
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        const int length = tes_min(CHUNK, count - (int)done);
+        read_run(reader, 0, first + done, length, sizeof *position, position);
+        read_run(reader, 1, first + done, length, sizeof *velocity, velocity);
+        read_run(reader, 2, first + done, length, sizeof *images, images);
+        for (int k = 0; k < length; k++) {
+            tes_parcel *parcel = &parcels[place[done + k]];
+            parcel->position = position[k];
+            parcel->velocity = velocity[k];
+            memcpy(parcel->atom.image, &images[k], sizeof images[k]);
+        }
+    }
+    free(images);
+    free(velocity);
+    free(position);
+    free(place);
+}
+
+void tes_checkpoint_close(tes_checkpoint_reader *reader)
+{
+    if (reader->file) fclose(reader->file);
+    free(reader->ranks);
+    *reader = (tes_checkpoint_reader){0};
+}

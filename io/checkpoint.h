@@ -1,0 +1,94 @@
+/* The checkpoint file (see docs/checkpoint.md). All local. */
+#ifndef TES_IO_CHECKPOINT_H
+#define TES_IO_CHECKPOINT_H
+
+#include "io/output.h"
+#include "pass/observe.h"
+
+/** What a run must keep to be the same run: its input files, then these. */
+enum { TES_OPTIONS_PRINT = TES_INPUT_FILES, TES_OUTPUTS_PRINT, TES_FINGERPRINTS };
+
+/** The files that grow during a run. */
+enum { TES_TABLE_FILE, TES_POSITIONS_FILE, TES_VECTORS_FILE, TES_GROWING_FILES };
+
+/** The format's own sizes. */
+enum {
+    TES_SAVED_TEXT = 512,
+    TES_SAVED_MODES = 6,
+    TES_SAVED_MESHES = 16,
+    TES_SAVED_LAYERS = 8,
+    TES_SAVED_BEADS = 16
+};
+
+/** Plain data, so that it can be broadcast. Boxes are their three edges. */
+typedef struct {
+    /* The run. */
+    int64_t atoms, steps;
+    double dt, potential_energy;
+    uint64_t fingerprint[TES_FINGERPRINTS];
+    char options[TES_SAVED_TEXT], outputs[TES_SAVED_TEXT];
+    int64_t file_bytes[TES_GROWING_FILES];
+    uint64_t file_end[TES_GROWING_FILES];
+    int64_t cut_from; /**< The step at which the span began that the run's end cut short, or -1. */
+
+    /* The simulation. */
+    uint64_t seed;
+    tes_dvec box[3];
+    double chain_position[TES_SAVED_BEADS], chain_velocity[TES_SAVED_BEADS];
+    int64_t moves, moves_accepted;
+    double mode_step[TES_SAVED_MODES];
+    int64_t mode_moves[TES_SAVED_MODES], mode_accepted[TES_SAVED_MODES];
+    double convoy_radius, cutoff[TES_SAVED_LAYERS];
+    int64_t span, prune_every, force_range, network_iterations;
+    double network_bound;
+
+    /* What holds only on the same ranks, in the same precision and with the same mesh. */
+    int64_t on_gpu, real_bytes, mesh_kind, rank_grid[3], mesh_size[3 * TES_SAVED_MESHES];
+    tes_dvec meshed_box[3], tiled_box[3];
+    double density, halo_distance, imbalance;
+    int64_t next_balancing;
+} tes_checkpoint;
+
+typedef struct {
+    double wall[3], momentum[3];
+} tes_saved_rank;
+
+int tes_checkpoint_ranks(const tes_checkpoint *checkpoint);
+
+/** The atoms' fields, in the file's order. */
+enum { TES_SAVED_FIELDS = 3 };
+extern const tes_field TES_SAVED_FIELD[TES_SAVED_FIELDS];
+
+typedef struct {
+    FILE *file;
+    tes_field field; /**< Set it before each field's values. */
+    unsigned long checksum;
+} tes_checkpoint_writer;
+
+/* Call these in turn; the second with consecutive runs of all atoms, for each field. */
+void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *checkpoint,
+                          const tes_saved_rank *ranks);
+void tes_checkpoint_values(void *writer, int64_t first, int count, const tes_dvec *values);
+void tes_checkpoint_end(const tes_checkpoint_writer *writer);
+
+typedef struct {
+    tes_checkpoint head;
+    tes_saved_rank *ranks;
+    FILE *file;
+    int64_t atoms_at;
+    bool is_damaged; /**< After a failure: as against unreadable, or of a later format. */
+} tes_checkpoint_reader;
+
+/** Checks the whole file. Close the reader also on failure. */
+TES_NODISCARD tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, const char *path,
+                                             tes_error *err);
+
+/** Gives `count` parcels, whose ids are those below that count in any order, the position, image
+ * and velocity of the atom with an id `first` higher. */
+void tes_checkpoint_fill(const tes_checkpoint_reader *reader, int64_t first, int count,
+                         tes_parcel *parcels);
+
+/** Accepts a zeroed reader. */
+void tes_checkpoint_close(tes_checkpoint_reader *reader);
+
+#endif

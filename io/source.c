@@ -1,0 +1,99 @@
+#include "io/source.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "model/input.h"
+
+/* 2^31 particles take about half of the first. Molecular systems pack 3 to 30 times. */
+enum { LARGEST_TIB = 2, FREELY_UNPACKED_MIB = 256, HIGHEST_PACKING = 100, LONGEST_LINE_MIB = 128 };
+enum { MIB = 1 << 20, ZLIB_BUFFER = 1 << 17 };
+
+static tes_status check_size(const tes_source *source, int64_t bytes, tes_error *err)
+{
+    if (bytes <= (int64_t)LARGEST_TIB << 40) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT, "%s: it is past the limit of %d TiB", source->path,
+                    LARGEST_TIB);
+}
+
+tes_status tes_source_open(tes_source *source, const char *path, tes_error *err)
+{
+    *source = (tes_source){.path = path, .file = gzopen(path, "rb")};
+    struct stat found;
+    if (!source->file || stat(path, &found) != 0)
+        return TES_FAIL(err, TES_EINPUT, "%s: cannot open it: %s", path, strerror(errno));
+    gzbuffer(source->file, ZLIB_BUFFER);
+    return check_size(source, found.st_size, err);
+}
+
+/* A System starts with its most repetitive part, so only the whole file can tell. */
+static bool unpacks_within_limit(const char *path)
+{
+    struct stat found;
+    gzFile file = stat(path, &found) == 0 && S_ISREG(found.st_mode) ? gzopen(path, "rb") : NULL;
+    if (!file) return false;
+    const bool ends =
+        gzseek(file, HIGHEST_PACKING * found.st_size, SEEK_SET) < 0 || gzgetc(file) < 0;
+    gzclose(file);
+    return ends;
+}
+
+static tes_status check_progress(tes_source *source, bool at_end, int64_t line, tes_error *err)
+{
+    int code;
+    gzerror(source->file, &code);
+    if (code == Z_ERRNO)
+        return TES_FAIL(err, TES_EINPUT, "%s: cannot read it: %s", source->path, strerror(errno));
+    if (at_end && code != Z_OK)
+        return TES_FAIL_AT(source, line, "the gzip data are %s",
+                           code == Z_BUF_ERROR ? "cut short" : "damaged");
+    if (!source->is_vetted && source->bytes > (int64_t)FREELY_UNPACKED_MIB * MIB &&
+        !gzdirect(source->file) && source->bytes > HIGHEST_PACKING * gzoffset(source->file)) {
+        source->is_vetted = unpacks_within_limit(source->path);
+        if (!source->is_vetted)
+            return TES_FAIL_AT(source, line,
+                               "this unpacks to over %d MiB and %d times its size, which is the "
+                               "limit; if that is intended, unpack it first",
+                               FREELY_UNPACKED_MIB, HIGHEST_PACKING);
+    }
+    return check_size(source, source->bytes, err);
+}
+
+tes_status tes_source_read(tes_source *source, void *block, int room, int *length, int64_t line,
+                           tes_error *err)
+{
+    *length = tes_max(gzread(source->file, block, (unsigned)room), 0);
+    source->bytes += *length;
+    return check_progress(source, *length == 0, line, err);
+}
+
+tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err)
+{
+    static const char MARK[] = "\xef\xbb\xbf";
+    source->line++;
+    source->text.count = 0;
+    int c;
+    while ((c = gzgetc(source->file)) >= 0) {
+        if (++source->bytes % MIB == 0) TES_TRY(check_progress(source, false, source->line, err));
+        if (c == '\n' || c == '\r') break;
+        if (c == 0) return TES_FAIL_AT(source, source->line, "%s", "this is not text in UTF-8");
+        if (source->text.count == (int64_t)LONGEST_LINE_MIB * MIB)
+            return TES_FAIL_AT(source, source->line, "the line is past the limit of %d MiB",
+                               LONGEST_LINE_MIB);
+        TES_APPEND(source->text, (char)c);
+        if (source->bytes == 3 && source->text.count == 3 && memcmp(source->text.at, MARK, 3) == 0)
+            source->text.count = 0;
+    }
+    *found = c >= 0 || source->text.count > 0;
+    TES_APPEND(source->text, '\0');
+    if (c == '\r' && (c = gzgetc(source->file)) >= 0 && c != '\n') gzungetc(c, source->file);
+    return c < 0 ? check_progress(source, true, source->line, err) : TES_OK;
+}
+
+void tes_source_close(tes_source *source)
+{
+    if (source->file) gzclose(source->file);
+    free(source->text.at);
+}

@@ -1,0 +1,32 @@
+/* A text file being read, plain or gzipped, within limits on its size. All local. */
+#ifndef TES_IO_SOURCE_H
+#define TES_IO_SOURCE_H
+
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+typedef struct {
+    const char *path;
+    gzFile file;
+    int64_t bytes;  /**< Of text so far. */
+    bool is_vetted; /**< Whether all of it is known to unpack within the limit. */
+
+    int64_t line;         /**< The number of the last one read by tes_source_read_line()... */
+    TES_ARRAY(char) text; /**< ...and that, with a terminator in place of its end. */
+} tes_source;
+
+/** Close it also on failure. */
+TES_NODISCARD tes_status tes_source_open(tes_source *source, const char *path, tes_error *err);
+
+/** Stores how many bytes it has read, which is 0 at the end. An error names `line`. */
+TES_NODISCARD tes_status tes_source_read(tes_source *source, void *block, int room, int *length,
+                                         int64_t line, tes_error *err);
+
+/** Takes any line ending, and drops a byte order mark. Stores whether there was another line. */
+TES_NODISCARD tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err);
+
+void tes_source_close(tes_source *source);
+
+#endif

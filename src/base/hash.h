@@ -1,0 +1,28 @@
+/* 64-bit FNV-1a, for telling whether two inputs are the same. Checkpoints store its values. */
+#ifndef TES_BASE_HASH_H
+#define TES_BASE_HASH_H
+
+#include "base/portable.h"
+
+#define TES_EMPTY_HASH UINT64_C(0xcbf29ce484222325)
+
+static inline uint64_t tes_hash_byte(uint64_t hash, unsigned char byte)
+{
+    return (hash ^ byte) * UINT64_C(0x100000001b3);
+}
+
+/** With its terminator. */
+static inline uint64_t tes_hash_text(uint64_t hash, const char *text)
+{
+    while (*text) hash = tes_hash_byte(hash, (unsigned char)*text++);
+    return tes_hash_byte(hash, 0);
+}
+
+/** Low byte first. */
+static inline uint64_t tes_hash_word(uint64_t hash, uint64_t word)
+{
+    for (int k = 0; k < 8; k++) hash = tes_hash_byte(hash, (unsigned char)(word >> 8 * k));
+    return hash;
+}
+
+#endif

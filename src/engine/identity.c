@@ -1,0 +1,129 @@
+/* Checkpoints store these texts' hashes, so options that exist must keep their wording. */
+#include "engine/identity.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+
+static const char ADVICE[] = "repeat the earlier command, or choose another folder with --out";
+
+typedef struct {
+    char *text; /* Cut short where it is long. */
+    uint64_t *hash;
+} summary;
+
+static summary start_summary(char *text, uint64_t *hash)
+{
+    *text = '\0';
+    *hash = TES_EMPTY_HASH;
+    return (summary){text, hash};
+}
+
+static TES_PRINTF(3) void mention(const summary *s, bool applies, const char *format, ...)
+{
+    if (!applies) return;
+    char words[2 * TES_NAME_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words, sizeof words, format, arguments);
+    va_end(arguments);
+    *s->hash = tes_hash_text(*s->hash, words);
+    size_t used = strlen(s->text);
+    if (used > 0 && used + 1 < TES_SAVED_TEXT) s->text[used++] = ' ';
+    for (const char *c = words; *c && used + 1 < TES_SAVED_TEXT; c++)
+        s->text[used++] = iscntrl((unsigned char)*c) ? '?' : *c;
+    s->text[used] = '\0';
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const tes_parameter *)a)->name, ((const tes_parameter *)b)->name);
+}
+
+/* In any order. Of two values for a name, the last counts. */
+static void mention_parameters(const summary *s, const tes_parameters *given)
+{
+    tes_parameters kept = {0};
+    for (int64_t k = given->count - 1; k >= 0; k--)
+        if (tes_find_parameter(&kept, given->at[k].name) < 0) TES_APPEND(kept, given->at[k]);
+    if (kept.count > 0) qsort(kept.at, (size_t)kept.count, sizeof *kept.at, by_name);
+    for (int64_t k = 0; k < kept.count; k++)
+        mention(s, true, "--set %s=%.15g", kept.at[k].name, kept.at[k].value);
+    free(kept.at);
+}
+
+void tes_identify_input(const tes_input *input, const tes_options *o, tes_checkpoint *own)
+{
+    static const char *const INTEGRATORS[] = {
+        "", "verlet", "langevin-middle", "nose-hoover", "brownian", "v-rescale"};
+    static const char *const BAROSTATS[] = {"", "monte-carlo", "rescale", "off"};
+    memcpy(own->fingerprint, input->fingerprint, sizeof input->fingerprint);
+    const summary s = start_summary(own->options, &own->fingerprint[TES_OPTIONS_PRINT]);
+    const int *copies = o->copies;
+    mention(&s, copies[0] > 1 || copies[1] > 1 || copies[2] > 1, "--replicate %dx%dx%d", copies[0],
+            copies[1], copies[2]);
+    mention(&s, o->integrator, "--integrator %s", INTEGRATORS[o->integrator]);
+    mention(&s, o->dt > 0, "--dt %.15gps", o->dt);
+    mention(&s, o->has_temperature, "--temperature %.15gK", o->temperature);
+    mention(&s, o->has_friction, "--friction %.15g/ps", o->friction);
+    mention(&s, o->has_pressure, "--pressure %.15gbar", o->pressure);
+    mention(&s, o->barostat, "--barostat %s", BAROSTATS[o->barostat]);
+    mention(&s, o->barostat_time > 0, "--barostat-time %.15gps", o->barostat_time);
+    mention(&s, o->has_seed, "--seed %" PRIu64, o->seed);
+    mention(&s, o->groups, "--groups");
+    for (int group = 0; group < 32; group++) mention(&s, o->groups >> group & 1, "%d", group);
+    mention_parameters(&s, &o->parameters);
+}
+
+void tes_identify_records(const tes_record_options *o, const tes_selection *selection,
+                          tes_checkpoint *own)
+{
+    const summary s = start_summary(own->outputs, &own->fingerprint[TES_OUTPUTS_PRINT]);
+    mention(&s, true, "--trajectory-every %" PRId64, o->trajectory_every);
+    mention(&s, o->xtc, "--trajectory-format xtc");
+    mention(&s, o->unwrapped, "--unwrapped");
+    mention(&s, o->velocities, "--write-velocities");
+    mention(&s, o->forces, "--write-forces");
+    mention(&s, o->by_force, "--report-by-force");
+    mention(&s, true, "--select");
+    for (const tes_id_range *r = selection->at; r < selection->at + selection->count; r++)
+        mention(&s, true, "%" PRId64 "-%" PRId64, r->first, r->end - 1);
+}
+
+static tes_status refuse_options(const char *folder, const char *then, const char *now,
+                                 tes_error *err)
+{
+    return TES_FAIL(err, TES_EINPUT,
+                    "%s holds a run with the options \"%s\", and these are \"%s\"; %s", folder,
+                    then, now, ADVICE);
+}
+
+tes_status tes_check_same_input(const char *folder, const tes_checkpoint *saved,
+                                const tes_checkpoint *own, const tes_input *input, tes_error *err)
+{
+    for (int file = 0; file < TES_INPUT_FILES; file++) {
+        const char *path = tes_input_path(input, file), *kind = TES_FILE_KINDS[file];
+        if (own->fingerprint[file] == saved->fingerprint[file]) continue;
+        if (!path)
+            return TES_FAIL(err, TES_EINPUT, "%s holds a run that had its %s from a file; %s",
+                            folder, kind, ADVICE);
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s holds the checkpoint of a run with another %s than %s; %s", folder,
+                        kind, path, ADVICE);
+    }
+    return own->fingerprint[TES_OPTIONS_PRINT] == saved->fingerprint[TES_OPTIONS_PRINT]
+               ? TES_OK
+               : refuse_options(folder, saved->options, own->options, err);
+}
+
+tes_status tes_check_same_records(const char *folder, const tes_checkpoint *saved,
+                                  const tes_checkpoint *own, tes_error *err)
+{
+    return own->fingerprint[TES_OUTPUTS_PRINT] == saved->fingerprint[TES_OUTPUTS_PRINT]
+               ? TES_OK
+               : refuse_options(folder, saved->outputs, own->outputs, err);
+}

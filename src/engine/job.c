@@ -1,0 +1,34 @@
+#include "engine/job.h"
+
+tes_status tes_job_measure(tes_job *job, tes_error *err)
+{
+    const int64_t done = tes_simulation_steps(job->sim);
+    if (job->measured != done) TES_TRY(tes_simulation_measure(job->sim, &job->energies, err));
+    job->measured = done;
+    return TES_OK;
+}
+
+static tes_status start_saving(tes_job *job, tes_checkpoint *head, tes_output *output,
+                               tes_error *err)
+{
+    TES_TRY(tes_records_mark(&job->records, head, err));
+    return tes_output_draft(output, job->folder.path, TES_CHECKPOINT, err);
+}
+
+/* The measurement keeps a state that has gone bad from replacing a good one. */
+tes_status tes_job_save(tes_job *job, tes_error *err)
+{
+    const double start = MPI_Wtime();
+    TES_TRY(tes_job_measure(job, err));
+    tes_checkpoint head = job->head;
+    head.potential_energy = job->energies.potential;
+    tes_output output = {0};
+    TES_TRY(TES_ON_ROOT(job, start_saving(job, &head, &output, err), err));
+    tes_simulation_save(job->sim, &head, output.file);
+    TES_TRY(
+        TES_ON_ROOT(job, tes_output_commit(&output, TES_PREVIOUS_CHECKPOINT, TES_OK, err), err));
+    job->head = head;
+    job->saved_at = MPI_Wtime();
+    job->saving_time = job->saved_at - start;
+    return TES_OK;
+}

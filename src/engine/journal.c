@@ -1,0 +1,102 @@
+#include "engine/journal.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "engine/progress.h"
+#include "engine/timing.h"
+
+static void print_line(FILE *file, const char *opening, const char *text)
+{
+    if (!file) return;
+    fprintf(file, "%-12s %s\n", opening, text);
+    fflush(file);
+}
+
+#define FORMAT_INTO(text, format)                         \
+    do {                                                  \
+        va_list arguments;                                \
+        va_start(arguments, format);                      \
+        vsnprintf(text, sizeof(text), format, arguments); \
+        va_end(arguments);                                \
+    } while (0)
+
+void tes_journal_note(const tes_journal *journal, const char *topic, const char *format, ...)
+{
+    char text[sizeof(tes_error)];
+    FORMAT_INTO(text, format);
+    print_line(journal->log.file, topic, text);
+    print_line(journal->console, topic, text);
+}
+
+void tes_journal_warn(const tes_journal *journal, const char *format, ...)
+{
+    char text[2 * sizeof(tes_error)];
+    FORMAT_INTO(text, format);
+    print_line(journal->log.file, "warning", text);
+    print_line(journal->notices, "tessera: warning:", text);
+}
+
+static void describe_job(const tes_simulation *sim, char *const *command, FILE *file)
+{
+    char date[64], mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    struct tm now;
+    struct utsname host;
+    strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S UTC", gmtime_r(&(time_t){time(NULL)}, &now));
+    uname(&host);
+    MPI_Get_library_version(mpi, &(int){0});
+    fprintf(file, "%sversion      Tessera " TES_VERSION ", %.*s%s\nstarted      %s\n",
+            ftello(file) > 0 ? "\n" : "", (int)strcspn(mpi, ",\n"), mpi,
+            tes_simulation_backend(sim)->software, date);
+    fprintf(file, "host         %s, %s %s, %s, %ld cores\ncommand     ", host.nodename,
+            host.sysname, host.release, host.machine, sysconf(_SC_NPROCESSORS_ONLN));
+    for (char *const *word = command; *word; word++) fprintf(file, " %s", *word);
+    fputc('\n', file);
+}
+
+void tes_journal_begin(const tes_journal *journal, const tes_simulation *sim,
+                       const tes_run_options *options, const char *const *inputs,
+                       const tes_checkpoint *identity)
+{
+    FILE *log = journal->log.file;
+    if (!log) return;
+    describe_job(sim, options->command, log);
+    for (int file = 0; file < TES_INPUT_FILES; file++)
+        if (inputs[file])
+            fprintf(log, "input        %s, the %s, fingerprint %016" PRIx64 "\n", inputs[file],
+                    TES_FILE_KINDS[file], identity->fingerprint[file]);
+    tes_simulation_describe(sim, log);
+    if (journal->console) tes_simulation_describe(sim, journal->console);
+    fprintf(log, "output       --report-every %" PRId64 " %s\n", options->records.report_every,
+            identity->outputs);
+    fprintf(log, "checkpoints  every %g s", options->checkpoint_every);
+    if (isfinite(options->max_time)) fprintf(log, "; stops within %g s", options->max_time);
+    fputc('\n', log);
+}
+
+void tes_journal_timing(const tes_journal *journal, tes_simulation *sim)
+{
+    const tes_timing timing = tes_timing_of(sim);
+    if (journal->console) tes_print_timing(&timing, journal->console);
+    if (!journal->log.file) return;
+    tes_print_timing(&timing, journal->log.file);
+    fputc('\n', journal->log.file);
+}
+
+void tes_journal_end(const tes_journal *journal, const tes_simulation *sim, tes_status status,
+                     const tes_error *err, int64_t steps, double seconds)
+{
+    FILE *log = journal->log.file;
+    if (!log) return;
+    const char *warning = tes_simulation_describe_barostat(sim, log);
+    if (warning) tes_journal_warn(journal, "%s", warning);
+    if (status != TES_OK)
+        print_line(log, status == TES_STOPPED ? "stopping" : "error", err->message);
+    fprintf(log, "%-12s %" PRId64 " steps in %.2f s, %.4g ns/day\n",
+            status == TES_OK ? "finished" : "stopped", steps, seconds,
+            tes_ns_per_day(tes_simulation_integrator(sim)->dt, steps, seconds));
+}

@@ -1,0 +1,195 @@
+#include "engine/records.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "engine/folder.h"
+#include "engine/table.h"
+
+/* Less than any frame, since a DCD's header changes. */
+enum { END_BYTES = 32 };
+
+static const char *name_of(const tes_records *r, int file)
+{
+    return file == TES_TABLE_FILE ? TES_TABLE
+                                  : r->trajectory[file - TES_POSITIONS_FILE].format->name;
+}
+
+static tes_output *output_of(tes_records *r, int file)
+{
+    return file == TES_TABLE_FILE ? &r->table : &r->trajectory[file - TES_POSITIONS_FILE].output;
+}
+
+static int file_count(const tes_records *r)
+{
+    return TES_POSITIONS_FILE + r->trajectories;
+}
+
+static tes_status choose_atoms(tes_records *r, tes_error *err)
+{
+    const tes_record_options *options = r->options;
+    const int64_t atoms = tes_simulation_model(r->sim)->atoms;
+    if (options->select) return tes_parse_selection(options->select, atoms, &r->selection, err);
+    if (options->index)
+        return tes_read_selection(options->index, options->index_group, atoms, &r->selection, err);
+    TES_APPEND(r->selection, ((tes_id_range){0, atoms}));
+    return TES_OK;
+}
+
+tes_status tes_records_plan(tes_records *r, tes_error *err)
+{
+    const tes_record_options *options = r->options;
+    TES_TRY(choose_atoms(r, err));
+    if (options->trajectory_every == 0) return TES_OK;
+    const int64_t every = options->trajectory_every, done = tes_simulation_steps(r->sim);
+    r->trajectories = 1 + (options->velocities || options->forces);
+    for (int k = 0; k < r->trajectories; k++) {
+        tes_trajectory *t = &r->trajectory[k];
+        *t = (tes_trajectory){.format = k              ? &TES_TRR
+                                        : options->xtc ? &TES_XTC
+                                                       : &TES_DCD,
+                              .atoms = tes_selection_size(&r->selection),
+                              .interval = every,
+                              .dt = tes_simulation_integrator(r->sim)->dt,
+                              .has_box = !tes_simulation_model(r->sim)->is_open,
+                              .has_velocities = k && options->velocities,
+                              .has_forces = k && options->forces,
+                              .frame.step =
+                                  tes_simulation_step(r->sim) + (every - done % every) % every};
+        if (t->atoms > t->format->most_atoms)
+            return TES_FAIL(err, TES_EINPUT,
+                            "%s holds at most %" PRId64
+                            " atoms; give --select, or --trajectory-every 0",
+                            t->format->name, t->format->most_atoms);
+    }
+    return TES_OK;
+}
+
+/* Of what comes before an offset. False if the file is shorter. */
+static bool hash_end(FILE *file, int64_t bytes, uint64_t *hash)
+{
+    unsigned char end[END_BYTES];
+    const size_t length = bytes < END_BYTES ? (size_t)bytes : END_BYTES;
+    if (fseeko(file, bytes - (int64_t)length, SEEK_SET) != 0 ||
+        fread(end, 1, length, file) != length)
+        return false;
+    *hash = length ? TES_EMPTY_HASH : 0;
+    for (size_t k = 0; k < length; k++) *hash = tes_hash_byte(*hash, end[k]);
+    return fseeko(file, bytes, SEEK_SET) == 0;
+}
+
+tes_status tes_records_check(const tes_records *r, const tes_checkpoint *saved, tes_error *err)
+{
+    for (int k = 0; k < file_count(r); k++) {
+        char path[PATH_MAX];
+        FILE *file = tes_join_path(path, r->folder, name_of(r, k)) ? fopen(path, "rb") : NULL;
+        if (!file) continue;
+        uint64_t hash;
+        const bool holds =
+            hash_end(file, saved->file_bytes[k], &hash) && hash == saved->file_end[k];
+        fclose(file);
+        if (!holds)
+            return TES_FAIL(err, TES_EINPUT,
+                            "%.900s has been cut or changed since the checkpoint; put it back as "
+                            "it was, or move it away to have a new one begun",
+                            path);
+    }
+    return TES_OK;
+}
+
+tes_status tes_records_open(tes_records *r, const tes_checkpoint *saved, const tes_journal *journal,
+                            bool *restarted, tes_error *err)
+{
+    for (int k = 0; k < file_count(r); k++) {
+        if (saved->file_bytes[k] > 0 && !tes_file_exists(r->folder, name_of(r, k))) {
+            tes_journal_warn(journal, "%s/%s is gone, so a new one begins here", r->folder,
+                             name_of(r, k));
+            *restarted = true;
+        }
+        TES_TRY(tes_output_reopen(output_of(r, k), r->folder, name_of(r, k), saved->file_bytes[k],
+                                  err));
+    }
+    if (ftello(r->table.file) == 0)
+        tes_write_table_header(tes_simulation_model(r->sim), r->options->by_force, r->table.file);
+    for (tes_trajectory *t = r->trajectory; t < r->trajectory + r->trajectories; t++) {
+        if (t->format->take_up) t->format->take_up(t);
+        TES_TRY(tes_output_flush(&t->output, err));
+    }
+    if (r->trajectories) r->scribe = tes_scribe_start(r->trajectory, r->trajectories);
+    return TES_OK;
+}
+
+tes_status tes_records_mark(tes_records *r, tes_checkpoint *head, tes_error *err)
+{
+    TES_TRY(tes_scribe_check(r->scribe, true, err));
+    for (int k = 0; k < file_count(r) && r->table.file; k++) {
+        const tes_output *output = output_of(r, k);
+        TES_TRY(tes_output_sync(output, err));
+        head->file_bytes[k] = fseeko(output->file, 0, SEEK_END) == 0 ? ftello(output->file) : -1;
+        if (head->file_bytes[k] < 0 ||
+            !hash_end(output->file, head->file_bytes[k], &head->file_end[k]))
+            return tes_cannot_write(output->path, err);
+    }
+    return TES_OK;
+}
+
+tes_status tes_records_add_row(const tes_records *r, const tes_energies *energies, tes_error *err)
+{
+    if (!r->table.file) return TES_OK;
+    tes_write_table_row(r->sim, energies, r->options->by_force, r->table.file);
+    return tes_output_flush(&r->table, err);
+}
+
+typedef struct {
+    const tes_records *records;
+    tes_field field;
+    int64_t written;
+} sieve;
+
+static void pass_selected(void *context, int64_t first, int count, const tes_dvec *values)
+{
+    sieve *s = context;
+    const tes_selection *selection = &s->records->selection;
+    const int64_t end = first + count;
+    tes_dvec *kept = tes_reallocate(NULL, (size_t)count, sizeof *kept);
+    int64_t length = 0;
+    for (int64_t k = tes_selection_find(selection, first);
+         k < selection->count && selection->at[k].first < end; k++) {
+        const tes_id_range range = selection->at[k];
+        const int64_t from = range.first > first ? range.first : first,
+                      to = range.end < end ? range.end : end;
+        memcpy(kept + length, values + (from - first), (size_t)(to - from) * sizeof *kept);
+        length += to - from;
+    }
+    tes_scribe_put(s->records->scribe, s->field, s->written, (int)length, kept);
+    s->written += length;
+}
+
+static void add_field(const tes_records *r, tes_field field)
+{
+    tes_simulation_collect(r->sim, field, pass_selected, &(sieve){r, field, 0});
+}
+
+void tes_records_add_frame(tes_records *r)
+{
+    const tes_model *model = tes_simulation_model(r->sim);
+    const tes_frame frame = {tes_simulation_step(r->sim), tes_simulation_time(r->sim),
+                             model->is_open ? (tes_box){.edge = {{0, 0, 0}}} : model->box};
+    if (r->scribe) tes_scribe_begin(r->scribe, &frame);
+    add_field(r, r->options->unwrapped || model->is_open ? TES_POSITIONS : TES_WRAPPED_POSITIONS);
+    if (r->options->velocities) add_field(r, TES_VELOCITIES);
+    if (r->options->forces) add_field(r, TES_FORCES);
+    if (r->scribe) tes_scribe_end(r->scribe);
+}
+
+tes_status tes_records_close(tes_records *r, tes_status status, tes_error *err)
+{
+    if (status == TES_OK) status = tes_scribe_check(r->scribe, true, err);
+    tes_scribe_stop(r->scribe);
+    for (int k = 0; k < file_count(r); k++) status = tes_output_close(output_of(r, k), status, err);
+    for (int k = 0; k < r->trajectories; k++) free(r->trajectory[k].held);
+    free(r->selection.at);
+    return status;
+}

@@ -1,0 +1,111 @@
+"""A run that blows up says where and why, and loses nothing (pitfall 9)."""
+
+import re
+
+import numpy as np
+import openmm
+import pytest
+from conftest import VILLIN, call, energy, error_of, load, plain
+from menagerie import EVERYTHING, Menagerie
+
+VERLET = "--integrator", "verlet", "--dt", "1fs"
+
+
+def blow_up(folder, files, *words, ranks=3):
+    done = call("run", *files, *words, "--out", folder / "out", ranks=ranks, status=4)
+    assert error_of(done).removeprefix("tessera: error: ") in (folder / "out/run.log").read_text()
+    return done.stderr
+
+
+def test_a_runaway_atom(tmp_path, device):
+    zoo = Menagerie("water", "ion")
+    context, velocities = zoo.context(), np.zeros((len(zoo.positions), 3))
+    velocities[7, 0] = 1e4
+    context.setVelocities(velocities)
+    said = blow_up(tmp_path, zoo.save(tmp_path, context), *VERLET, "--device", device)
+    assert "unstable at step 1: a particle moved 10 nm" in said
+    assert "particle 7 starts at 1e+04 nm/ps" in said
+    kept = load(tmp_path / "out/last-good.xml")
+    assert plain(kept.getVelocities(True)) == pytest.approx(velocities)
+
+
+def test_water_at_20_fs_leaves_the_checkpoint(water, tmp_path, device):
+    words = "--dt", "20fs", "--device", device, "--seed", 1, "--deterministic"
+    call("run", *water, *words, "--steps", 0, "--out", tmp_path / "out", ranks=3)
+    before = (tmp_path / "out/checkpoint").read_bytes()
+    said = blow_up(tmp_path, water, *words)
+    assert re.search(
+        "warning: the time step of 20 fs is too long for the bond of particles 0", said
+    )
+    step = int(re.search(r"unstable at step (\d+): .*likely cause: the time step", said)[1])
+    assert len(re.findall(r"kJ/mol/nm  force \d \(\w+Force\), particles \d+", said)) == 4
+    assert load(tmp_path / "out/last-good.xml").getStepCount() == step - 1
+    assert (tmp_path / "out/checkpoint").read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", ["water", "all_bonds_chain", "ion"])
+def test_a_clash_is_named_with_its_force(tmp_path, device, kind):
+    """Through a wall of the box."""
+    zoo = Menagerie("ion", kind)
+    other = zoo.molecules[5][0]
+    zoo.positions[0] = zoo.positions[other] + zoo.box[2] + zoo.turn @ [0, 0, 0.06]
+    said = blow_up(tmp_path, zoo.save(tmp_path), *VERLET, "--device", device)
+    pair = f"particles (0 and {other}|{other} and 0)"
+    assert re.search(f"warning: .*{pair} overlap, at 0.06 nm", said)
+    assert re.search(f"unstable at step 1: .*likely cause: {pair} overlap", said)
+    force = re.search(rf"(\S+) kJ/mol/nm  force 0 \(NonbondedForce\), {pair}", said)[1]
+    assert float(force) == pytest.approx(np.linalg.norm(zoo.reference()[1][0]), rel=0.01)
+
+
+@pytest.mark.parametrize("far", [False, True])
+def test_a_strained_term_is_named_alone(tmp_path, far):
+    zoo = Menagerie("chain")
+    ends = 0, 210 if far else 5
+    zoo.bonds.addBond(*ends, 0.1, 1e9)
+    said = blow_up(tmp_path, zoo.save(tmp_path), *VERLET, ranks=1)
+    assert f"particles 0 and {ends[1]} strain their term of the HarmonicBondForce" in said
+    force = re.search(r"(\S+) kJ/mol/nm  force 1", said)[1]
+    assert float(force) == pytest.approx(1e9 * (zoo.distance(*ends) - 0.1), rel=0.01)
+
+
+def test_a_nan_names_its_atoms(tmp_path, device):
+    zoo = Menagerie("ion")
+    zoo.positions[9] = zoo.positions[40]
+    done = call("energy", *zoo.save(tmp_path), "--device", device, ranks=2, status=4)
+    assert re.search("not finite at step 0.*particles (9 and 40|40 and 9) overlap", error_of(done))
+
+
+def test_sound_input_gets_no_warning(water, tmp_path):
+    def warnings(*words):
+        out = tmp_path / str(len(list(tmp_path.iterdir())))
+        done = call("run", *words, "--steps", 0, "--device", "cpu", "--out", out)
+        return "".join(re.findall("warning: .*", done.stderr))
+
+    assert warnings(*VILLIN) == warnings(*water) == ""
+    assert "take at most 1.8 fs" in warnings(*water, "--dt", "2fs")
+    rigid = Menagerie("water")
+    rigid.bonds.addBond(0, 1, 0.1, 5e5)
+    context = rigid.context(openmm.VerletIntegrator(1))
+    assert warnings(*rigid.save(tmp_path, context), *VERLET, "--dt", "4fs") == ""
+    assert "long for particles of 1 amu" in warnings(*water[:2], *VERLET, "--dt", "8fs")
+
+
+@pytest.mark.parametrize("strength", [1e-4, 1, 1e8])
+def test_exact_sums_keep_the_forces_at_any_scale(tmp_path, device, strength):
+    zoo = Menagerie(*EVERYTHING)
+    for k in range(zoo.nonbonded.getNumParticles()):
+        charge, sigma, epsilon = zoo.nonbonded.getParticleParameters(k)
+        zoo.nonbonded.setParticleParameters(k, charge * strength**0.5, sigma, epsilon * strength)
+    for k in range(zoo.nonbonded.getNumExceptions()):
+        zoo.nonbonded.setExceptionParameters(
+            k, *zoo.nonbonded.getExceptionParameters(k)[:2], 0, 1, 0
+        )
+    zoo.nonbonded.setForceGroup(1)
+    words = *zoo.save(tmp_path), "--deterministic", "--groups", 1, "--device", device
+    (first, forces), (second, again) = (energy(tmp_path, *words, ranks=2) for _ in range(2))
+    assert first == second
+    assert (forces == again).all()
+    wanted_energy, wanted = zoo.reference(groups={1})
+    tolerance = 1e-8 if device == "cpu" else 1e-4
+    assert first["potential_energy"] == pytest.approx(wanted_energy, rel=tolerance)
+    assert np.linalg.norm(forces - wanted) < tolerance * np.linalg.norm(wanted)
