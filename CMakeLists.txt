@@ -6,6 +6,7 @@ option(TESSERA_OLDEST_GPU_PATHS "Use the kernels' paths for Turing on every GPU,
 option(TESSERA_TESTS "Build the tests, which need cmocka" OFF)
 option(TESSERA_WERROR "Treat warnings in the source as errors" OFF)
 option(TESSERA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TESSERA_FUZZ "Build the tests' libFuzzer targets, which needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -26,6 +27,10 @@ if(TESSERA_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g>")
   add_link_options(${sanitizers})
+endif()
+
+if(TESSERA_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
 endif()
 
 function(tessera_strict target)

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Sourced by the scripts that build Tessera. `provide build`, `provide tests` and `provide lint`
-# each install what is missing for that job: with apt as root, or else from conda-forge into .env.
+# Sourced by the scripts that build Tessera. `provide JOB` installs what is missing to build, for
+# the tests, to lint or to fuzz: with apt as root, or else from conda-forge into .env.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 conda_prefix=$root/.env/conda
@@ -9,11 +9,13 @@ declare -A apt_packages=(
     [build]="build-essential cmake libopenmpi-dev openmpi-bin libfftw3-dev libexpat1-dev zlib1g-dev"
     [tests]="libcmocka-dev python3-venv locales"
     [lint]="clang-format-22 clang-tidy-22 shellcheck"
+    [fuzz]="clang-22 libclang-rt-22-dev"
 )
 declare -A conda_packages=(
     [build]="c-compiler cxx-compiler cmake make openmpi fftw expat zlib"
     [tests]="cmocka python=3.12"
     [lint]="clang-format=22 clang-tools=22 shellcheck"
+    [fuzz]="clang=22 compiler-rt=22"
 )
 conda_cuda="cuda-version=13.0 cuda-nvcc cuda-cudart-dev cuda-cccl libcufft-dev nccl"
 
@@ -31,6 +33,7 @@ is_ready() {
     build) has cmake make mpicc mpirun && has_headers fftw3.h expat.h zlib.h ;;
     tests) has_headers stdarg.h stddef.h setjmp.h cmocka.h && python3 -c 'import ensurepip' 2>/dev/null ;;
     lint) has shellcheck && { has clang-format-22 clang-tidy-22 || [[ -x $conda_prefix/bin/clang-tidy ]]; } ;;
+    fuzz) compgen -G "$(clang-22 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.fuzzer*" >/dev/null ;;
     esac
 }
 

@@ -20,6 +20,7 @@ function(tessera_test name backend)
 endfunction()
 
 tessera_test(physics cpu 1)
+tessera_test(exact cpu 1)
 tessera_test(forces cpu 1 4)
 tessera_test(mesh cpu 1 3)
 tessera_test(pair_list cpu 1 3 8)
@@ -37,3 +38,14 @@ foreach(name forces mesh pair_list decomposition dynamics spanning barostat size
 endforeach()
 tessera_test(ensembles gpu 1)
 tessera_test(load gpu 2)
+
+# Without libFuzzer its targets are only compiled.
+foreach(name xml checkpoint selection pdb)
+  if(TESSERA_FUZZ)
+    add_executable(fuzz_${name} fuzz/${name}.c)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT fuzz/${name}.c)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE tessera_core)
+endforeach()

@@ -96,7 +96,9 @@ static void list_evidence(const tes_simulation *sim, const tes_evidence *e, tes_
 
 void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
 {
-    const tes_evidence evidence = examine_worst(sim, sim->pace.dt, group);
+    const int64_t coincident = tes_find_coincident(sim);
+    const tes_evidence evidence = coincident >= 0 ? tes_gather_evidence(sim, coincident)
+                                                  : examine_worst(sim, sim->pace.dt, group);
     tes_error_add(err, "; likely cause: ");
     name_cause(sim, &evidence, err);
     list_evidence(sim, &evidence, err);

@@ -28,7 +28,8 @@ static void fetch(const tes_local *local, int first, int count, tes_parcel *parc
     tes_dvec *vector = tes_allocate(2 * (size_t)count, sizeof *vector);
     TES_COPY(local->backend, atom, local->view.atom + first, count);
     TES_COPY(local->backend, vector, local->view.position + first, count);
-    TES_COPY(local->backend, vector + count, local->view.velocity + first, count);
+    TES_COPY(local->backend, vector + count, local->view.velocity + first,
+             tes_min(count, local->owned - first));
     const tes_view view = {.atom = atom, .position = vector, .box = (tes_box *)&local->domain.box};
     for (int k = 0; k < count; k++)
         parcels[k] = (tes_parcel){atom[k], tes_true_position(&view, k), vector[count + k]};
@@ -230,4 +231,41 @@ tes_evidence tes_gather_evidence(tes_simulation *sim, int64_t id)
     free(q.partner);
     free(tes_interner_finish(&q.partners));
     return q.found;
+}
+
+static bool interact(tes_simulation *sim, const tes_parcel *a, const tes_parcel *b)
+{
+    inquiry q = {.sim = sim};
+    for (int layer = 0; layer < sim->model.layers && a->atom.id != b->atom.id; layer++)
+        if (!sim->model.layer[layer].settings.no_direct) weigh_pair(&q, layer, a, b);
+    return q.found.clue[0].atoms > 0;
+}
+
+int64_t tes_find_coincident(tes_simulation *sim)
+{
+    enum { PLACES_PER_EDGE = 1 << 24 };
+    const tes_local *local = &sim->local;
+    const int count = local->owned + local->ghosts;
+    tes_parcel *parcel = tes_allocate((size_t)count, sizeof *parcel);
+    int32_t *last_at = tes_allocate((size_t)count, sizeof *last_at);
+    fetch(local, 0, count, parcel);
+    tes_interner places = {0};
+    int64_t id = -1;
+    for (int k = 0; k < count; k++) {
+        int32_t place[3];
+        for (int axis = 0; axis < 3; axis++)
+            place[axis] =
+                (int32_t)(llrint(tes_box_fraction(&sim->model.box, axis, parcel[k].position) *
+                                 (double)PLACES_PER_EDGE) &
+                          (PLACES_PER_EDGE - 1));
+        int32_t *last = &last_at[tes_intern(&places, place, sizeof place)];
+        if (*last && parcel[k].atom.id > id && interact(sim, &parcel[k], &parcel[*last - 1]))
+            id = parcel[k].atom.id;
+        *last = k + 1;
+    }
+    free(tes_interner_finish(&places));
+    free(last_at);
+    free(parcel);
+    MPI_Allreduce(MPI_IN_PLACE, &id, 1, MPI_INT64_T, MPI_MAX, sim->comm);
+    return id;
 }

@@ -25,4 +25,8 @@ typedef struct {
 /** About an atom and those that travel with it, with the forces in place. Collective. */
 tes_evidence tes_gather_evidence(tes_simulation *sim, int64_t id);
 
+/** One of two atoms that interact at no distance, and so with no force, or -1. Needs the ghosts of
+ * a fresh repartition. Collective. */
+int64_t tes_find_coincident(tes_simulation *sim);
+
 #endif

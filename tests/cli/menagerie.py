@@ -33,7 +33,7 @@ METHANOL = [
 class Menagerie:
     """Molecules of the named kinds on a lattice. The NonbondedForce comes first."""
 
-    def __init__(self, *kinds, method=NonbondedForce.PME, box=TILTED, seed=1):
+    def __init__(self, *kinds, method=NonbondedForce.PME, box=TILTED, seed=1, count=64):
         self.random = np.random.default_rng(seed)
         self.box = box.copy()
         self.positions, self.molecules = [], []
@@ -48,7 +48,8 @@ class Menagerie:
             self.system.addForce(force)
         for size in 3, 8:
             self.maps.addMap(size, self.random.uniform(-3, 3, size * size))
-        for place, kind in zip(itertools.product(range(4), repeat=3), itertools.cycle(kinds)):
+        places = list(itertools.product(range(4), repeat=3))[:count]
+        for place, kind in zip(places, itertools.cycle(kinds)):
             self.centre = np.diag(box) * place / 4 + self.random.uniform(-0.02, 0.02, 3)
             self.turn = np.linalg.qr(self.random.normal(size=(3, 3)))[0]
             first = len(self.positions)

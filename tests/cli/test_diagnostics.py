@@ -109,3 +109,12 @@ def test_exact_sums_keep_the_forces_at_any_scale(tmp_path, device, strength):
     tolerance = 1e-8 if device == "cpu" else 1e-4
     assert first["potential_energy"] == pytest.approx(wanted_energy, rel=tolerance)
     assert np.linalg.norm(forces - wanted) < tolerance * np.linalg.norm(wanted)
+
+
+def test_a_sum_that_cannot_be_exact_is_refused(tmp_path, device):
+    zoo = Menagerie("all_bonds_chain")
+    zoo.positions = [x + 5000 * zoo.box[0] for x in zoo.positions]
+    words = "run", *zoo.save(tmp_path), *VERLET, "--steps", 2, "--device", device, "--out"
+    call(*words, tmp_path / "plain")
+    done = call(*words, tmp_path / "exact", "--deterministic", ranks=2, status=4)
+    assert "range that --deterministic keeps exact" in error_of(done)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import openmm
 import pytest
-from conftest import MPIRUN, PROGRAM, ROOT, call, error_of, execute, load, plain, save, table_of
+from conftest import MPIRUN, PROGRAM, ROOT, call, error_of, load, plain, save, table_of
 from menagerie import EVERYTHING, Menagerie
 from openmm import NonbondedForce
 
@@ -85,7 +86,7 @@ def run(tmp_path):
 def test_a_killed_run_ends_with_the_same_bytes(water, tmp_path, device, ensemble, several):
     ranks = (3 if device == "cpu" else 2) if several else 1
     rows = 4 * KILLS + 8
-    every = 25 if device == "cpu" or several else 500
+    every = 25 if device == "cpu" else 10 if several else 500
     words = ["run", *water, "--deterministic", "--device", device, "--seed", 3]
     words += ["--steps", rows * every, "--report-every", every, "--trajectory-every", 2 * every]
     if ensemble == "npt":
@@ -311,17 +312,22 @@ def test_what_no_fallback_mends(run, tmp_path):
 def test_a_full_disk_loses_nothing(run, tmp_path, name):
     out = tmp_path / "out"
     run += ["--deterministic", "--seed", 1, "--checkpoint-every", "0.0001s"]
-    call(*run, "--steps", 600, "--out", tmp_path / "whole", ranks=2)
     call(*run, "--steps", 20, ranks=2)
     if name == "trajectory.dcd":
-        limit = f"ulimit -f {(tmp_path / 'whole' / name).stat().st_size // 1024 - 9}"
-        limited = "bash", "-c", f'{limit}; exec "$0" "$@"', PROGRAM, *run, "--steps", 600
-        done = execute(MPIRUN, 2, *limited, status=3, env={"OMPI_MCA_btl_vader_single_copy": "0"})
+        with running(*run, ranks=2) as job:
+            wait_for_rows(job, out, 5)
+            writer = int((out / "lock").read_text().split()[1])
+            resource.prlimit(writer, resource.RLIMIT_FSIZE, (30000, 30000))
+            done = subprocess.CompletedProcess([], job.wait(60), stderr=job.stderr.read())
     else:
         (out / name).symlink_to("/dev/full")
-        done = call(*run, "--steps", 600, ranks=2, status=3)
+        done = call(*run, "--steps", 60, ranks=2, status=None)
+    assert done.returncode == 3
     assert f"{name}: cannot write it" in error_of(done)
-    assert "warning" not in call(*run, "--steps", 600, ranks=2).stderr
+
+    steps = 10 * rows_in(out) + 40
+    assert "warning" not in call(*run, "--steps", steps, ranks=2).stderr
+    call(*run, "--steps", steps, "--out", tmp_path / "whole", ranks=2)
     assert results(out) == results(tmp_path / "whole")
 
 
