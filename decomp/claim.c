@@ -26,7 +26,10 @@ static int64_t claim_set(tes_terms *terms, tes_local *local, tes_directory direc
         .terms = tes_counts_for(local, (int64_t)TES_TERM_BUCKETS * local->owned),
     };
     tes_each(local, TES_PASS_claim, &args, local->owned);
-    terms->count = tes_scan_counts(local, TES_TERM_BUCKETS * local->owned);
+    if (terms->count > 0 && !tes_domain_exchanges(&local->domain))
+        tes_queue_scan(local, TES_TERM_BUCKETS * local->owned);
+    else
+        terms->count = tes_scan_counts(local, TES_TERM_BUCKETS * local->owned);
     args.term = TES_RESERVE(local->backend, terms->term, terms->count);
     double claimed[TES_TALLIES];
     tes_tally(local, TES_PASS_claim, &args, local->owned, claimed);

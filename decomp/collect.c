@@ -4,20 +4,24 @@
 
 #include "decomp/transfer.h"
 
-enum { CHUNK = 1 << 16 };
-
-typedef TES_ARRAY(tes_sample) samples;
+enum { CHUNK = TES_COLLECTED_CHUNK };
 
 /* Sorts this rank's samples by chunk of ids. */
-static void take_samples(tes_local *local, tes_sample_args args, samples *by_chunk)
+static void take_samples(tes_local *local, tes_sample_args args, int64_t chunks)
 {
+    while (local->samples.count < chunks) TES_APPEND(local->samples, (tes_samples){0});
+    tes_samples *by_chunk = local->samples.at;
+    for (int64_t chunk = 0; chunk < chunks; chunk++) by_chunk[chunk].count = 0;
     tes_sample *taken = tes_allocate(CHUNK, sizeof *taken);
     args.sample = tes_scratch(local, (size_t)tes_min(CHUNK, local->owned) * sizeof *taken);
     for (args.first_atom = 0; args.first_atom < local->owned; args.first_atom += CHUNK) {
         const int count = tes_min(CHUNK, local->owned - args.first_atom);
         tes_each(local, TES_PASS_sample, &args, count);
         TES_COPY(local->backend, taken, args.sample, count);
-        for (int k = 0; k < count; k++) TES_APPEND(by_chunk[taken[k].id / CHUNK], taken[k]);
+        for (int k = 0; k < count; k++) {
+            tes_samples *own = &by_chunk[taken[k].id / CHUNK];
+            TES_APPEND(*own, taken[k]);
+        }
     }
     free(taken);
 }
@@ -58,11 +62,8 @@ void tes_collect(tes_local *local, tes_field field, const tes_body_table *molecu
                  void *context)
 {
     const int64_t atoms = local->model->atoms, chunks = (atoms + CHUNK - 1) / CHUNK;
-    samples *mine = tes_allocate((size_t)chunks, sizeof *mine);
-    const int64_t usual = local->owned / chunks + local->owned / chunks / 8;
-    for (samples *s = mine; s < mine + chunks; s++)
-        s->at = tes_reallocate(NULL, (size_t)(s->capacity = usual), sizeof *s->at);
-    take_samples(local, (tes_sample_args){.field = field, .molecules = *molecules}, mine);
+    take_samples(local, (tes_sample_args){.field = field, .molecules = *molecules}, chunks);
+    const tes_samples *mine = local->samples.at;
 
     const bool is_root = local->domain.rank == 0;
     const size_t ranks = is_root ? (size_t)local->domain.ranks : 0, room = is_root ? CHUNK : 0;
@@ -73,7 +74,7 @@ void tes_collect(tes_local *local, tes_field field, const tes_body_table *molecu
         const int64_t first = chunk * CHUNK;
         const int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
         gather_chunk(local, mine[chunk].at, (int)mine[chunk].count, first, count, &in);
-        free(mine[chunk].at);
+
         if (is_root) sink(context, first, count, in.values);
     }
     free(in.bytes);
@@ -81,5 +82,4 @@ void tes_collect(tes_local *local, tes_field field, const tes_body_table *molecu
     free(in.samples);
     free(in.values);
     free(in.seen);
-    free(mine);
 }

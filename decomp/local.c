@@ -1,6 +1,7 @@
 #include "decomp/local.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "pass/buckets.h"
 
@@ -22,6 +23,13 @@ tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *m
     TES_ZERO(backend, local.totals, TES_TALLIES);
     tes_local_take_walls(&local);
     return local;
+}
+
+void tes_local_free(tes_local *local)
+{
+    for (int64_t k = 0; k < local->samples.count; k++) free(local->samples.at[k].at);
+    free(local->samples.at);
+    tes_domain_free(&local->domain);
 }
 
 void tes_local_take_walls(tes_local *local)
@@ -127,11 +135,16 @@ int32_t *tes_counts_for(tes_local *local, int64_t count)
     return TES_RESERVE(local->backend, local->counts, count + 1);
 }
 
+void tes_queue_scan(tes_local *local, int count)
+{
+    local->backend->ops->scan(local->backend, local->counts, count);
+}
+
 int tes_scan_counts(tes_local *local, int count)
 {
     int32_t total;
     TES_ZERO(local->backend, local->counts + count, 1);
-    local->backend->ops->scan(local->backend, local->counts, count + 1);
+    tes_queue_scan(local, count + 1);
     TES_COPY(local->backend, &total, local->counts + count, 1);
     if (total < 0) tes_abort("one rank would hold over 2^31 terms or ghosts; use more ranks");
     return total;

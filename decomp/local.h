@@ -5,9 +5,12 @@
 #include "decomp/collective.h"
 #include "decomp/domain.h"
 #include "model/backend.h"
+#include "pass/observe.h"
 
 /** Counts on one rank are 32-bit, and some run to several per atom. */
 enum { TES_MOST_ATOMS_PER_RANK = 120000000 };
+
+typedef TES_ARRAY(tes_sample) tes_samples;
 
 typedef struct {
     MPI_Comm comm;
@@ -29,6 +32,10 @@ typedef struct {
      */
     void *pool;
 
+    /** On the host, by chunk of ids. They are kept, since fresh pages would be most of a frame's
+     * cost. */
+    TES_ARRAY(tes_samples) samples;
+
     /* Scratch, which no call may expect to survive another. */
     tes_sorting sorting;
     int32_t *counts;
@@ -36,9 +43,12 @@ typedef struct {
     double *totals;
 } tes_local;
 
-/** Starts with no atoms. The arguments are borrowed, and own all the memory. Local. */
+/** Starts with no atoms. The arguments are borrowed, but for the domain's walls. Local. */
 tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *model,
                          const tes_domain *domain);
+
+/** Releases what is not the back end's. Accepts a zeroed one. */
+void tes_local_free(tes_local *local);
 
 /** Tells the back end of the domain's walls, after they have moved. */
 void tes_local_take_walls(tes_local *local);
@@ -93,5 +103,8 @@ int32_t *tes_counts_for(tes_local *local, int64_t count);
 
 /** Turns those counts into starts, and waits for their total. */
 int tes_scan_counts(tes_local *local, int count);
+
+/** The same without the wait, where the total is known. */
+void tes_queue_scan(tes_local *local, int count);
 
 #endif

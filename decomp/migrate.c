@@ -97,7 +97,10 @@ static void apply_order(tes_local *local)
         local->spare_baggage = local->baggage.at;
         local->baggage.at = sorted;
     }
-    local->groups = tes_scan_counts(local, owned);
+    if (local->groups > 0 && local->domain.ranks == 1)
+        tes_queue_scan(local, owned);
+    else
+        local->groups = tes_scan_counts(local, owned);
 
     TES_RESERVE(backend, local->view.group, local->groups);
     local->view.charge = tes_reserve_reals(backend, local->view.charge, owned);

@@ -12,7 +12,9 @@ typedef void tes_refill(const void *context, int64_t first_id, int count, tes_pa
  * from tes_model_build(), counts on rank 0 only. Collective. */
 void tes_scatter(tes_local *local, tes_parcel *parcels, tes_refill *refill, const void *context);
 
-/** Takes the values of the atoms with ids from `first`. */
+enum { TES_COLLECTED_CHUNK = 1 << 16 };
+
+/** Takes the values of up to so many atoms, with ids from `first`. */
 typedef void tes_sink(void *context, int64_t first, int count, const tes_dvec *values);
 
 /** Feeds a field to `sink` on rank 0, in the order of the ids. Ends the job if an atom is missing

@@ -31,8 +31,9 @@ template <int THREADS> __device__ void store(tes_dvec *to, const tes_dvec *from,
         store_streaming((double *)to + k, ((const double *)from)[k]);
 }
 
-// 512 threads of 128 registers fill a multiprocessor.
-template <typename tes_real, int GROUPS, int THREADS>
+// 512 threads of 128 registers fill a multiprocessor. The USUAL kernel has no code for limbs or for
+// thermostats that scale.
+template <typename tes_real, int GROUPS, int THREADS, bool USUAL>
 __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) void advance_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_step_rule rule,
     int all_groups, int all_atoms, double *limbs)
@@ -68,6 +69,7 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
     __pipeline_wait_prior(0);
     __syncthreads();
 
+    __builtin_assume(!USUAL || !rule.scales);
     double momentum[3] = {};
     const int own = group.first_atom - first;
     if (own_group < all_groups && (GROUPS == THREADS || warp_for(layout) == thread / WARP))
@@ -81,14 +83,15 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
             tes_renew_slot(&view, slot[turn], position[turn * THREADS + thread], charge[turn]);
     store<THREADS>(view.position + first, position, atoms);
     store<THREADS>(view.velocity + first, velocity, atoms);
-    add_tallies<THREADS, 3, 0>(momentum, view.clock->momentum, limbs);
+    add_tallies<THREADS, 3, 0>(momentum, view.clock->momentum, USUAL ? nullptr : limbs);
 }
 
-template <typename real, int GROUPS, int THREADS>
+template <typename real, int GROUPS, int THREADS, bool USUAL>
 void launch(tes_queue queue, const tes_view *view, const tes_step_rule *rule, int groups, int atoms)
 {
-    advance_kernel<real, GROUPS, THREADS><<<blocks_for(groups, GROUPS), THREADS, 0, queue.stream>>>(
-        *view, *rule, groups, atoms, queue.limbs);
+    advance_kernel<real, GROUPS, THREADS, USUAL>
+        <<<blocks_for(groups, GROUPS), THREADS, 0, queue.stream>>>(*view, *rule, groups, atoms,
+                                                                   queue.limbs);
     tes_launch_fold(queue, 3, view->clock->momentum);
 }
 
@@ -98,10 +101,12 @@ void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_ru
                         int groups, int atoms)
 {
     if (groups == 0) return;
+    const bool usual = !queue.limbs && !rule->scales;
     if (queue.wide)
-        launch<double, 64, 64>(queue, view, rule, groups, atoms);
+        launch<double, 64, 64, false>(queue, view, rule, groups, atoms);
     else if (groups < FEW_GROUPS)
-        launch<float, WARP, SHARING_WARPS * WARP>(queue, view, rule, groups, atoms);
+        launch<float, WARP, SHARING_WARPS * WARP, false>(queue, view, rule, groups, atoms);
     else
-        launch<float, 64, 64>(queue, view, rule, groups, atoms);
+        (usual ? launch<float, 64, 64, true> : launch<float, 64, 64, false>)(queue, view, rule,
+                                                                             groups, atoms);
 }

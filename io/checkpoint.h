@@ -65,10 +65,11 @@ typedef struct {
     unsigned long checksum;
 } tes_checkpoint_writer;
 
-/* Call these in turn; the second with consecutive runs of all atoms, for each field. */
+/* Call these in turn; the second with consecutive runs of all atoms, for each field, and the writer
+ * as its context. */
 void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *checkpoint,
                           const tes_saved_rank *ranks);
-void tes_checkpoint_values(void *writer, int64_t first, int count, const tes_dvec *values);
+void tes_checkpoint_values(void *context, int64_t first, int count, const tes_dvec *values);
 void tes_checkpoint_end(const tes_checkpoint_writer *writer);
 
 typedef struct {

@@ -125,7 +125,8 @@ const char *tes_read_checkpoint_head(FILE *file, tes_checkpoint *checkpoint)
     for (const entry *e = ENTRIES; e < ENTRIES + TES_COUNT_OF(ENTRIES); e++)
         if (!read_entry(file, e, checkpoint)) return e->name;
     const int64_t *grid = checkpoint->rank_grid;
-    if ((double)grid[0] * (double)grid[1] * (double)grid[2] > MOST_RANKS) return "rank_grid";
+    if ((double)grid[0] * (double)grid[1] * (double)grid[2] > (double)MOST_RANKS)
+        return "rank_grid";
     return is_box(checkpoint->box) && is_box(checkpoint->meshed_box) &&
                    is_box(checkpoint->tiled_box)
                ? NULL

@@ -28,6 +28,7 @@ struct tes_scribe {
     task queue[QUEUE_LENGTH];
     int64_t given, done;
     tes_error failure;
+    TES_ARRAY(void *) spare; /* Rooms are used again, since fresh pages are slow to get. */
 };
 
 static tes_status carry_out(const task *t, tes_trajectory *trajectory, tes_error *err)
@@ -60,9 +61,9 @@ static void *work(void *context)
 
         for (int k = 0; k < scribe->trajectories && err.status == TES_OK; k++)
             err.status = carry_out(&t, &scribe->trajectory[k], &err);
-        free(t.values);
 
         pthread_mutex_lock(&scribe->lock);
+        if (t.values) TES_APPEND(scribe->spare, t.values);
         scribe->done++;
         scribe->failure = err;
         pthread_cond_broadcast(&scribe->changed);
@@ -90,6 +91,14 @@ tes_scribe *tes_scribe_start(tes_trajectory *trajectories, int count)
     const int failure = pthread_create(&scribe->thread, NULL, work, scribe);
     if (failure) tes_abort("cannot start the thread that writes frames: %s", strerror(failure));
     return scribe;
+}
+
+tes_dvec *tes_scribe_room(tes_scribe *scribe)
+{
+    pthread_mutex_lock(&scribe->lock);
+    void *room = scribe->spare.count ? scribe->spare.at[--scribe->spare.count] : NULL;
+    pthread_mutex_unlock(&scribe->lock);
+    return room ? room : tes_allocate(TES_SCRIBE_ROOM, sizeof(tes_dvec));
 }
 
 void tes_scribe_begin(tes_scribe *scribe, const tes_frame *frame)
@@ -125,5 +134,7 @@ void tes_scribe_stop(tes_scribe *scribe)
     if (!scribe) return;
     give(scribe, (task){.kind = STOP});
     pthread_join(scribe->thread, NULL);
+    while (scribe->spare.count) free(scribe->spare.at[--scribe->spare.count]);
+    free(scribe->spare.at);
     free(scribe);
 }

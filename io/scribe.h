@@ -10,8 +10,13 @@ typedef struct tes_scribe tes_scribe;
 /** The trajectories are borrowed, and the thread's alone from a frame's start until a wait. */
 tes_scribe *tes_scribe_start(tes_trajectory *trajectories, int count);
 
-/* As in tes_format. Each trajectory gets the fields that it has. `values` are the scribe's to
- * free(). */
+enum { TES_SCRIBE_ROOM = 1 << 16 };
+
+/** Room for that many values. */
+tes_dvec *tes_scribe_room(tes_scribe *scribe);
+
+/* As in tes_format. Each trajectory gets the fields that it has. `values` are from
+ * tes_scribe_room(), and go back with the call. */
 void tes_scribe_begin(tes_scribe *scribe, const tes_frame *frame);
 void tes_scribe_put(tes_scribe *scribe, tes_field field, int64_t first, int count,
                     tes_dvec *values);

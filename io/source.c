@@ -88,7 +88,8 @@ tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err)
     }
     *found = c >= 0 || source->text.count > 0;
     TES_APPEND(source->text, '\0');
-    if (c == '\r' && (c = gzgetc(source->file)) >= 0 && c != '\n') gzungetc(c, source->file);
+    if (c == '\r') c = gzgetc(source->file);
+    if (c >= 0 && c != '\n') gzungetc(c, source->file);
     return c < 0 ? check_progress(source, true, source->line, err) : TES_OK;
 }
 

@@ -11,11 +11,14 @@ static inline uint64_t tes_hash_byte(uint64_t hash, unsigned char byte)
     return (hash ^ byte) * UINT64_C(0x100000001b3);
 }
 
-/** With its terminator. */
-static inline uint64_t tes_hash_text(uint64_t hash, const char *text)
+/** Takes in a string with its terminator, and returns what follows. */
+static inline const char *tes_hash_past(uint64_t *hash, const char *text)
 {
-    while (*text) hash = tes_hash_byte(hash, (unsigned char)*text++);
-    return tes_hash_byte(hash, 0);
+    uint64_t sum = *hash;
+    do sum = tes_hash_byte(sum, (unsigned char)*text);
+    while (*text++);
+    *hash = sum;
+    return text;
 }
 
 /** Low byte first. */

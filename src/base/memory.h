@@ -20,11 +20,12 @@ __attribute__((returns_nonnull)) void *tes_reallocate(void *data, size_t count, 
 __attribute__((returns_nonnull)) void *tes_make_room(void *data, int64_t *capacity, int64_t needed,
                                                      size_t size);
 
-#define TES_APPEND(array, item)                                                                  \
-    do {                                                                                         \
-        (array).at =                                                                             \
-            tes_make_room((array).at, &(array).capacity, (array).count + 1, sizeof *(array).at); \
-        (array).at[(array).count++] = (item);                                                    \
+#define TES_APPEND(array, item)                                                          \
+    do {                                                                                 \
+        if (!(array).at || (array).count == (array).capacity)                            \
+            (array).at = tes_make_room((array).at, &(array).capacity, (array).count + 1, \
+                                       sizeof *(array).at);                              \
+        (array).at[(array).count++] = (item);                                            \
     } while (0)
 
 /** A new block with these items. `items` may be NULL if there are none. */

@@ -25,9 +25,11 @@ static findings inspect(tes_simulation *sim)
 {
     tes_local *local = &sim->local;
     findings found;
-    double tally[TES_TALLIES];
-    tes_tally(local, TES_PASS_watch, &(tes_watch_args){local->start_position, sim->start.box},
-              local->owned, tally);
+    double *tally = found.clock.watched;
+    TES_ZERO(sim->backend, local->view.clock->watched, TES_TALLIES);
+    sim->backend->ops->each(sim->backend, TES_PASS_watch, &local->view,
+                            &(tes_watch_args){local->start_position, sim->start.box}, local->owned,
+                            local->view.clock->watched);
     found.exactness = tes_take_exactness(sim);
     TES_COPY(sim->backend, &found.clock, local->view.clock, 1);
 

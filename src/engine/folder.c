@@ -34,7 +34,7 @@ static tes_status lock(tes_folder *folder, tes_error *err)
     folder->lock = output.file;
     TES_TRY(status);
     char holder[TES_NAME_BYTES] = "";
-    rewind(folder->lock);
+    if (fseeko(folder->lock, 0, SEEK_SET) != 0) return tes_cannot_write(output.path, err);
     if (is_held_elsewhere(folder))
         return TES_FAIL(
             err, TES_EINPUT,

@@ -32,8 +32,10 @@ static void queue_set(tes_simulation *sim, int set, int layer, unsigned yields)
 {
     const tes_view view = tes_neighbours_view(&sim->neighbours, &sim->local, layer);
     const tes_term_args args = {sim->terms[set].term, sim->layout.rule[layer], yields};
-    sim->backend->ops->each(sim->backend, yields ? TES_PASS_term_sums : TES_PASS_term, &view, &args,
-                            sim->terms[set].count, NULL);
+    const bool is_plain = !yields && !sim->layout.deterministic && !sim->model.has_periodic_terms &&
+                          args.rule.lj.form < TES_LJ_MESHED;
+    sim->backend->ops->each(sim->backend, is_plain ? TES_PASS_term : TES_PASS_any_term, &view,
+                            &args, sim->terms[set].count, NULL);
 }
 
 /* Bonded terms, and the first layer's exceptions. */

@@ -31,7 +31,7 @@ static TES_PRINTF(3) void mention(const summary *s, bool applies, const char *fo
     va_start(arguments, format);
     vsnprintf(words, sizeof words, format, arguments);
     va_end(arguments);
-    *s->hash = tes_hash_text(*s->hash, words);
+    tes_hash_past(s->hash, words);
     size_t used = strlen(s->text);
     if (used > 0 && used + 1 < TES_SAVED_TEXT) s->text[used++] = ' ';
     for (const char *c = words; *c && used + 1 < TES_SAVED_TEXT; c++)

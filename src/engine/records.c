@@ -11,6 +11,8 @@
 /* Less than any frame, since a DCD's header changes. */
 enum { END_BYTES = 32 };
 
+_Static_assert((int)TES_COLLECTED_CHUNK <= TES_SCRIBE_ROOM, "a chunk has to fit");
+
 static const char *name_of(const tes_records *r, int file)
 {
     return file == TES_TABLE_FILE ? TES_TABLE
@@ -22,9 +24,15 @@ static tes_output *output_of(tes_records *r, int file)
     return file == TES_TABLE_FILE ? &r->table : &r->trajectory[file - TES_POSITIONS_FILE].output;
 }
 
+static int trajectory_count(const tes_records *r)
+{
+    if (!r->options || !r->options->trajectory_every) return 0;
+    return r->options->velocities || r->options->forces ? 2 : 1;
+}
+
 static int file_count(const tes_records *r)
 {
-    return TES_POSITIONS_FILE + r->trajectories;
+    return TES_POSITIONS_FILE + trajectory_count(r);
 }
 
 static tes_status choose_atoms(tes_records *r, tes_error *err)
@@ -44,8 +52,8 @@ tes_status tes_records_plan(tes_records *r, tes_error *err)
     TES_TRY(choose_atoms(r, err));
     if (options->trajectory_every == 0) return TES_OK;
     const int64_t every = options->trajectory_every, done = tes_simulation_steps(r->sim);
-    r->trajectories = 1 + (options->velocities || options->forces);
-    for (int k = 0; k < r->trajectories; k++) {
+
+    for (int k = 0; k < trajectory_count(r); k++) {
         tes_trajectory *t = &r->trajectory[k];
         *t = (tes_trajectory){.format = k              ? &TES_TRR
                                         : options->xtc ? &TES_XTC
@@ -113,11 +121,12 @@ tes_status tes_records_open(tes_records *r, const tes_checkpoint *saved, const t
     }
     if (ftello(r->table.file) == 0)
         tes_write_table_header(tes_simulation_model(r->sim), r->options->by_force, r->table.file);
-    for (tes_trajectory *t = r->trajectory; t < r->trajectory + r->trajectories; t++) {
+    for (int k = 0; k < trajectory_count(r); k++) {
+        tes_trajectory *t = &r->trajectory[k];
         if (t->format->take_up) t->format->take_up(t);
         TES_TRY(tes_output_flush(&t->output, err));
     }
-    if (r->trajectories) r->scribe = tes_scribe_start(r->trajectory, r->trajectories);
+    if (trajectory_count(r)) r->scribe = tes_scribe_start(r->trajectory, trajectory_count(r));
     return TES_OK;
 }
 
@@ -153,7 +162,7 @@ static void pass_selected(void *context, int64_t first, int count, const tes_dve
     sieve *s = context;
     const tes_selection *selection = &s->records->selection;
     const int64_t end = first + count;
-    tes_dvec *kept = tes_reallocate(NULL, (size_t)count, sizeof *kept);
+    tes_dvec *kept = tes_scribe_room(s->records->scribe);
     int64_t length = 0;
     for (int64_t k = tes_selection_find(selection, first);
          k < selection->count && selection->at[k].first < end; k++) {
@@ -189,7 +198,7 @@ tes_status tes_records_close(tes_records *r, tes_status status, tes_error *err)
     if (status == TES_OK) status = tes_scribe_check(r->scribe, true, err);
     tes_scribe_stop(r->scribe);
     for (int k = 0; k < file_count(r); k++) status = tes_output_close(output_of(r, k), status, err);
-    for (int k = 0; k < r->trajectories; k++) free(r->trajectory[k].held);
+    for (int k = 0; k < trajectory_count(r); k++) free(r->trajectory[k].held);
     free(r->selection.at);
     return status;
 }

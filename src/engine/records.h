@@ -14,7 +14,7 @@ typedef struct {
     const char *folder;
     tes_selection selection;
     tes_output table;
-    int trajectories;
+
     tes_trajectory trajectory[TES_GROWING_FILES - TES_POSITIONS_FILE];
     tes_scribe *scribe;
 } tes_records;

@@ -113,7 +113,7 @@ void tes_simulation_destroy(tes_simulation *sim)
     tes_halo_free(&sim->halo);
     tes_backend_destroy(sim->backend);
     tes_model_free(&sim->model);
-    tes_domain_free(&sim->local.domain);
+    tes_local_free(&sim->local);
     tes_profile_free(&sim->profile);
     if (sim->comm != MPI_COMM_NULL) MPI_Comm_free(&sim->comm);
     free(sim->by_force);

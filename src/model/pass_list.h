@@ -40,7 +40,7 @@
     X(claim, 1, 0)          \
     /* pass/terms.h */      \
     X(term, 0, 0)           \
-    X(term_sums, 0, 0)      \
+    X(any_term, 0, 0)       \
     X(map, 0, 0)            \
     /* pass/layers.h */     \
     X(dress, 0, 0)          \

@@ -62,6 +62,7 @@ tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *group
     int64_t far = 0;
     for (int64_t k = 0; k < terms; k++) {
         typed[k].type = tes_intern(&types, &term[k].type, sizeof term[k].type);
+        model->has_periodic_terms |= term[k].type.periodic;
         typed[k].set = (int16_t)set_of(&term[k], grouping->of, model);
         typed[k].is_far = typed[k].set == TES_SET_COMMON &&
                           tes_term_span(&input->state, &term[k], (int32_t[2]){0}) > longest;

@@ -6,6 +6,7 @@
 #ifndef TES_MODEL_VIEW_H
 #define TES_MODEL_VIEW_H
 
+#include "model/pass_list.h"
 #include "model/point.h"
 #include "model/topology.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     int64_t overflowed;    /**< Whether any other sum has left its exact range. */
     double kinetic, scale; /**< What a thermostat that scales the velocities takes, and gives. */
     tes_chain chain;
+    double watched[TES_TALLIES]; /**< Here, so that the end of a span takes one wait. */
 } tes_clock;
 
 /** What an evaluation gives besides the forces, as bits. */

@@ -91,6 +91,7 @@ TES_PASS(far_term)
                           : 0;
     const unsigned yields =
         roll->holder[first + term.place[0]] ? args->yields : args->yields & TES_POTENTIALS;
+    tes_image_term(view, type, TES_RECORD_ATOMS, x);
     tes_term_forces(view, &args->rule, type, yields, item, x, charge, (tes_real)c6, f);
     TES_UNROLL
     for (int k = 0; k < TES_RECORD_ATOMS; k++) {

@@ -28,7 +28,7 @@ TES_GENERIC tes_point tes_term_point(const tes_view *view, const tes_term *term,
 TES_GENERIC void tes_image_term(const tes_view *view, const tes_term_type *type, int count,
                                 tes_vec *x)
 {
-    if (!TES_RARELY(type->periodic)) return;
+    if (!type->periodic) return;
     TES_UNROLL
     for (int a = 1; a < count; a++) {
         int edges[3];
@@ -50,12 +50,12 @@ TES_GENERIC void tes_book_term(const tes_view *view, const tes_term_type *type, 
 
 /** Takes four positions from the first atom's, any unused ones at 0, and stores four forces. */
 TES_GENERIC void tes_term_forces(const tes_view *view, const tes_pair_rule *rule,
-                                 const tes_term_type *type, unsigned yields, int item, tes_vec *x,
-                                 const tes_real charge[2], tes_real c6, tes_vec *f)
+                                 const tes_term_type *type, unsigned yields, int item,
+                                 const tes_vec *x, const tes_real charge[2], tes_real c6,
+                                 tes_vec *f)
 {
     const tes_real p0 = (tes_real)type->parameter[0], p1 = (tes_real)type->parameter[1];
     const tes_real p2 = (tes_real)type->parameter[2];
-    tes_image_term(view, type, TES_RECORD_ATOMS, x);
     TES_UNROLL
     for (int a = 0; a < TES_RECORD_ATOMS; a++) f[a] = x[0];
 
@@ -89,9 +89,11 @@ typedef struct {
     unsigned yields;
 } tes_term_args;
 
-TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, unsigned yields,
+/** A plain term is not periodic, and has no yields, no grain and no mesh of dispersion. */
+TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, bool is_plain,
                               int item)
 {
+    const tes_grain none = {0, 0};
     const tes_term term = args->term[item];
     const tes_term_type *type = &view->topology.term_type[term.type];
     const int size = tes_term_size(type->kind);
@@ -104,29 +106,32 @@ TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, u
     }
     const tes_real charge[2] = {point[0].charge, point[1].charge};
     tes_real c6 = 0;
-    if (TES_RARELY(args->rule.lj.form >= TES_LJ_MESHED) && type->kind == TES_TERM_EXCEPTION) {
+    if (!is_plain) tes_image_term(view, type, TES_RECORD_ATOMS, x);
+    if (!is_plain && args->rule.lj.form >= TES_LJ_MESHED && type->kind == TES_TERM_EXCEPTION) {
         const tes_lj a = ((const tes_lj *)view->lj)[term.slot[0]],
                      b = ((const tes_lj *)view->lj)[term.slot[1]];
         c6 = tes_lj_c6(a.half_sigma, b.half_sigma, a.root_depth * b.root_depth);
     }
-    tes_term_forces(view, &args->rule, type, yields, item, x, charge, c6, f);
+    tes_term_forces(view, &args->rule, type, is_plain ? 0 : args->yields, item, x, charge, c6, f);
     TES_UNROLL
     for (int a = 0; a < TES_RECORD_ATOMS; a++)
-        if (a < size) tes_push_slot(view, term.slot[a], f[a]);
+        if (a < size)
+            tes_force_add(is_plain ? none : view->grain,
+                          (tes_force_sum *)view->force + term.slot[a], f[a]);
 }
 
-/** For each term of a set: the forces alone. */
+/** For each term of a set whose terms are plain. */
 TES_PASS(term)
 {
-    TES_AS_REAL(tes_add_term)(view, args, 0, item);
+    TES_AS_REAL(tes_add_term)(view, args, true, item);
 }
 
-typedef tes_term_args tes_term_sums_args;
+typedef tes_term_args tes_any_term_args;
 
-/** The same, with the yields. */
-TES_PASS(term_sums)
+/** The same for any set. */
+TES_PASS(any_term)
 {
-    TES_AS_REAL(tes_add_term)(view, args, args->yields, item);
+    TES_AS_REAL(tes_add_term)(view, args, false, item);
 }
 
 typedef struct {

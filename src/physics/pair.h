@@ -81,7 +81,7 @@ TES_GENERIC tes_real tes_exception(const tes_pair_rule *rule, tes_real r2, tes_r
         energy = -qq * tes_split_smooth(&rule->split, r2, &slope);
         *f_over_r = -qq * slope;
     }
-    if (TES_RARELY(c6 != 0)) {
+    if (c6 != 0) {
         energy += c6 * tes_lj_smooth(&rule->lj, r2, &slope);
         *f_over_r += c6 * slope;
     }
