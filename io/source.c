@@ -43,9 +43,8 @@ static bool unpacks_within_limit(const char *path)
 static tes_status check_progress(tes_source *source, bool at_end, int64_t line, tes_error *err)
 {
     int code;
-    gzerror(source->file, &code);
-    if (code == Z_ERRNO)
-        return TES_FAIL(err, TES_EINPUT, "%s: cannot read it: %s", source->path, strerror(errno));
+    const char *path_and_reason = gzerror(source->file, &code);
+    if (code == Z_ERRNO) return TES_FAIL(err, TES_EINPUT, "cannot read %s", path_and_reason);
     if (at_end && code != Z_OK)
         return TES_FAIL_AT(source, line, "the gzip data are %s",
                            code == Z_BUF_ERROR ? "cut short" : "damaged");

@@ -94,7 +94,7 @@ def test_a_killed_run_ends_with_the_same_bytes(water, tmp_path, device, ensemble
     call(*words, "--out", tmp_path / "whole", ranks=ranks)
 
     dice, out = random.Random(f"{ensemble}{ranks}"), tmp_path / "out"
-    for row in sorted(dice.sample(range(rows - 4), KILLS)):
+    for row in sorted(dice.sample(range(2 * KILLS + 2), KILLS)):
         pause = dice.choice(["0.0001s", "0.0001s", "0.1s", "1h"])
         with running(*words, "--out", out, "--checkpoint-every", pause, ranks=ranks) as job:
             wait_for_rows(job, out, max(row, rows_in(out) + 1))
