@@ -1,5 +1,5 @@
-// The pair kernel's variants that yield more than forces, or round them to a grain. Barostats take
-// energies or virials often enough to have unrolled ones.
+// The pair kernel's variants that yield more than forces, or round them to a grain. Barostats and
+// reports need them often enough to have unrolled ones.
 #include "gpu/pairs.cuh"
 
 namespace
@@ -23,5 +23,8 @@ pair_function choose_summing_kernel(bool wide, const tes_pair_options &options)
         return unrolled_kernel<FITTED_ENERGY>(options.rule);
     if (unrolls(options.rule) && options.yields == TES_VIRIALS)
         return unrolled_kernel<VIRIAL>(options.rule);
-    return pair_kernel<float, variant<ANY, ANY, ALL_ASKED>>;
+    if (!unrolls(options.rule)) return pair_kernel<float, variant<ANY, ANY, ALL_ASKED>>;
+    return options.rule.split.terms <= TES_UNCENTRED_TERMS
+               ? pair_kernel<float, variant<TES_UNCENTRED_TERMS, ANY, ALL_ASKED>>
+               : pair_kernel<float, variant<MOST_UNROLLED_TERMS, ANY, ALL_ASKED>>;
 }

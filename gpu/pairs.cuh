@@ -22,7 +22,7 @@ template <int TERMS_, int FORM_, yield YIELD_> struct variant {
     // 20 warps leave each thread 96 registers. With fewer the loop spills, as any longer one does
     // with those; with 128 it waits longer.
     static constexpr int RESIDENT_WARPS = !UNROLLED                                         ? WARPS
-                                          : YIELD == VIRIAL                                 ? 12
+                                          : YIELD >= VIRIAL                                 ? 12
                                           : FORM == TES_LJ_PLAIN && YIELD <= ROUNDED_FORCES ? 20
                                                                                             : 16;
 };
@@ -185,7 +185,7 @@ __global__ __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void pai
         while (first < segment.inner_lj) turn(lj_atoms, std::false_type());
     };
     // In water, two thirds of the atoms have no Lennard-Jones term.
-    if (kind::UNROLLED && kind::YIELD != VIRIAL && segment.lj_atoms <= TES_CLUSTER / 2)
+    if (kind::UNROLLED && kind::YIELD < VIRIAL && segment.lj_atoms <= TES_CLUSTER / 2)
         turns_with_lj(std::integral_constant<int, TES_CLUSTER / 2>());
     else
         turns_with_lj(std::integral_constant<int, TES_CLUSTER>());

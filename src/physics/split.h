@@ -67,8 +67,8 @@ TES_GENERIC tes_real tes_split_smooth(const tes_split *split, tes_real r2, tes_r
 TES_GENERIC tes_real tes_split_short(const tes_split *split, tes_real r2, tes_real inv_r)
 {
     if (split->smooth_terms == 0) return erfc(TES_REAL_OF(split->alpha) * r2 * inv_r) * inv_r;
-    return inv_r -
-           tes_polynomial(split->smooth, split->smooth_terms, r2 - TES_REAL_OF(split->centre));
+    /* The zeros past its terms cost a kernel less than a loop of unknown length. */
+    return inv_r - tes_polynomial(split->smooth, TES_SPLIT_TERMS, r2 - TES_REAL_OF(split->centre));
 }
 
 TES_GENERIC tes_real tes_split_variable(const tes_split *split, int terms, tes_real r2)
