@@ -24,6 +24,9 @@ pair_function choose_summing_kernel(bool wide, const tes_pair_options &options)
     if (unrolls(options.rule) && options.yields == TES_VIRIALS)
         return unrolled_kernel<VIRIAL>(options.rule);
     if (!unrolls(options.rule)) return pair_kernel<float, variant<ANY, ANY, ALL_ASKED>>;
+    if (options.yields == (TES_ENERGIES | TES_UNFITTED | TES_VIRIALS) &&
+        options.rule.split.smooth_terms > 0 && options.rule.lj.form != TES_LJ_FITTED)
+        return unrolled_kernel<REPORT>(options.rule);
     return options.rule.split.terms <= TES_UNCENTRED_TERMS
                ? pair_kernel<float, variant<TES_UNCENTRED_TERMS, ANY, ALL_ASKED>>
                : pair_kernel<float, variant<MOST_UNROLLED_TERMS, ANY, ALL_ASKED>>;

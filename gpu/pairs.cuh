@@ -11,9 +11,10 @@
 
 constexpr int WARPS = 2;
 
-// A kernel's variant. Where TERMS or FORM is ANY, it is read from the rule.
+// A kernel's variant. Where TERMS or FORM is ANY, it is read from the rule. A REPORT has the virial
+// and the exact energy of a split that is a polynomial.
 constexpr int ANY = -1;
-enum yield { FORCES, ROUNDED_FORCES, FITTED_ENERGY, VIRIAL, ALL_ASKED };
+enum yield { FORCES, ROUNDED_FORCES, FITTED_ENERGY, VIRIAL, REPORT, ALL_ASKED };
 
 template <int TERMS_, int FORM_, yield YIELD_> struct variant {
     static constexpr int TERMS = TERMS_, FORM = FORM_;
@@ -71,16 +72,21 @@ TES_INLINE tes_vec meet(const tes_pair_options &options, const cluster_frame<tes
             tes_real own = tes_coulomb_energy(&rule.split, terms, r2, inv_r, qq);
             if (with_lj) own += tes_lj_pair_energy(&rule.lj, form, r2, inv_r, sigma, depth, c6);
             energy += counts ? own : 0;
-        } else if (kind::YIELD == VIRIAL && counts) {
+        } else if (kind::YIELD == REPORT) {
+            __builtin_assume(rule.split.smooth_terms != 0);
+            const tes_real own = tes_pair_energy(&rule, form, r2, inv_r, qq, sigma, depth, c6);
+            energy += counts ? own : 0;
+        }
+        if ((kind::YIELD == VIRIAL || kind::YIELD == REPORT) && counts) {
             tes_add_pair_virial(&rule, d, r2, f_over_r, qq, sigma, depth, sums.tensors);
         } else if (kind::YIELD == ALL_ASKED && counts) {
             if (options.yields & TES_ENERGIES)
-                sums.energy += tes_pair_energy(&rule, r2, inv_r, qq, sigma, depth, c6);
+                sums.energy += tes_pair_energy(&rule, form, r2, inv_r, qq, sigma, depth, c6);
             if (options.yields & TES_VIRIALS)
                 tes_add_pair_virial(&rule, d, r2, f_over_r, qq, sigma, depth, sums.tensors);
         }
     }
-    if (kind::YIELD == FITTED_ENERGY) sums.energy += energy;
+    if (kind::YIELD == FITTED_ENERGY || kind::YIELD == REPORT) sums.energy += energy;
     return reaction;
 }
 
@@ -220,7 +226,7 @@ template <int TERMS, yield YIELD> pair_function kernel_for_form(tes_lj_form form
 {
     if (form == TES_LJ_PLAIN) return pair_kernel<float, variant<TERMS, TES_LJ_PLAIN, YIELD>>;
     if (form == TES_LJ_SWITCHED) return pair_kernel<float, variant<TERMS, TES_LJ_SWITCHED, YIELD>>;
-    if constexpr (TERMS >= TES_UNCENTRED_TERMS)
+    if constexpr (TERMS >= TES_UNCENTRED_TERMS && YIELD != REPORT)
         if (form == TES_LJ_FITTED) return pair_kernel<float, variant<TERMS, TES_LJ_FITTED, YIELD>>;
     return nullptr;
 }

@@ -82,7 +82,8 @@ static void meet(const tes_view *view, const tes_pair_options *options, int64_t 
         tes_force_add(view->grain, &force[i], tes_scale(f_over_r, d));
         reaction = tes_add_scaled(reaction, -f_over_r, d);
         if (options->yields & TES_ENERGIES)
-            sum->energy += tes_pair_energy(rule, r2, inv_r, qq, sigma, depth, c6);
+            sum->energy +=
+                tes_pair_energy(rule, (int)rule->lj.form, r2, inv_r, qq, sigma, depth, c6);
         if (options->yields & TES_VIRIALS)
             tes_add_pair_virial(rule, d, r2, f_over_r, qq, sigma, depth, sum->tensors);
     }

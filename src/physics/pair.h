@@ -40,13 +40,15 @@ TES_GENERIC tes_real tes_coulomb_energy(const tes_split *split, int terms, tes_r
 }
 
 /** The pair's whole energy without fits. It is infinite for interacting atoms in one place. */
-TES_GENERIC tes_real tes_pair_energy(const tes_pair_rule *rule, tes_real r2, tes_real inv_r,
-                                     tes_real qq, tes_real sigma, tes_real depth, tes_real c6)
+TES_GENERIC tes_real tes_pair_energy(const tes_pair_rule *rule, int form, tes_real r2,
+                                     tes_real inv_r, tes_real qq, tes_real sigma, tes_real depth,
+                                     tes_real c6)
 {
-    if (r2 <= (tes_real)TES_PAIR_FLOOR && (qq != 0 || depth != 0)) return (tes_real)INFINITY;
-    const int form = rule->lj.form == TES_LJ_FITTED ? TES_LJ_MESHED : (int)rule->lj.form;
-    return qq * tes_split_short(&rule->split, r2, inv_r) +
-           (depth != 0 ? tes_lj_pair_energy(&rule->lj, form, r2, inv_r, sigma, depth, c6) : 0);
+    if (form == TES_LJ_FITTED) form = TES_LJ_MESHED;
+    const tes_real energy =
+        qq * tes_split_short(&rule->split, r2, inv_r) +
+        (depth != 0 ? tes_lj_pair_energy(&rule->lj, form, r2, inv_r, sigma, depth, c6) : 0);
+    return r2 <= (tes_real)TES_PAIR_FLOOR && (qq != 0 || depth != 0) ? (tes_real)INFINITY : energy;
 }
 
 /** The energy's step at the cutoff, as a force over r on the pairs just inside. Their weights
