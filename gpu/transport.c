@@ -1,12 +1,17 @@
 /* Moving device memory between ranks, through NCCL. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "decomp/collective.h"
 #include "gpu/context.h"
 
+enum { SECONDS_FOR_THE_LAUNCHER = 5 };
+
 static void check_nccl(ncclResult_t result, const char *call)
 {
+    /* A peer that has died is the likelier cause, and its launcher can name it. */
+    if (result == ncclRemoteError) sleep(SECONDS_FOR_THE_LAUNCHER);
     if (result != ncclSuccess)
         tes_abort("%s (%s), in %s", ncclGetErrorString(result), ncclGetLastError(NULL), call);
 }
