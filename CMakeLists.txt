@@ -40,7 +40,7 @@ function(tessera_strict target)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS
-  src/base/*.c src/model/*.c src/cpu/*.c src/engine/*.c io/*.c decomp/*.c)
+  src/base/*.c src/formula/*.c src/model/*.c src/cpu/*.c src/engine/*.c io/*.c decomp/*.c)
 add_library(tessera_core STATIC ${sources})
 target_include_directories(tessera_core PUBLIC src .)
 target_include_directories(tessera_core SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
@@ -52,9 +52,15 @@ tessera_strict(tessera_core)
 if(TESSERA_HAS_GPU)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c gpu/*.cu)
   list(FILTER gpu_sources EXCLUDE REGEX "absent\\.c$")
-  target_sources(tessera_core PRIVATE ${gpu_sources})
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/base/*.h src/physics/*.h
+    src/formula/operations.h src/model/*.h src/pass/*.h gpu/*.cuh gpu/pair_variant.h)
+  set(embedded ${PROJECT_BINARY_DIR}/headers.c)
+  add_custom_command(OUTPUT ${embedded} DEPENDS ${headers} cmake/EmbedHeaders.cmake
+    COMMAND ${CMAKE_COMMAND} "-DHEADERS=${headers}" -DOUTPUT=${embedded} -P cmake/EmbedHeaders.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+  target_sources(tessera_core PRIVATE ${gpu_sources} ${embedded})
   target_include_directories(tessera_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-  target_link_libraries(tessera_core PRIVATE CUDA::cudart_static CUDA::cufft ${NCCL_LIBRARY})
+  target_link_libraries(tessera_core PRIVATE CUDA::cudart_static CUDA::cufft CUDA::nvrtc ${NCCL_LIBRARY})
   # Flushing denormals spares every reciprocal square root a rescaling.
   target_compile_options(tessera_core PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-ftz=true;-lineinfo;-t0>")
 else()

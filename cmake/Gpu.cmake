@@ -4,10 +4,11 @@ if(NOT TESSERA_GPU)
   return()
 endif()
 
-find_package(CUDAToolkit 12.0 QUIET)
+find_package(CUDAToolkit 12.8 QUIET)
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV NCCL_ROOT PATH_SUFFIXES include)
 find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR} ENV NCCL_ROOT PATH_SUFFIXES lib)
-if(NOT (CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cufft AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY))
+if(NOT (CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cufft AND TARGET CUDA::nvrtc
+        AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY))
   message(STATUS "The CUDA Toolkit or NCCL is missing, so only the CPU back end is built")
   return()
 endif()

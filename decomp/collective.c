@@ -33,7 +33,7 @@ void tes_broadcast(MPI_Comm comm, void *data, size_t bytes)
                   comm);
 }
 
-static void *share_table(MPI_Comm comm, void *table, int count, size_t size)
+static void *share_table(MPI_Comm comm, void *table, int64_t count, size_t size)
 {
     if (tes_rank(comm) != 0) table = tes_allocate((size_t)count, size);
     tes_broadcast(comm, table, (size_t)count * size);
@@ -49,4 +49,6 @@ void tes_share_model(MPI_Comm comm, tes_model *model)
     SHARE(model->parameters, model->parameter_count);
 #define SHARE_TABLE(type, name) SHARE(model->topology.name, model->sizes.name);
     TES_TABLES(SHARE_TABLE)
+#define SHARE_ARRAY(member) SHARE(model->member.at, model->member.count);
+    TES_MODEL_ARRAYS(SHARE_ARRAY)
 }

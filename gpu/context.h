@@ -4,6 +4,7 @@
 
 #include <nccl.h>
 
+#include "gpu/generate.h"
 #include "gpu/gpu.h"
 #include "gpu/kernels.h"
 
@@ -20,8 +21,17 @@ typedef struct {
     bool replaying;
 } tes_transport;
 
+/** NULL where none is needed. */
+typedef struct {
+    cudaKernel_t pass[TES_FORMULA_PASSES], pairs[TES_LAYERS][TES_YIELD_ALL_ASKED + 1];
+    TES_ARRAY(cudaLibrary_t) libraries;
+} tes_custom_kernels;
+
 typedef struct {
     tes_backend base;
+    MPI_Comm comm;
+    FILE *notices;
+    tes_custom_kernels customs;
     cudaStream_t stream[TES_LANES];
     cudaEvent_t event[TES_LANES];
     cudaGraphExec_t recording[TES_RECORDINGS];
@@ -54,6 +64,13 @@ void tes_sum_gpu(tes_backend *backend, const void *from, void *to, int count, si
 
 void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void *context);
 void tes_replay_gpu(tes_backend *backend, int number);
+
+void tes_prepare_formulae_gpu(tes_backend *backend, const tes_formula_uses *uses);
+void tes_formulae_gpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
+                      const struct tes_formula_args *args, int count);
+void tes_custom_pairs_gpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                          const tes_pair_options *options);
+void tes_unload_formulae(tes_custom_kernels *kernels);
 
 tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape);
 void tes_fft_gpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage);

@@ -96,7 +96,10 @@ static void prune_list(tes_backend *backend, const tes_view *view, const tes_pai
 static void pairs(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                   const tes_pair_options *options)
 {
-    LAUNCH(tes_launch_pairs, view, list, options);
+    if (options->cast)
+        tes_custom_pairs_gpu(backend, view, list, options);
+    else
+        LAUNCH(tes_launch_pairs, view, list, options);
 }
 
 static void spread(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms)
@@ -156,6 +159,7 @@ static void destroy(tes_backend *backend)
     for (int k = 0; k < TES_RECORDINGS; k++)
         if (gpu->recording[k]) TES_CUDA(cudaGraphExecDestroy(gpu->recording[k]));
     tes_disconnect(&gpu->transport);
+    tes_unload_formulae(&gpu->customs);
     for (int64_t k = 0; k < gpu->stamps.count; k++) TES_CUDA(cudaEventDestroy(gpu->stamps.at[k]));
     free(gpu->stamps.at);
     for (int lane = 0; lane < TES_LANES; lane++) {
@@ -178,6 +182,8 @@ static const tes_backend_ops OPS = {
     .build_list = build_list,
     .prune_list = prune_list,
     .pairs = pairs,
+    .prepare_formulae = tes_prepare_formulae_gpu,
+    .formulae = tes_formulae_gpu,
     .spread = spread,
     .gather = gather,
     .fft_create = tes_fft_create_gpu,
@@ -209,6 +215,8 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
 {
     tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
     gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
+    gpu->comm = comm;
+    gpu->notices = options->notices;
     tes_select_device(comm, options->notices, gpu->base.hardware);
     name_software(gpu->base.software);
 

@@ -1,5 +1,5 @@
 // Launches the pair kernel, and compiles its variants for forces alone.
-#include "gpu/pairs.cuh"
+#include "gpu/pair_choice.cuh"
 
 namespace
 {
@@ -7,15 +7,16 @@ namespace
 // Polynomials are padded to the next length compiled. Past the last, the split is evaluated itself.
 pair_function choose_kernel(bool wide, const tes_pair_rule &rule)
 {
-    if (wide) return pair_kernel<double, variant<0, ANY, FORCES>>;
+    if (wide) return pair_kernel<double, variant<0, TES_ANY, TES_YIELD_FORCES>>;
     const int terms = rule.split.terms;
     const tes_lj_form form = rule.lj.form;
-    if (!unrolls(rule)) return pair_kernel<float, variant<0, ANY, FORCES>>;
-    if (terms == 1 && form != TES_LJ_FITTED) return kernel_for_form<1, FORCES>(form);
-    if (terms <= 7 && form != TES_LJ_FITTED) return kernel_for_form<7, FORCES>(form);
-    if (terms <= TES_UNCENTRED_TERMS) return kernel_for_form<TES_UNCENTRED_TERMS, FORCES>(form);
-    return terms <= 11 ? kernel_for_form<11, FORCES>(form)
-                       : kernel_for_form<MOST_UNROLLED_TERMS, FORCES>(form);
+    if (!tes_rule_unrolls(&rule)) return pair_kernel<float, variant<0, TES_ANY, TES_YIELD_FORCES>>;
+    if (terms == 1 && form != TES_LJ_FITTED) return kernel_for_form<1, TES_YIELD_FORCES>(form);
+    if (terms <= 7 && form != TES_LJ_FITTED) return kernel_for_form<7, TES_YIELD_FORCES>(form);
+    if (terms <= TES_UNCENTRED_TERMS)
+        return kernel_for_form<TES_UNCENTRED_TERMS, TES_YIELD_FORCES>(form);
+    return terms <= 11 ? kernel_for_form<11, TES_YIELD_FORCES>(form)
+                       : kernel_for_form<TES_MOST_UNROLLED_TERMS, TES_YIELD_FORCES>(form);
 }
 
 } // namespace

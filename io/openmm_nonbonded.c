@@ -96,7 +96,7 @@ static void read_ewald_settings(tes_xml *xml, tes_nonbonded *settings)
                      settings->tolerance);
 }
 
-static void read_cutoff(tes_xml *xml, tes_nonbonded *settings)
+void tes_read_cutoff(tes_xml *xml, tes_nonbonded *settings)
 {
     const bool has_cutoff = settings->method != TES_NO_CUTOFF;
     settings->cutoff = (has_cutoff ? tes_xml_positive : tes_xml_number)(xml, "cutoff");
@@ -109,9 +109,6 @@ static void read_cutoff(tes_xml *xml, tes_nonbonded *settings)
         (settings->switch_from < 0 || settings->switch_from >= settings->cutoff))
         tes_xml_fail(xml, "switchingDistance is %g, but must lie from 0 to under the cutoff",
                      settings->switch_from);
-    settings->dielectric = tes_xml_number_or(xml, "rfDielectric", 78.3);
-    if (has_cutoff && settings->method < TES_EWALD && settings->dielectric < 0)
-        tes_xml_fail(xml, "rfDielectric must not be negative");
 }
 
 void tes_read_nonbonded(tes_xml *xml, void *context)
@@ -124,7 +121,11 @@ void tes_read_nonbonded(tes_xml *xml, void *context)
     tes_nonbonded *settings = &system->nonbonded[system->layers++];
     settings->force = (int)system->forces.count - 1;
     settings->method = (tes_method)tes_xml_integer(xml, "method", TES_NO_CUTOFF, TES_LJPME);
-    read_cutoff(xml, settings);
+    tes_read_cutoff(xml, settings);
+    settings->dielectric = tes_xml_number_or(xml, "rfDielectric", 78.3);
+    if (settings->method != TES_NO_CUTOFF && settings->method < TES_EWALD &&
+        settings->dielectric < 0)
+        tes_xml_fail(xml, "rfDielectric must not be negative");
     read_ewald_settings(xml, settings);
     settings->dispersion_correction = tes_xml_flag_or(xml, "dispersionCorrection", true);
     settings->no_direct = !tes_xml_flag_or(xml, "includeDirectSpace", true);

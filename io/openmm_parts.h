@@ -43,6 +43,9 @@ void tes_read_term(tes_xml *xml, void *context, tes_term_type type);
 /** Enters a global parameter with its default, and returns its index. */
 int tes_declare_parameter(tes_xml *xml, void *context, const char *name, double standard);
 
+/** Reads the cutoff and the switch that go with the method. */
+void tes_read_cutoff(tes_xml *xml, tes_nonbonded *settings);
+
 /** The rule for a list of like elements. */
 #define TES_LIST(outer, inner, handler)     \
     {                                       \
@@ -60,6 +63,8 @@ extern const tes_xml_rule TES_SITE_RULES[];
 /* Each reads the attributes of a <Force>, which is the System's last, and expects its children. */
 tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryckaerts,
     tes_read_maps, tes_read_nonbonded, tes_read_remover, tes_read_andersen, tes_read_isotropic,
-    tes_read_anisotropic, tes_read_membrane, tes_read_flexible;
+    tes_read_anisotropic, tes_read_membrane, tes_read_flexible, tes_read_custom_bonds,
+    tes_read_custom_angles, tes_read_custom_torsions, tes_read_custom_external,
+    tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded;
 
 #endif

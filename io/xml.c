@@ -110,6 +110,12 @@ static const attribute *require(tes_xml *xml, const char *name)
     return tes_xml_failed(xml) ? NULL : found;
 }
 
+const char *tes_xml_required_text(tes_xml *xml, const char *name)
+{
+    const attribute *found = require(xml, name);
+    return found ? found->text : "";
+}
+
 static bool was_read_whole(const char *text, const char *end)
 {
     return end != text && (*end == '\0' || end[strspn(end, " ")] == '\0');

@@ -48,6 +48,9 @@ const char *tes_xml_attribute(const tes_xml *xml, int index);
 /** NULL if the attribute is absent. */
 const char *tes_xml_text(tes_xml *xml, const char *name);
 
+/** Empty, with an error, if it is absent. */
+const char *tes_xml_required_text(tes_xml *xml, const char *name);
+
 /** A finite number, which must be present. */
 double tes_xml_number(tes_xml *xml, const char *name);
 double tes_xml_number_or(tes_xml *xml, const char *name, double absent);

@@ -17,7 +17,7 @@ declare -A conda_packages=(
     [lint]="clang-format=22 clang-tools=22 shellcheck"
     [fuzz]="clang=22 compiler-rt=22"
 )
-conda_cuda="cuda-version=13.0 cuda-nvcc cuda-cudart-dev cuda-cccl libcufft-dev nccl"
+conda_cuda="cuda-version=13.0 cuda-nvcc cuda-cudart-dev cuda-cccl libcufft-dev cuda-nvrtc-dev nccl"
 
 has() {
     local program

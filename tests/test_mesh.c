@@ -61,7 +61,7 @@ TEST(esp_is_as_accurate_as_pme_and_its_estimate_holds)
 
 static tes_status choose(const tes_input *input, tes_mesh_kind kind, tes_scheme *scheme)
 {
-    tes_model model;
+    tes_model model = {0};
     tes_parcel *parcels;
     tes_error err;
     tes_input copy = copy_input(input);

@@ -5,10 +5,24 @@
 #ifndef TES_BASE_PORTABLE_H
 #define TES_BASE_PORTABLE_H
 
+#ifdef __CUDACC_RTC__ /* NVRTC has no system headers. */
+typedef signed char int8_t;
+typedef unsigned char uint8_t;
+typedef short int16_t;
+typedef unsigned short uint16_t;
+typedef int int32_t;
+typedef unsigned uint32_t;
+typedef long int64_t;
+typedef unsigned long uint64_t;
+#define NULL nullptr
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
+#else
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#endif
 
 #ifdef __cplusplus
 #define TES_BEGIN_C extern "C" {
@@ -19,6 +33,8 @@
 #define TES_UNROLL _Pragma("unroll")
 #define TES_NO_UNROLL _Pragma("unroll 1")
 #define TES_RSQRT(x) rsqrt(x)
+#define TES_STEADY(address) __ldg(address)
+#define TES_APART template <typename tes_real> static __device__ __noinline__
 #else
 #define TES_BEGIN_C
 #define TES_END_C
@@ -28,9 +44,14 @@
 #define TES_UNROLL
 #define TES_NO_UNROLL
 #define TES_RSQRT(x) (1 / sqrt(x))
+/** Loads what does not change during a kernel, which may then do so once. */
+#define TES_STEADY(address) (*(address))
+/** As TES_GENERIC, but a kernel calls it. */
+#define TES_APART static inline
 typedef double tes_real;
 #endif
 
+#define TES_ASSUME_ALIGNED(address, bytes) __builtin_assume_aligned(address, bytes)
 #define TES_ALIGNED(bytes) __attribute__((aligned(bytes)))
 /** Makes the compiler load values again, rather than hold them in registers. */
 #define TES_FORGET_MEMORY() __asm__ volatile("" ::: "memory")

@@ -32,7 +32,7 @@ typedef struct {
     int ranks; /**< To plan for; 0 if not given. */
 } tes_request;
 
-/** `request->files` and `options.parameters.at` are to be released with free(), also on failure.
+/** `request->files` and the arrays of its options are to be released with free(), also on failure.
  * Local. */
 TES_NODISCARD tes_status tes_parse_request(int argc, char **argv, tes_request *request,
                                            tes_error *err);

@@ -23,6 +23,11 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
     if (model->has_velocities && !model->is_open)
         fprintf(file, "%-34s %20.6f\n", "pressure, bar",
                 tes_scalar_pressure(energies->total_pressure));
+    for (int64_t k = 0; k < model->formulae.derivatives.count; k++)
+        fprintf(file, "derivative by %-20s %20.6f\n",
+                model->parameters[model->formulae.derivatives.at[k]].name, energies->derivative[k]);
+    for (int k = 0; k < model->variation.states; k++)
+        fprintf(file, "in state %-25d %20.6f\n", k, energies->by_state[k]);
 }
 
 static void write_pressure(const char *key, const double *tensor, FILE *file)
@@ -37,18 +42,46 @@ static void write_pressure(const char *key, const double *tensor, FILE *file)
     fputs("],\n", file);
 }
 
+/* JSON has no number that is not finite. */
+static void write_number(double value, FILE *file)
+{
+    if (isfinite(value))
+        fprintf(file, "%.17g", value);
+    else
+        fputs("null", file);
+}
+
+static void write_parameter_results(const tes_model *model, const tes_energies *energies,
+                                    FILE *file)
+{
+    for (int64_t k = 0; k < model->formulae.derivatives.count; k++) {
+        fputs(k ? ", " : "  \"parameter_derivatives\": {", file);
+        tes_write_json_string(file, model->parameters[model->formulae.derivatives.at[k]].name);
+        fputs(": ", file);
+        write_number(energies->derivative[k], file);
+    }
+    if (model->formulae.derivatives.count > 0) fputs("},\n", file);
+    for (int k = 0; k < model->variation.states; k++) {
+        fputs(k ? ", " : "  \"state_energies\": [", file);
+        write_number(energies->by_state[k], file);
+    }
+    if (model->variation.states > 0) fputs("],\n", file);
+}
+
 static void write_json(const tes_simulation *sim, const tes_energies *energies, FILE *file)
 {
     const tes_model *model = tes_simulation_model(sim);
     tes_begin_json(model, tes_simulation_layout(sim), file);
     fprintf(file, "  \"potential_energy\": %.17g,\n", energies->potential);
     if (model->has_velocities) fprintf(file, "  \"kinetic_energy\": %.17g,\n", energies->kinetic);
-    if (model->layers > 0) fprintf(file, "  \"reciprocal_energy\": %.17g,\n", energies->reciprocal);
+    if (model->nonbonded_forces > 0)
+        fprintf(file, "  \"reciprocal_energy\": %.17g,\n", energies->reciprocal);
     if (!model->is_open) {
         write_pressure("pressure_virial", energies->pressure.virial, file);
         write_pressure("pressure_impulse", energies->pressure.impulse, file);
         if (model->has_velocities) write_pressure("pressure", energies->total_pressure, file);
     }
+    write_parameter_results(model, energies, file);
     fputs("  \"forces\": [", file);
     for (int k = 0; k < model->force_count; k++) {
         fprintf(file, "%s\n    {\"index\": %d, \"type\": \"%s\", \"name\": ", k ? "," : "", k,
@@ -90,7 +123,7 @@ static void take_derivatives(void *context, int64_t first, int count, const tes_
 static void write_derivatives(tes_simulation *sim, FILE *file)
 {
     const tes_model *model = tes_simulation_model(sim);
-    derivatives d = {.file = file, .last = model->layers - 1};
+    derivatives d = {.file = file, .last = model->nonbonded_forces - 1};
     d.kept = tes_allocate(file ? (size_t)(model->atoms * d.last) : 0, sizeof *d.kept);
     for (; d.layer <= d.last; d.layer++) {
         tes_simulation_find_potentials(sim, d.layer);
@@ -102,7 +135,7 @@ static void write_derivatives(tes_simulation *sim, FILE *file)
 tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, tes_error *err)
 {
     MPI_Comm comm = tes_simulation_comm(sim);
-    if (request->charge_derivatives && tes_simulation_model(sim)->layers == 0)
+    if (request->charge_derivatives && tes_simulation_model(sim)->nonbonded_forces == 0)
         return TES_FAIL(err, TES_EINPUT, "--charge-derivatives needs a NonbondedForce");
     tes_energies energies;
     TES_TRY(tes_simulation_measure(sim, &energies, err));

@@ -65,6 +65,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "tessera: %s%s\n", status == TES_STOPPED ? "" : "error: ", err.message);
     free(request.files);
     free(request.options.parameters.at);
+    free(request.options.schedules.at);
     /* mpirun kills the job when one rank fails, so none leaves before the message is out. */
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();

@@ -33,6 +33,7 @@ TEXT_SETTER(set_out, out)
 TEXT_SETTER(set_json, json)
 TEXT_SETTER(set_forces, forces)
 TEXT_SETTER(set_charge_derivatives, charge_derivatives)
+TEXT_SETTER(set_states, options.states)
 TEXT_SETTER(set_select, run.records.select)
 TEXT_SETTER(set_index, run.records.index)
 TEXT_SETTER(set_index_group, run.records.index_group)
@@ -203,6 +204,14 @@ SETTER(set_parameter)
     return true;
 }
 
+SETTER(set_schedule)
+{
+    tes_ramp ramp;
+    if (!tes_parse_ramp(text, &ramp)) return false;
+    TES_APPEND(request->options.schedules, ramp);
+    return true;
+}
+
 SETTER(set_groups)
 {
     return tes_parse_groups(text, &request->options.groups);
@@ -282,6 +291,10 @@ const tes_option TES_OPTIONS[] = {
     {"charge-derivatives", "PATH", TES_ENERGY,
      "write the energy's derivative by each charge, likewise", set_charge_derivatives},
     {"set", "name=value", READS, "set a global parameter; may be repeated", set_parameter},
+    {"schedule", "name=from,to,100ps", TES_RUN | TES_BENCH,
+     "change one along a line, over that time; likewise", set_schedule},
+    {"states", "PATH", TES_ENERGY | TES_RUN,
+     "also give the energy at each set of parameters in this table", set_states},
     {"groups", "0,2", READS, "the force groups that count (default: all, or the Integrator's)",
      set_groups},
     {"device", "auto|cpu|gpu", ALL, "auto takes the GPU if every rank has one", set_device},

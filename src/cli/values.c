@@ -109,14 +109,31 @@ bool tes_parse_amount(const char *text, const char *unit, double *amount)
     return rest && (!*rest || strcasecmp(rest, unit) == 0);
 }
 
-bool tes_parse_parameter(const char *text, tes_parameter *parameter)
+/* Returns what follows the value, or NULL. */
+static const char *after_parameter(const char *text, tes_parameter *parameter)
 {
     const size_t length = strcspn(text, "=");
-    if (length == 0 || length >= TES_NAME_BYTES || !text[length]) return false;
+    if (length == 0 || length >= TES_NAME_BYTES || !text[length]) return NULL;
     char *end;
     *parameter = (tes_parameter){.value = strtod(text + length + 1, &end)};
     memcpy(parameter->name, text, length);
-    return end != text + length + 1 && !*end && isfinite(parameter->value);
+    return end != text + length + 1 && isfinite(parameter->value) ? end : NULL;
+}
+
+bool tes_parse_parameter(const char *text, tes_parameter *parameter)
+{
+    const char *rest = after_parameter(text, parameter);
+    return rest && !*rest;
+}
+
+bool tes_parse_ramp(const char *text, tes_ramp *ramp)
+{
+    const char *rest = after_parameter(text, &ramp->from);
+    if (!rest || *rest != ',') return false;
+    char *end;
+    ramp->to = strtod(rest + 1, &end);
+    return end != rest + 1 && isfinite(ramp->to) && *end == ',' &&
+           tes_parse_time(end + 1, &ramp->time);
 }
 
 bool tes_parse_groups(const char *text, uint32_t *groups)

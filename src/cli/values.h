@@ -34,6 +34,9 @@ bool tes_parse_amount(const char *text, const char *unit, double *amount);
 /** As name=value. */
 bool tes_parse_parameter(const char *text, tes_parameter *parameter);
 
+/** As name=from,to,100ps. */
+bool tes_parse_ramp(const char *text, tes_ramp *ramp);
+
 /** Force groups, as 0,2,5; stores a bit for each. */
 bool tes_parse_groups(const char *text, uint32_t *groups);
 

@@ -10,7 +10,13 @@ typedef struct {
     tes_backend base;
     MPI_Comm comm;
     TES_ARRAY(double) stamps;
+    tes_interpreter interpreter;
 } cpu_backend;
+
+tes_interpreter *tes_interpreter_of(tes_backend *backend)
+{
+    return &((cpu_backend *)backend)->interpreter;
+}
 
 static MPI_Comm comm_of(const tes_backend *backend)
 {
@@ -151,6 +157,8 @@ static const tes_backend_ops OPS = {
     .build_list = tes_build_list_cpu,
     .prune_list = tes_prune_list_cpu,
     .pairs = tes_pairs_cpu,
+    .prepare_formulae = tes_prepare_formulae_cpu,
+    .formulae = tes_formulae_cpu,
     .spread = tes_spread_cpu,
     .gather = tes_gather_cpu,
     .fft_create = tes_fft_create_cpu,

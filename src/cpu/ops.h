@@ -4,6 +4,16 @@
 
 #include "model/backend.h"
 
+typedef struct {
+    const tes_model *model;
+    double *work;
+} tes_interpreter;
+
+tes_interpreter *tes_interpreter_of(tes_backend *backend);
+void tes_prepare_formulae_cpu(tes_backend *backend, const tes_formula_uses *uses);
+void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
+                      const struct tes_formula_args *args, int count);
+
 void tes_each_cpu(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
                   int count, double *totals);
 

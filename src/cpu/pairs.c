@@ -50,7 +50,45 @@ void tes_prune_list_cpu(TES_UNUSED tes_backend *backend, const tes_view *view,
 
 typedef struct {
     double energy, tensors[2 * TES_TENSOR];
+    const tes_interpreter *interpreter;
+    double by_formula[TES_MOST_PAIR_FORMS], derivative[TES_MOST_DERIVATIVES];
 } sums;
+
+/* Adds the custom forces over r to `f_over_r`, and returns their impulse. */
+static double add_customs(const tes_pair_options *options, const int casts[2], double r2,
+                          double inv_r, double *f_over_r, sums *sum)
+{
+    const tes_model *model = sum->interpreter->model;
+    const tes_layer *layer = &model->layer[options->layer];
+    const int derivatives = (int)model->formulae.derivatives.count;
+    double impulse = 0, out[TES_PAIR_OUTPUTS];
+    for (int k = 0; k < layer->formulae; k++) {
+        const tes_pair_formula *pair = &model->formulae.pairs.at[layer->first_formula + k];
+        if (!tes_pair_is_within(&pair->form, r2) ||
+            !tes_run_pair(&model->formulae, options->numbers.wide, pair, casts, r2, inv_r,
+                          sum->interpreter->work, out))
+            continue;
+        tes_finish_pair(&pair->form, r2, inv_r, derivatives, out);
+        *f_over_r += out[TES_PAIR_FORCE];
+        impulse += out[TES_PAIR_IMPULSE];
+        sum->by_formula[k] += out[TES_PAIR_ENERGY];
+        for (int d = 0; d < derivatives; d++) sum->derivative[d] += out[TES_PAIR_DERIVATIVES + d];
+    }
+    return impulse;
+}
+
+static void book_customs(const tes_view *view, const tes_pair_options *options, int item,
+                         const sums *sum)
+{
+    const tes_formulae *formulae = &sum->interpreter->model->formulae;
+    const tes_layer *layer = &sum->interpreter->model->layer[options->layer];
+    for (int k = 0; k < layer->formulae; k++)
+        tes_book(view,
+                 tes_account_of(formulae->pairs.at[layer->first_formula + k].form.force, false),
+                 item, sum->by_formula[k]);
+    for (int d = 0; d < formulae->derivatives.count; d++)
+        tes_book(view, options->first_account + d, item, sum->derivative[d]);
+}
 
 /* Adds the forces between one entry and the cluster's atoms in `mask`. */
 static void meet(const tes_view *view, const tes_pair_options *options, int64_t first,
@@ -79,25 +117,30 @@ static void meet(const tes_view *view, const tes_pair_options *options, int64_t 
         if (depth != 0)
             f_over_r +=
                 tes_lj_pair_force(&rule->lj, (int)rule->lj.form, r2, inv_r, sigma, depth, c6);
+        const double impulse =
+            with_lj && options->cast
+                ? add_customs(options, (int[]){options->cast[i], options->cast[slot]}, r2, inv_r,
+                              &f_over_r, sum)
+                : 0;
         tes_force_add(view->grain, &force[i], tes_scale(f_over_r, d));
         reaction = tes_add_scaled(reaction, -f_over_r, d);
         if (options->yields & TES_ENERGIES)
             sum->energy +=
                 tes_pair_energy(rule, (int)rule->lj.form, r2, inv_r, qq, sigma, depth, c6);
         if (options->yields & TES_VIRIALS)
-            tes_add_pair_virial(rule, d, r2, f_over_r, qq, sigma, depth, sum->tensors);
+            tes_add_pair_virial(rule, d, r2, f_over_r, qq, sigma, depth, impulse, sum->tensors);
     }
     tes_force_add(view->grain, &force[slot], reaction);
 }
 
-void tes_pairs_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+void tes_pairs_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                    const tes_pair_options *options)
 {
     for (int number = 0; number < list->header->segments; number++) {
         const tes_segment *segment = &list->segment[number];
         const uint8_t *masks = tes_segment_masks(list, segment);
         const uint32_t *entry = tes_segment_outer(list, segment) + segment->inner_at;
-        sums sum = {0};
+        sums sum = {.interpreter = tes_interpreter_of(backend)};
         for (int k = 0; k < segment->inner_count; k++) {
             const tes_point other = point_of(view, list, entry[k]);
             unsigned mask =
@@ -107,5 +150,7 @@ void tes_pairs_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const 
                  k < segment->inner_lj, &sum);
         }
         tes_book_pairs(view, options, number, sum.energy, sum.tensors);
+        if (options->cast && options->yields & TES_ENERGIES)
+            book_customs(view, options, number, &sum);
     }
 }

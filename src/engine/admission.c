@@ -92,7 +92,8 @@ static tes_status check_folder(tes_job *job, findings *found, tes_error *err)
     tes_folder *folder = &job->folder;
     const tes_checkpoint *saved = &folder->saved.head;
     TES_TRY(tes_records_plan(&job->records, err));
-    tes_identify_records(&job->options->records, &job->records.selection, &job->head);
+    tes_identify_records(&job->options->records, &job->records.selection,
+                         &tes_simulation_model(job->sim)->variation, &job->head);
     if (job->options->topology) TES_TRY(cut_topology(job, NULL, err));
     found->has_work = true;
     if (!found->resumes) return tes_folder_claim(folder, job->options->topology, err);

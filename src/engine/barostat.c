@@ -42,6 +42,16 @@ static double largest_stretch(const tes_mode *mode)
     return fmax(fabs(mode->stretch[0]), fmax(fabs(mode->stretch[1]), fabs(mode->stretch[2])));
 }
 
+double tes_barostat_enthalpy(const tes_barostat *barostat, const tes_box *box)
+{
+    if (barostat->kind == TES_NO_BAROSTAT) return 0;
+    const tes_setting *p = barostat->pressure;
+    const double pressure =
+        barostat->kind == TES_ANISOTROPIC ? (p[0].value + p[1].value + p[2].value) / 3 : p[0].value;
+    return TES_BAR * (pressure * tes_box_volume(box) -
+                      barostat->tension.value * box->edge[0].x * box->edge[1].y);
+}
+
 tes_piston tes_piston_make(const tes_model *model, double buffer)
 {
     const tes_barostat *barostat = &model->controls.barostat;

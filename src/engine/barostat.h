@@ -47,4 +47,7 @@ tes_box tes_piston_rescale(const tes_piston *piston, const tes_model *model, int
 /** Bounds the relative change of any length from one box to another. */
 double tes_strain_between(const tes_box *from, const tes_box *to);
 
+/** pV less the tension times the area, with an anisotropic barostat's mean pressure. */
+double tes_barostat_enthalpy(const tes_barostat *barostat, const tes_box *box);
+
 #endif

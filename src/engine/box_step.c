@@ -48,7 +48,7 @@ static void try_move(tes_simulation *sim, int64_t step, double *sums)
     int mode;
     strain_to(sim, tes_piston_propose(&sim->piston, model, step, &mode));
     sim->local.view.ledger += accounts * TES_BINS;
-    tes_queue_forces(sim, (tes_extras){.yields = TES_ENERGIES});
+    tes_queue_forces(sim, (tes_extras){.ticked = true, .yields = TES_ENERGIES});
     sim->local.view.ledger -= accounts * TES_BINS;
     tes_add_constant_terms(sim, sums + accounts);
     tes_read_ledger(sim, TES_PAGES, sums);
@@ -81,6 +81,7 @@ bool tes_take_box_step(tes_simulation *sim, int64_t step)
     const tes_box before = sim->model.box;
     double *sums = tes_allocate(TES_PAGES * (size_t)tes_account_count(&sim->model), sizeof *sums);
     tes_clear_ledger(sim);
+    tes_follow_schedules(sim, step - sim->model.step);
     (sim->model.controls.barostat.rescales ? rescale : try_move)(sim, step, sums);
     free(sums);
     const double squeeze = tes_strain_between(&before, &sim->model.box) * sim->piston.reach;

@@ -35,19 +35,42 @@ static void describe_mesh(const tes_model *model, const tes_scheme *scheme, FILE
     fputc('\n', file);
 }
 
-static void describe_pairs(const tes_nonbonded *settings, const tes_pace *pace, FILE *file)
+static void describe_pairs(const tes_model *model, int number, const tes_pace *pace, FILE *file)
 {
+    const tes_layer *layer = &model->layer[number];
+    const tes_nonbonded *settings = &layer->settings;
     if (settings->no_direct) return;
     if (settings->method == TES_NO_CUTOFF) {
-        fputs("pairs        all, without a cutoff\n", file);
-        return;
+        fputs("pairs        all, without a cutoff", file);
+    } else {
+        fprintf(file, "pairs        cutoff %g nm", settings->cutoff);
+        if (settings->switches && settings->method != TES_LJPME)
+            fprintf(file, ", switched from %g nm", settings->switch_from);
+        if (settings->method < TES_EWALD && number < model->nonbonded_forces)
+            fprintf(file, ", reaction field of dielectric %g", settings->dielectric);
+        fprintf(file, ", list buffers %g and %g nm", pace->inner.width, pace->outer.width);
     }
-    fprintf(file, "pairs        cutoff %g nm", settings->cutoff);
-    if (settings->switches && settings->method != TES_LJPME)
-        fprintf(file, ", switched from %g nm", settings->switch_from);
-    if (settings->method < TES_EWALD)
-        fprintf(file, ", reaction field of dielectric %g", settings->dielectric);
-    fprintf(file, ", list buffers %g and %g nm\n", pace->inner.width, pace->outer.width);
+    for (int k = 0; k < layer->formulae; k++)
+        fprintf(file, "%s %d", k ? "," : "; runs custom force",
+                model->formulae.pairs.at[layer->first_formula + k].form.force);
+    fputc('\n', file);
+}
+
+static void describe_variation(const tes_model *model, FILE *file)
+{
+    const tes_variation *variation = &model->variation;
+    for (int64_t k = 0; k < variation->schedules.count; k++) {
+        const tes_schedule *s = &variation->schedules.at[k];
+        fprintf(file, "schedule     %s from %.10g to %.10g in %.10g steps\n",
+                model->parameters[s->parameter].name, s->from, s->to, s->steps);
+    }
+    for (int state = 0; state < variation->states; state++) {
+        const double *value = variation->values.at + (int64_t)state * model->parameter_count;
+        fprintf(file, "state %-6d", state);
+        for (int k = 0; k < model->parameter_count; k++)
+            if (!isnan(value[k])) fprintf(file, " %s=%.10g", model->parameters[k].name, value[k]);
+        fputc('\n', file);
+    }
 }
 
 void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE *file)
@@ -70,8 +93,11 @@ void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE 
     for (int k = 0; k < model->parameter_count; k++)
         fprintf(file, "parameter    %s = %.10g\n", model->parameters[k].name,
                 model->parameters[k].value);
-    for (int k = 0; k < model->layers; k++)
-        describe_pairs(&model->layer[k].settings, &layout->pace, file);
+    describe_variation(model, file);
+    for (int k = 0; k < model->layers; k++) describe_pairs(model, k, &layout->pace, file);
+    if (model->formulae.ties.count > 0)
+        fprintf(file, "centres      %" PRId64 ", summed over the ranks at every step\n",
+                model->formulae.centres * tes_model_copy_count(model));
     for (int k = 0; k < layout->meshes; k++) describe_mesh(model, &layout->scheme[k], file);
 }
 
@@ -169,5 +195,8 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
                 layout->overlaps ? "on" : "off");
     if (layout->deterministic) fputs(", deterministic", file);
     fputc('\n', file);
+    if (layout->machine.is_gpu && sim->customs.preparation > 0)
+        fprintf(file, "kernels      of the custom forces ready in %.2f s\n",
+                sim->customs.preparation);
     tes_describe_ranks(layout, file);
 }

@@ -1,5 +1,6 @@
 /* Telling the user which atoms are in trouble, and why. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "engine/evidence.h"
 #include "model/tempo.h"
@@ -28,7 +29,7 @@ static tes_evidence examine_worst(tes_simulation *sim, double dt, int64_t group)
 
 static void name_atoms(const tes_clue *clue, tes_error *err)
 {
-    tes_error_add(err, "particles");
+    tes_error_add(err, clue->atoms == 1 ? "particle" : "particles");
     for (int a = 0; a < clue->atoms; a++)
         tes_error_add(err, "%s %" PRId64,
                       a == 0                ? ""
@@ -43,13 +44,21 @@ static void name_strain(const tes_model *model, const tes_clue *clue, tes_error 
     if (clue->is_pair)
         tes_error_add(err, " overlap, at %.3g nm", clue->span);
     else
-        tes_error_add(err, " strain their term of the %s", model->forces[clue->origin].type);
+        tes_error_add(err, " %s term of the %s", clue->atoms == 1 ? "strains its" : "strain their",
+                      model->forces[clue->origin].type);
+}
+
+static bool is_undefined(const tes_model *model, const tes_clue *clue)
+{
+    return isinf(clue->force) && !(clue->is_pair && clue->span == 0) &&
+           strncmp(model->forces[clue->origin].type, "Custom", 6) == 0;
 }
 
 static void name_cause(const tes_simulation *sim, const tes_evidence *e, tes_error *err)
 {
     const tes_parcel *suspect = &e->witness[e->suspect];
-    const bool is_early = sim->steps<FIRST_STEPS, is_strained = e->clue[0].force> CLASHING_FORCE;
+    const bool is_early = sim->steps < FIRST_STEPS;
+    const bool is_strained = e->clue[0].force > CLASHING_FORCE;
     char why[256];
     const bool is_hasty =
         sim->pace.dt > 0 &&
@@ -59,6 +68,10 @@ static void name_cause(const tes_simulation *sim, const tes_evidence *e, tes_err
         tes_error_add(err,
                       "particle %" PRId64 " starts at %.3g nm/ps; correct the State's velocities",
                       suspect->atom.id, tes_length(suspect->velocity));
+    } else if (is_undefined(&sim->model, &e->clue[0])) {
+        tes_error_add(err, "the expression of force %d (%s) has no finite value or slope for ",
+                      e->clue[0].origin, sim->model.forces[e->clue[0].origin].name);
+        name_atoms(&e->clue[0], err);
     } else if (is_hasty && !(is_early && is_strained)) {
         tes_error_add(err, "%s", why);
     } else if (is_strained) {

@@ -20,6 +20,7 @@ typedef struct {
     tes_interner partners; /* The ids in the leads. */
 
     tes_parcel *partner;
+    double *work; /* For the formulae. */
 } inquiry;
 
 static void fetch(const tes_local *local, int first, int count, tes_parcel *parcels)
@@ -95,6 +96,24 @@ static tes_nature nature_in(const tes_model *model, int layer, const tes_atom *a
                  : atom->nature;
 }
 
+static void weigh_custom_pairs(inquiry *q, const tes_layer *layer, const int casts[2], double r2,
+                               tes_clue clue)
+{
+    const tes_formulae *formulae = &q->sim->model.formulae;
+    double out[TES_PAIR_OUTPUTS];
+    for (int k = 0; k < layer->formulae; k++) {
+        const tes_pair_formula *pair = &formulae->pairs.at[layer->first_formula + k];
+        if (!tes_pair_is_within(&pair->form, r2) ||
+            !tes_run_pair(formulae, formulae->numbers.at, pair, casts, r2, 1 / clue.span, q->work,
+                          out))
+            continue;
+        tes_finish_pair(&pair->form, r2, 1 / clue.span, 0, out);
+        clue.force = isfinite(out[TES_PAIR_ENERGY]) ? fabs(out[TES_PAIR_FORCE]) * clue.span : NAN;
+        clue.origin = pair->form.force;
+        weigh(q->found.clue, clue);
+    }
+}
+
 static void weigh_pair(inquiry *q, int layer, const tes_parcel *own, const tes_parcel *other)
 {
     const tes_model *model = &q->sim->model;
@@ -116,12 +135,13 @@ static void weigh_pair(inquiry *q, int layer, const tes_parcel *own, const tes_p
         f_over_r +=
             tes_lj_pair_force(&rule->lj, (int)rule->lj.form, r2, inv_r, a.half_sigma + b.half_sigma,
                               depth, tes_lj_c6(a.half_sigma, b.half_sigma, depth));
-    weigh(q->found.clue, (tes_clue){fabs(f_over_r) / inv_r,
-                                    sqrt(r2),
-                                    model->layer[layer].settings.force,
-                                    true,
-                                    2,
-                                    {own->atom.id, other->atom.id}});
+    const tes_clue clue = {
+        fabs(f_over_r) / inv_r,        sqrt(r2), model->layer[layer].settings.force, true, 2,
+        {own->atom.id, other->atom.id}};
+    weigh(q->found.clue, clue);
+    const int casts[] = {topology.pattern[own->atom.pattern].role.cast,
+                         topology.pattern[other->atom.pattern].role.cast};
+    weigh_custom_pairs(q, &model->layer[layer], casts, r2, clue);
 }
 
 static void question(inquiry *q, TES_UNUSED int index, const tes_parcel *parcel)
@@ -158,7 +178,8 @@ static void find_leads(inquiry *q, tes_interner *leads)
             lead l = {.type = m->type};
             for (int a = 0; a < tes_term_size(topology->term_type[m->type].kind); a++)
                 l.id[a] = w->atom.id + m->offset[a];
-            if (m->set != TES_SET_LINKS && m->set != TES_SET_RIGID) add_lead(q, leads, &l);
+            if (m->set != TES_SET_LINKS && m->set != TES_SET_RIGID && m->set != TES_SET_MEMBERS)
+                add_lead(q, leads, &l);
         }
     }
     for (const tes_far_term *t = topology->far_term; t < topology->far_term + model->sizes.far_term;
@@ -168,6 +189,21 @@ static void find_leads(inquiry *q, tes_interner *leads)
             l.id[a] = q->id - q->id % tes_model_atoms_per_copy(model) + topology->roll[t->place[a]];
         add_lead(q, leads, &l);
     }
+}
+
+static void find_custom_forces(const inquiry *q, const tes_term_type *type,
+                               const tes_parcel *const *atom, tes_dvec *f)
+{
+    const tes_model *model = &q->sim->model;
+    const int places = tes_term_size(type->kind);
+    tes_dvec variables[3 + TES_TERM_ATOMS];
+    memcpy(variables, (model->is_open ? &model->tile : &model->box)->edge, sizeof model->box.edge);
+    for (int a = 0; a < places; a++) variables[3 + a] = atom[a]->position;
+    double out[TES_TERM_OUTPUTS];
+    tes_run_term(&model->formulae, model->formulae.numbers.at, (int)type->parameter[0],
+                 (int)type->parameter[1], (const double *)variables, q->work, out);
+    memcpy(f, out + TES_TERM_FORCES, (size_t)places * sizeof *f);
+    for (int a = 0; a < places && !isfinite(out[TES_TERM_ENERGY]); a++) f[a].x = INFINITY;
 }
 
 static void weigh_term(inquiry *q, const lead *l)
@@ -189,7 +225,9 @@ static void weigh_term(inquiry *q, const lead *l)
     clue.span = tes_length(x[1]);
     const double charge[] = {nature_in(model, type->layer, &atom[0]->atom).charge,
                              nature_in(model, type->layer, &atom[1]->atom).charge};
-    if (type->kind == TES_TERM_MAP)
+    if (type->kind >= TES_TERM_CUSTOM)
+        find_custom_forces(q, type, atom, f);
+    else if (type->kind == TES_TERM_MAP)
         tes_map(x, model->topology.map_node + (int)type->parameter[0], (int)type->parameter[1], f);
     else
         tes_term_forces(&view, &q->sim->layout.rule[type->layer], type, 0, 0, x, charge, 0, f);
@@ -212,7 +250,9 @@ static void pool_pairs(inquiry *q)
 
 tes_evidence tes_gather_evidence(tes_simulation *sim, int64_t id)
 {
-    inquiry q = {.sim = sim, .id = id};
+    inquiry q = {.sim = sim,
+                 .id = id,
+                 .work = tes_allocate((size_t)sim->model.formulae.longest, sizeof(double))};
     visit_atoms(&q, call_witnesses);
     pool(&q, &q.found, sizeof q.found);
 
@@ -229,15 +269,18 @@ tes_evidence tes_gather_evidence(tes_simulation *sim, int64_t id)
     for (int64_t k = 0; k < count; k++) weigh_term(&q, &all[k]);
     free(all);
     free(q.partner);
+    free(q.work);
     free(tes_interner_finish(&q.partners));
     return q.found;
 }
 
 static bool interact(tes_simulation *sim, const tes_parcel *a, const tes_parcel *b)
 {
-    inquiry q = {.sim = sim};
+    inquiry q = {.sim = sim,
+                 .work = tes_allocate((size_t)sim->model.formulae.longest, sizeof(double))};
     for (int layer = 0; layer < sim->model.layers && a->atom.id != b->atom.id; layer++)
         if (!sim->model.layer[layer].settings.no_direct) weigh_pair(&q, layer, a, b);
+    free(q.work);
     return q.found.clue[0].atoms > 0;
 }
 

@@ -23,7 +23,14 @@ static void queue_pairs(tes_simulation *sim, int layer, tes_partners partners, t
         sim->backend->ops->prune_list(sim->backend, &view, list);
         tes_profile_mark(&sim->profile, TES_PHASE_PRUNE);
     }
-    const tes_pair_options options = {sim->layout.rule[layer], extras.yields, settings->force};
+    const tes_pair_options options = {
+        .rule = sim->layout.rule[layer],
+        .yields = extras.yields,
+        .force = settings->force,
+        .cast = extras.yields & TES_POTENTIALS ? NULL : sim->customs.cast[layer],
+        .numbers = sim->customs.args.numbers,
+        .layer = layer,
+        .first_account = sim->customs.args.first_account};
     sim->backend->ops->pairs(sim->backend, &view, list, &options);
     tes_profile_mark(&sim->profile, TES_PHASE_PAIRS);
 }
@@ -52,6 +59,7 @@ static void queue_terms(tes_simulation *sim, tes_extras extras)
     if (sim->roll.terms > 0)
         TES_EACH(local, far_term, sim->roll.terms * (int)tes_model_copy_count(&sim->model),
                  sim->roll, sim->layout.rule[0], extras.yields);
+    if (!potentials) tes_queue_customs(sim, extras.yields);
 }
 
 /* Everything that needs other ranks' atoms. */
@@ -109,6 +117,7 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras)
 {
     tes_local *local = &sim->local;
     const tes_mesh *const end = sim->mesh + sim->layout.meshes;
+    if (!extras.ticked) tes_queue_schedules(sim);
     fork_lanes(sim);
     use_lane(sim, TES_LANE_MAIN);
     queue_pairs(sim, 0, TES_WITH_OWNED, extras);

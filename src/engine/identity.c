@@ -77,10 +77,15 @@ void tes_identify_input(const tes_input *input, const tes_options *o, tes_checkp
     mention(&s, o->groups, "--groups");
     for (int group = 0; group < 32; group++) mention(&s, o->groups >> group & 1, "%d", group);
     mention_parameters(&s, &o->parameters);
+    for (int64_t k = 0; k < o->schedules.count; k++) {
+        const tes_ramp *ramp = &o->schedules.at[k];
+        mention(&s, true, "--schedule %s=%.15g,%.15g,%.15gps", ramp->from.name, ramp->from.value,
+                ramp->to, ramp->time);
+    }
 }
 
 void tes_identify_records(const tes_record_options *o, const tes_selection *selection,
-                          tes_checkpoint *own)
+                          const tes_variation *variation, tes_checkpoint *own)
 {
     const summary s = start_summary(own->outputs, &own->fingerprint[TES_OUTPUTS_PRINT]);
     mention(&s, true, "--trajectory-every %" PRId64, o->trajectory_every);
@@ -89,6 +94,14 @@ void tes_identify_records(const tes_record_options *o, const tes_selection *sele
     mention(&s, o->velocities, "--write-velocities");
     mention(&s, o->forces, "--write-forces");
     mention(&s, o->by_force, "--report-by-force");
+    uint64_t states = TES_EMPTY_HASH;
+    for (int64_t k = 0; k < variation->values.count; k++) {
+        char number[32];
+        snprintf(number, sizeof number, "%.15g", variation->values.at[k]);
+        tes_hash_past(&states, number);
+    }
+    mention(&s, variation->states, "--states (%d, with the fingerprint %016" PRIx64 ")",
+            variation->states, states);
     mention(&s, true, "--select");
     for (const tes_id_range *r = selection->at; r < selection->at + selection->count; r++)
         mention(&s, true, "%" PRId64 "-%" PRId64, r->first, r->end - 1);

@@ -10,7 +10,7 @@ void tes_identify_input(const tes_input *input, const tes_options *options, tes_
 
 /** Likewise of those that shape the output. */
 void tes_identify_records(const tes_record_options *options, const tes_selection *selection,
-                          tes_checkpoint *own);
+                          const tes_variation *variation, tes_checkpoint *own);
 
 TES_NODISCARD tes_status tes_check_same_input(const char *folder, const tes_checkpoint *saved,
                                               const tes_checkpoint *own, const tes_input *input,

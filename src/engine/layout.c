@@ -1,5 +1,6 @@
 #include "engine/layout.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "decomp/local.h"
@@ -142,8 +143,9 @@ static tes_status choose_split(const tes_model *model, const tes_options *option
 
 static void add_mesh(const tes_model *model, const tes_scheme *scheme, tes_layout *layout)
 {
-    if (!model->layer[scheme->layer].settings.no_reciprocal &&
-        tes_scheme_sources(scheme, model)->squares > 0)
+    const tes_layer *layer = &model->layer[scheme->layer];
+    if (!layer->settings.no_reciprocal &&
+        (layer->varies || tes_scheme_sources(scheme, model)->squares > 0))
         layout->scheme[layout->meshes++] = *scheme;
 }
 
@@ -167,6 +169,18 @@ static tes_status choose_layer(const tes_model *model, tes_mesh_kind kind, int l
     return TES_OK;
 }
 
+/* So many take up to some minutes to compile, and the time grows faster than their number. */
+static tes_status check_formulae(const tes_model *model, tes_error *err)
+{
+    enum { MOST_OPERATIONS = 20000 };
+    if (model->formulae.code.step.count <= MOST_OPERATIONS) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT,
+                    "the distinct expressions and their derivatives come to %" PRId64
+                    " operations, but the limit on a GPU is %d; join forces that differ only in "
+                    "their constants, or use --device cpu",
+                    model->formulae.code.step.count, MOST_OPERATIONS);
+}
+
 tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
                              const tes_machine *machine, double dt, tes_layout *layout,
                              tes_error *err)
@@ -181,6 +195,7 @@ tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
         .overlaps = machine->is_gpu && !options->no_overlap,
         .records = machine->is_gpu && !options->no_graphs,
     };
+    if (machine->is_gpu) TES_TRY(check_formulae(model, err));
     for (int layer = 0; layer < model->layers; layer++)
         TES_TRY(choose_layer(model, options->mesh, layer, layout, err));
     layout->pace = tes_pace_make(model, layout->rule, dt, machine->real_bytes == sizeof(double));

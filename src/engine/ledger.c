@@ -3,9 +3,17 @@
 
 #include "engine/state.h"
 
-int tes_account_count(const tes_model *model)
+/* A schedule would add tails for ever. */
+enum { MOST_KEPT_TAILS = 1 << 14 };
+
+int tes_derivative_account(const tes_model *model)
 {
     return tes_account_of(model->force_count, false);
+}
+
+int tes_account_count(const tes_model *model)
+{
+    return tes_derivative_account(model) + (int)model->formulae.derivatives.count;
 }
 
 void tes_clear_ledger(tes_simulation *sim)
@@ -22,9 +30,48 @@ static void add_uniform(double *sums, int account, double energy)
     for (int axis = 0; axis < 3; axis++) sums[TES_VIRIAL + axis] += energy;
 }
 
-void tes_add_constant_terms(const tes_simulation *sim, double *sums)
+void tes_forget_tails(tes_tails *tails)
+{
+    free(tes_interner_finish(&tails->keys));
+    free(tails->found.at);
+    *tails = (tes_tails){0};
+}
+
+static const tes_tail *tail_of(tes_simulation *sim, const tes_pair_formula *pair)
+{
+    const tes_formulae *formulae = &sim->model.formulae;
+    const tes_node *step = formulae->code.step.at + pair->program.first_step;
+    TES_ARRAY(double) key = {0};
+    TES_APPEND(key, pair->form.force);
+    for (int k = 0; k < pair->program.steps; k++)
+        if (step[k].operation == TES_OP_INPUT && step[k].source == TES_GLOBALS)
+            TES_APPEND(key, formulae->numbers.at[step[k].index]);
+    if (sim->tails.found.count == MOST_KEPT_TAILS) tes_forget_tails(&sim->tails);
+    const int32_t number = tes_intern(&sim->tails.keys, key.at, (size_t)key.count * sizeof *key.at);
+    free(key.at);
+    if (number == sim->tails.found.count)
+        TES_APPEND(sim->tails.found, tes_custom_tail(&sim->model, pair));
+    return &sim->tails.found.at[number];
+}
+
+static void add_custom_tails(tes_simulation *sim, double *sums)
 {
     const tes_model *model = &sim->model;
+    const double volume = tes_box_volume(&model->box);
+    for (int64_t k = 0; k < model->formulae.pairs.count; k++) {
+        const tes_pair_formula *pair = &model->formulae.pairs.at[k];
+        if (!pair->has_tail) continue;
+        const tes_tail *tail = tail_of(sim, pair);
+        add_uniform(sums, tes_account_of(pair->form.force, false), tail->value[0] / volume);
+        for (int d = 0; d < model->formulae.derivatives.count; d++)
+            sums[tes_derivative_account(model) + d] += tail->value[1 + d] / volume;
+    }
+}
+
+void tes_add_constant_terms(tes_simulation *sim, double *sums)
+{
+    const tes_model *model = &sim->model;
+    add_custom_tails(sim, sums);
     for (const tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++)
         add_uniform(sums, tes_account_of(layer->settings.force, false),
                     layer->tail / tes_box_volume(&model->box));
@@ -40,7 +87,7 @@ void tes_add_constant_terms(const tes_simulation *sim, double *sums)
 double tes_total_energy(const tes_model *model, const double *sums)
 {
     double total = 0;
-    for (int k = TES_FIRST_ENERGY; k < tes_account_count(model); k++) total += sums[k];
+    for (int k = TES_FIRST_ENERGY; k < tes_derivative_account(model); k++) total += sums[k];
     return total;
 }
 

@@ -71,6 +71,10 @@ tes_traffic tes_load_traffic(const tes_model *model, const tes_layout *layout, c
             add(&traffic, load->received[flow][link]);
         }
     if (model->controls.recentre_every) add(&traffic, (tes_traffic){3 * sizeof(double), 1});
+    if (model->formulae.ties.count > 0)
+        add(&traffic, (tes_traffic){(double)sizeof(tes_dvec) * model->formulae.centres *
+                                        (double)tes_model_copy_count(model),
+                                    1});
     if (layout->slabs == 0)
         add(&traffic,
             (tes_traffic){load->brick_points * (double)layout->machine.real_bytes, layout->meshes});

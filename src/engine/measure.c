@@ -65,14 +65,31 @@ static tes_status check_finite(const tes_simulation *sim, const tes_energies *en
     return TES_OK;
 }
 
+static void measure_states(tes_simulation *sim)
+{
+    const tes_model *model = &sim->model;
+    if (model->variation.states == 0) return;
+    double *own = tes_duplicate(model->formulae.numbers.at, model->parameter_count, sizeof *own);
+    for (int k = 0; k < model->variation.states; k++) {
+        tes_set_parameters(sim, model->variation.values.at + (int64_t)k * model->parameter_count);
+        double *sums = tes_evaluate(sim, TES_ENERGIES | TES_UNFITTED);
+        sim->by_state[k] = tes_total_energy(model, sums);
+        free(sums);
+    }
+    tes_set_parameters(sim, own);
+    free(own);
+}
+
 tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, tes_error *err)
 {
     const tes_model *model = &sim->model;
     tes_watchdog_expect(sim->watchdog, true);
+    measure_states(sim);
     double *sums =
         tes_evaluate(sim, TES_ENERGIES | TES_UNFITTED | (model->is_open ? 0 : TES_VIRIALS));
     *energies = (tes_energies){.potential = tes_total_energy(model, sums),
                                .by_force = sim->by_force,
+                               .by_state = sim->by_state,
                                .kinetic = kinetic_energy(sim)};
     if (!model->is_open) energies->pressure = tes_pressure_of(sim, sums);
     tes_watchdog_expect(sim->watchdog, false);
@@ -87,6 +104,8 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
         energies->reciprocal += sums[tes_account_of(k, true)];
         sim->by_force[k] = sums[tes_account_of(k, false)] + sums[tes_account_of(k, true)];
     }
+    for (int k = 0; k < model->formulae.derivatives.count; k++)
+        energies->derivative[k] = sums[tes_derivative_account(model) + k];
     free(sums);
 
     const bool overflowed = tes_take_exactness(sim).overflowed;

@@ -74,7 +74,8 @@ static void fill_index(tes_index *index, tes_local *local, int first_atom, int a
     TES_EACH(local, cell_key, atoms, index->cells, first_atom, sorting->key, sorting->value);
     tes_sort_into_buckets(local, atoms, cells, TES_HEIGHT_BITS, index->start);
     TES_EACH(local, probe, atoms, *index, sorting->sorted_value, local->owned_slots - local->owned,
-             local->model->layers > 1);
+             local->model->layers > 1,
+             local->model->layer->formulae > 0 || local->model->layer->lj_varies);
 }
 
 void tes_neighbours_seat(tes_neighbours *neighbours, tes_local *local)

@@ -27,6 +27,11 @@ typedef enum {
     TES_CONSTANT_VOLUME
 } tes_barostat_choice;
 
+typedef struct {
+    tes_parameter from;
+    double to, time;
+} tes_ramp;
+
 /** Zero means the default throughout. */
 typedef struct {
     tes_device device;
@@ -40,7 +45,9 @@ typedef struct {
 
     /* These replace what the input says. */
     tes_parameters parameters;
-    uint32_t groups; /**< A bit for each force group to evaluate. */
+    TES_ARRAY(tes_ramp) schedules;
+    const char *states; /**< A file of other parameters at which to measure the energy. */
+    uint32_t groups;    /**< A bit for each force group to evaluate. */
     tes_integrator_kind integrator;
     tes_barostat_choice barostat;
     bool has_temperature, has_friction, has_pressure, has_seed;

@@ -48,11 +48,17 @@ static void add_losses(tes_pace *pace, const tes_model *model, const tes_layer *
     for (int shell = 0; shell < TES_PACE_DEPTHS && depth_of(shell) < cutoff / 2; shell++) {
         const double r = cutoff - depth_of(shell);
         const double pairs = 2 * TES_PI * r * r * DEPTH_STEP * model->structure.density;
-        const double work[TES_WEIGHTINGS] = {layer->charge.squares / atoms *
-                                                 (tes_split_short(split, r * r, 1 / r) -
-                                                  tes_split_short(split, edge * edge, 1 / edge)),
-                                             pow(layer->attraction.sum / atoms, 2) *
-                                                 (pow(r, -6) - pow(cutoff, -6))};
+        double custom = 0;
+        for (int k = layer->first_formula; k < layer->first_formula + layer->formulae; k++) {
+            const tes_pair_formula *pair = &model->formulae.pairs.at[k];
+            if (r < pair->form.cutoff)
+                custom += tes_mean_pair_work(&model->formulae, pair, r, pair->form.cutoff);
+        }
+        const double work[TES_WEIGHTINGS] = {
+            layer->charge.squares / atoms *
+                (tes_split_short(split, r * r, 1 / r) -
+                 tes_split_short(split, edge * edge, 1 / edge)),
+            pow(layer->attraction.sum / atoms, 2) * (pow(r, -6) - pow(cutoff, -6)) + custom};
         for (int weighting = 0; weighting < TES_WEIGHTINGS; weighting++)
             pace->loss[weighting][shell] += SHARE_LOST[weighting] * pairs * fabs(work[weighting]);
     }

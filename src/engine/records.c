@@ -120,7 +120,7 @@ tes_status tes_records_open(tes_records *r, const tes_checkpoint *saved, const t
                                   err));
     }
     if (ftello(r->table.file) == 0)
-        tes_write_table_header(tes_simulation_model(r->sim), r->options->by_force, r->table.file);
+        tes_write_table_header(r->sim, r->options->by_force, r->table.file);
     for (int k = 0; k < trajectory_count(r); k++) {
         tes_trajectory *t = &r->trajectory[k];
         if (t->format->take_up) t->format->take_up(t);

@@ -25,6 +25,7 @@ tes_status tes_repartition(tes_simulation *sim, tes_error *err)
     tes_local *local = &sim->local;
     const double start = MPI_Wtime();
     TES_TRY(tes_fit_space(sim, err));
+    tes_follow_schedules(sim, sim->steps);
     sim->start.box = sim->model.box;
     sim->span_strain = 0;
     tes_migrate(local, &sim->tiling);
@@ -33,6 +34,7 @@ tes_status tes_repartition(tes_simulation *sim, tes_error *err)
     tes_neighbours_seat(&sim->neighbours, local);
     sim->forces_present = false;
     TES_TRY(fetch_ghosts_and_terms(sim, err));
+    tes_seat_customs(sim);
     tes_network_open(&sim->network, local, &sim->halo, &sim->terms[TES_SET_LINKS]);
     const double listing = tes_profile_charge(&sim->profile, TES_PHASE_REPARTITION, start);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/variation.h"
 #include "model/validate.h"
 
 /* OpenMM's usual period, and the longest for cell rescaling. Its time in ps is GROMACS's. */
@@ -194,7 +195,9 @@ static tes_status build(tes_input *input, const tes_options *options, uint64_t p
     uint32_t groups =
         options->dynamics || options->minimizes ? input->integrator.groups : UINT32_MAX;
     if (options->groups) groups = options->groups;
+    TES_TRY(tes_take_variation(options, input, &model->variation, err));
     TES_TRY(tes_model_build(input, copies, groups, model, parcels, err));
+    TES_TRY(tes_check_states(options, model, err));
     if (options->dynamics) TES_TRY(tes_validate_dynamics(input, err));
     tell_of_oddities(options, input, groups);
     return TES_OK;

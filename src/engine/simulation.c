@@ -39,11 +39,13 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
     if (options->dynamics) sim->piston = tes_piston_make(model, sim->pace.inner.width);
     sim->planned_box = sim->start.box = model->box;
     sim->by_force = tes_allocate((size_t)model->force_count, sizeof *sim->by_force);
+    sim->by_state = tes_allocate((size_t)model->variation.states, sizeof *sim->by_state);
 
     tes_domain domain = tes_domain_make(&model->box, layout->grid.bricks, layout->loopback);
     domain = tes_domain_of(&domain, tes_rank(sim->comm));
     sim->local = tes_local_make(sim->comm, sim->backend, model, &domain);
     tes_clear_ledger(sim);
+    tes_prepare_customs(sim);
     if (layout->deterministic) tes_start_grain(sim);
     if (saved) {
         tes_restore(sim, saved, parcels);
@@ -116,7 +118,9 @@ void tes_simulation_destroy(tes_simulation *sim)
     tes_local_free(&sim->local);
     tes_profile_free(&sim->profile);
     if (sim->comm != MPI_COMM_NULL) MPI_Comm_free(&sim->comm);
+    tes_forget_tails(&sim->tails);
     free(sim->by_force);
+    free(sim->by_state);
     free(sim);
 }
 

@@ -55,7 +55,9 @@ static inline double tes_scalar_pressure(const double *tensor)
 typedef struct {
     double potential;
     double reciprocal;      /**< Mesh, self and net-charge terms; part of the NonbondedForces'. */
-    const double *by_force; /**< Valid until the next measurement. */
+    const double *by_force; /**< Valid until the next measurement, like the next. */
+    const double *by_state; /**< The potential energy in each of the model's other states. */
+    double derivative[TES_MOST_DERIVATIVES]; /**< By the parameters that the model lists. */
     double kinetic, temperature;
     tes_pressure pressure; /**< Zero without a box. */
     double total_pressure[TES_TENSOR];

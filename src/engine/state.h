@@ -9,7 +9,9 @@
 #include "engine/network.h"
 #include "engine/simulation.h"
 #include "engine/sites.h"
+#include "model/custom_tail.h"
 #include "pass/bodies.h"
+#include "pass/formula_args.h"
 
 /** What a span changes besides the atoms, as it was at the last repartition. */
 typedef struct {
@@ -24,6 +26,21 @@ typedef struct {
     int64_t moves;
 } tes_recorded;
 
+/** The custom forces in the back end's memory. */
+typedef struct {
+    tes_formula_args args; /**< As far as they stay the same. */
+    int32_t *cast[TES_LAYERS], *atom_of;
+    tes_schedule *schedule;
+    tes_nature *by_dial;
+    double preparation; /**< In seconds. */
+} tes_customs;
+
+/** The custom forces' tails that have been worked out, by force and parameters. */
+typedef struct {
+    tes_interner keys;
+    TES_ARRAY(tes_tail) found;
+} tes_tails;
+
 struct tes_simulation {
     MPI_Comm comm;
     tes_model model;
@@ -36,6 +53,8 @@ struct tes_simulation {
     double halo_distance; /**< The pair list's reach, or more once a term has needed it. */
     tes_terms terms[TES_SETS];
     tes_roll roll;
+    tes_customs customs;
+    tes_tails tails;
     tes_network network;
     tes_neighbours neighbours;
     tes_tiling tiling;
@@ -46,7 +65,7 @@ struct tes_simulation {
     tes_start start;
     bool forces_present; /**< Left by a measurement, and in the next step's way. */
     int grain;           /**< Of the forces, as a power of two, if sums are exact. */
-    double *by_force;
+    double *by_force, *by_state;
     tes_recorded recorded[TES_RECORDINGS];
 
     tes_piston piston;
@@ -95,7 +114,8 @@ void tes_set_box(tes_simulation *sim, const tes_box *box);
 /** What one evaluation of the forces does besides. */
 typedef struct {
     bool prune, tick;
-    bool rigid; /**< Whether to include that set, which must have been claimed. */
+    bool ticked; /**< Whether this step's tick is past. */
+    bool rigid;  /**< Whether to include that set, which must have been claimed. */
     unsigned yields;
     int layer; /**< With TES_POTENTIALS, whose they are. */
 } tes_extras;
@@ -104,6 +124,29 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras);
 
 /** Removes the forces that an evaluation has left. Local. */
 void tes_clear_forces(tes_simulation *sim);
+
+/* customs.c */
+
+/** Hands the custom forces to the back end, which may compile them. */
+void tes_prepare_customs(tes_simulation *sim);
+
+/** Once the atoms and the ghosts have their slots. Local. */
+void tes_seat_customs(tes_simulation *sim);
+
+/** Their terms and ties. */
+void tes_queue_customs(tes_simulation *sim, unsigned yields);
+
+/* parameters.c. All local. */
+
+/** Sets the scheduled parameters for the back end's clock. */
+void tes_queue_schedules(tes_simulation *sim);
+
+/** Sets them in the model, for so many steps. */
+void tes_follow_schedules(tes_simulation *sim, int64_t steps);
+
+/** Gives each global parameter a value, unless that is NaN. Those that change must have been marked
+ *  as varying before the model was built. */
+void tes_set_parameters(tes_simulation *sim, const double *values);
 
 /* grain.c. Without the option `deterministic`, these do nothing. */
 
@@ -169,14 +212,20 @@ void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err);
  */
 enum { TES_PAGES = 2 };
 
-/** The accounts on a page. Local, like the next three. */
+/** The account of the first derivative by a parameter, which follows the energies. Local, like the
+ *  next five. */
+int tes_derivative_account(const tes_model *model);
+
+/** The accounts on a page. */
 int tes_account_count(const tes_model *model);
 
 void tes_clear_ledger(tes_simulation *sim);
 
 /** Adds to a page of host sums what needs no atoms, in the present box: self terms, backgrounds and
  * tails. */
-void tes_add_constant_terms(const tes_simulation *sim, double *sums);
+void tes_add_constant_terms(tes_simulation *sim, double *sums);
+
+void tes_forget_tails(tes_tails *tails);
 
 double tes_total_energy(const tes_model *model, const double *sums);
 

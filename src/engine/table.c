@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "engine/barostat.h"
+
 /* The prefix keeps a spreadsheet from taking a name for a formula, and two names apart. Readers
  * that go by lines and commas could not skip a quoted one of either. */
 static void write_force_column(int index, const char *name, FILE *file)
@@ -13,8 +15,49 @@ static void write_force_column(int index, const char *name, FILE *file)
         fputc(strchr(",\"#", *c) || iscntrl((unsigned char)*c) ? '_' : *c, file);
 }
 
-void tes_write_table_header(const tes_model *model, bool by_force, FILE *file)
+/* Of the ensemble that the run samples, or 0 if it holds none. */
+static double thermal_energy(const tes_simulation *sim)
 {
+    const tes_integrator *integrator = tes_simulation_integrator(sim);
+    const tes_collisions *collisions = &tes_simulation_model(sim)->controls.collisions;
+    return TES_BOLTZMANN * (integrator->kind != TES_VERLET ? integrator->temperature
+                            : collisions->exists           ? collisions->temperature.value
+                                                           : 0);
+}
+
+/* A parameter's name is that of an XML attribute, and so needs no quotes. */
+static void write_parameter_columns(const tes_simulation *sim, FILE *file)
+{
+    const tes_model *model = tes_simulation_model(sim);
+    for (int64_t k = 0; k < model->variation.schedules.count; k++)
+        fprintf(file, ",parameter_%s",
+                model->parameters[model->variation.schedules.at[k].parameter].name);
+    for (int64_t k = 0; k < model->formulae.derivatives.count; k++)
+        fprintf(file, ",derivative_%s", model->parameters[model->formulae.derivatives.at[k]].name);
+    for (int k = 0; k < model->variation.states; k++) fprintf(file, ",state_energy_%d", k);
+    for (int k = 0; k < model->variation.states && thermal_energy(sim) > 0; k++)
+        fprintf(file, ",reduced_potential_%d", k);
+}
+
+static void write_parameter_values(const tes_simulation *sim, const tes_energies *energies,
+                                   FILE *file)
+{
+    const tes_model *model = tes_simulation_model(sim);
+    for (int64_t k = 0; k < model->variation.schedules.count; k++)
+        fprintf(file, ",%.12g",
+                model->parameters[model->variation.schedules.at[k].parameter].value);
+    for (int64_t k = 0; k < model->formulae.derivatives.count; k++)
+        fprintf(file, ",%.12g", energies->derivative[k]);
+    for (int k = 0; k < model->variation.states; k++)
+        fprintf(file, ",%.12g", energies->by_state[k]);
+    const double work = tes_barostat_enthalpy(&model->controls.barostat, &model->box);
+    for (int k = 0; k < model->variation.states && thermal_energy(sim) > 0; k++)
+        fprintf(file, ",%.12g", (energies->by_state[k] + work) / thermal_energy(sim));
+}
+
+void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file)
+{
+    const tes_model *model = tes_simulation_model(sim);
     fputs("step,time,potential_energy,kinetic_energy,total_energy,temperature", file);
     if (!model->is_open)
         fputs(",volume,density,box_x,box_y,box_z,pressure,pressure_impulse,"
@@ -22,6 +65,7 @@ void tes_write_table_header(const tes_model *model, bool by_force, FILE *file)
               file);
     for (int k = 0; k < model->force_count && by_force; k++)
         write_force_column(k, model->forces[k].name, file);
+    write_parameter_columns(sim, file);
     fputc('\n', file);
 }
 
@@ -44,5 +88,6 @@ void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies
     }
     for (int k = 0; k < model->force_count && by_force; k++)
         fprintf(file, ",%.12g", energies->by_force[k]);
+    write_parameter_values(sim, energies, file);
     fputc('\n', file);
 }

@@ -4,7 +4,7 @@
 
 #include "engine/simulation.h"
 
-void tes_write_table_header(const tes_model *model, bool by_force, FILE *file);
+void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file);
 
 void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies, bool by_force,
                          FILE *file);

@@ -10,6 +10,7 @@
 #include "model/advance.h"
 #include "model/grid.h"
 #include "model/meeting.h"
+#include "model/model.h"
 #include "model/pair_list.h"
 #include "model/pass_list.h"
 
@@ -61,6 +62,18 @@ typedef enum {
     TES_FFT_BACKWARD /**< by_plane, which is spoilt, to potential. */
 } tes_fft_stage;
 
+/** The passes of pass/formulae.h. */
+typedef enum { TES_CUSTOM_TERMS, TES_CUSTOM_TIES, TES_FORMULA_PASSES } tes_formula_pass;
+struct tes_formula_args;
+
+/** What the custom forces will be asked for, besides any yields now and then. */
+typedef struct {
+    const tes_model *model;    /**< Outlives the back end. */
+    const tes_pair_rule *rule; /**< By layer. */
+    bool steps, rounds;        /**< Forces alone, and whether to a grain. */
+    unsigned box_yields;       /**< Those of a barostat, if any. */
+} tes_formula_uses;
+
 typedef struct {
     void *(*allocate)(tes_backend *, size_t bytes);
     void (*release)(tes_backend *, void *data);
@@ -83,6 +96,11 @@ typedef struct {
     void (*build_list)(tes_backend *, const tes_view *, const tes_search *, const tes_pair_list *);
     void (*prune_list)(tes_backend *, const tes_view *, const tes_pair_list *);
     void (*pairs)(tes_backend *, const tes_view *, const tes_pair_list *, const tes_pair_options *);
+
+    /** Once, before any custom force is queued. Collective. */
+    void (*prepare_formulae)(tes_backend *, const tes_formula_uses *);
+    void (*formulae)(tes_backend *, tes_formula_pass, const tes_view *,
+                     const struct tes_formula_args *host_args, int count);
 
     /** Adds to grid->charges. */
     void (*spread)(tes_backend *, const tes_view *, const tes_grid *, int atoms);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/union.h"
+#include "model/custom_input.h"
 
 typedef struct {
     TES_ARRAY(int32_t) start, body;
@@ -15,11 +16,21 @@ typedef struct {
     tes_dvec sum;
 } body;
 
-static void join_molecules(const tes_system *system, int32_t *sets)
+/* A centroid bond joins nothing, or a barostat would move a restrained membrane as one block. */
+static void join_by_custom(const tes_custom *custom, int32_t *sets)
 {
+    for (int64_t k = 0; k < custom->atoms.count && custom->kind == TES_CUSTOM_BOND; k += 2)
+        tes_sets_join(sets, custom->atoms.at[k], custom->atoms.at[k + 1]);
+}
+
+static void join_molecules(const tes_system *system, int nonbonded_forces, int32_t *sets)
+{
+    for (int64_t k = 0; k < system->customs.count; k++)
+        join_by_custom(&system->customs.at[k], sets);
     for (int64_t k = 0; k < system->terms.count; k++) {
         const tes_input_term *term = &system->terms.at[k];
-        if (term->type.kind == TES_TERM_BOND || term->type.kind == TES_TERM_EXCEPTION)
+        if (term->type.kind == TES_TERM_BOND ||
+            (term->type.kind == TES_TERM_EXCEPTION && term->type.layer < nonbonded_forces))
             tes_sets_join(sets, term->atom[0], term->atom[1]);
     }
     for (int32_t i = 0; i < system->particles.count; i++)
@@ -78,7 +89,7 @@ void tes_find_bodies(const tes_input *input, const tes_grouping *grouping, tes_m
     }
     run_table runs = {0};
     model->bodies[TES_CLUSTERS] = list_bodies(input, grouping->of, TES_CLUSTERS, sets, &runs);
-    join_molecules(system, sets);
+    join_molecules(system, model->nonbonded_forces, sets);
     model->bodies[TES_MOLECULES] = list_bodies(input, grouping->of, TES_MOLECULES, sets, &runs);
     for (int k = 0; k < TES_DIVISIONS; k++) {
         tes_bodies *bodies = &model->bodies[k];

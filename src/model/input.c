@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/custom_input.h"
+
 const char *const TES_FILE_KINDS[] = {"System", "State", "Integrator"};
 
 tes_input tes_input_empty(void)
@@ -25,13 +27,25 @@ void tes_input_free(tes_input *input)
     free(system->terms.at);
     free(system->map_nodes.at);
     free(system->forces.at);
-    for (int layer = 0; layer < TES_LAYERS; layer++) free(system->charges[layer].at);
+    for (int layer = 0; layer < TES_LAYERS; layer++) {
+        free(system->charges[layer].at);
+        free(system->roles[layer]);
+    }
+    for (int64_t k = 0; k < system->customs.count; k++) tes_custom_free(&system->customs.at[k]);
+    free(system->customs.at);
     free(system->offsets.at);
     free(system->parameters.at);
     free(input->state.positions.at);
     free(input->state.velocities.at);
     free(input->state.parameters.at);
     *input = tes_input_empty();
+}
+
+tes_role *tes_roles_of(tes_system *system, int layer)
+{
+    if (!system->roles[layer])
+        system->roles[layer] = tes_allocate((size_t)system->particles.count, sizeof(tes_role));
+    return system->roles[layer];
 }
 
 int tes_find_parameter(const tes_parameters *parameters, const char *name)

@@ -8,22 +8,30 @@
 #include "physics/sites.h"
 
 typedef enum {
-    TES_TERM_EXCEPTION, /**< Parameters: charge product, sigma, epsilon. */
+    TES_TERM_EXCEPTION, /**< Parameters: charge product, sigma, epsilon, its dial plus 1. */
     TES_TERM_BOND,      /**< Length, k. */
     TES_TERM_ANGLE,     /**< Angle, k. */
     TES_TERM_TORSION,   /**< Periodicity, phase, k. */
     TES_TERM_RYCKAERT,  /**< Six coefficients. */
     TES_TERM_MAP,       /**< The map's first node, its size. */
-    TES_TERM_LINK       /**< A constraint in a network: length, the two inverse masses. */
+    TES_TERM_LINK,      /**< A constraint in a network: length, the two inverse masses. */
+    TES_TERM_MEMBER,    /**< An atom's part in a centre: the centre, the weight. */
+    TES_TERM_CUSTOM     /**< Plus one less than its size: the form, where its parameters start. */
 } tes_term_kind;
 
 enum { TES_TERM_ATOMS = 8, TES_TERM_PARAMETERS = 6, TES_NAME_BYTES = 256 };
 
-TES_INLINE int tes_term_size(int kind)
+/** Of a kind before TES_TERM_MEMBER. */
+TES_INLINE int tes_standard_size(int kind)
 {
     if (kind == TES_TERM_MAP) return 8;
     if (kind == TES_TERM_TORSION || kind == TES_TERM_RYCKAERT) return 4;
     return kind == TES_TERM_ANGLE ? 3 : 2;
+}
+
+TES_INLINE int tes_term_size(int kind)
+{
+    return kind < TES_TERM_MEMBER ? tes_standard_size(kind) : tes_max(kind - TES_TERM_MEMBER, 1);
 }
 
 /** Everything about a term but its atoms. */
@@ -74,7 +82,7 @@ typedef enum {
 } tes_method;
 
 /** A System's NonbondedForces are its layers, each with parameters, pair lists and meshes of its
- * own. */
+ * own. CustomNonbondedForces share those, or get further ones without charges. */
 enum { TES_LAYERS = 8 };
 
 typedef struct {
@@ -107,9 +115,17 @@ typedef struct {
     char name[TES_NAME_BYTES];
     double value;
     double standard; /**< The System's default. */
+    bool varies;     /**< After loading. */
 } tes_parameter;
 
 typedef TES_ARRAY(tes_parameter) tes_parameters;
+
+/** What an atom is in a layer, besides its nature. */
+typedef struct {
+    int32_t cast;     /**< See tes_pair_form. */
+    int32_t dial;     /**< One more than its number, or 0. */
+    int32_t wants_lj; /**< Whether to list it as having such a term, whatever its nature says. */
+} tes_role;
 
 typedef struct {
     const char *path; /**< NULL if none was given; likewise below. */
@@ -123,6 +139,8 @@ typedef struct {
     int layers;
     tes_nonbonded nonbonded[TES_LAYERS];
     TES_ARRAY(tes_input_nonbonded) charges[TES_LAYERS];
+    tes_role *roles[TES_LAYERS]; /**< By atom. NULL while all are zero. */
+    TES_ARRAY(struct tes_custom) customs;
     TES_ARRAY(tes_offset) offsets;
     tes_parameters parameters;
     tes_controls controls;
@@ -157,6 +175,9 @@ typedef struct {
 tes_input tes_input_empty(void);
 
 void tes_input_free(tes_input *input);
+
+/** Makes them if need be. */
+tes_role *tes_roles_of(tes_system *system, int layer);
 
 /** NULL if that file was not given. */
 const char *tes_input_path(const tes_input *input, int file);

@@ -4,6 +4,8 @@
 
 #include "base/units.h"
 #include "model/bodies.h"
+#include "model/custom_tail.h"
+#include "model/customs.h"
 #include "model/network.h"
 #include "model/offsets.h"
 #include "model/patterns.h"
@@ -50,7 +52,7 @@ static tes_parcel parcel_of(const tes_input *input, int32_t i, int32_t pattern)
     return parcel;
 }
 
-static void include(tes_moments *moments, double value, double copies)
+void tes_moments_include(tes_moments *moments, double value, double copies)
 {
     moments->sum += copies * value;
     moments->squares += copies * value * value;
@@ -69,9 +71,14 @@ static void sum_up(const tes_input *input, tes_model *model)
         model->sites += particle->site ? copies : 0;
         for (int k = 0; k < model->layers; k++) {
             const tes_nature nature = tes_nature_of(&system->charges[k].at[i]);
-            include(&model->layer[k].charge, nature.charge, (double)copies);
-            include(&model->layer[k].attraction, tes_nature_attraction(nature), (double)copies);
+            tes_moments_include(&model->layer[k].charge, nature.charge, (double)copies);
+            tes_moments_include(&model->layer[k].attraction, tes_nature_attraction(nature),
+                                (double)copies);
         }
+    }
+    for (tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
+        layer->loaded[0] = layer->charge;
+        layer->loaded[1] = layer->attraction;
     }
     model->structure = tes_structure_of(input, model->copies);
     model->tempo = tes_tempo_of(system);
@@ -102,12 +109,13 @@ static tes_status compress(tes_input *input, uint32_t groups, tes_grouping *grou
     free(typed);
     const int numbered =
         tes_max(model->bodies[TES_CLUSTERS].numbered, model->bodies[TES_MOLECULES].numbered);
-    if (status == TES_OK &&
-        (double)tes_max(model->sizes.roll, numbered) * (double)tes_model_copy_count(model) >
-            MOST_SHARED)
+    const int ties = tes_max(model->formulae.centres, (int)model->formulae.ties.count);
+    if (status == TES_OK && (double)tes_max(tes_max(model->sizes.roll, numbered), ties) *
+                                    (double)tes_model_copy_count(model) >
+                                MOST_SHARED)
         return TES_FAIL(err, TES_EINPUT,
-                        "%s: every rank would hold over %g molecules or atoms of far-reaching "
-                        "sites, which is the limit",
+                        "%s: every rank would hold over %g molecules, or atoms of far-reaching "
+                        "sites and terms, which is the limit",
                         system->path, MOST_SHARED);
     return status;
 }
@@ -115,11 +123,13 @@ static tes_status compress(tes_input *input, uint32_t groups, tes_grouping *grou
 tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t groups, tes_model *model,
                            tes_parcel **parcels, tes_error *err)
 {
-    *model = (tes_model){0};
+    model->nonbonded_forces = input->system.layers;
     *parcels = NULL;
 
+    TES_TRY(tes_take_customs(input, copies, groups, model, err));
     TES_TRY(tes_lay_out_space(input, copies, model, err));
     TES_TRY(tes_apply_offsets(&input->system, model, err));
+    TES_TRY(tes_check_tails(&input->system, model, err));
 
     const size_t atoms = (size_t)input->system.particles.count;
     tes_grouping grouping = {.of = tes_allocate(atoms, sizeof *grouping.of)};
@@ -179,5 +189,7 @@ void tes_model_free(tes_model *model)
     free(model->parameters);
 #define FREE_TABLE(type, name) free(model->topology.name);
     TES_TABLES(FREE_TABLE)
+#define FREE_ARRAY(member) free(model->member.at);
+    TES_MODEL_ARRAYS(FREE_ARRAY)
     *model = (tes_model){0};
 }

@@ -3,8 +3,10 @@
 #define TES_MODEL_MODEL_H
 
 #include "base/error.h"
+#include "model/formulae.h"
 #include "model/structure.h"
 #include "model/topology.h"
+#include "model/variation.h"
 
 /** Limits in nm. Differences of fixed-point positions hold up to 32 nm. */
 #define TES_LONGEST_CUTOFF 10.0
@@ -21,7 +23,10 @@ typedef struct {
 typedef struct {
     tes_nonbonded settings; /**< Without a cutoff, `cutoff` is kept above every distance. */
     tes_moments charge, attraction;
-    double tail; /**< The long-range Lennard-Jones correction, times the volume. */
+    tes_moments loaded[2];       /**< Those two before any dial has turned. */
+    double tail;                 /**< The long-range Lennard-Jones correction, times the volume. */
+    int first_formula, formulae; /**< Of the custom pair forces that run over its lists. */
+    bool varies, lj_varies;      /**< Whether it has dials, and any that change an epsilon. */
 } tes_layer;
 
 /** The bodies of one tes_division. */
@@ -59,7 +64,7 @@ typedef struct {
     tes_bodies bodies[TES_DIVISIONS];
     tes_structure structure;
     tes_tempo tempo;
-    int layers;
+    int layers, nonbonded_forces; /**< Those have the first layers. */
     tes_layer layer[TES_LAYERS];
     tes_controls controls;
     int force_count, parameter_count;
@@ -68,12 +73,31 @@ typedef struct {
     int patterns;
     tes_topology_sizes sizes;
     tes_topology topology;
+    tes_formulae formulae;
+    tes_variation variation;
 } tes_model;
+
+/* X(member), for each TES_ARRAY in a model. */
+#define TES_MODEL_ARRAYS(X) \
+    X(formulae.code.step)   \
+    X(formulae.code.output) \
+    X(formulae.code.table)  \
+    X(formulae.numbers)     \
+    X(formulae.derivatives) \
+    X(formulae.terms)       \
+    X(formulae.pairs)       \
+    X(formulae.ties)        \
+    X(formulae.tied)        \
+    X(variation.schedules)  \
+    X(variation.values)     \
+    X(variation.dials)      \
+    X(variation.turns)
 
 /**
  * Compresses an input that tes_validate_input() has passed, which spoils it. Local.
  *
  * @param groups   A bit for each force group to keep.
+ * @param model    Zeroed, but for any schedules and states.
  * @param parcels  Receives the atoms of one copy, convoy by convoy, to be released with free().
  */
 TES_NODISCARD tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t groups,
@@ -94,6 +118,9 @@ int64_t tes_model_degrees_of_freedom(const tes_model *model);
 double tes_model_cutoff(const tes_model *model);
 
 tes_nature tes_nature_of(const tes_input_nonbonded *given);
+
+/** Adds an atom's value so many times, or takes it away. */
+void tes_moments_include(tes_moments *moments, double value, double copies);
 
 /** Accepts a zeroed model. */
 void tes_model_free(tes_model *model);

@@ -13,12 +13,12 @@ typedef struct {
     int64_t first, count;
 } term_range;
 
-static void add_offset(double *charge, double *sigma, double *epsilon, const tes_offset *offset,
-                       double value)
+static void add_offset(double *charge, double *sigma, double *epsilon,
+                       const tes_input_nonbonded *scale, double value)
 {
-    *charge += value * offset->scale.charge;
-    *sigma += value * offset->scale.sigma;
-    *epsilon += value * offset->scale.epsilon;
+    *charge += value * scale->charge;
+    *sigma += value * scale->sigma;
+    *epsilon += value * scale->epsilon;
 }
 
 static double tail_of(const tes_system *system, int layer, int64_t copies)
@@ -28,7 +28,7 @@ static double tail_of(const tes_system *system, int layer, int64_t copies)
         const tes_offset *offset = &system->offsets.at[k];
         if (offset->layer != layer || offset->of_exception) continue;
         tes_input_nonbonded *atom = &atoms[offset->target];
-        add_offset(&atom->charge, &atom->sigma, &atom->epsilon, offset,
+        add_offset(&atom->charge, &atom->sigma, &atom->epsilon, &offset->scale,
                    system->parameters.at[offset->parameter].standard);
     }
     const double tail = tes_dispersion_coefficient(&system->nonbonded[layer], atoms,
@@ -52,20 +52,77 @@ static void find_target(tes_system *system, const term_range *exceptions, const 
     value[2] = &atom->epsilon;
 }
 
+typedef struct {
+    tes_interner targets;
+    TES_ARRAY(int64_t) first_offset; /* By dial. */
+} dial_book;
+
+static void add_turn(tes_system *system, int64_t k, dial_book *book, tes_model *model)
+{
+    const tes_offset *offset = &system->offsets.at[k];
+    const int32_t key[] = {offset->layer, offset->of_exception, offset->target};
+    const tes_turn turn = {tes_intern(&book->targets, key, sizeof key), offset->parameter,
+                           system->parameters.at[offset->parameter].value, offset->scale};
+    if (turn.dial == book->first_offset.count) TES_APPEND(book->first_offset, k);
+    TES_APPEND(model->variation.turns, turn);
+    model->layer[offset->layer].varies = true;
+    if (offset->of_exception) return;
+    tes_role *role = &tes_roles_of(system, offset->layer)[offset->target];
+    role->dial = turn.dial + 1;
+    role->wants_lj |= offset->scale.epsilon != 0;
+    model->layer[offset->layer].lj_varies |= offset->scale.epsilon != 0 || offset->scale.sigma != 0;
+}
+
 /* Of two offsets by one parameter on one target, OpenMM's Reference platform keeps the last. */
-static void fold(tes_system *system, const term_range *exceptions)
+static void fold(tes_system *system, const term_range *exceptions, tes_model *model)
 {
     tes_interner seen = {0};
+    dial_book book = {0};
+    double *value[3];
     for (int64_t k = system->offsets.count - 1; k >= 0; k--) {
         const tes_offset *offset = &system->offsets.at[k];
+        const tes_parameter *parameter = &system->parameters.at[offset->parameter];
         const int64_t before = seen.ends.count;
         if (tes_intern(&seen, offset, offsetof(tes_offset, scale)) < before) continue;
-        double *value[3];
         find_target(system, exceptions, offset, value);
-        add_offset(value[0], value[1], value[2], offset,
-                   system->parameters.at[offset->parameter].value);
+        add_offset(value[0], value[1], value[2], &offset->scale, parameter->value);
+        if (parameter->varies) add_turn(system, k, &book, model);
     }
+    for (int64_t number = 0; number < book.first_offset.count; number++) {
+        const tes_offset *offset = &system->offsets.at[book.first_offset.at[number]];
+        find_target(system, exceptions, offset, value);
+        const tes_dial dial = {offset->layer,
+                               offset->of_exception ? -1 : offset->target,
+                               {*value[0], *value[1], fmax(*value[2], 0)}};
+        TES_APPEND(model->variation.dials, dial);
+        if (offset->of_exception) value[0][3] = (double)number + 1;
+    }
+    free(tes_interner_finish(&book.targets));
+    free(book.first_offset.at);
     free(tes_interner_finish(&seen));
+}
+
+static bool is_sound(double charge, double sigma, double epsilon)
+{
+    return isfinite(charge + sigma + epsilon) && fmin(sigma, epsilon) >= -ROUNDING;
+}
+
+bool tes_turn_dials(const tes_variation *variation, const double *values, tes_input_nonbonded *set)
+{
+    for (int64_t k = 0; k < variation->dials.count; k++) set[k] = variation->dials.at[k].loaded;
+    for (int64_t k = 0; k < variation->turns.count; k++) {
+        const tes_turn *turn = &variation->turns.at[k];
+        tes_input_nonbonded *own = &set[turn->dial];
+        if (!isnan(values[turn->parameter]))
+            add_offset(&own->charge, &own->sigma, &own->epsilon, &turn->scale,
+                       values[turn->parameter] - turn->loaded);
+    }
+    bool are_sound = true;
+    for (int64_t k = 0; k < variation->dials.count; k++) {
+        are_sound &= is_sound(set[k].charge, set[k].sigma, set[k].epsilon);
+        set[k].epsilon = fmax(set[k].epsilon, 0);
+    }
+    return are_sound;
 }
 
 tes_status tes_apply_offsets(tes_system *system, tes_model *model, tes_error *err)
@@ -85,14 +142,14 @@ tes_status tes_apply_offsets(tes_system *system, tes_model *model, tes_error *er
     }
     for (int layer = 0; layer < system->layers; layer++)
         model->layer[layer].tail = tail_of(system, layer, tes_model_copy_count(model));
-    fold(system, exceptions);
+    fold(system, exceptions, model);
 
     for (int64_t k = 0; k < system->offsets.count; k++) {
         const tes_offset *offset = &system->offsets.at[k];
         const tes_parameter *parameter = &system->parameters.at[offset->parameter];
         double *value[3];
         find_target(system, exceptions, offset, value);
-        if (!isfinite(*value[0] + *value[1] + *value[2]) || fmin(*value[1], *value[2]) < -ROUNDING)
+        if (!is_sound(*value[0], *value[1], *value[2]))
             return TES_FAIL_AT(
                 system, offset->line,
                 "with %s = %g, this offset leaves a charge of %g, sigma %g and epsilon %g",

@@ -45,6 +45,13 @@
     /* pass/layers.h */     \
     X(dress, 0, 0)          \
     X(source, 0, 0)         \
+    /* pass/customs.h */    \
+    X(cast, 0, 0)           \
+    X(locate, 0, 0)         \
+    X(member, 0, 0)         \
+    /* pass/parameters.h */ \
+    X(schedule, 0, 0)       \
+    X(renature, 0, 0)       \
     /* pass/roll.h */       \
     X(call_roll, 0, 0)      \
     X(post, 0, 0)           \

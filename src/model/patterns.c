@@ -85,7 +85,8 @@ static tes_status add_exclusions(builder *b, int32_t atom, int layer, tes_patter
         int64_t at = start[1] - 1;
         while (excluded_by(b, at, atom, layer) != atom + offset[k]) at--;
         return TES_FAIL_AT(b->system, b->system->terms.at[b->terms_of.term[at]].line,
-                           "a second exception for particles %d and %d", atom, atom + offset[k]);
+                           "a second exception or exclusion for particles %d and %d", atom,
+                           atom + offset[k]);
     }
     return TES_OK;
 }
@@ -113,6 +114,9 @@ static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_erro
     extend_key(b, &pattern, sizeof pattern);
     for (int layer = 1; layer < b->layers; layer++)
         extend_key(b, &b->system->charges[layer].at[atom], sizeof(tes_input_nonbonded));
+    for (int layer = 0; layer < b->layers; layer++)
+        if (b->system->roles[layer])
+            extend_key(b, &b->system->roles[layer][atom], sizeof(tes_role));
     for (int64_t at = start[0]; at < start[1]; at++) {
         const tes_membership membership = membership_of(b, b->terms_of.term[at], atom);
         extend_key(b, &membership, sizeof membership);
@@ -127,6 +131,7 @@ static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_erro
     pattern.memberships = (int32_t)b->memberships.count - pattern.first_membership;
     for (int layer = 0; layer < b->layers; layer++) {
         TES_TRY(add_exclusions(b, atom, layer, &pattern, err));
+        pattern.role = b->system->roles[layer] ? b->system->roles[layer][atom] : (tes_role){0};
         TES_APPEND(b->patterns[layer], pattern);
         if (layer > 0)
             TES_APPEND(b->natures[layer], tes_nature_of(&b->system->charges[layer].at[atom]));

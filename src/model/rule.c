@@ -44,6 +44,11 @@ static void mesh_dispersion(tes_lj_rule *rule, double cutoff, double beta, bool 
                                                                               : TES_LJ_MESHED;
 }
 
+double tes_inv_shell(double cutoff)
+{
+    return 1 / (2 * cutoff * fmin(IMPULSE_SHELL, cutoff / 20));
+}
+
 tes_pair_rule tes_make_rule(const tes_nonbonded *settings, const tes_split *split, double beta,
                             bool single)
 {
@@ -52,7 +57,7 @@ tes_pair_rule tes_make_rule(const tes_nonbonded *settings, const tes_split *spli
         .split = split ? *split : reaction_field(settings),
         .lj.inv_cutoff = tes_constant_make(1 / cutoff),
         .has_mesh = split != NULL,
-        .inv_shell = tes_constant_make(1 / (2 * cutoff * fmin(IMPULSE_SHELL, cutoff / 20))),
+        .inv_shell = tes_constant_make(tes_inv_shell(cutoff)),
     };
     rule.short_at_cutoff = tes_constant_make(tes_split_short(&rule.split, edge * edge, 1 / edge));
     if (settings->method == TES_LJPME) {

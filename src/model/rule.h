@@ -10,4 +10,7 @@
 tes_pair_rule tes_make_rule(const tes_nonbonded *settings, const tes_split *split, double beta,
                             bool single);
 
+/** See tes_impulse_weight(). */
+double tes_inv_shell(double cutoff);
+
 #endif

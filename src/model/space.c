@@ -24,7 +24,7 @@ static tes_status check_layer(const tes_input *input, const tes_model *model,
     if (model->is_open)
         return TES_FAIL_AT(
             system, line, "%s",
-            "a periodic NonbondedForce beside one that is not periodic is not supported");
+            "a periodic nonbonded force beside one that is not periodic is not supported");
     if (2 * settings->cutoff > tes_box_width(&model->box))
         return TES_FAIL_AT(
             system, line,
@@ -55,7 +55,7 @@ static bool crosses_the_box(const tes_state *state, const tes_input_term *term)
 static tes_status check_ties(const tes_input *input, const tes_model *model, tes_error *err)
 {
     static const char OPEN[] =
-        "needs a periodic box, which is not supported beside a NonbondedForce that has none";
+        "needs a periodic box, which is not supported beside a nonbonded force that has none";
     const tes_system *system = &input->system;
     const tes_barostat *barostat = &system->controls.barostat;
     const bool tiled = tes_model_copy_count(model) > 1;
@@ -88,7 +88,7 @@ static tes_status check_space(const tes_input *input, const tes_model *model, te
 {
     if (model->is_open && tes_model_copy_count(model) > 1)
         return TES_FAIL(err, TES_EINPUT,
-                        "--replicate cannot tile a NonbondedForce that is not periodic");
+                        "--replicate cannot tile a nonbonded force that is not periodic");
     for (int axis = 0; axis < 3 && model->is_open; axis++)
         if (tes_length(model->box.edge[axis]) > TES_LONGEST_EDGE)
             return TES_FAIL_AT(

@@ -40,7 +40,10 @@ typedef enum {
     TES_SET_RIGID, /**< Those whose force a group's constraint cancels, which steps skip. */
     TES_SET_MAPS,
     TES_SET_LINKS,
-    TES_SET_LAYER_1, /**< The exceptions of each further layer. */
+    TES_SET_MEMBERS,
+    TES_SET_CUSTOM,
+    TES_SET_LONG_CUSTOM, /**< Those of two records. */
+    TES_SET_LAYER_1,     /**< The exceptions of each further layer. */
     TES_SETS = TES_SET_LAYER_1 + TES_LAYERS - 1
 } tes_set;
 
@@ -61,6 +64,7 @@ typedef struct {
     int32_t first_site, site_records; /**< A leader's, with seats as their places. */
     int32_t first_membership, memberships;
     int32_t first_exclusion, exclusions; /**< Sorted id offsets. */
+    tes_role role;
 } tes_pattern;
 
 /** What pairs need to know of an atom. */
@@ -83,21 +87,21 @@ typedef enum { TES_CLUSTERS, TES_MOLECULES, TES_DIVISIONS } tes_division;
  *
  * The roll lists the atoms of one copy whose positions every rank gets at every step: those of
  * terms far longer than the halo, and of sites that fit no convoy. */
-#define TES_TABLES(X)                                                                       \
-    X(tes_pattern, pattern) /* By layer, then number. Layers differ in their exclusions. */ \
-    X(tes_nature, nature)   /* Likewise, from the second layer on. */                       \
-    X(tes_membership, membership)                                                           \
-    X(int32_t, exclusion)                                                                   \
-    X(tes_term_type, term_type)                                                             \
-    X(tes_map_node, map_node)                                                               \
-    X(tes_shape, shape)                                                                     \
-    X(tes_site_record, site)                                                                \
-    X(int32_t, roll) /* Rising ids. */                                                      \
-    X(tes_nature, roll_nature)                                                              \
-    X(tes_far_term, far_term)                                                               \
-    X(tes_site_record, far_site) /* In families, which depend on no other's sites. */       \
-    X(int32_t, family_end)                                                                  \
-    X(int32_t, run_start) /* By division: the first ids of runs in one body... */           \
+#define TES_TABLES(X)                                                                         \
+    X(tes_pattern, pattern) /* By layer, then number. They differ in exclusions and roles. */ \
+    X(tes_nature, nature)   /* Likewise, from the second layer on. */                         \
+    X(tes_membership, membership)                                                             \
+    X(int32_t, exclusion)                                                                     \
+    X(tes_term_type, term_type)                                                               \
+    X(tes_map_node, map_node)                                                                 \
+    X(tes_shape, shape)                                                                       \
+    X(tes_site_record, site)                                                                  \
+    X(int32_t, roll) /* Rising ids. */                                                        \
+    X(tes_nature, roll_nature)                                                                \
+    X(tes_far_term, far_term)                                                                 \
+    X(tes_site_record, far_site) /* In families, which depend on no other's sites. */         \
+    X(int32_t, family_end)                                                                    \
+    X(int32_t, run_start) /* By division: the first ids of runs in one body... */             \
     X(int32_t, run_body)  /* ...and its number, or -1 where each update group is a body. */
 
 #define TES_TABLE_POINTER(type, name) type *name; // NOLINT(bugprone-macro-parentheses)

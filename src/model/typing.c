@@ -29,6 +29,15 @@ double tes_term_span(const tes_state *state, const tes_input_term *term, int32_t
     return span;
 }
 
+bool tes_term_is_near(const tes_input *input, const tes_input_term *term)
+{
+    double longest = LONGEST_NEAR_TERM;
+    for (int k = 0; k < input->system.layers; k++)
+        if (input->system.nonbonded[k].method != TES_NO_CUTOFF)
+            longest = fmax(longest, input->system.nonbonded[k].cutoff);
+    return tes_term_span(&input->state, term, (int32_t[2]){0}) <= longest;
+}
+
 static bool is_rigid(const tes_input_term *term, const tes_standing *of, const tes_shape *shapes)
 {
     const int32_t i = term->atom[0], j = term->atom[1];
@@ -43,9 +52,14 @@ static int set_of(const tes_input_term *term, const tes_standing *of, const tes_
     const tes_term_type *type = &term->type;
     if (type->kind == TES_TERM_MAP) return TES_SET_MAPS;
     if (type->kind == TES_TERM_LINK) return TES_SET_LINKS;
+    if (type->kind == TES_TERM_MEMBER) return TES_SET_MEMBERS;
+    if (type->kind >= TES_TERM_CUSTOM)
+        return tes_term_size(type->kind) > 4 ? TES_SET_LONG_CUSTOM : TES_SET_CUSTOM;
     if (type->kind == TES_TERM_EXCEPTION) {
         const bool has_mesh = model->layer[type->layer].settings.method >= TES_EWALD;
-        if (!has_mesh && type->parameter[0] == 0 && type->parameter[2] == 0) return TES_SET_NONE;
+        if (!has_mesh && type->parameter[0] == 0 && type->parameter[2] == 0 &&
+            type->parameter[3] == 0)
+            return TES_SET_NONE;
         if (type->layer > 0) return TES_SET_LAYER_1 + type->layer - 1;
     }
     return is_rigid(term, of, model->topology.shape) ? TES_SET_RIGID : TES_SET_COMMON;
@@ -62,7 +76,7 @@ tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *group
     int64_t far = 0;
     for (int64_t k = 0; k < terms; k++) {
         typed[k].type = tes_intern(&types, &term[k].type, sizeof term[k].type);
-        model->has_periodic_terms |= term[k].type.periodic;
+        model->has_periodic_terms |= term[k].type.periodic && term[k].type.kind < TES_TERM_CUSTOM;
         typed[k].set = (int16_t)set_of(&term[k], grouping->of, model);
         typed[k].is_far = typed[k].set == TES_SET_COMMON &&
                           tes_term_span(&input->state, &term[k], (int32_t[2]){0}) > longest;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "model/custom_input.h"
 #include "model/typing.h"
 
 /* In nm. Past this, a molecule is more likely cut by the box than bent. */
@@ -35,8 +36,8 @@ static tes_status check_counts(const tes_system *system, const tes_state *state,
     return TES_OK;
 }
 
-static tes_status check_atoms(const tes_system *system, const int32_t *atom, int size, int64_t line,
-                              tes_error *err)
+tes_status tes_check_atoms(const tes_system *system, const int32_t *atom, int size, int64_t line,
+                           tes_error *err)
 {
     for (int a = 0; a < size; a++) {
         if (atom[a] >= system->particles.count)
@@ -58,7 +59,8 @@ static tes_status check_term(const tes_input *input, const tes_input_term *term,
 {
     const int size = tes_term_size(term->type.kind);
     for (int first = 0; first < size; first += 4) /* A map's two dihedrals share atoms. */
-        TES_TRY(check_atoms(&input->system, term->atom + first, tes_min(size, 4), term->line, err));
+        TES_TRY(
+            tes_check_atoms(&input->system, term->atom + first, tes_min(size, 4), term->line, err));
     int32_t ends[2];
     const double span = tes_term_span(&input->state, term, ends);
     if (span > TES_LONGEST_TERM)
@@ -75,7 +77,7 @@ static tes_status check_site(const tes_system *system, int32_t atom, tes_error *
     if (particle->mass != 0)
         return TES_FAIL_AT(system, particle->line, "the virtual site %d has a mass", atom);
     for (const tes_site_record *r = tes_first_input(system, atom); r->kind == TES_SITE_PARENT; r++)
-        TES_TRY(check_atoms(system, &r->place, 1, particle->line, err));
+        TES_TRY(tes_check_atoms(system, &r->place, 1, particle->line, err));
     return TES_OK;
 }
 
@@ -83,7 +85,7 @@ static tes_status check_constraint(const tes_input *input, const tes_input_const
                                    bool distorted, tes_error *err)
 {
     const int32_t *atom = constraint->atom;
-    TES_TRY(check_atoms(&input->system, atom, 2, constraint->line, err));
+    TES_TRY(tes_check_atoms(&input->system, atom, 2, constraint->line, err));
     const double apart = distance(&input->state, atom[0], atom[1]);
     const bool holds = input->system.particles.at[atom[0]].mass > 0;
     const double length = constraint->length;
@@ -109,7 +111,7 @@ static tes_status check_range(const tes_state *state, tes_error *err)
     return TES_OK;
 }
 
-tes_status tes_validate_input(const tes_input *input, bool distorted, tes_error *err)
+tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
 {
     const tes_system *system = &input->system;
     if (!system->path || !input->state.path)
@@ -124,6 +126,8 @@ tes_status tes_validate_input(const tes_input *input, bool distorted, tes_error 
         TES_TRY(check_constraint(input, &system->constraints.at[k], distorted, err));
     for (int64_t k = 0; k < system->terms.count; k++)
         TES_TRY(check_term(input, &system->terms.at[k], err));
+    for (int64_t k = 0; k < system->customs.count; k++)
+        TES_TRY(tes_check_custom(system, &system->customs.at[k], err));
     return TES_OK;
 }
 

@@ -6,9 +6,13 @@
 
 /** Checks that the System and the State are whole and fit each other. A `distorted` State may be
  * far from its constraints. */
-TES_NODISCARD tes_status tes_validate_input(const tes_input *input, bool distorted, tes_error *err);
+TES_NODISCARD tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err);
 
 /** Checks that the integrator is complete and can run this System. */
 TES_NODISCARD tes_status tes_validate_dynamics(const tes_input *input, tes_error *err);
+
+/** That they exist, and differ. */
+TES_NODISCARD tes_status tes_check_atoms(const tes_system *system, const int32_t *atom, int size,
+                                         int64_t line, tes_error *err);
 
 #endif

@@ -35,7 +35,7 @@ TES_PASS(enrol)
     while (!tes_atomic_claim(&args->entry[at], item + 1)) at = tes_directory_next(args, at);
 }
 
-/** A set's terms are sorted by kind as far as this, so that a warp's are alike. */
+/** A set's terms are sorted by kind or by form as far as this, so that a warp's are alike. */
 enum { TES_TERM_BUCKETS = TES_TERM_TORSION + 1 };
 
 typedef struct {
@@ -176,7 +176,9 @@ TES_PASS(claim)
             &view->topology.membership[pattern->first_membership + k];
         if (membership->set != (int)args->set || (alone && membership->role != 0)) continue;
         const tes_term_type *type = &view->topology.term_type[membership->type];
-        const int bucket = tes_min(type->kind, TES_TERM_BUCKETS - 1);
+        const int bucket = type->kind >= TES_TERM_CUSTOM
+                               ? (int)type->parameter[0] % TES_TERM_BUCKETS
+                               : tes_min(type->kind, TES_TERM_BUCKETS - 1);
         tes_term *out =
             args->term ? args->term + args->terms[bucket * args->owned + item] + claimed[bucket]
                        : NULL;
@@ -184,7 +186,7 @@ TES_PASS(claim)
          */
         if ((out || !alone) && !tes_claims(view, args, item, membership, type, out)) continue;
         tally[0]++;
-        claimed[bucket] += type->kind == TES_TERM_MAP ? 2 : 1;
+        claimed[bucket] += tes_term_size(type->kind) > TES_RECORD_ATOMS ? 2 : 1;
     }
     for (int bucket = 0; bucket < TES_TERM_BUCKETS && !args->term; bucket++)
         args->terms[bucket * args->owned + item] = claimed[bucket];

@@ -42,6 +42,7 @@ typedef struct {
     const int32_t *sorted;
     int slot_offset; /**< A ghost's slot minus its atom number. */
     bool all_lj;     /**< Further layers share the clusters, and may give any atom such a term. */
+    bool by_role;    /**< Whether any role wants one. */
 } tes_probe_args;
 
 /** For each indexed atom, in cell order. */
@@ -52,9 +53,9 @@ TES_PASS(probe)
     args->index.atom[item] = i;
     args->index.probe[item] = tes_probe_make(
         tes_subtract(view->position[i], args->index.cells.corner), i + args->slot_offset);
-    args->index.tag[item] =
-        (uint16_t)((atom->id & TES_TAG_ID) |
-                   (args->all_lj || atom->nature.root_depth != 0 ? TES_TAG_LJ : 0));
+    const bool has_lj = args->all_lj || atom->nature.root_depth != 0 ||
+                        (args->by_role && tes_pattern_of(view, i)->role.wants_lj);
+    args->index.tag[item] = (uint16_t)((atom->id & TES_TAG_ID) | (has_lj ? TES_TAG_LJ : 0));
 }
 
 typedef struct {

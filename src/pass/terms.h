@@ -5,7 +5,7 @@
 #include "pass/pass.h"
 #include "physics/pair.h"
 
-/** A CMAP term takes two records. */
+/** A longer term takes two records. */
 enum { TES_RECORD_ATOMS = 4 };
 
 typedef struct TES_ALIGNED(16) {
@@ -96,7 +96,7 @@ TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, b
     const tes_grain none = {0, 0};
     const tes_term term = args->term[item];
     const tes_term_type *type = &view->topology.term_type[term.type];
-    const int size = tes_term_size(type->kind);
+    const int size = tes_standard_size(type->kind);
     tes_point point[TES_RECORD_ATOMS];
     tes_vec x[TES_RECORD_ATOMS], f[TES_RECORD_ATOMS];
     TES_UNROLL

@@ -60,12 +60,16 @@ TES_GENERIC tes_real tes_lj_energy(tes_real sigma, tes_real depth, tes_real inv_
 }
 
 /** OpenMM's switching function at a distance inside the cutoff, and its -d/dr. */
+TES_GENERIC tes_real tes_switch(tes_real from, tes_real inv_width, tes_real r, tes_real *fall)
+{
+    const tes_real past = (r - from) * inv_width, t = past > 0 ? past : 0;
+    *fall = 30 * inv_width * (t - t * t) * (t - t * t);
+    return 1 - t * t * t * (10 + t * (6 * t - 15));
+}
+
 TES_GENERIC tes_real tes_lj_switch(const tes_lj_rule *rule, tes_real r, tes_real *fall)
 {
-    const tes_real scale = TES_REAL_OF(rule->inv_switch_width);
-    const tes_real past = (r - TES_REAL_OF(rule->switch_from)) * scale, t = past > 0 ? past : 0;
-    *fall = 30 * scale * (t - t * t) * (t - t * t);
-    return 1 - t * t * t * (10 + t * (6 * t - 15));
+    return tes_switch(TES_REAL_OF(rule->switch_from), TES_REAL_OF(rule->inv_switch_width), r, fall);
 }
 
 /** The part of 1/r^6 that the mesh sums, at any distance, and its -(d/dr) / r. */

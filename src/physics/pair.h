@@ -51,19 +51,24 @@ TES_GENERIC tes_real tes_pair_energy(const tes_pair_rule *rule, int form, tes_re
     return r2 <= (tes_real)TES_PAIR_FLOOR && (qq != 0 || depth != 0) ? (tes_real)INFINITY : energy;
 }
 
-/** The energy's step at the cutoff, as a force over r on the pairs just inside. Their weights
- *  extrapolate their density to the cutoff by a parabola. A line is several percent off in a
- *  crystal that has a shell of neighbours there. */
+/** Turns the energy's step at the cutoff into a force over r on the pairs just inside, by `gap` in
+ *  r^2. The weights extrapolate their density to the cutoff by a parabola. A line is several
+ *  percent off in a crystal that has a shell of neighbours there. */
+TES_GENERIC tes_real tes_impulse_weight(tes_real gap, tes_real inv_shell)
+{
+    const tes_real inside = gap * inv_shell;
+    return inside >= 1 ? 0 : 2 * inv_shell * (9 + inside * (30 * inside - 36));
+}
+
 TES_GENERIC tes_real tes_pair_impulse(const tes_pair_rule *rule, tes_real r2, tes_real qq,
                                       tes_real sigma, tes_real depth)
 {
-    const tes_real scale = TES_REAL_OF(rule->inv_shell);
-    const tes_real inside = (TES_REAL_OF(rule->split.cutoff_squared) - r2) * scale;
-    if (inside >= 1) return 0;
+    const tes_real gap = TES_REAL_OF(rule->split.cutoff_squared) - r2;
+    if (gap * TES_REAL_OF(rule->inv_shell) >= 1) return 0;
     tes_real step = qq * TES_REAL_OF(rule->short_at_cutoff);
     if (rule->lj.form == TES_LJ_PLAIN)
         step += tes_lj_energy(sigma, depth, TES_REAL_OF(rule->lj.inv_cutoff));
-    return 2 * scale * (9 + inside * (30 * inside - 36)) * step;
+    return tes_impulse_weight(gap, TES_REAL_OF(rule->inv_shell)) * step;
 }
 
 /**

@@ -1,0 +1,16 @@
+# A script: writes OUTPUT, which holds the HEADERS as C strings, for NVRTC (see gpu/compiler.h).
+set(texts "")
+set(names "")
+set(list "")
+set(count 0)
+foreach(header ${HEADERS})
+  file(READ ${header} digits HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
+  string(REGEX REPLACE "^src/" "" name ${header})
+  string(APPEND texts "static const char TEXT_${count}[] = {${bytes}0};\n")
+  string(APPEND names "\"${name}\",")
+  string(APPEND list "TEXT_${count},")
+  math(EXPR count "${count} + 1")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"gpu/compiler.h\"\n${texts}const int TES_HEADER_COUNT = ${count};
+const char *const TES_HEADER_NAMES[] = {${names}}, *const TES_HEADER_TEXTS[] = {${list}};\n")

@@ -1,0 +1,106 @@
+/* Loading and launching the kernels of the custom forces. */
+#include <stdlib.h>
+
+#include "decomp/collective.h"
+#include "gpu/compiler.h"
+#include "gpu/context.h"
+#include "pass/formula_args.h"
+
+enum { WARP = 32 };
+
+/* One rank compiles for all whose GPUs are alike, which spares the cache's file system too. */
+typedef struct {
+    tes_gpu *gpu;
+    MPI_Comm alike;
+    int capability;
+} loader;
+
+/* Takes over the source. */
+static cudaKernel_t load(const loader *l, char *source)
+{
+    if (!source) return NULL;
+    size_t bytes = 0;
+    void *code = tes_rank(l->alike) == 0
+                     ? tes_compile_kernel(source, l->capability, l->gpu->notices, &bytes)
+                     : NULL;
+    tes_broadcast(l->alike, &bytes, sizeof bytes);
+    if (!code) code = tes_allocate(bytes, 1);
+    tes_broadcast(l->alike, code, bytes);
+
+    cudaLibrary_t library;
+    cudaKernel_t kernel;
+    struct cudaFuncAttributes unused;
+    TES_CUDA(cudaLibraryLoadData(&library, code, NULL, NULL, 0, NULL, NULL, 0));
+    TES_APPEND(l->gpu->customs.libraries, library);
+    TES_CUDA(cudaLibraryGetKernel(&kernel, library, "custom_kernel"));
+    TES_CUDA(cudaFuncGetAttributes(&unused, kernel)); /* Or it would load amid the messages. */
+    free(code);
+    free(source);
+    return kernel;
+}
+
+static int capability_of_device(void)
+{
+    int device, major, minor;
+    TES_CUDA(cudaGetDevice(&device));
+    TES_CUDA(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
+    TES_CUDA(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device));
+    return 10 * major + minor;
+}
+
+void tes_prepare_formulae_gpu(tes_backend *backend, const tes_formula_uses *uses)
+{
+    loader l = {.gpu = (tes_gpu *)backend, .capability = capability_of_device()};
+    tes_custom_kernels *kernels = &l.gpu->customs;
+    const bool wide = tes_queue_of(backend).wide;
+    MPI_Comm_split(l.gpu->comm, l.capability, 0, &l.alike);
+    for (int pass = 0; pass < TES_FORMULA_PASSES; pass++)
+        kernels->pass[pass] =
+            load(&l, tes_generate_terms(uses->model, (tes_formula_pass)pass, wide));
+    for (int layer = 0; layer < uses->model->layers; layer++) {
+        const tes_pair_rule *rule = &uses->rule[layer];
+        const tes_pair_yield wanted[] = {
+            TES_YIELD_ALL_ASKED, tes_pair_yield_for(rule, wide, 0, uses->rounds),
+            tes_pair_yield_for(rule, wide, uses->box_yields, uses->rounds)};
+        for (int k = 0; k < (uses->steps ? TES_COUNT_OF(wanted) : 1); k++) {
+            cudaKernel_t *kernel = &kernels->pairs[layer][wanted[k]];
+            if (!*kernel)
+                *kernel = load(&l, tes_generate_pairs(uses->model, layer, rule, wanted[k], wide));
+        }
+    }
+    MPI_Comm_free(&l.alike);
+}
+
+static void launch(tes_backend *backend, cudaKernel_t kernel, int64_t items, int per_block,
+                   int threads, const void **arguments)
+{
+    if (items == 0) return;
+    const dim3 grid = {(unsigned)((items + per_block - 1) / per_block), 1, 1},
+               block = {(unsigned)threads, 1, 1};
+    TES_CUDA(
+        cudaLaunchKernel(kernel, grid, block, (void **)arguments, 0, tes_queue_of(backend).stream));
+}
+
+void tes_formulae_gpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
+                      const tes_formula_args *args, int count)
+{
+    launch(backend, ((tes_gpu *)backend)->customs.pass[pass], count, TES_FORMULA_THREADS,
+           TES_FORMULA_THREADS, (const void *[]){view, args, &count});
+}
+
+void tes_custom_pairs_gpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                          const tes_pair_options *options)
+{
+    const cudaKernel_t *kernels = ((tes_gpu *)backend)->customs.pairs[options->layer];
+    cudaKernel_t best = kernels[tes_pair_yield_for(&options->rule, tes_queue_of(backend).wide,
+                                                   options->yields, view->grain.size != 0)];
+    launch(backend, best ? best : kernels[TES_YIELD_ALL_ASKED], list->segment_capacity,
+           TES_PAIR_WARPS, TES_PAIR_WARPS * WARP, (const void *[]){view, list, options});
+}
+
+void tes_unload_formulae(tes_custom_kernels *kernels)
+{
+    for (int64_t k = 0; k < kernels->libraries.count; k++)
+        TES_CUDA(cudaLibraryUnload(kernels->libraries.at[k]));
+    free(kernels->libraries.at);
+}

@@ -1,0 +1,254 @@
+/* The custom forces, and their tabulated functions. */
+#include <stdio.h>
+#include <string.h>
+
+#include "io/openmm_parts.h"
+#include "model/custom_input.h"
+#include "model/forms.h"
+
+enum { MOST_NAMES = 1000, MOST_INTERACTION_GROUPS = 256, LONGEST_AXIS = 1 << 20 };
+
+static tes_custom *custom_of(void *context)
+{
+    const tes_system *system = tes_system_of(context);
+    return &system->customs.at[system->customs.count - 1];
+}
+
+static char *copy_text(tes_xml *xml, const char *attribute)
+{
+    const char *text = tes_xml_required_text(xml, attribute);
+    return tes_duplicate(text, (int64_t)strlen(text) + 1, 1);
+}
+
+static tes_definition *define(tes_xml *xml, tes_definitions *definitions)
+{
+    if (definitions->count == MOST_NAMES)
+        tes_xml_fail(xml, "a force holds at most %d of <%s>", MOST_NAMES, tes_xml_name(xml));
+    TES_APPEND(*definitions,
+               ((tes_definition){.name = copy_text(xml, "name"), .line = tes_xml_line(xml)}));
+    return &definitions->at[definitions->count - 1];
+}
+
+static void read_item_parameter(tes_xml *xml, void *context)
+{
+    define(xml, &custom_of(context)->item_parameters);
+}
+
+static void read_computed(tes_xml *xml, void *context)
+{
+    define(xml, &custom_of(context)->computed)->expression = copy_text(xml, "expression");
+}
+
+static void read_global(tes_xml *xml, void *context)
+{
+    const int index = tes_declare_parameter(xml, context, tes_xml_required_text(xml, "name"),
+                                            tes_xml_number(xml, "default"));
+    TES_APPEND(custom_of(context)->globals, index);
+}
+
+static void read_derivative(tes_xml *xml, void *context)
+{
+    tes_custom *custom = custom_of(context);
+    const char *name = tes_xml_required_text(xml, "name");
+    const int index = tes_find_parameter(&tes_system_of(context)->parameters, name);
+    if (index < 0)
+        tes_xml_fail(xml, "\"%.64s\" is not among the <GlobalParameters> before this", name);
+    TES_APPEND(custom->derivatives, index);
+}
+
+static void read_item(tes_xml *xml, void *context)
+{
+    tes_custom *custom = custom_of(context);
+    char name[32] = "index";
+    for (int k = 0; k < custom->places; k++) {
+        if (custom->kind != TES_CUSTOM_EXTERNAL)
+            snprintf(name, sizeof name, "%c%d", custom->kind == TES_CUSTOM_CENTROID ? 'g' : 'p',
+                     k + 1);
+        TES_APPEND(custom->atoms, (int32_t)tes_xml_integer(xml, name, 0, INT32_MAX));
+    }
+    for (int k = 0; k < custom->item_parameters.count; k++) {
+        snprintf(name, sizeof name, "param%d", k + 1);
+        TES_APPEND(custom->values, tes_xml_number(xml, name));
+    }
+    TES_APPEND(custom->lines, tes_xml_line(xml));
+}
+
+static void read_exclusion(tes_xml *xml, void *context)
+{
+    tes_exclusion exclusion = {.line = tes_xml_line(xml)};
+    tes_read_atoms(xml, 2, exclusion.atom);
+    TES_APPEND(custom_of(context)->exclusions, exclusion);
+}
+
+static void start_set(tes_xml *xml, void *context)
+{
+    TES_APPEND(custom_of(context)->set_lines, tes_xml_line(xml));
+}
+
+static void start_interaction_group(tes_xml *xml, void *context)
+{
+    if (custom_of(context)->set_lines.count == 2 * (int64_t)MOST_INTERACTION_GROUPS)
+        tes_xml_fail(xml, "a force holds at most %d interaction groups", MOST_INTERACTION_GROUPS);
+    start_set(xml, context);
+    start_set(xml, context);
+}
+
+/* Its set is so many before the last. */
+static void add_member(tes_xml *xml, void *context, const char *attribute, int back, double weight)
+{
+    tes_custom *custom = custom_of(context);
+    const tes_member member = {(int32_t)tes_xml_integer(xml, attribute, 0, INT32_MAX),
+                               (int32_t)custom->set_lines.count - 1 - back, weight,
+                               tes_xml_line(xml)};
+    TES_APPEND(custom->members, member);
+}
+
+static void read_weighted(tes_xml *xml, void *context)
+{
+    add_member(xml, context, "p", 0, tes_xml_number_or(xml, "weight", NAN));
+}
+
+static void read_first_member(tes_xml *xml, void *context)
+{
+    add_member(xml, context, "index", 1, 1);
+}
+
+static void read_second_member(tes_xml *xml, void *context)
+{
+    add_member(xml, context, "index", 0, 1);
+}
+
+static void read_axis(tes_xml *xml, tes_table *table, int axis)
+{
+    static const char *const NAMES[][3] = {{"xsize", "xmin", "xmax"},
+                                           {"ysize", "ymin", "ymax"},
+                                           {"zsize", "zmin", "zmax"},
+                                           {NULL, "min", "max"}};
+    const char *const *name = NAMES[table->axes == 1 ? 3 : axis];
+    table->size[axis] = name[0] ? (int32_t)tes_xml_integer(xml, name[0], 1, LONGEST_AXIS) : 0;
+    if (table->kind == TES_DISCRETE) return;
+    table->low[axis] = tes_xml_number(xml, name[1]);
+    table->high[axis] = tes_xml_number(xml, name[2]);
+    if (table->low[axis] >= table->high[axis])
+        tes_xml_fail(xml, "%s must lie below %s", name[1], name[2]);
+}
+
+/* The oldest files have only the first kind, without a type. */
+static void start_function(tes_xml *xml, void *context)
+{
+    static const char *const TYPES[] = {"Continuous1DFunction", "Continuous2DFunction",
+                                        "Continuous3DFunction", "Discrete1DFunction",
+                                        "Discrete2DFunction",   "Discrete3DFunction"};
+    tes_table *table = &define(xml, &custom_of(context)->functions)->table;
+    const char *type = tes_xml_text(xml, "type");
+    int known = 0;
+    while (type && known < TES_COUNT_OF(TYPES) && strcmp(TYPES[known], type) != 0) known++;
+    if (known == TES_COUNT_OF(TYPES)) {
+        tes_xml_fail(xml, "the function %.64s is not supported", type);
+        return;
+    }
+    if (type) tes_read_version(xml, type, known < 3 ? 2 : 1);
+    *table = (tes_table){.axes = known % 3 + 1, .size = {1, 1, 1}};
+    if (known < 3)
+        table->kind = tes_xml_flag_or(xml, "periodic", false) ? TES_PERIODIC_SPLINE : TES_SPLINE;
+    for (int axis = 0; axis < table->axes; axis++) read_axis(xml, table, axis);
+}
+
+static void read_function_value(tes_xml *xml, void *context)
+{
+    const tes_definitions *functions = &custom_of(context)->functions;
+    tes_definition *function = &functions->at[functions->count - 1];
+    TES_APPEND(function->values, tes_xml_number(xml, "v"));
+    if (function->values.count > TES_MOST_NUMBERS)
+        tes_xml_fail(xml, "a function holds at most %d values", TES_MOST_NUMBERS);
+    if (function->table.axes == 1) function->table.size[0]++;
+}
+
+static const tes_xml_rule VALUES[] = {TES_LIST("Values", "Value", read_function_value), {0}};
+static const tes_xml_rule FUNCTION[] = {{"Function", start_function, VALUES}, {0}};
+static const tes_xml_rule WEIGHTED[] = {{"Particle", read_weighted, NULL}, {0}};
+static const tes_xml_rule GROUP[] = {{"Group", start_set, WEIGHTED}, {0}};
+static const tes_xml_rule SETS[] = {TES_LIST("Set1", "Particle", read_first_member),
+                                    TES_LIST("Set2", "Particle", read_second_member),
+                                    {0}};
+static const tes_xml_rule INTERACTION[] = {{"InteractionGroup", start_interaction_group, SETS},
+                                           {0}};
+
+#define ITEMS(item)                                                           \
+    TES_LIST("Per" item "Parameters", "Parameter", read_item_parameter),      \
+        TES_LIST("GlobalParameters", "Parameter", read_global),               \
+        TES_LIST("EnergyParameterDerivatives", "Parameter", read_derivative), \
+        TES_LIST(item "s", item, read_item)
+
+static const tes_xml_rule BONDS[] = {ITEMS("Bond"), {0}};
+static const tes_xml_rule ANGLES[] = {ITEMS("Angle"), {0}};
+static const tes_xml_rule TORSIONS[] = {ITEMS("Torsion"), {0}};
+static const tes_xml_rule EXTERNAL[] = {ITEMS("Particle"), {0}};
+static const tes_xml_rule COMPOUND[] = {ITEMS("Bond"), {"Functions", NULL, FUNCTION}, {0}};
+static const tes_xml_rule CENTROID[] = {
+    ITEMS("Bond"), {"Functions", NULL, FUNCTION}, {"Groups", NULL, GROUP}, {0}};
+static const tes_xml_rule NONBONDED[] = {ITEMS("Particle"),
+                                         {"Functions", NULL, FUNCTION},
+                                         {"InteractionGroups", NULL, INTERACTION},
+                                         TES_LIST("ComputedValues", "Value", read_computed),
+                                         TES_LIST("Exclusions", "Exclusion", read_exclusion),
+                                         {0}};
+
+static tes_custom *start(tes_xml *xml, void *context, tes_custom_kind kind, int64_t places,
+                         const tes_xml_rule *children)
+{
+    tes_system *system = tes_system_of(context);
+    const bool may_be_periodic = kind != TES_CUSTOM_EXTERNAL && kind != TES_CUSTOM_NONBONDED;
+    const tes_custom custom = {.force = (int)system->forces.count - 1,
+                               .places = (int)places,
+                               .kind = kind,
+                               .periodic =
+                                   may_be_periodic && tes_xml_flag_or(xml, "usesPeriodic", false),
+                               .expression = copy_text(xml, "energy")};
+    TES_APPEND(system->customs, custom);
+    tes_xml_expect(xml, children);
+    return custom_of(context);
+}
+
+void tes_read_custom_bonds(tes_xml *xml, void *context)
+{
+    start(xml, context, TES_CUSTOM_BOND, 2, BONDS);
+}
+
+void tes_read_custom_angles(tes_xml *xml, void *context)
+{
+    start(xml, context, TES_CUSTOM_ANGLE, 3, ANGLES);
+}
+
+void tes_read_custom_torsions(tes_xml *xml, void *context)
+{
+    start(xml, context, TES_CUSTOM_TORSION, 4, TORSIONS);
+}
+
+void tes_read_custom_external(tes_xml *xml, void *context)
+{
+    start(xml, context, TES_CUSTOM_EXTERNAL, 1, EXTERNAL);
+}
+
+void tes_read_custom_compound(tes_xml *xml, void *context)
+{
+    start(xml, context, TES_CUSTOM_COMPOUND, tes_xml_integer(xml, "particles", 1, TES_MOST_PLACES),
+          COMPOUND);
+}
+
+void tes_read_custom_centroid(tes_xml *xml, void *context)
+{
+    start(xml, context, TES_CUSTOM_CENTROID, tes_xml_integer(xml, "groups", 1, TES_MOST_PLACES),
+          CENTROID);
+}
+
+void tes_read_custom_nonbonded(tes_xml *xml, void *context)
+{
+    tes_custom *custom = start(xml, context, TES_CUSTOM_NONBONDED, 0, NONBONDED);
+    tes_nonbonded *settings = &custom->settings;
+    settings->force = custom->force;
+    settings->method =
+        (tes_method)tes_xml_integer(xml, "method", TES_NO_CUTOFF, TES_CUTOFF_PERIODIC);
+    tes_read_cutoff(xml, settings);
+    settings->dispersion_correction = tes_xml_flag_or(xml, "useLongRangeCorrection", false);
+}

@@ -1,0 +1,33 @@
+/* The custom terms and ties, interpreted. */
+#include "pass/formulae.h"
+
+#include "cpu/ops.h"
+
+void tes_prepare_formulae_cpu(tes_backend *backend, const tes_formula_uses *uses)
+{
+    tes_interpreter *interpreter = tes_interpreter_of(backend);
+    interpreter->model = uses->model;
+    TES_RESERVE(backend, interpreter->work, uses->model->formulae.longest);
+}
+
+TES_INLINE void tes_evaluate_form(const tes_formula_args *args, int form, int first_parameter,
+                                  tes_evaluation *e)
+{
+    const tes_interpreter *interpreter = args->interpreter;
+    double out[TES_TERM_OUTPUTS];
+    tes_run_term(&interpreter->model->formulae, args->numbers.wide, form, first_parameter,
+                 e->variable, interpreter->work, out);
+    tes_take_outputs(out, args->form[form].places, args->derivatives, e);
+}
+
+void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
+                      const tes_formula_args *args, int count)
+{
+    tes_formula_args own = *args;
+    own.interpreter = tes_interpreter_of(backend);
+    for (int item = 0; item < count; item++)
+        if (pass == TES_CUSTOM_TERMS)
+            tes_custom_term_item(view, &own, item, NULL);
+        else
+            tes_tie_item(view, &own, item, NULL);
+}

@@ -1,0 +1,93 @@
+#include "engine/variation.h"
+
+#include <stdlib.h>
+
+#include "io/parameter_sets.h"
+#include "model/custom_input.h"
+#include "model/offsets.h"
+
+static bool is_in_custom(const tes_system *system, int parameter)
+{
+    for (int64_t k = 0; k < system->customs.count; k++)
+        for (int64_t own = 0; own < system->customs.at[k].globals.count; own++)
+            if (system->customs.at[k].globals.at[own] == parameter) return true;
+    return false;
+}
+
+static bool is_in_offset(const tes_system *system, int parameter)
+{
+    for (int64_t k = 0; k < system->offsets.count; k++)
+        if (system->offsets.at[k].parameter == parameter) return true;
+    return false;
+}
+
+static bool is_a_control(const tes_controls *c, int parameter)
+{
+    const tes_setting settings[] = {c->barostat.pressure[0], c->barostat.pressure[1],
+                                    c->barostat.pressure[2], c->barostat.tension,
+                                    c->barostat.temperature, c->collisions.temperature,
+                                    c->collisions.frequency};
+    for (int k = 0; k < TES_COUNT_OF(settings); k++)
+        if (settings[k].parameter == parameter + 1) return true;
+    return false;
+}
+
+static tes_status take_schedule(const tes_options *options, const tes_ramp *ramp, tes_input *input,
+                                tes_variation *variation, tes_error *err)
+{
+    tes_system *system = &input->system;
+    const char *name = ramp->from.name;
+    const int index = tes_find_parameter(&system->parameters, name);
+    if (index < 0 || !is_in_custom(system, index))
+        return TES_FAIL(err, TES_EINPUT,
+                        "--schedule: no custom force in %s has the global parameter %s",
+                        system->path, name);
+    if (is_in_offset(system, index) || is_a_control(&system->controls, index))
+        return TES_FAIL(err, TES_EINPUT,
+                        "--schedule is not supported for %s, since a NonbondedForce's offsets, a "
+                        "thermostat or a barostat use it",
+                        name);
+    tes_parameter *parameter = &system->parameters.at[index];
+    if (parameter->varies || tes_find_parameter(&options->parameters, name) >= 0)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--schedule: %s is also given by --set, --states or another schedule",
+                        name);
+    parameter->varies = true;
+    parameter->value = ramp->from.value;
+    const tes_schedule schedule = {index, ramp->from.value, ramp->to,
+                                   ramp->time / input->integrator.dt};
+    TES_APPEND(variation->schedules, schedule);
+    return TES_OK;
+}
+
+tes_status tes_take_variation(const tes_options *options, tes_input *input,
+                              tes_variation *variation, tes_error *err)
+{
+    tes_system *system = &input->system;
+    if (options->states)
+        TES_TRY(tes_read_parameter_sets(options->states, &system->parameters, variation, err));
+    for (int k = 0; k < system->parameters.count; k++)
+        if (system->parameters.at[k].varies && is_a_control(&system->controls, k))
+            return TES_FAIL(err, TES_EINPUT,
+                            "%s: %s steers a thermostat or a barostat, which states cannot change",
+                            options->states, system->parameters.at[k].name);
+    for (int64_t k = 0; k < options->schedules.count; k++)
+        TES_TRY(take_schedule(options, &options->schedules.at[k], input, variation, err));
+    return TES_OK;
+}
+
+tes_status tes_check_states(const tes_options *options, const tes_model *model, tes_error *err)
+{
+    const tes_variation *variation = &model->variation;
+    tes_input_nonbonded *set = tes_allocate((size_t)variation->dials.count, sizeof *set);
+    int state = 0;
+    while (state < variation->states &&
+           tes_turn_dials(variation, variation->values.at + (int64_t)state * model->parameter_count,
+                          set))
+        state++;
+    free(set);
+    if (state == variation->states) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT,
+                    "%s: in state %d, an offset takes a sigma or an epsilon below 0",
+                    options->states, state);
+}

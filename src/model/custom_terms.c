@@ -1,0 +1,188 @@
+/* Custom forces on a few atoms or centres at a time. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "formula/derive.h"
+#include "formula/geometry.h"
+#include "model/customs.h"
+#include "model/typing.h"
+
+static void bind_geometry(tes_draft *draft)
+{
+    const tes_custom *custom = draft->custom;
+    tes_scope *scope = &draft->scope;
+    tes_point_nodes point[TES_MOST_PLACES];
+    for (int a = 0; a < custom->places; a++) point[a] = tes_place_nodes(scope->graph, a);
+    if (custom->kind <= TES_CUSTOM_TORSION) {
+        tes_draft_bind(scope, custom->kind == TES_CUSTOM_BOND ? "r" : "theta", 0,
+                       tes_measure_node(scope->graph, point, custom->places, custom->periodic));
+        return;
+    }
+    const bool is_external = custom->kind == TES_CUSTOM_EXTERNAL;
+    scope->geometry = is_external ? TES_PERIODIC_DISTANCE : TES_ALL_GEOMETRY;
+    for (int a = 0; a < custom->places; a++) {
+        for (int axis = 0; axis < 3; axis++)
+            tes_draft_bind(scope, (char[]){(char)('x' + axis), 0}, is_external ? 0 : a + 1,
+                           point[a].along[axis]);
+        if (!is_external)
+            tes_draft_bind(scope, custom->kind == TES_CUSTOM_CENTROID ? "g" : "p", a + 1,
+                           tes_place_meaning(scope->graph, a));
+    }
+}
+
+static tes_program compile(tes_draft *draft, int32_t energy)
+{
+    tes_graph *graph = &draft->graph;
+    const int components = 3 * draft->custom->places, variables = TES_FIRST_COORDINATE + components;
+    int32_t root[TES_TERM_OUTPUTS] = {tes_constant_node(graph, 1), energy};
+    int32_t force[TES_FIRST_COORDINATE + 3 * TES_MOST_PLACES];
+    tes_find_gradient(graph, tes_scaled_node(graph, -1, energy), variables, force);
+    tes_virial_nodes(graph, force, variables, root + TES_TERM_VIRIAL);
+    memcpy(root + TES_TERM_FORCES, force + TES_FIRST_COORDINATE, (size_t)components * sizeof *root);
+    tes_draft_derive(draft, energy, root + TES_TERM_FORCES + components);
+    return tes_draft_compile(
+        draft, root, TES_TERM_FORCES + components + (int)draft->formulae->derivatives.count);
+}
+
+/* Systems may have a force for each restraint, and those are then compiled once. */
+static void find_shape(const tes_draft *draft, tes_term_formula *formula)
+{
+    tes_formulae *formulae = draft->formulae;
+    tes_code *code = &formulae->code;
+    const tes_program own = formula->program;
+    for (int k = 0; k < own.outputs; k++) {
+        const tes_node output = {.source = formula->form.is_absolute,
+                                 .index = code->output.at[own.first_output + k]};
+        TES_APPEND(code->step, output);
+    }
+    const int32_t number = tes_intern(&draft->shapes->programs, code->step.at + own.first_step,
+                                      (size_t)(own.steps + own.outputs) * sizeof(tes_node));
+    const bool is_new = number == draft->shapes->first_form.count;
+    if (is_new) TES_APPEND(draft->shapes->first_form, (int32_t)formulae->terms.count);
+    formula->form.shape = draft->shapes->first_form.at[number];
+    code->step.count = own.first_step + (is_new ? own.steps : 0);
+    if (!is_new) formula->program = formulae->terms.at[formula->form.shape].program;
+}
+
+static void add_member(const tes_draft *draft, int centre, tes_member member)
+{
+    const tes_input_term term = {.type = {.kind = TES_TERM_MEMBER,
+                                          .force = draft->custom->force,
+                                          .parameter = {centre, member.weight}},
+                                 .atom = {member.atom},
+                                 .line = member.line};
+    TES_APPEND(draft->input->system.terms, term);
+}
+
+typedef struct {
+    tes_draft *draft;
+    tes_term_formula *formula;
+    int first_centre;
+    tes_interner lone_atoms; /* Those that are centres, for a force without groups. */
+    tes_interner rows;       /* Like terms share their parameters, and so their type. */
+} placer;
+
+static void add_tie(placer *p, int64_t item, int32_t first_parameter)
+{
+    const tes_custom *custom = p->draft->custom;
+    tes_formulae *formulae = p->draft->formulae;
+    const tes_tie tie = {(int32_t)formulae->terms.count - 1, first_parameter,
+                         (int32_t)formulae->tied.count};
+    TES_APPEND(formulae->ties, tie);
+    p->formula->has_ties = true;
+    for (int a = 0; a < custom->places; a++) {
+        const int32_t given = custom->atoms.at[item * custom->places + a];
+        const int centre =
+            p->first_centre + (custom->kind == TES_CUSTOM_CENTROID
+                                   ? given
+                                   : tes_intern(&p->lone_atoms, &given, sizeof given));
+        if (centre == formulae->centres)
+            add_member(p->draft, formulae->centres++,
+                       (tes_member){given, 0, 1, custom->lines.at[item]});
+        TES_APPEND(formulae->tied, centre);
+    }
+}
+
+static tes_status find_parameters(placer *p, int64_t item, int32_t *first, tes_error *err)
+{
+    const int64_t count = p->draft->custom->item_parameters.count;
+    tes_formulae *formulae = p->draft->formulae;
+    *first = 0;
+    if (count == 0) return TES_OK;
+    const double *values = p->draft->custom->values.at + item * count;
+    const int64_t known = p->rows.ends.count, width = (count + 3) / 4 * 4,
+                  row = tes_intern(&p->rows, values, (size_t)count * sizeof *values);
+    if (row == known) {
+        TES_TRY(tes_draft_reserve(p->draft, width, first, err));
+        memcpy(formulae->numbers.at + *first, values, (size_t)count * sizeof *values);
+    }
+    *first = (int32_t)(formulae->numbers.count - (p->rows.ends.count - row) * width);
+    return TES_OK;
+}
+
+static tes_status place_item(placer *p, int64_t item, bool tiled, tes_error *err)
+{
+    const tes_custom *custom = p->draft->custom;
+    tes_input *input = p->draft->input;
+    int32_t first_parameter;
+    TES_TRY(find_parameters(p, item, &first_parameter, err));
+    if (custom->kind != TES_CUSTOM_CENTROID && custom->places <= TES_TERM_ATOMS) {
+        tes_input_term term = {
+            .type = {.kind = TES_TERM_CUSTOM + custom->places - 1,
+                     .force = custom->force,
+                     .parameter = {(double)p->draft->formulae->terms.count - 1, first_parameter},
+                     .periodic = custom->periodic},
+            .line = custom->lines.at[item]};
+        memcpy(term.atom, custom->atoms.at + item * custom->places,
+               (size_t)custom->places * sizeof *term.atom);
+        if (tes_term_is_near(input, &term)) {
+            TES_APPEND(input->system.terms, term);
+            p->formula->has_terms = true;
+            return TES_OK;
+        }
+    }
+    if (tiled && custom->periodic)
+        return TES_DRAFT_FAIL(p->draft, "%s",
+                              "--replicate cannot tile its far-reaching periodic terms");
+    add_tie(p, item, first_parameter);
+    return TES_OK;
+}
+
+static tes_status place_items(tes_draft *draft, int shape, bool tiled, tes_error *err)
+{
+    const tes_custom *custom = draft->custom;
+    tes_formulae *formulae = draft->formulae;
+    placer p = {
+        .draft = draft, .formula = &formulae->terms.at[shape], .first_centre = formulae->centres};
+    formulae->centres += (int)custom->set_lines.count;
+    for (int64_t k = 0; k < custom->members.count; k++)
+        add_member(draft, p.first_centre + custom->members.at[k].set, custom->members.at[k]);
+    tes_status status = TES_OK;
+    for (int64_t item = 0; item < custom->lines.count && status == TES_OK; item++)
+        status = place_item(&p, item, tiled, err);
+    free(tes_interner_finish(&p.lone_atoms));
+    free(tes_interner_finish(&p.rows));
+    return status;
+}
+
+tes_status tes_take_custom_terms(tes_draft *draft, bool counts, bool tiled, tes_error *err)
+{
+    const tes_custom *custom = draft->custom;
+    for (int k = 0; k < custom->item_parameters.count; k++)
+        tes_draft_bind(&draft->scope, custom->item_parameters.at[k].name, 0,
+                       tes_input_node(&draft->graph, TES_OWN, k));
+    bind_geometry(draft);
+    int32_t energy;
+    TES_TRY(tes_draft_parse(draft, &draft->scope, NULL, &energy, err));
+    if (!counts || custom->lines.count == 0) return TES_OK;
+    if (tiled && draft->scope.names_a_variable)
+        return TES_DRAFT_FAIL(draft, "%s",
+                              "--replicate cannot tile a force that names coordinates");
+
+    tes_term_formula formula = {
+        .form = {custom->force, custom->places, .is_absolute = draft->scope.names_a_variable},
+        .program = compile(draft, energy)};
+    find_shape(draft, &formula);
+    TES_APPEND(draft->formulae->terms, formula);
+    return place_items(draft, formula.form.shape, tiled, err);
+}
