@@ -39,8 +39,13 @@ endforeach()
 tessera_test(ensembles gpu 1)
 tessera_test(load gpu 2)
 
+if(TESSERA_HAS_GPU)
+  add_executable(compile_kernels compile_kernels.c)
+  target_link_libraries(compile_kernels PRIVATE tessera_core)
+endif()
+
 # Without libFuzzer its targets are only compiled.
-foreach(name xml checkpoint selection pdb)
+foreach(name xml checkpoint selection pdb expression states)
   if(TESSERA_FUZZ)
     add_executable(fuzz_${name} fuzz/${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import openmm
 from conftest import ROOT, reference_context
+from customs import SOFT_CORE
+from expressions import expression
 from menagerie import EVERYTHING, Menagerie
 
 INTEGRATORS = [
@@ -40,6 +42,48 @@ def xml_seeds():
         yield b"\0".join([*files, last if k else gzip.compress(last)])
 
 
+def custom_seeds():
+    """One force each, on five particles."""
+    bonds = openmm.CustomBondForce("g*r^2"), openmm.CustomAngleForce("g*theta")
+    compound = openmm.CustomCompoundBondForce(2, "f(distance(p1,p2),x1)")
+    compound.addTabulatedFunction("f", openmm.Continuous2DFunction(2, 2, range(4), 0, 1, 0, 1))
+    centroid = openmm.CustomCentroidBondForce(2, "distance(g1,g2)")
+    centroid.addGroup([0, 1])
+    centroid.addGroup([2, 3], [1, 2])
+    external, pairs = openmm.CustomExternalForce("x*g"), openmm.CustomNonbondedForce(SOFT_CORE)
+    external.addParticle(1)
+    bonds[0].addBond(0, 1)
+    bonds[1].addAngle(0, 1, 2)
+    for force in compound, centroid:
+        force.addBond([0, 1])
+    pairs.addGlobalParameter("lambda", 1)
+    pairs.addEnergyParameterDerivative("lambda")
+    pairs.addPerParticleParameter("size")
+    pairs.addComputedValue("depth", "f(size)")
+    pairs.addTabulatedFunction("f", openmm.Discrete1DFunction([1, 2]))
+    pairs.addInteractionGroup([0], [1, 2])
+    pairs.addExclusion(0, 1)
+    pairs.setNonbondedMethod(pairs.CutoffPeriodic)
+    pairs.setUseLongRangeCorrection(True)
+    for k in range(5):
+        pairs.addParticle([k % 2 + 0.3])
+    zoo = Menagerie("chain", count=1)
+    state = zoo.context().getState(positions=True)
+    for force in *bonds, compound, centroid, external, pairs:
+        system = openmm.System()
+        for _ in range(5):
+            system.addParticle(1)
+        force.addGlobalParameter("g", 1)
+        system.addForce(force)
+        yield b"\0".join(openmm.XmlSerializer.serialize(part).encode() for part in (system, state))
+
+
+def expression_seeds():
+    names = ["r", "g", "p", "q", "x1", "f(r)", "h(p,q)", "k(r,g,z2)", "dihedral(p1,p2,p3,p4)"]
+    names += ["pointangle(x1,y1,z1,x2,y2,z2,0,0,g)", "periodicdistance(x1,y1,z1,p,q,1)"]
+    return (expression(seed, names).encode() for seed in range(100))
+
+
 def pdb_seeds():
     with gzip.open(ROOT / "jobs/villin/topology.pdb.gz") as file:
         lines = file.readlines()
@@ -48,10 +92,12 @@ def pdb_seeds():
 
 
 SEEDS = {
-    "xml": xml_seeds(),
+    "xml": [*xml_seeds(), *custom_seeds()],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
     "selection": [b"0-99, 250 7", b"\xef\xbb\xbf[ System ]\r\n1 2 3\n[ Protein ] ; a\n 2 3\n"],
     "pdb": pdb_seeds(),
+    "expression": expression_seeds(),
+    "states": [b'\xef\xbb\xbf"a", lambda # x\r\n0,1\n\n.5 1e-1\n'],
 }
 
 for target, seeds in SEEDS.items():

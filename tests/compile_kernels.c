@@ -1,0 +1,56 @@
+/* Usage: compile_kernels CAPABILITY SYSTEM STATE
+ * Compiles each kernel that the System's custom forces can need, which takes no GPU, and prints its
+ * source. */
+#include <stdlib.h>
+
+#include "engine/layout.h"
+#include "engine/settings.h"
+#include "gpu/compiler.h"
+#include "gpu/generate.h"
+#include "io/openmm.h"
+
+static void compile(char *source, int capability)
+{
+    if (!source) return;
+    size_t bytes;
+    free(tes_compile_kernel(source, capability, stderr, &bytes));
+    printf("%s// %zu bytes\n", source, bytes);
+    free(source);
+}
+
+static tes_status compile_all(const tes_model *model, int capability, bool wide, tes_error *err)
+{
+    const tes_options options = {.precision = wide ? TES_PRECISION_DOUBLE : TES_PRECISION_MIXED};
+    tes_machine machine;
+    tes_layout layout;
+    TES_TRY(tes_describe_machine(&options, true, 1, 1, &machine, err));
+    TES_TRY(tes_choose_layout(model, &options, &machine, 0.002, &layout, err));
+    for (int pass = 0; pass < TES_FORMULA_PASSES; pass++)
+        compile(tes_generate_terms(model, (tes_formula_pass)pass, wide), capability);
+    for (int layer = 0; layer < model->layers; layer++)
+        for (tes_pair_yield yield = 0; yield <= TES_YIELD_ALL_ASKED; yield++)
+            if (yield != TES_YIELD_REPORT && (!wide || yield == TES_YIELD_FORCES))
+                compile(tes_generate_pairs(model, layer, &layout.rule[layer], yield, wide),
+                        capability);
+    return TES_OK;
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(NULL, NULL);
+    tes_input input = tes_input_empty();
+    tes_model model = {0};
+    tes_integrator integrator;
+    tes_parcel *parcels = NULL;
+    tes_error err;
+    tes_status status = tes_read_openmm(argv + 2, argc - 2, &input, &err);
+    if (status == TES_OK)
+        status = tes_take_input(&input, &(tes_options){0}, 1, &model, &integrator, &parcels, &err);
+    for (int wide = 0; wide < 2 && status == TES_OK; wide++)
+        status = compile_all(&model, (int)strtol(argv[1], NULL, 10), wide, &err);
+    if (status != TES_OK) fprintf(stderr, "%s\n", err.message);
+    free(parcels);
+    tes_model_free(&model);
+    MPI_Finalize();
+    return (int)status;
+}

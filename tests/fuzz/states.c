@@ -1,0 +1,18 @@
+/* A table of states. */
+#include "fuzz.h"
+#include "io/parameter_sets.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    tes_parameter known[] = {{.name = "a"}, {.name = "b"}, {.name = "lambda"}};
+    tes_parameters parameters = {.at = known, .count = TES_COUNT_OF(known)};
+    tes_variation variation = {0};
+    tes_error err;
+    const scratch_file table = file_with(data, size);
+    if (tes_read_parameter_sets(table.path, &parameters, &variation, &err) == TES_OK &&
+        (variation.states == 0 || variation.values.count != variation.states * parameters.count))
+        abort();
+    free(variation.values.at);
+    fclose(table.file);
+    return 0;
+}
