@@ -220,7 +220,7 @@ def test_missing_and_repeated_objects(water):
     ("method", "edit", "words", "message"),
     [
         ("Ewald", None, [], "Ewald needs a box that is and stays rectangular"),
-        ("NoCutoff", None, ["--replicate", "2x1x1"], "cannot tile a NonbondedForce"),
+        ("NoCutoff", None, ["--replicate", "2x1x1"], "cannot tile a nonbonded force"),
         ("NoCutoff", None, ["--pressure", "1"], "a barostat needs a periodic box"),
         ("NoCutoff", Menagerie.wrap_atoms, [], "usesPeriodic needs a periodic box"),
         ("NoCutoff", lambda zoo: add_layer(zoo, 4, 0.5), [], "beside one that is not periodic"),
