@@ -9,7 +9,7 @@ find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV NCCL_ROO
 find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR} ENV NCCL_ROOT PATH_SUFFIXES lib)
 if(NOT (CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cufft AND TARGET CUDA::nvrtc
         AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY))
-  message(STATUS "The CUDA Toolkit or NCCL is missing, so only the CPU back end is built")
+  message(STATUS "CUDA 12.8 or later, NVRTC or NCCL is missing, so only the CPU back end is built")
   return()
 endif()
 

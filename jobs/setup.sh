@@ -46,8 +46,9 @@ lacks_cuda() {
     local nvcc
     has_gpu || return 1
     nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc) || return 0
-    ! echo '#include <nccl.h>' | "$nvcc" -E -x cu ${NCCL_ROOT:+-I"$NCCL_ROOT/include"} \
-        -I"$conda_prefix/include" - >/dev/null 2>&1
+    # What cmake/Gpu.cmake asks for.
+    ! printf '%s\n' '#include <nccl.h>' '#include <nvrtc.h>' '#if CUDART_VERSION < 12080' '#error' '#endif' |
+        "$nvcc" -E -x cu ${NCCL_ROOT:+-I"$NCCL_ROOT/include"} -I"$conda_prefix/include" - >/dev/null 2>&1
 }
 
 enter_conda() {
@@ -90,7 +91,7 @@ provide() {
         exit 1
     fi
     if [[ $job == build ]] && lacks_cuda; then
-        echo "To use the GPU, install the CUDA Toolkit and NCCL, or put micromamba on the PATH." >&2
+        echo "To use the GPU, install CUDA 12.8 or later and NCCL, or put micromamba on the PATH." >&2
     fi
 }
 
