@@ -10,9 +10,10 @@ static void assert_every_grid_agrees(tes_input *input)
     tes_options options = test_options();
     options.no_balance = true;
     options.strategy = TES_STRATEGY_SLABS;
+    const evaluation alone = evaluate_alone(input);
     for (int index = 0; rank_grid(index, options.bricks); index++)
-        assert_same_evaluation(evaluate(input, &options), evaluate_alone(input),
-                               by_precision(1e-9, 2e-5));
+        assert_matches(evaluate(input, &options), &alone, by_precision(1e-9, 2e-5));
+    free(alone.force);
     tes_input_free(input);
 }
 
@@ -91,11 +92,12 @@ TEST(any_number_of_slabs)
     memcpy(input.system.nonbonded[0].mesh.size, (int[3]){7, 6, 20},
            sizeof input.system.nonbonded[0].mesh.size);
     tes_options options = test_options();
+    const evaluation alone = evaluate_alone(&input);
     for (options.slabs = 0; options.slabs <= tes_rank_count(MPI_COMM_WORLD); options.slabs++) {
         options.strategy = options.slabs ? TES_STRATEGY_SLABS : TES_STRATEGY_REPLICATED;
-        assert_same_evaluation(evaluate(&input, &options), evaluate_alone(&input),
-                               by_precision(1e-9, 2e-5));
+        assert_matches(evaluate(&input, &options), &alone, by_precision(1e-9, 2e-5));
     }
+    free(alone.force);
     tes_input_free(&input);
 }
 
@@ -115,10 +117,11 @@ TEST(nodes_of_any_size)
     const int ranks = tes_rank_count(MPI_COMM_WORLD);
     tes_input input = mixture(shaped_box(CUBE, 2.4), 0.6, 0.5, 26);
     tes_options options = test_options();
+    const evaluation alone = evaluate_alone(&input);
     for (options.ranks_per_node = 1; options.ranks_per_node < ranks; options.ranks_per_node++)
         if (ranks % options.ranks_per_node == 0)
-            assert_same_evaluation(evaluate(&input, &options), evaluate_alone(&input),
-                                   by_precision(1e-9, 2e-5));
+            assert_matches(evaluate(&input, &options), &alone, by_precision(1e-9, 2e-5));
+    free(alone.force);
     tes_input_free(&input);
 }
 
@@ -147,14 +150,15 @@ TEST(walls_anywhere)
     for (int index = 0; rank_grid(index, options.bricks); index++) {
         tes_input input =
             mixture(shaped_box((box_shape)(index % BOX_SHAPES), 2.4), 0.6, 0.6, 28 + index);
+        const evaluation alone = evaluate_alone(&input);
         tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
         for (int trial = 0; trial < 3; trial++) {
             tes_error err;
             stagger_walls(&sim->local.domain, &random);
             assert_int_equal(tes_follow_walls(sim, &err), TES_OK);
-            assert_same_evaluation(evaluation_of(sim), evaluate_alone(&input),
-                                   by_precision(1e-9, 2e-5));
+            assert_matches(evaluation_of(sim), &alone, by_precision(1e-9, 2e-5));
         }
+        free(alone.force);
         tes_simulation_destroy(sim);
         tes_input_free(&input);
     }

@@ -169,7 +169,7 @@ static tes_status choose_layer(const tes_model *model, tes_mesh_kind kind, int l
     return TES_OK;
 }
 
-/* So many take up to some minutes to compile, and the time grows faster than their number. */
+/* The time to compile them grows faster than their number. */
 static tes_status check_formulae(const tes_model *model, tes_error *err)
 {
     enum { MOST_OPERATIONS = 20000 };

@@ -160,16 +160,21 @@ tes_dvec *forces_of_a_step(tes_simulation *sim, bool prune)
     return collect(sim, TES_FORCES);
 }
 
-void assert_same_evaluation(evaluation found, evaluation wanted, double tolerance)
+void assert_matches(evaluation found, const evaluation *wanted, double tolerance)
 {
-    assert_int_equal(found.atoms, wanted.atoms);
-    const double force_error = relative_error(found.force, wanted.force, wanted.atoms);
+    assert_int_equal(found.atoms, wanted->atoms);
+    const double force_error = relative_error(found.force, wanted->force, wanted->atoms);
     free(found.force);
-    free(wanted.force);
     assert_below(force_error, tolerance);
     /* Terms of either sign, of some 100 kJ/mol an atom, can cancel in the total. */
-    assert_near(found.energy, wanted.energy,
-                tolerance * fmax(fabs(wanted.energy), 100 * (double)wanted.atoms));
+    assert_near(found.energy, wanted->energy,
+                tolerance * fmax(fabs(wanted->energy), 100 * (double)wanted->atoms));
+}
+
+void assert_same_evaluation(evaluation found, evaluation wanted, double tolerance)
+{
+    assert_matches(found, &wanted, tolerance);
+    free(wanted.force);
 }
 
 bool rank_grid(int index, int bricks[3])

@@ -64,7 +64,10 @@ double relative_error(const tes_dvec *found, const tes_dvec *wanted, int64_t cou
 /** Forces as a step computes them, without energies, on the lists as they stand. */
 tes_dvec *forces_of_a_step(tes_simulation *sim, bool prune);
 
-/** Compares to a relative tolerance, and releases both. */
+/** Compares to a relative tolerance, and releases `found`. */
+void assert_matches(evaluation found, const evaluation *wanted, double tolerance);
+
+/** The same, and releases `wanted` too. */
 void assert_same_evaluation(evaluation found, evaluation wanted, double tolerance);
 
 /** Stores rank grid `index` of all that fit this job. False past the last. */

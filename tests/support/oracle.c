@@ -90,6 +90,7 @@ static void add_wave(sum *s, tes_dvec k, double complex *phase)
             tes_add_scaled(s->result.force[i], 2 * weight * cimag(phase[i] * conj(structure)), k);
 }
 
+/* Comes first, since the ranks share the waves and then add up all that they hold. */
 static void add_reciprocal(sum *s)
 {
     const tes_dvec *edge = s->input->state.box.edge;
@@ -102,14 +103,18 @@ static void add_reciprocal(sum *s)
         most[axis] = (int)(longest * tes_length(edge[axis]) / (2 * M_PI));
     }
     double complex *phase = tes_allocate((size_t)s->result.atoms, sizeof *phase);
-    for (int a = 0; a <= most[0]; a++)
+    const int rank = tes_rank(MPI_COMM_WORLD), ranks = tes_rank_count(MPI_COMM_WORLD);
+    for (int a = 0, wave = 0; a <= most[0]; a++)
         for (int b = a ? -most[1] : 0; b <= most[1]; b++)
             for (int c = a || b ? -most[2] : 1; c <= most[2]; c++) {
                 const tes_dvec k = tes_add_scaled(
                     tes_add_scaled(tes_scale(a, basis[0]), b, basis[1]), c, basis[2]);
-                if (tes_length(k) < longest) add_wave(s, k, phase);
+                if (tes_length(k) < longest && wave++ % ranks == rank) add_wave(s, k, phase);
             }
     free(phase);
+    MPI_Allreduce(MPI_IN_PLACE, &s->result.energy, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, s->result.force, 3 * (int)s->result.atoms, MPI_DOUBLE, MPI_SUM,
+                  MPI_COMM_WORLD);
 
     double net = 0;
     for (int i = 0; i < s->result.atoms; i++) {
@@ -181,8 +186,8 @@ evaluation oracle(const tes_input *input, double alpha)
     const tes_dvec *x = input->state.positions.at;
     sum s = {input, alpha, {.atoms = input->state.positions.count}};
     s.result.force = tes_allocate((size_t)s.result.atoms, sizeof *s.result.force);
-    each_pair(input, add_ordinary_pair, &s);
     add_reciprocal(&s);
+    each_pair(input, add_ordinary_pair, &s);
     if (input->system.nonbonded[0].dispersion_correction) s.result.energy += dispersion(input);
     for (int64_t k = 0; k < input->system.terms.count; k++) {
         const tes_input_term *term = &input->system.terms.at[k];

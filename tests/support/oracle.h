@@ -9,7 +9,8 @@
 typedef void pair_visitor(void *context, int i, int j, tes_dvec d);
 void each_pair(const tes_input *input, pair_visitor *visit, void *context);
 
-/** With the Ewald split at `alpha`, its direct part cut off, and its reciprocal part converged. */
+/** With the Ewald split at `alpha`, its direct part cut off, and its reciprocal part converged.
+ * All ranks call it together. */
 evaluation oracle(const tes_input *input, double alpha);
 
 #endif

@@ -26,6 +26,32 @@ double largest_distance(const tes_dvec *a, const tes_dvec *b, int64_t count)
     return largest;
 }
 
+typedef struct {
+    tes_energies energies;
+    tes_box box;
+} summary;
+
+static tes_status step_and_summarise(tes_simulation *sim, int steps, summary *end, tes_error *err)
+{
+    for (const int64_t last = sim->steps + steps; sim->steps < last;)
+        TES_TRY(tes_simulation_advance(sim, last - sim->steps, err));
+    end->box = sim->model.box;
+    return tes_simulation_measure(sim, &end->energies, err);
+}
+
+/* Only the first rank's copy moves: the others would repeat its work. Returns its positions. */
+static tes_dvec *advance_alone(tes_simulation *alone, int steps, summary *end)
+{
+    tes_error err;
+    const bool is_first = tes_rank(MPI_COMM_WORLD) == 0;
+    const tes_status status = is_first ? step_and_summarise(alone, steps, end, &err) : TES_OK;
+    if (tes_agree(MPI_COMM_WORLD, status, &err)) fail_msg("%s", err.message);
+    tes_dvec *x = collect(alone, TES_POSITIONS);
+    tes_broadcast(MPI_COMM_WORLD, x, (size_t)alone->model.atoms * sizeof *x);
+    tes_broadcast(MPI_COMM_WORLD, end, sizeof *end);
+    return x;
+}
+
 void assert_follows_one_rank(tes_input *input, tes_options options, int stops, int steps, double nm)
 {
     tes_simulation *sim = start(MPI_COMM_WORLD, input, &options),
@@ -33,14 +59,15 @@ void assert_follows_one_rank(tes_input *input, tes_options options, int stops, i
     for (int stop = 0; stop < stops; stop++) {
         sim->next_balancing = 0;
         advance(sim, steps);
-        advance(alone, steps);
-        tes_dvec *found = collect(sim, TES_POSITIONS), *wanted = collect(alone, TES_POSITIONS);
+        summary reference = {0};
+        tes_dvec *wanted = advance_alone(alone, steps, &reference);
+        tes_dvec *found = collect(sim, TES_POSITIONS);
         assert_below(largest_distance(found, wanted, sim->model.atoms), nm);
-        const tes_energies e = measure(sim), reference = measure(alone);
-        assert_below(tes_strain_between(&sim->model.box, &alone->model.box), nm);
+        const tes_energies e = measure(sim);
+        assert_below(tes_strain_between(&sim->model.box, &reference.box), nm);
         const double slack = 100 * nm * (double)sim->model.atoms; /* At 100 kJ/mol/nm. */
-        assert_near(e.potential, reference.potential, slack);
-        assert_near(e.kinetic, reference.kinetic, slack);
+        assert_near(e.potential, reference.energies.potential, slack);
+        assert_near(e.kinetic, reference.energies.kinetic, slack);
         free(found);
         free(wanted);
     }
