@@ -223,7 +223,11 @@ def test_the_hydration_example_runs_and_goes_on(tmp_path):
     assert shown.split()[::2] == ["tessera", "±", "kJ/mol"]
     assert execute(*words).stdout == shown
 
-    context = reference_context(load(tmp_path / "system.xml"))
+    # With the System's own PME, the cost of the charges is off by up to 0.03 kJ/mol.
+    system = load(tmp_path / "system.xml")
+    (nonbonded,) = (f for f in system.getForces() if isinstance(f, openmm.NonbondedForce))
+    nonbonded.setEwaldErrorTolerance(1e-6)
+    context = reference_context(system)
     context.setState(load(tmp_path / "tessera-5/final.xml"))
     last, wanted = table_of(tmp_path / "tessera-5")[-1], []
     for state in np.loadtxt(tmp_path / "states.csv", delimiter=",", skiprows=1):
