@@ -25,7 +25,8 @@ include(cmake/Gpu.cmake)
 
 if(TESSERA_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g>")
+  # Reports need only line numbers, and tracking variables too takes a third longer to compile.
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g1>")
   add_link_options(${sanitizers})
 endif()
 

@@ -100,10 +100,11 @@ enter_python() {
     local venv=$root/.env/python wanted=$root/tests/requirements.txt
     if ! cmp -s "$wanted" "$venv/requirements.txt"; then
         python3 -m venv "$venv"
-        "$venv/bin/pip" install --quiet -r "$wanted"
+        "$venv/bin/pip" install --quiet --no-compile -r "$wanted"
         cp "$wanted" "$venv/requirements.txt"
     fi
     PATH=$venv/bin:$PATH
+    unset PYTHONDONTWRITEBYTECODE # The few modules in use are compiled when first imported.
 }
 
 # Usage: build FOLDER [CMAKE OPTION...]

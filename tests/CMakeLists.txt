@@ -5,6 +5,14 @@ add_library(test_support STATIC support/harness.c support/oracle.c support/steps
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC tessera_core ${CMOCKA_LIBRARY})
 
+# Each test keeps to half the cores, or its waiting ranks would spin on those that another needs.
+include(ProcessorCount)
+ProcessorCount(cores)
+math(EXPR half "${cores} / 2")
+if(half EQUAL 0)
+  set(half 1)
+endif()
+
 # Registers test_NAME on a back end, once for each of the rank counts that follow.
 function(tessera_test name backend)
   if(NOT TARGET test_${name})
@@ -15,7 +23,7 @@ function(tessera_test name backend)
     add_test(NAME ${name}.${backend}.${ranks}
       COMMAND ${PROJECT_SOURCE_DIR}/jobs/mpirun-here ${ranks} $<TARGET_FILE:test_${name}> ${backend})
     set_tests_properties(${name}.${backend}.${ranks} PROPERTIES
-      LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 600)
+      LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 600 PROCESSORS ${half} PROCESSOR_AFFINITY ON)
   endforeach()
 endfunction()
 

@@ -19,6 +19,14 @@ VILLIN = [
 ]
 
 
+def pytest_configure(config):
+    """Each worker keeps to its own cores, or waiting ranks would spin on those of another."""
+    if worker := getattr(config, "workerinput", None):
+        cores = sorted(os.sched_getaffinity(0))
+        own = cores[int(worker["workerid"].removeprefix("gw")) :: worker["workercount"]]
+        os.sched_setaffinity(0, own or cores)
+
+
 def execute(*command, status=0, env=None, cwd=None):
     done = subprocess.run(
         list(map(str, command)),
