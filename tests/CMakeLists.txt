@@ -23,7 +23,9 @@ function(tessera_test name backend)
     add_test(NAME ${name}.${backend}.${ranks}
       COMMAND ${PROJECT_SOURCE_DIR}/jobs/mpirun-here ${ranks} $<TARGET_FILE:test_${name}> ${backend})
     set_tests_properties(${name}.${backend}.${ranks} PROPERTIES
-      LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 600 PROCESSORS ${half} PROCESSOR_AFFINITY ON)
+      LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 600 PROCESSORS ${half} PROCESSOR_AFFINITY ON
+      # Open MPI otherwise waits two seconds after each test that skips.
+      ENVIRONMENT OMPI_MCA_odls_base_sigkill_timeout=0)
   endforeach()
 endfunction()
 

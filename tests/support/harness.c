@@ -87,11 +87,17 @@ tes_simulation *start(MPI_Comm comm, const tes_input *input, const tes_options *
     return sim;
 }
 
+tes_status try_to_advance(tes_simulation *sim, int64_t steps, tes_error *err)
+{
+    for (const int64_t end = sim->steps + steps; sim->steps < end;)
+        TES_TRY(tes_simulation_advance(sim, end - sim->steps, err));
+    return TES_OK;
+}
+
 void advance(tes_simulation *sim, int64_t steps)
 {
     tes_error err;
-    for (const int64_t end = sim->steps + steps; sim->steps < end;)
-        if (tes_simulation_advance(sim, end - sim->steps, &err)) fail_msg("%s", err.message);
+    if (try_to_advance(sim, steps, &err)) fail_msg("%s", err.message);
 }
 
 tes_energies measure(tes_simulation *sim)

@@ -33,8 +33,7 @@ typedef struct {
 
 static tes_status step_and_summarise(tes_simulation *sim, int steps, summary *end, tes_error *err)
 {
-    for (const int64_t last = sim->steps + steps; sim->steps < last;)
-        TES_TRY(tes_simulation_advance(sim, last - sim->steps, err));
+    TES_TRY(try_to_advance(sim, steps, err));
     end->box = sim->model.box;
     return tes_simulation_measure(sim, &end->energies, err);
 }
