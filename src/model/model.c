@@ -81,7 +81,7 @@ static void sum_up(const tes_input *input, tes_model *model)
         layer->loaded[1] = layer->attraction;
     }
     model->structure = tes_structure_of(input, model->copies);
-    model->tempo = tes_tempo_of(system);
+    model->tempo = tes_tempo_of(input, &model->formulae);
     model->time = input->state.time;
     model->step = input->state.step;
     model->chain = input->state.chain;

@@ -90,6 +90,27 @@ def test_sound_input_gets_no_warning(water, tmp_path):
     assert "long for particles of 1 amu" in warnings(*water[:2], *VERLET, "--dt", "8fs")
 
 
+@pytest.mark.parametrize("periodic", [False, True])
+def test_a_custom_bond_limits_the_time_step(tmp_path, periodic):
+    """A Morse bond at rest has the stiffness 2 D a^2."""
+    zoo = Menagerie("chain")
+    ends, depth, steepness = (0, 2), 4e4, 20
+    morse = openmm.CustomBondForce("D*(1-exp(a*(r0-r)))^2")
+    morse.addGlobalParameter("D", 1)
+    for name in "a", "r0":
+        morse.addPerBondParameter(name)
+    morse.addBond(*ends, [steepness, zoo.distance(*ends)])
+    morse.setUsesPeriodicBoundaryConditions(periodic)
+    zoo.system.addForce(morse)
+    words = "run", *zoo.save(tmp_path), *VERLET, "--steps", 0, "--device", "cpu", "--out"
+    assert "time step" not in call(*words, tmp_path / "soft").stderr
+    said = call(*words, tmp_path / "stiff", "--set", f"D={depth}").stderr
+    found = re.search(r"too long for the bond of particles 0 and 2; take at most (\S+) fs", said)
+    inverse_mass = sum(1 / plain(zoo.system.getParticleMass(k)) for k in ends)
+    period = 2000 * np.pi / np.sqrt(2 * depth * steepness**2 * inverse_mass)
+    assert found[1] == f"{period / 5:.2g}"
+
+
 @pytest.mark.parametrize("strength", [1e-4, 1, 1e8])
 def test_exact_sums_keep_the_forces_at_any_scale(tmp_path, device, strength):
     zoo = Menagerie(*EVERYTHING)
