@@ -108,21 +108,40 @@ static tes_input rock_salt(int ions_per_edge, double shaken_by, int seed)
     return input;
 }
 
-TEST(auto_keeps_pme_for_a_crystal_but_not_for_its_melt)
+TEST(a_crystal_is_told_from_its_melt)
 {
     for (int seed = 0; seed < 6; seed++) {
         const bool molten = seed % 2;
         tes_input input = rock_salt(8 + 2 * seed, molten ? 0.3 : 0.04, seed);
-        tes_scheme scheme;
-        assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
-        assert_int_equal(scheme.split_c > 0, molten);
-        assert_int_equal(choose(&input, TES_MESH_ESP, &scheme), TES_OK);
-        assert_true(scheme.split_c > 0);
+        assert_int_equal(tes_structure_of(&input, (int[]){1, 1, 1}).is_crystal, !molten);
         tes_input_free(&input);
     }
     tes_input cell = rock_salt(2, 0, 0);
     assert_true(tes_structure_of(&cell, (int[]){5, 6, 7}).is_crystal);
     tes_input_free(&cell);
+}
+
+/* The System's PME is not: the forces nearly cancel, and its errors do not. */
+TEST(auto_keeps_a_crystal_within_the_tolerance)
+{
+    for (int seed = 0; seed < 3; seed++) {
+        tes_input input = rock_salt(8, 0.02 * (1 + seed), seed);
+        const double tolerance = input.system.nonbonded[0].tolerance = 1e-3 / pow(3, seed);
+        const evaluation converged = oracle(&input, 4 / input.system.nonbonded[0].cutoff);
+        double squares = 0;
+        for (int64_t i = 0; i < converged.atoms; i++)
+            squares += pow(tes_length(converged.force[i]), 2);
+        const double allowed = tolerance * sqrt(squares / (double)converged.atoms);
+        assert_below(errors_of(&input, TES_MESH_AUTO, converged).force, allowed);
+        assert_below(allowed, errors_of(&input, TES_MESH_PME, converged).force);
+
+        input.system.nonbonded[0].tolerance = 1e-5; /* No ESP has the margin here. */
+        tes_scheme scheme;
+        assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
+        assert_true(scheme.split_c == 0);
+        free(converged.force);
+        tes_input_free(&input);
+    }
 }
 
 /* Ions placed at random do not screen each other, as those of a real liquid do. */
@@ -191,7 +210,8 @@ TEST(atoms_outside_their_tiles_get_the_same_forces)
 
 TEST_MAIN(cmocka_unit_test(esp_is_as_accurate_as_pme_and_its_estimate_holds),
           cmocka_unit_test(auto_takes_esp_only_where_it_may),
-          cmocka_unit_test(auto_keeps_pme_for_a_crystal_but_not_for_its_melt),
+          cmocka_unit_test(a_crystal_is_told_from_its_melt),
+          cmocka_unit_test(auto_keeps_a_crystal_within_the_tolerance),
           cmocka_unit_test(esp_is_as_accurate_as_pme_without_screening),
           cmocka_unit_test(steps_get_the_forces_that_measurements_do),
           cmocka_unit_test(atoms_outside_their_tiles_get_the_same_forces))

@@ -9,6 +9,10 @@
  * up to this much nearer its estimate than PME's is. */
 static const double CALIBRATION = 1.2;
 
+/* A crystal's error is that of a few wave vectors, which no estimate for a liquid sees. ESP is the
+ * more accurate there only if its estimate is far below PME's. These bound the factors tried. */
+enum { LEAST_CRYSTAL_MARGIN = 16, MOST_CRYSTAL_MARGIN = 128 };
+
 /* The bandwidths tried. A window's is per point of its width. */
 enum { SPLITS = 49, WINDOWS = 9, SPACINGS = 100, LOWEST_ORDER = 4 };
 static const double LOWEST_SPLIT_C = 5, SPLIT_C_STEP = 0.25;
@@ -119,14 +123,16 @@ static bool best_of_order(search *s, int order, bool single, tes_scheme *scheme)
     return true;
 }
 
-/* Replaces `best` with any ESP scheme that costs less than `cost`, and says whether it did. */
-static bool improve(const tes_model *model, bool single, double cost, tes_scheme *best)
+/* Replaces `best` with the cheapest ESP scheme that is `margin` times as accurate, if that costs
+ * less than `cost`, and says whether it did. */
+static bool improve(const tes_model *model, bool single, double margin, double cost,
+                    tes_scheme *best)
 {
     search *s = tes_allocate(1, sizeof *s);
     s->model = model;
     s->layer = best->layer;
     const double cutoff = model->layer[s->layer].settings.cutoff;
-    s->allowed = tes_force_error(model, s->layer, tes_scheme_error(model, best));
+    s->allowed = tes_force_error(model, s->layer, tes_scheme_error(model, best)) / margin;
     for (int split = 0; split < SPLITS; split++) {
         s->spectrum[split] = tes_esp_spectrum(split_c(split), cutoff);
         s->cut[split] = tes_split_error(tes_esp_tail(split_c(split)), cutoff);
@@ -148,9 +154,7 @@ tes_status tes_choose_scheme(const tes_model *model, int layer, tes_mesh_kind ki
 {
     const tes_layer *own = &model->layer[layer];
     *scheme = tes_scheme_pme(model, layer, single);
-    /* In a crystal the error is that of a few wave vectors, which no estimate for a liquid sees. */
-    const bool keep = own->settings.mesh.alpha != 0 || own->settings.method == TES_EWALD ||
-                      model->structure.is_crystal;
+    const bool keep = own->settings.mesh.alpha != 0 || own->settings.method == TES_EWALD;
     /* Each part on its own depends on the split. */
     const bool is_part = own->settings.no_direct || own->settings.no_reciprocal;
     if (kind == TES_MESH_ESP && is_part)
@@ -160,8 +164,13 @@ tes_status tes_choose_scheme(const tes_model *model, int layer, tes_mesh_kind ki
     if (kind == TES_MESH_PME || (kind == TES_MESH_AUTO && (keep || is_part)) ||
         own->charge.squares == 0)
         return TES_OK;
+    if (model->structure.is_crystal) {
+        for (int margin = MOST_CRYSTAL_MARGIN; margin >= LEAST_CRYSTAL_MARGIN; margin /= 2)
+            if (improve(model, single, margin, cost_of(scheme, model), scheme)) return TES_OK;
+        if (kind == TES_MESH_AUTO) return TES_OK;
+    }
     const double cost = kind == TES_MESH_ESP ? INFINITY : cost_of(scheme, model);
-    if (!improve(model, single, cost, scheme) && kind == TES_MESH_ESP)
+    if (!improve(model, single, 1, cost, scheme) && kind == TES_MESH_ESP)
         return TES_FAIL(
             err, TES_EINPUT,
             "--mesh esp cannot match the accuracy of this System's PME; use --mesh auto");

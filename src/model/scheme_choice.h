@@ -8,7 +8,8 @@ typedef enum { TES_MESH_AUTO, TES_MESH_PME, TES_MESH_ESP } tes_mesh_kind;
 
 /** For a layer's charges. ESP is the cheapest whose estimated error is within that of the System's
  *  own sum; it is refused if there is none. Auto is the cheaper of the two, but the System's own
- * for a crystal, for plain Ewald, and where the System pins its grid. */
+ *  for plain Ewald and where the System pins its grid. A crystal gets the most accurate ESP that
+ *  costs no more than that sum, if one is far more accurate. */
 TES_NODISCARD tes_status tes_choose_scheme(const tes_model *model, int layer, tes_mesh_kind kind,
                                            bool single, tes_scheme *scheme, tes_error *err);
 
