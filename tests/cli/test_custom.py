@@ -234,9 +234,11 @@ def test_a_restrained_run_at_constant_pressure_resumes_exactly(tmp_path, device,
 
 
 def test_no_term_is_lost_as_atoms_migrate_and_the_box_shrinks(tmp_path, device):
-    zoo = restrained(openmm.MonteCarloBarostat(1000, 300, 10))
+    """30 moves leave the box three cutoffs tall, below which OpenMM's Reference drops pairs."""
+    steps = 1000 if device == "cpu" else 300
+    zoo = restrained(openmm.MonteCarloBarostat(10000, 300, steps // 30))
     words = "--integrator", "langevin-middle", "--dt", "1fs", "--temperature", 600, "--seed", 1
-    words += "--steps", 1000 if device == "cpu" else 300, "--report-by-force", "--device", device
+    words += "--steps", steps, "--report-by-force", "--device", device
     call("run", *zoo.save(tmp_path), *words, "--out", tmp_path / "out", ranks=4)
     context, last = zoo.context(), table_of(tmp_path / "out")[-1]
     context.setState(load(tmp_path / "out/final.xml"))
@@ -245,7 +247,7 @@ def test_no_term_is_lost_as_atoms_migrate_and_the_box_shrinks(tmp_path, device):
     for group, name in enumerate(columns, 6):
         wanted = zoo.reference(context, {group})[0]
         assert last[name] == pytest.approx(wanted, rel=1e-7 if device == "cpu" else 1e-4)
-    assert last["volume"] < 0.99 * np.linalg.det(zoo.box)
+    assert last["volume"] < 0.97 * np.linalg.det(zoo.box)
 
 
 def test_the_molecules_that_a_barostat_moves(tmp_path):
