@@ -63,29 +63,40 @@ MEASURES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_terms_against_finite_differences(tmp_path, device, seed):
-    count, dice, system = (
-        200 if device == "cpu" else 12,
-        np.random.default_rng(seed),
-        openmm.System(),
-    )
-    for k in range(count):
-        force = openmm.CustomCompoundBondForce(4, expression(f"{seed} {k}", MEASURES))
+def terms_with(texts):
+    system = openmm.System()
+    for text in texts:
+        force = openmm.CustomCompoundBondForce(4, text)
         force.addGlobalParameter("g", 0.6)
         force.addEnergyParameterDerivative("g")
         force.addBond([system.addParticle(1) for _ in range(4)])
         system.addForce(force)
-    positions, step = dice.uniform(-1, 1, (4 * count, 3)), dice.normal(size=(4 * count, 3)) * 1e-7
+    return system
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_terms_against_finite_differences(tmp_path, device, seed):
+    dice, texts = (
+        np.random.default_rng(seed),
+        [expression(f"{seed} {k}", MEASURES) for k in range(200)],
+    )
+    positions, step = dice.uniform(-1, 1, (200, 4, 3)), dice.normal(size=(200, 4, 3)) * 1e-7
+    above, below = (
+        evaluate(tmp_path, terms_with(texts), (positions + s).reshape(-1, 3), "--device", "cpu")[0]
+        for s in (step, -step)
+    )
+    # The GPU has to compile them, so it gets a few, none of them flat.
+    kept = np.arange(200) if device == "cpu" else np.flatnonzero(above - below)[:12]
+    system, positions = terms_with(texts[k] for k in kept), positions[kept].reshape(-1, 3)
     words = "--device", device, "--precision", "double"
     _, forces, found = evaluate(tmp_path, system, positions, *words)
 
-    above, below = (evaluate(tmp_path, system, positions + s)[0] for s in (step, -step))
-    work = (forces * step).reshape(count, -1).sum(axis=1)
-    assert work == pytest.approx((below - above) / 2, rel=1e-5, abs=1e-12)
-    assert np.count_nonzero(work) > 0.7 * count
+    work = (forces.reshape(-1, 4, 3) * step[kept]).sum(axis=(1, 2))
+    assert work == pytest.approx((below - above)[kept] / 2, rel=1e-5, abs=1e-12)
+    assert np.count_nonzero(work) > 0.7 * len(kept)
     above, below = (
-        evaluate(tmp_path, system, positions, "--set", f"g={g}")[0] for g in (0.6000001, 0.5999999)
+        evaluate(tmp_path, system, positions, *words, "--set", f"g={g}")[0]
+        for g in (0.6000001, 0.5999999)
     )
     assert found["parameter_derivatives"]["g"] == pytest.approx(sum(above - below) / 2e-7, rel=1e-5)
 
