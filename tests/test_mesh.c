@@ -114,6 +114,11 @@ TEST(a_crystal_is_told_from_its_melt)
         const bool molten = seed % 2;
         tes_input input = rock_salt(8 + 2 * seed, molten ? 0.3 : 0.04, seed);
         assert_int_equal(tes_structure_of(&input, (int[]){1, 1, 1}).is_crystal, !molten);
+        tes_scheme scheme;
+        assert_int_equal(choose(&input, TES_MESH_AUTO, &scheme), TES_OK);
+        assert_true(scheme.split_c > 0);
+        assert_int_equal(choose(&input, TES_MESH_ESP, &scheme), TES_OK);
+        assert_true(scheme.split_c > 0);
         tes_input_free(&input);
     }
     tes_input cell = rock_salt(2, 0, 0);

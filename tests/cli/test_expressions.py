@@ -76,13 +76,11 @@ def terms_with(texts):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_terms_against_finite_differences(tmp_path, device, seed):
-    dice, texts = (
-        np.random.default_rng(seed),
-        [expression(f"{seed} {k}", MEASURES) for k in range(200)],
-    )
+    texts = [expression(f"{seed} {k}", MEASURES) for k in range(200)]
+    dice, every = np.random.default_rng(seed), terms_with(texts)
     positions, step = dice.uniform(-1, 1, (200, 4, 3)), dice.normal(size=(200, 4, 3)) * 1e-7
     above, below = (
-        evaluate(tmp_path, terms_with(texts), (positions + s).reshape(-1, 3), "--device", "cpu")[0]
+        evaluate(tmp_path, every, (positions + s).reshape(-1, 3), "--device", "cpu")[0]
         for s in (step, -step)
     )
     # The GPU has to compile them, so it gets a few, none of them flat.
