@@ -86,18 +86,17 @@ void tes_slabs_plan(tes_slabs *slabs, tes_local *local, const tes_mesh_split *sp
     const int slab = tes_slab_held(split, local->domain.ranks, local->domain.rank);
     slabs->split = *split;
     slabs->shape = *shape;
-    slabs->grain = grid->grain;
     plan_own_brick(slabs, local, grid);
     plan_own_slab(slabs, local, slab);
     plan_transpose(slabs, local, slab);
 }
 
-static void copy_pieces(const tes_slabs *slabs, tes_local *local, bool adding)
+static void copy_pieces(const tes_slabs *slabs, tes_local *local, tes_grain grain, bool adding)
 {
     const int *size = slabs->shape.size;
     TES_EACH(local, slab_copy, slabs->piece_points, slabs->piece, slabs->pieces,
              {size[0], size[1], size[2]}, slabs->buffer, slabs->shape.charges,
-             slabs->shape.potential, slabs->grain, adding);
+             slabs->shape.potential, grain, adding);
 }
 
 static void copy_modes(const tes_slabs *slabs, tes_local *local, bool packing)
@@ -107,10 +106,10 @@ static void copy_modes(const tes_slabs *slabs, tes_local *local, bool packing)
              shape->size[2] / 2 + 1, slabs->split.slabs, shape->by_plane, slabs->buffer, packing);
 }
 
-void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local)
+void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local, tes_grain grain)
 {
     tes_exchange(local->backend, &slabs->charges, &slabs->as_pieces);
-    copy_pieces(slabs, local, true);
+    copy_pieces(slabs, local, grain, true);
 }
 
 void tes_slabs_to_rows(const tes_slabs *slabs, tes_local *local)
@@ -127,7 +126,7 @@ void tes_slabs_to_planes(const tes_slabs *slabs, tes_local *local)
 
 void tes_slabs_deal_potential(const tes_slabs *slabs, tes_local *local)
 {
-    copy_pieces(slabs, local, false);
+    copy_pieces(slabs, local, (tes_grain){0}, false);
     tes_exchange(local->backend, &slabs->as_pieces, &slabs->potential);
 }
 

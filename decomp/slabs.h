@@ -10,7 +10,6 @@
 typedef struct {
     tes_mesh_split split;
     tes_fft_shape shape;
-    tes_grain grain;
 
     tes_piece *piece;
     int pieces, piece_points;
@@ -24,7 +23,7 @@ void tes_slabs_plan(tes_slabs *slabs, tes_local *local, const tes_mesh_split *sp
                     const tes_fft_shape *shape, const tes_grid *grid);
 
 /* Collective. The slab's charges start at zero, and the last call leaves them so. */
-void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local);
+void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local, tes_grain grain);
 void tes_slabs_to_rows(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_to_planes(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_deal_potential(const tes_slabs *slabs, tes_local *local);

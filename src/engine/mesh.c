@@ -48,18 +48,18 @@ static void clear_charges(const tes_grid *grid, tes_backend *backend)
                        (size_t)tes_brick_points(&grid->brick) * backend->real_bytes);
 }
 
-/* For 16 times what a point would hold if every source were the largest, and none cancelled. */
-static tes_grain grain_for(const tes_mesh *mesh, const tes_local *local)
+/* The grain is for 16 times what a point would hold if every source were the largest, and none
+ * cancelled. */
+void tes_mesh_follow_sources(tes_mesh *mesh, const tes_local *local)
 {
-    const tes_model *model = local->model;
-    const tes_grid *grid = &mesh->grid;
-    const double cell = tes_box_volume(&model->box) / grid->size[0] / grid->size[1] / grid->size[2];
-    const double mean = model->structure.density * cell *
-                        pow(tes_window_transform(&grid->window, 0), 3) *
-                        tes_scheme_sources(mesh->scheme, model)->largest;
+    tes_grid *grid = &mesh->grid;
+    const double largest = tes_scheme_sources(mesh->scheme, local->model)->largest;
+    const double mean =
+        mesh->atoms_per_cell * pow(tes_window_transform(&grid->window, 0), 3) * largest;
+    grid->largest_weight = largest_weight(&grid->window, largest);
     const int range =
         (int)ceil(log2(fmin(fmax(16 * (fabs(mean) + grid->largest_weight), 1e-20), 1e20)));
-    return tes_grain_of(range - tes_digits_of(local->backend->real_bytes));
+    grid->grain = tes_grain_of(range - tes_digits_of(local->backend->real_bytes));
 }
 
 /* A whole grid keeps its size, and so its arrays, on which the transforms depend. */
@@ -69,7 +69,10 @@ static void fit_grid(tes_mesh *mesh, tes_local *local, const tes_tiling *tiling)
     tes_grid *grid = &mesh->grid;
     grid->brick = tes_brick_of(&mesh->split, &local->domain);
     tes_lay_over_tiles(local->model, tiling, grid);
-    grid->grain = grain_for(mesh, local);
+    const double cell =
+        tes_box_volume(&local->model->box) / grid->size[0] / grid->size[1] / grid->size[2];
+    mesh->atoms_per_cell = local->model->structure.density * cell;
+    tes_mesh_follow_sources(mesh, local);
     grid->charges = tes_reserve_reals(backend, grid->charges, tes_brick_points(&grid->brick));
     grid->potential = tes_reserve_reals(backend, grid->potential, tes_brick_points(&grid->brick));
     clear_charges(grid, backend);
@@ -117,9 +120,7 @@ tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout, int number,
     tes_mesh mesh = {
         .scheme = scheme,
         .grid = {.size = {scheme->size[0], scheme->size[1], scheme->size[2]},
-                 .window = scheme->window,
-                 .largest_weight = largest_weight(
-                     &scheme->window, tes_scheme_sources(scheme, local->model)->largest)},
+                 .window = scheme->window},
         .split = tes_layout_split(local->model, layout, number),
     };
     fit_grid(&mesh, local, tiling);
@@ -199,7 +200,7 @@ static void convolve_slabs(const tes_mesh *mesh, tes_local *local, unsigned yiel
                            tes_profile *profile)
 {
     tes_backend *backend = local->backend;
-    tes_slabs_sum_charges(&mesh->slabs, local);
+    tes_slabs_sum_charges(&mesh->slabs, local, mesh->grid.grain);
     tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     backend->ops->fft(backend, mesh->fft, TES_FFT_FORWARD);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);

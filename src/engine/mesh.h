@@ -9,7 +9,8 @@
 typedef struct {
     const tes_scheme *scheme;
     tes_grid grid;
-    void *source; /**< What each owned atom spreads, unless that is the view's charge. */
+    double atoms_per_cell; /**< When the grid was last fitted. */
+    void *source;          /**< What each owned atom spreads, unless that is the view's charge. */
     tes_mesh_split split;
     tes_fft_shape shape;
     tes_fft *fft;
@@ -17,7 +18,7 @@ typedef struct {
     tes_slabs slabs; /**< Unless the shape is whole. */
 } tes_mesh;
 
-/** For the layout's mesh of this number. Local, like the next three. */
+/** For the layout's mesh of this number. Local, like the next four. */
 tes_mesh tes_mesh_make(tes_local *local, const tes_layout *layout, int number,
                        const tes_tiling *tiling);
 
@@ -27,6 +28,9 @@ void tes_mesh_refit(tes_mesh *mesh, tes_local *local, const tes_mesh_split *spli
 
 /** Follows the view's box. */
 void tes_mesh_follow_box(const tes_mesh *mesh, tes_local *local);
+
+/** Scales the grid's sums to the model's largest source. */
+void tes_mesh_follow_sources(tes_mesh *mesh, const tes_local *local);
 
 /** Follows the atoms after a migration. */
 void tes_mesh_take_atoms(tes_mesh *mesh, tes_local *local);

@@ -106,7 +106,10 @@ static void turn_dials(tes_simulation *sim)
     TES_RESERVE(sim->backend, sim->customs.by_dial, dials);
     TES_COPY(sim->backend, sim->customs.by_dial, by_dial, dials);
     TES_EACH(local, renature, local->owned + local->ghosts, sim->customs.by_dial, local->owned);
-    for (int k = 0; k < sim->layout.meshes; k++) tes_mesh_take_atoms(&sim->mesh[k], local);
+    for (int k = 0; k < sim->layout.meshes; k++) {
+        tes_mesh_follow_sources(&sim->mesh[k], local);
+        tes_mesh_take_atoms(&sim->mesh[k], local);
+    }
     free(by_dial);
     free(set);
 }

@@ -58,14 +58,17 @@ def test_energies_in_other_states(tmp_path, device, method):
     assert np.linalg.norm(forces - own[1]) < close / 1e3 * np.linalg.norm(own[1])
 
 
-def test_a_state_may_charge_what_has_no_charge(tmp_path, device):
+@pytest.mark.parametrize("options", [[], ["--deterministic"]], ids=["plain", "deterministic"])
+@pytest.mark.parametrize("method", ["PME", "LJPME"])
+def test_a_state_may_charge_what_has_no_charge(tmp_path, device, method, options):
     zoo = Menagerie("ion")
+    zoo.nonbonded.setNonbondedMethod(getattr(openmm.NonbondedForce, method))
     zoo.nonbonded.addGlobalParameter("a", 0)
     for k in range(64):
         zoo.nonbonded.setParticleParameters(k, 0, 0.3, 0)
         zoo.nonbonded.addParticleParameterOffset("a", k, zoo.random.uniform(-1, 1), 0, 1)
     (tmp_path / "states").write_text("a\n1\n")
-    words = *zoo.save(tmp_path), "--states", tmp_path / "states", "--device", device
+    words = *zoo.save(tmp_path), "--states", tmp_path / "states", "--device", device, *options
     context = zoo.context()
     context.setParameter("a", 1)
     found = energy(tmp_path, *words, ranks=2)[0]["state_energies"]
