@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/custom_input.h"
+#include "model/ellipsoid_input.h"
 
 const char *const TES_FILE_KINDS[] = {"System", "State", "Integrator"};
 
@@ -33,6 +34,13 @@ void tes_input_free(tes_input *input)
     }
     for (int64_t k = 0; k < system->customs.count; k++) tes_custom_free(&system->customs.at[k]);
     free(system->customs.at);
+    if (system->ellipsoids) {
+        free(system->ellipsoids->particles.at);
+        free(system->ellipsoids->exceptions.at);
+        free(system->ellipsoids->pairs.at);
+        free(system->ellipsoids->heatings.at);
+        free(system->ellipsoids);
+    }
     free(system->offsets.at);
     free(system->parameters.at);
     free(input->state.positions.at);

@@ -141,6 +141,7 @@ typedef struct {
     TES_ARRAY(tes_input_nonbonded) charges[TES_LAYERS];
     tes_role *roles[TES_LAYERS]; /**< By atom. NULL while all are zero. */
     TES_ARRAY(struct tes_custom) customs;
+    struct tes_ellipsoid_input *ellipsoids; /**< NULL if there are none. */
     TES_ARRAY(tes_offset) offsets;
     tes_parameters parameters;
     tes_controls controls;
