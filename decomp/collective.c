@@ -45,6 +45,7 @@ static void *share_table(MPI_Comm comm, void *table, int64_t count, size_t size)
 void tes_share_model(MPI_Comm comm, tes_model *model)
 {
     tes_broadcast(comm, model, sizeof *model);
+    if (tes_rank(comm) != 0) model->lammps = NULL;
     SHARE(model->forces, model->force_count);
     SHARE(model->parameters, model->parameter_count);
 #define SHARE_TABLE(type, name) SHARE(model->topology.name, model->sizes.name);

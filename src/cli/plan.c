@@ -3,7 +3,7 @@
 #include "cli/results.h"
 #include "engine/describe.h"
 #include "engine/progress.h"
-#include "io/openmm.h"
+#include "engine/reading.h"
 
 static void print_row(const char *name, tes_range range, double unit, int decimals, FILE *file)
 {
@@ -64,7 +64,8 @@ static tes_status plan_here(const tes_request *request, tes_error *err)
     tes_input input = tes_input_empty();
     tes_plan plan = {0};
     tes_output json = {0};
-    tes_status status = tes_read_openmm(request->files, request->file_count, &input, err);
+    tes_status status =
+        tes_read_input(request->files, request->file_count, &request->options, &input, err);
     if (status == TES_OK) status = tes_make_plan(&input, &request->options, ranks, &plan, err);
     if (status == TES_OK) print_plan(&plan, stdout);
     if (status == TES_OK)

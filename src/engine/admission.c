@@ -3,7 +3,7 @@
 
 #include "engine/identity.h"
 #include "engine/job.h"
-#include "io/openmm.h"
+#include "engine/reading.h"
 #include "io/pdb.h"
 #include "model/tempo.h"
 
@@ -38,7 +38,7 @@ static tes_status read_files(tes_job *job, const tes_options *options, tes_input
     tes_folder *folder = &job->folder;
     const tes_checkpoint *saved = &folder->saved.head;
     TES_TRY(tes_folder_open(folder, err));
-    TES_TRY(tes_read_openmm(job->options->paths, job->options->path_count, input, err));
+    TES_TRY(tes_read_input(job->options->paths, job->options->path_count, options, input, err));
     for (int file = 0; file < TES_INPUT_FILES; file++)
         found->inputs[file] = tes_input_path(input, file);
     tes_identify_input(input, options, &job->head);

@@ -1,11 +1,11 @@
 #include "engine/settings.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "engine/reading.h"
 #include "engine/variation.h"
+#include "model/lammps_notes.h"
 #include "model/validate.h"
 
 /* OpenMM's usual period, and the longest for cell rescaling. Its time in ps is GROMACS's. */
@@ -72,12 +72,7 @@ static tes_status take_integrator(const tes_options *options, uint64_t picked,
     if (integrator->kind == TES_NO_INTEGRATOR && integrator->dt != 0)
         return TES_FAIL(err, TES_EINPUT, "--dt needs --integrator, or an Integrator file");
     if (integrator->seed == 0) integrator->seed = picked;
-    while (integrator->seed == 0) {
-        if (getentropy(&integrator->seed, sizeof integrator->seed) != 0)
-            return TES_FAIL(err, TES_EIO, "cannot pick a seed (%s); give --seed", strerror(errno));
-        integrator->seed >>= 11; /* So that it survives a trip through a double. */
-    }
-    return TES_OK;
+    return integrator->seed == 0 ? tes_pick_seed(&integrator->seed, err) : TES_OK;
 }
 
 static void take_recentring(const tes_options *options, tes_input *input)
@@ -207,7 +202,9 @@ tes_status tes_take_input(tes_input *input, const tes_options *options, uint64_t
                           tes_model *model, tes_integrator *integrator, tes_parcel **parcels,
                           tes_error *err)
 {
-    *model = (tes_model){0};
+    *model = (tes_model){.units = input->units, .lammps = input->lammps};
+    input->lammps = NULL;
+    if (model->lammps && picked == 0) picked = model->lammps->picked_seed;
     *parcels = NULL;
     const tes_status status = build(input, options, picked, model, parcels, err);
     *integrator = input->integrator;

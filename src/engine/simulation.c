@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "engine/device.h"
+#include "engine/reading.h"
 #include "engine/settings.h"
 #include "engine/state.h"
-#include "io/openmm.h"
 
 /* Rank 0 decides, because hosts of different kinds may round differently. */
 static tes_status lay_out(tes_simulation *sim, MPI_Comm comm, const tes_options *options,
@@ -101,7 +101,9 @@ tes_status tes_simulation_load(MPI_Comm comm, char *const *paths, int path_count
     *out = NULL;
     tes_input input = tes_input_empty();
     tes_status status = tes_agree(
-        comm, tes_rank(comm) == 0 ? tes_read_openmm(paths, path_count, &input, err) : TES_OK, err);
+        comm,
+        tes_rank(comm) == 0 ? tes_read_input(paths, path_count, options, &input, err) : TES_OK,
+        err);
     if (status == TES_OK) status = tes_simulation_create(comm, &input, options, out, err);
     tes_input_free(&input);
     return status;

@@ -5,6 +5,7 @@
 
 #include "model/custom_input.h"
 #include "model/ellipsoid_input.h"
+#include "model/lammps_notes.h"
 
 const char *const TES_FILE_KINDS[] = {"System", "State", "Integrator"};
 
@@ -46,6 +47,7 @@ void tes_input_free(tes_input *input)
     free(input->state.positions.at);
     free(input->state.velocities.at);
     free(input->state.parameters.at);
+    tes_lammps_notes_destroy(input->lammps);
     *input = tes_input_empty();
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "model/controls.h"
+#include "model/units.h"
 #include "physics/bonded.h"
 #include "physics/sites.h"
 
@@ -170,6 +171,8 @@ typedef struct {
     tes_state state;
     const char *integrator_path;
     tes_integrator integrator;
+    tes_unit_choice units;
+    struct tes_lammps_notes *lammps; /**< NULL for OpenMM's files. */
 } tes_input;
 
 /** An input that holds nothing yet, with the integrator's defaults. */

@@ -6,6 +6,7 @@
 #include "model/bodies.h"
 #include "model/custom_tail.h"
 #include "model/customs.h"
+#include "model/lammps_notes.h"
 #include "model/network.h"
 #include "model/offsets.h"
 #include "model/patterns.h"
@@ -187,6 +188,7 @@ void tes_model_free(tes_model *model)
 {
     free(model->forces);
     free(model->parameters);
+    tes_lammps_notes_destroy(model->lammps);
 #define FREE_TABLE(type, name) free(model->topology.name);
     TES_TABLES(FREE_TABLE)
 #define FREE_ARRAY(member) free(model->member.at);

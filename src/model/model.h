@@ -67,6 +67,8 @@ typedef struct {
     int layers, nonbonded_forces; /**< Those have the first layers. */
     tes_layer layer[TES_LAYERS];
     tes_controls controls;
+    tes_unit_choice units;
+    struct tes_lammps_notes *lammps; /**< NULL for OpenMM's files, and on ranks other than 0. */
     int force_count, parameter_count;
     tes_force *forces;
     tes_parameter *parameters;

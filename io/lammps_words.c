@@ -1,0 +1,332 @@
+#include "io/lammps_words.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+
+/* A script with a line for each pair of the most types takes half of the first. */
+enum { LONGEST_SCRIPT_MIB = 64, MOST_WORDS = 1000000, MOST_VARIABLES = 10000 };
+
+/* Products of a few such numbers stay finite. */
+static const double LARGEST = 1e30;
+
+static const char BLANKS[] = " \t\v\f", TRIPLE_QUOTE[] = "\"\"\"";
+
+void tes_words_open(tes_words *w, const char *path, bool is_script, FILE *notices, tes_error *err)
+{
+    *w = (tes_words){.path = path,
+                     .is_script = is_script,
+                     .err = err,
+                     .notices = notices,
+                     .hash = TES_EMPTY_HASH};
+    err->status = tes_source_open(&w->source, path, err);
+}
+
+void tes_words_close(tes_words *w)
+{
+    tes_source_close(&w->source);
+    free(w->text.at);
+    free(w->word.at);
+    free(tes_interner_finish(&w->names));
+    free(w->variables.at);
+}
+
+bool tes_words_failed(const tes_words *w)
+{
+    return w->err->status != TES_OK;
+}
+
+void tes_words_fail(tes_words *w, const char *format, ...)
+{
+    if (tes_words_failed(w)) return;
+    char text[sizeof w->err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    tes_error_set(w->err, TES_EINPUT, "%s:%" PRId64 ": %s", w->path, w->line, text);
+}
+
+void tes_words_note(const tes_words *w, const char *format, ...)
+{
+    if (!w->notices || tes_words_failed(w)) return;
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(w->notices, "tessera: note: %s:%" PRId64 ": ", w->path, w->line);
+    vfprintf(w->notices, format, arguments);
+    fputc('\n', w->notices);
+    va_end(arguments);
+}
+
+static bool next_line(tes_words *w)
+{
+    bool found = false;
+    if (!tes_words_failed(w)) w->err->status = tes_source_read_line(&w->source, &found, w->err);
+    if (w->is_script && w->source.bytes > (int64_t)LONGEST_SCRIPT_MIB << 20)
+        tes_words_fail(w, "the script is past the limit of %d MiB", LONGEST_SCRIPT_MIB);
+    return found && !tes_words_failed(w);
+}
+
+/* Adds the source's line to the text, and says whether the next one belongs to it. */
+static bool add_line(tes_words *w, bool *is_quoting)
+{
+    const char *line = w->source.text.at;
+    size_t length = strlen(line);
+    while (length > 0 && isspace((unsigned char)line[length - 1])) length--;
+    const bool continues = w->is_script && length > 0 && line[length - 1] == '&';
+    for (const char *c = line; w->is_script && *c; c++)
+        if (strncmp(c, TRIPLE_QUOTE, 3) == 0) {
+            *is_quoting = !*is_quoting;
+            c += 2;
+        }
+    length -= continues;
+    w->text.at =
+        tes_make_room(w->text.at, &w->text.capacity, w->text.count + (int64_t)length + 1, 1);
+    memcpy(w->text.at + w->text.count, line, length);
+    w->text.count += (int64_t)length;
+    w->text.at[w->text.count] = '\0';
+    return continues || *is_quoting;
+}
+
+/* Each of the next two returns what follows its word. */
+static char *split_quoted(tes_words *w, char *start)
+{
+    const size_t marks = strncmp(start, TRIPLE_QUOTE, 3) == 0 ? 3 : 1;
+    char *end = start + marks;
+    while (*end && strncmp(end, start, marks) != 0) end++;
+    if (!*end) {
+        tes_words_fail(w, "a quote is not closed");
+        return end;
+    }
+    *end = '\0';
+    TES_APPEND(w->word, start + marks);
+    return end + marks;
+}
+
+static char *split_plain(tes_words *w, char *start)
+{
+    char *end = start;
+    while (*end && *end != '#' && !isspace((unsigned char)*end)) end++;
+    TES_APPEND(w->word, start);
+    if (!*end || *end == '#') return end;
+    *end = '\0';
+    return end + 1;
+}
+
+static void split(tes_words *w)
+{
+    char *c = w->text.at;
+    for (c += strspn(c, BLANKS); *c && *c != '#'; c += strspn(c, BLANKS)) {
+        if (w->word.count == MOST_WORDS) {
+            tes_words_fail(w, "the line is past the limit of %d words", MOST_WORDS);
+            return;
+        }
+        c = w->is_script && (*c == '"' || *c == '\'') ? split_quoted(w, c) : split_plain(w, c);
+    }
+    w->comment = *c ? c + 1 + strspn(c + 1, BLANKS) : c;
+    *c = '\0';
+}
+
+bool tes_words_read(tes_words *w)
+{
+    w->word.count = w->next = 0;
+    while (w->word.count == 0 && next_line(w)) {
+        w->line = w->source.line;
+        w->text.count = 0;
+        bool is_quoting = false, goes_on = add_line(w, &is_quoting);
+        while (goes_on && next_line(w)) goes_on = add_line(w, &is_quoting);
+        split(w);
+    }
+    return w->word.count > 0 && !tes_words_failed(w);
+}
+
+int64_t tes_words_left(const tes_words *w)
+{
+    return tes_words_failed(w) ? 0 : w->word.count - w->next;
+}
+
+void tes_words_end(tes_words *w)
+{
+    if (tes_words_left(w))
+        tes_words_fail(w, "\"%.64s\" is not expected or not supported here", w->word.at[w->next]);
+}
+
+/* Of the $x or ${name} at `*text`, which is moved past it. */
+static const char *value_at(tes_words *w, const char **text)
+{
+    const bool is_braced = (*text)[1] == '{';
+    const char *name = *text + 1 + is_braced;
+    const size_t length = is_braced ? strcspn(name, "}") : 1;
+    if (*name == '(' || !*name || (is_braced && (length == 0 || !name[length]))) {
+        tes_words_fail(w, "\"%.64s\" is not supported; write the value, or ${name}", *text);
+        return "";
+    }
+    *text = name + length + is_braced;
+    const int32_t number = tes_intern_find(&w->names, name, length);
+    if (number >= 0 && w->variables.at[number].is_constant) return w->variables.at[number].text;
+    tes_words_fail(w, "the variable %.*s %s", length < 64 ? (int)length : 64, name,
+                   number < 0 ? "is not defined"
+                              : "is not a constant, and formulae are not supported");
+    return "";
+}
+
+static const char *expand(tes_words *w, const char *word)
+{
+    size_t used = 0;
+    while (*word && !tes_words_failed(w)) {
+        const bool is_variable = *word == '$';
+        const char *piece = is_variable ? value_at(w, &word) : word++;
+        const size_t length = is_variable ? strlen(piece) : 1;
+        if (used + length >= sizeof w->expanded) {
+            tes_words_fail(w, "a word with variables is past the limit of %d bytes", PATH_MAX - 1);
+            break;
+        }
+        memcpy(w->expanded + used, piece, length);
+        used += length;
+    }
+    w->expanded[tes_words_failed(w) ? 0 : used] = '\0';
+    return w->expanded;
+}
+
+static const char *peek(tes_words *w)
+{
+    const char *word = w->word.at[w->next];
+    return w->is_script && strchr(word, '$') ? expand(w, word) : word;
+}
+
+const char *tes_take_word(tes_words *w, const char *what)
+{
+    if (!tes_words_left(w)) {
+        tes_words_fail(w, "%s is missing", what);
+        return "";
+    }
+    const char *word = peek(w);
+    w->next++;
+    tes_hash_past(&w->hash, word);
+    return word;
+}
+
+bool tes_take_if(tes_words *w, const char *word)
+{
+    if (!tes_words_left(w) || strcmp(peek(w), word) != 0) return false;
+    tes_take_word(w, word);
+    return true;
+}
+
+int tes_find_word(const char *word, const char *choices)
+{
+    const size_t length = strlen(word);
+    for (int place = 0;; place++) {
+        const size_t own = strcspn(choices, "|");
+        if (own == length && strncmp(choices, word, length) == 0) return place;
+        if (!choices[own]) return -1;
+        choices += own + 1;
+    }
+}
+
+int tes_take_choice(tes_words *w, const char *what, const char *choices)
+{
+    const char *word = tes_take_word(w, what);
+    const int place = tes_find_word(word, choices);
+    if (place < 0) tes_words_fail(w, "%s %.64s is not supported; use %s", what, word, choices);
+    return tes_max(place, 0);
+}
+
+bool tes_take_yes_or_no(tes_words *w, const char *what)
+{
+    const char *word = tes_take_word(w, what);
+    const int place = tes_find_word(word, "no|yes|off|on|false|true|0|1");
+    if (place < 0) tes_words_fail(w, "%s takes yes or no, not \"%.64s\"", what, word);
+    return place % 2 == 1;
+}
+
+int64_t tes_take_integer(tes_words *w, const char *what, int64_t least, int64_t most)
+{
+    const char *word = tes_take_word(w, what);
+    char *end;
+    errno = 0;
+    const int64_t value = strtoll(word, &end, 10);
+    if (end > word && !*end && !errno && value >= least && value <= most) return value;
+    tes_words_fail(w, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%.64s\"",
+                   what, least, most, word);
+    return least;
+}
+
+int64_t tes_scan_count(const char **text)
+{
+    if (!isdigit((unsigned char)**text)) return -1;
+    char *end;
+    errno = 0;
+    const int64_t value = strtoll(*text, &end, 10);
+    *text = end;
+    return errno ? -1 : value;
+}
+
+bool tes_is_number(const char *text, double *value)
+{
+    char *end;
+    *value = strtod(text, &end);
+    return end > text && !*end && fabs(*value) <= LARGEST;
+}
+
+static double take_from(tes_words *w, const char *what, double least)
+{
+    const char *word = tes_take_word(w, what);
+    double value;
+    if (tes_is_number(word, &value) && value >= least) return value;
+    tes_words_fail(w, "%s must be a number from %g to %g, not \"%.64s\"%s", what, least, LARGEST,
+                   word, strncmp(word, "v_", 2) == 0 ? "; only ${name} of a constant works" : "");
+    return 1;
+}
+
+double tes_take_number(tes_words *w, const char *what)
+{
+    return take_from(w, what, -LARGEST);
+}
+
+double tes_take_positive(tes_words *w, const char *what)
+{
+    return take_from(w, what, 1 / LARGEST);
+}
+
+double tes_take_not_negative(tes_words *w, const char *what)
+{
+    return take_from(w, what, 0);
+}
+
+tes_dvec tes_take_vector(tes_words *w, const char *what)
+{
+    const double x = tes_take_number(w, what), y = tes_take_number(w, what);
+    return (tes_dvec){x, y, tes_take_number(w, what)};
+}
+
+void tes_define_variable(tes_words *w)
+{
+    enum { INDEX, STRING, EQUAL };
+    const char *name = tes_take_word(w, "the variable's name");
+    if (!*name) tes_words_fail(w, "a variable needs a name");
+    if (w->variables.count == MOST_VARIABLES)
+        tes_words_fail(w, "this is past the limit of %d variables", MOST_VARIABLES);
+    if (tes_words_failed(w)) return;
+    const int32_t number = tes_intern(&w->names, name, strlen(name));
+    const bool is_new = number == w->variables.count;
+    if (is_new) TES_APPEND(w->variables, (tes_variable){0});
+    const int style = tes_find_word(tes_take_word(w, "its style"), "index|string|equal");
+    if (style == INDEX && !is_new) {
+        tes_words_note(w, "this has no effect, since an index variable keeps its first value");
+        return;
+    }
+    const char *text = style < 0 ? "" : tes_take_word(w, "its value");
+    tes_variable value = {.is_constant = style == INDEX || style == STRING ||
+                                         (tes_is_number(text, &(double){0}) && !tes_words_left(w))};
+    if (!value.is_constant)
+        tes_words_note(w, "this variable is not a constant, and has no effect");
+    else if (snprintf(value.text, sizeof value.text, "%s", text) >= (int)sizeof value.text)
+        tes_words_fail(w, "the value is past the limit of %d bytes", TES_NAME_BYTES - 1);
+    w->variables.at[number] = value;
+}
