@@ -58,11 +58,10 @@ static void gather_chunk(const tes_local *local, const tes_sample *mine, int cou
     }
 }
 
-void tes_collect(tes_local *local, tes_field field, const tes_body_table *molecules, tes_sink *sink,
-                 void *context)
+void tes_collect(tes_local *local, const tes_sample_args *wanted, tes_sink *sink, void *context)
 {
     const int64_t atoms = local->model->atoms, chunks = (atoms + CHUNK - 1) / CHUNK;
-    take_samples(local, (tes_sample_args){.field = field, .molecules = *molecules}, chunks);
+    take_samples(local, *wanted, chunks);
     const tes_samples *mine = local->samples.at;
 
     const bool is_root = local->domain.rank == 0;

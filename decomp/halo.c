@@ -134,6 +134,42 @@ void tes_halo_return_forces(const tes_halo *halo, tes_local *local)
     TES_EACH(local, halo_fold, halo->exports, halo->outlet, halo->exported, halo->buffer);
 }
 
+void tes_halo_reserve_sheets(tes_halo *halo, tes_local *local, int columns)
+{
+    const int64_t cells = ((int64_t)halo->exports + local->ghosts) * columns;
+    if (cells > INT32_MAX)
+        tes_abort("one rank's halo would hold over 2^31 numbers; use more ranks");
+    halo->sheets = tes_reserve(local->backend, halo->sheets, (size_t)cells * sizeof(double));
+}
+
+static void trade_sheet(const tes_halo *halo, tes_local *local, tes_sheet sheet, bool outwards)
+{
+    if (!tes_domain_exchanges(&local->domain) || sheet.count == 0) return;
+    const size_t size =
+        (size_t)sheet.count * (sheet.is_double ? sizeof(double) : local->backend->real_bytes);
+    const tes_halo_sheet_args exports = {sheet, outwards ? TES_SHEET_COPY_OUT : TES_SHEET_ADD,
+                                         halo->exported, 0, halo->sheets};
+    const tes_halo_sheet_args ghosts = {sheet, outwards ? TES_SHEET_COPY_IN : TES_SHEET_MOVE_OUT,
+                                        NULL, local->owned_slots,
+                                        (char *)halo->sheets + (size_t)halo->exports * size};
+    const int atoms[] = {local->ghosts, halo->exports};
+    tes_each(local, TES_PASS_halo_sheet, outwards ? &exports : &ghosts,
+             atoms[outwards] * sheet.count);
+    move_field(halo, local->backend, exports.buffer, ghosts.buffer, size, outwards);
+    tes_each(local, TES_PASS_halo_sheet, outwards ? &ghosts : &exports,
+             atoms[!outwards] * sheet.count);
+}
+
+void tes_halo_send_sheet(const tes_halo *halo, tes_local *local, tes_sheet sheet)
+{
+    trade_sheet(halo, local, sheet, true);
+}
+
+void tes_halo_return_sheet(const tes_halo *halo, tes_local *local, tes_sheet sheet)
+{
+    trade_sheet(halo, local, sheet, false);
+}
+
 /* The same peers, with their counts of marked atoms. */
 static void count_marks(const tes_peers *all, const uint8_t *mark, tes_peers *marked)
 {

@@ -21,7 +21,7 @@ typedef struct {
     int exports;
     tes_outlet *outlet; /**< In the back end's memory, like the rest. */
     tes_export *exported;
-    void *buffer;
+    void *buffer, *sheets;
 } tes_halo;
 
 /** Sets the halo to show every owned atom all others within `distance`, for the walls as they
@@ -36,6 +36,15 @@ void tes_halo_send_points(const tes_halo *halo, tes_local *local);
 
 /** Adds the forces on ghosts to their owners', and clears them. Collective. */
 void tes_halo_return_forces(const tes_halo *halo, tes_local *local);
+
+/** Makes room in a filled halo for the next two, with up to so many columns. Local. */
+void tes_halo_reserve_sheets(tes_halo *halo, tes_local *local, int columns);
+
+/** Gives the ghosts their owners' cells. Collective. */
+void tes_halo_send_sheet(const tes_halo *halo, tes_local *local, tes_sheet sheet);
+
+/** Adds the ghosts' cells to their owners', and clears them. Collective. */
+void tes_halo_return_sheet(const tes_halo *halo, tes_local *local, tes_sheet sheet);
 
 /** Makes `narrow` the part of a filled halo that holds the ghosts which `wanted`, on the host,
  * marks. It serves the next two only, for which those ghosts follow the owned slots without gaps.

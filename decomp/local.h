@@ -24,9 +24,8 @@ typedef struct {
     int owned_slots; /**< The ghosts' slots follow. */
 
     /** The owned atoms as they were at the last repartition. */
-    tes_dvec *start_position, *start_velocity;
-    tes_baggage baggage; /**< Of no width, unless a caller gives it one. */
-    tes_dvec *spare_baggage;
+    tes_dvec *start_position, *start_velocity, *start_baggage;
+    tes_baggage baggage; /**< The model's. If that has none, a caller may give it some. */
 
     /** The largest block: the pair list's entries, and scratch from a migration to the next list.
      */

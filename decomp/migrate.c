@@ -27,12 +27,12 @@ static void trade(tes_local *local, void *out, const int *leaving, void *in, con
     free(receives.at);
 }
 
-/* Copies that of some atoms to the spare array. */
+/* Copies that of some atoms to where the start's will be. */
 static tes_dvec *gather_baggage(tes_local *local, const int32_t *source, int count)
 {
-    TES_RESERVE(local->backend, local->spare_baggage, (int64_t)count * local->baggage.width);
-    TES_EACH(local, carry, count, local->baggage, source, local->spare_baggage);
-    return local->spare_baggage;
+    TES_RESERVE(local->backend, local->start_baggage, (int64_t)count * local->baggage.width);
+    TES_EACH(local, carry, count, local->baggage, source, local->start_baggage);
+    return local->start_baggage;
 }
 
 /* Arrivals go after the atoms held, among which the departed remain. Returns the count of both. */
@@ -92,11 +92,10 @@ static void apply_order(tes_local *local)
     int32_t *anchors = tes_counts_for(local, owned);
     TES_EACH(local, reorder, owned, local->sorting.sorted_value, atoms, local->start_position,
              local->start_velocity, anchors);
-    if (local->baggage.width > 0) {
-        tes_dvec *sorted = gather_baggage(local, local->sorting.sorted_value, owned);
-        local->spare_baggage = local->baggage.at;
-        local->baggage.at = sorted;
-    }
+    if (local->baggage.width > 0)
+        TES_COPY(backend, local->baggage.at,
+                 gather_baggage(local, local->sorting.sorted_value, owned),
+                 (int64_t)owned * local->baggage.width);
     if (local->groups > 0 && local->domain.ranks == 1)
         tes_queue_scan(local, owned);
     else

@@ -9,6 +9,7 @@ enum { CHUNK = 1 << 15 };
 typedef struct {
     tes_local *local;
     tes_parcel *chunk, *kept;
+    tes_dvec *chunk_baggage, *kept_baggage;
     int count;
     bool shifts; /* Whether positions are the first copy's. */
 } intake;
@@ -20,8 +21,21 @@ static void flush(intake *in)
     tes_parcel *staged = tes_scratch(local, (size_t)in->count * sizeof *staged);
     TES_COPY(local->backend, staged, in->kept, in->count);
     TES_EACH(local, arrive, in->count, staged, local->owned);
+    const int64_t width = local->baggage.width;
+    if (width > 0) {
+        TES_EXTEND(local->backend, local->baggage.at, (local->owned + in->count) * width);
+        TES_COPY(local->backend, local->baggage.at + local->owned * width, in->kept_baggage,
+                 in->count * width);
+    }
     local->owned += in->count;
     in->count = 0;
+}
+
+static void copy_baggage(const intake *in, tes_dvec *to, int64_t place, const tes_dvec *from,
+                         int64_t source)
+{
+    const int64_t width = in->local->baggage.width;
+    for (int k = 0; k < width; k++) to[place * width + k] = from[source * width + k];
 }
 
 static bool is_leader(const tes_model *model, const tes_parcel *parcel)
@@ -45,6 +59,7 @@ static void keep_from_copy(intake *in, int count, int64_t copy)
         if (is_leader(model, &chunk[k]))
             mine = tes_owner(&domain->box, &walls, position, edges) == domain->rank;
         if (!mine) continue;
+        copy_baggage(in, in->kept_baggage, in->count, in->chunk_baggage, k);
         in->kept[in->count] = chunk[k];
         in->kept[in->count].position = position;
         in->kept[in->count++].atom.id += first_id;
@@ -52,7 +67,7 @@ static void keep_from_copy(intake *in, int count, int64_t copy)
     }
 }
 
-static void deal(intake *in, const tes_parcel *parcels, int64_t first_copy, int64_t end_copy)
+static void deal(intake *in, tes_parcel *parcels, int64_t first_copy, int64_t end_copy)
 {
     const tes_local *local = in->local;
     const int64_t atoms = tes_model_atoms_per_copy(local->model);
@@ -62,9 +77,14 @@ static void deal(intake *in, const tes_parcel *parcels, int64_t first_copy, int6
             while (first + count < atoms && !is_leader(local->model, &parcels[first + count]))
                 count--;
             memcpy(in->chunk, parcels + first, (size_t)count * sizeof *parcels);
+            const tes_dvec *baggage = tes_baggage_of(local->model, parcels);
+            for (int k = 0; k < count; k++)
+                copy_baggage(in, in->chunk_baggage, k, baggage, in->chunk[k].atom.id);
         }
         tes_broadcast(local->comm, &count, sizeof count);
         tes_broadcast(local->comm, in->chunk, (size_t)count * sizeof *parcels);
+        tes_broadcast(local->comm, in->chunk_baggage,
+                      (size_t)count * (size_t)local->baggage.width * sizeof(tes_dvec));
         for (int64_t copy = first_copy; copy < end_copy; copy++) keep_from_copy(in, count, copy);
         first += count;
     }
@@ -74,8 +94,15 @@ void tes_scatter(tes_local *local, tes_parcel *parcels, tes_refill *refill, cons
 {
     const tes_model *model = local->model;
     const int64_t copies = tes_model_copy_count(model), atoms = tes_model_atoms_per_copy(model);
-    intake in = {local, tes_allocate(CHUNK, sizeof *parcels), tes_allocate(CHUNK, sizeof *parcels),
-                 0, !refill};
+    local->baggage.width = tes_model_baggage(model);
+    const size_t vectors = CHUNK * (size_t)local->baggage.width;
+    intake in = {local,
+                 tes_allocate(CHUNK, sizeof *parcels),
+                 tes_allocate(CHUNK, sizeof *parcels),
+                 tes_allocate(vectors, sizeof(tes_dvec)),
+                 tes_allocate(vectors, sizeof(tes_dvec)),
+                 0,
+                 !refill};
     tes_local_make_room(local, model->atoms / local->domain.ranks);
     if (!refill) deal(&in, parcels, 0, copies);
     for (int64_t copy = 0; refill && copy < copies; copy++) {
@@ -83,6 +110,8 @@ void tes_scatter(tes_local *local, tes_parcel *parcels, tes_refill *refill, cons
         deal(&in, parcels, copy, copy + 1);
     }
     flush(&in);
+    free(in.kept_baggage);
+    free(in.chunk_baggage);
     free(in.kept);
     free(in.chunk);
 }

@@ -5,7 +5,7 @@
 #include "decomp/local.h"
 #include "pass/observe.h"
 
-/** Gives the parcels the positions and velocities of one copy. */
+/** Gives the parcels the positions, velocities and baggage of one copy. */
 typedef void tes_refill(const void *context, int64_t first_id, int count, tes_parcel *parcels);
 
 /** Deals out the atoms. With `refill` NULL, each rank builds its part of every copy. `parcels`,
@@ -18,8 +18,7 @@ enum { TES_COLLECTED_CHUNK = 1 << 16 };
 typedef void tes_sink(void *context, int64_t first, int count, const tes_dvec *values);
 
 /** Feeds a field to `sink` on rank 0, in the order of the ids. Ends the job if an atom is missing
- *  or doubled. `molecules` are as in tes_sample_args. Collective. */
-void tes_collect(tes_local *local, tes_field field, const tes_body_table *molecules, tes_sink *sink,
-                 void *context);
+ *  or doubled. `wanted` needs no `sample` and no `first_atom`. Collective. */
+void tes_collect(tes_local *local, const tes_sample_args *wanted, tes_sink *sink, void *context);
 
 #endif

@@ -3,7 +3,7 @@
 #define TES_GPU_CLUSTER_CUH
 
 #include "gpu/warp.cuh"
-#include "model/pair_list.h"
+#include "model/sweep.h"
 
 // What a segment may hold, so that it fits in shared memory. A cluster with more gets several.
 constexpr int MOST_ENTRIES = 1024, MOST_MASKS = 5 * TES_CHUNK;
@@ -59,6 +59,47 @@ TES_GENERIC tes_vec position_in(const cluster_frame<tes_real> &frame,
                                 const partner<tes_real> &other)
 {
     return tes_point_difference(tes_point_shift(other.point, other.shift), frame.origin);
+}
+
+TES_GENERIC tes_real plus_from_lane(tes_real own, tes_real sent, int distance)
+{
+    return own + __shfl_xor_sync(ALL_LANES, sent, distance);
+}
+
+TES_GENERIC tes_vec plus_from_lane(tes_vec own, tes_vec sent, int distance)
+{
+    return tes_vector(plus_from_lane(own.x, sent.x, distance),
+                      plus_from_lane(own.y, sent.y, distance),
+                      plus_from_lane(own.z, sent.z, distance));
+}
+
+// Sums over the warp, halving the atoms that a lane keeps at each turn. Lane 4k ends with atom k's.
+template <typename value> TES_INLINE value sum_by_atom(value *sum)
+{
+    TES_UNROLL
+    for (int half = TES_CLUSTER / 2; half > 0; half /= 2) {
+        const bool upper = lane_id() & (4 * half);
+        TES_UNROLL
+        for (int k = 0; k < TES_CLUSTER / 2; k++) {
+            if (k >= half) continue;
+            const value low = sum[k], high = sum[k + half];
+            sum[k] = plus_from_lane(upper ? high : low, upper ? low : high, 4 * half);
+        }
+    }
+    const value pair = plus_from_lane(sum[0], sum[0], 2);
+    return plus_from_lane(pair, pair, 1);
+}
+
+// From each lane's sums.
+TES_INLINE void book_sweep(const tes_view &view, const tes_sweep &sweep, int item, double energy,
+                           const double *virial)
+{
+    if (!sweep.yields) return;
+    double total[TES_TENSOR];
+    TES_UNROLL
+    for (int k = 0; k < TES_TENSOR; k++) total[k] = warp_sum(virial[k]);
+    energy = warp_sum(energy);
+    if (lane_id() == 0) tes_book_sweep(&view, &sweep, item, energy, total);
 }
 
 #endif

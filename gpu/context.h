@@ -24,6 +24,7 @@ typedef struct {
 /** NULL where none is needed. */
 typedef struct {
     cudaKernel_t pass[TES_FORMULA_PASSES], pairs[TES_LAYERS][TES_YIELD_ALL_ASKED + 1];
+    cudaKernel_t solvent[TES_LAYERS][TES_SOLVENT_STAGES][2]; /**< Without yields, and with. */
     TES_ARRAY(cudaLibrary_t) libraries;
 } tes_custom_kernels;
 
@@ -70,6 +71,8 @@ void tes_formulae_gpu(tes_backend *backend, tes_formula_pass pass, const tes_vie
                       const struct tes_formula_args *args, int count);
 void tes_custom_pairs_gpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                           const tes_pair_options *options);
+void tes_custom_solvent_gpu(tes_backend *backend, dim3 grid, const tes_view *view,
+                            const tes_pair_list *list, const tes_solvent_args *args);
 void tes_unload_formulae(tes_custom_kernels *kernels);
 
 tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape);

@@ -16,9 +16,8 @@ typedef struct {
 } loader;
 
 /* Takes over the source. */
-static cudaKernel_t load(const loader *l, char *source)
+static cudaLibrary_t load_library(const loader *l, char *source)
 {
-    if (!source) return NULL;
     size_t bytes = 0;
     void *code = tes_rank(l->alike) == 0
                      ? tes_compile_kernel(source, l->capability, l->gpu->notices, &bytes)
@@ -28,15 +27,39 @@ static cudaKernel_t load(const loader *l, char *source)
     tes_broadcast(l->alike, code, bytes);
 
     cudaLibrary_t library;
-    cudaKernel_t kernel;
-    struct cudaFuncAttributes unused;
     TES_CUDA(cudaLibraryLoadData(&library, code, NULL, NULL, 0, NULL, NULL, 0));
     TES_APPEND(l->gpu->customs.libraries, library);
-    TES_CUDA(cudaLibraryGetKernel(&kernel, library, "custom_kernel"));
-    TES_CUDA(cudaFuncGetAttributes(&unused, kernel)); /* Or it would load amid the messages. */
     free(code);
     free(source);
+    return library;
+}
+
+static cudaKernel_t kernel_in(cudaLibrary_t library, const char *name)
+{
+    cudaKernel_t kernel;
+    struct cudaFuncAttributes unused;
+    TES_CUDA(cudaLibraryGetKernel(&kernel, library, name));
+    TES_CUDA(cudaFuncGetAttributes(&unused, kernel)); /* Or it would load amid the messages. */
     return kernel;
+}
+
+static cudaKernel_t load(const loader *l, char *source)
+{
+    return source ? kernel_in(load_library(l, source), "custom_kernel") : NULL;
+}
+
+static void load_solvent(const loader *l, const tes_formula_uses *uses, int layer, bool wide)
+{
+    char *source = tes_generate_solvent(uses->model, layer, uses->steps, wide);
+    if (!source) return;
+    cudaLibrary_t library = load_library(l, source);
+    for (int stage = 0; stage < TES_SOLVENT_STAGES; stage++)
+        for (int yields = 0; yields < 2; yields++) {
+            char name[32];
+            snprintf(name, sizeof name, "solvent_%d_%d", stage,
+                     tes_solvent_books(stage, yields, uses->steps));
+            l->gpu->customs.solvent[layer][stage][yields] = kernel_in(library, name);
+        }
 }
 
 static int capability_of_device(void)
@@ -58,6 +81,7 @@ void tes_prepare_formulae_gpu(tes_backend *backend, const tes_formula_uses *uses
         kernels->pass[pass] =
             load(&l, tes_generate_terms(uses->model, (tes_formula_pass)pass, wide));
     for (int layer = 0; layer < uses->model->layers; layer++) {
+        load_solvent(&l, uses, layer, wide);
         const tes_pair_rule *rule = &uses->rule[layer];
         const tes_pair_yield wanted[] = {
             TES_YIELD_ALL_ASKED, tes_pair_yield_for(rule, wide, 0, uses->rounds),
@@ -96,6 +120,17 @@ void tes_custom_pairs_gpu(tes_backend *backend, const tes_view *view, const tes_
                                                    options->yields, view->grain.size != 0)];
     launch(backend, best ? best : kernels[TES_YIELD_ALL_ASKED], list->segment_capacity,
            TES_PAIR_WARPS, TES_PAIR_WARPS * WARP, (const void *[]){view, list, options});
+}
+
+void tes_custom_solvent_gpu(tes_backend *backend, dim3 grid, const tes_view *view,
+                            const tes_pair_list *list, const tes_solvent_args *args)
+{
+    cudaKernel_t kernel =
+        ((tes_gpu *)backend)->customs.solvent[args->layer][args->stage][args->sweep.yields != 0];
+    const dim3 block = {TES_SOLVENT_THREADS, 1, 1};
+    const void *arguments[] = {view, list, args};
+    TES_CUDA(
+        cudaLaunchKernel(kernel, grid, block, (void **)arguments, 0, tes_queue_of(backend).stream));
 }
 
 void tes_unload_formulae(tes_custom_kernels *kernels)

@@ -5,8 +5,9 @@
 #include "formula/emit.h"
 #include "pass/formula_args.h"
 
-/* The time to compile inlined code grows faster than its bulk. The pair kernel has 24 copies. */
-enum { MOST_INLINED_IN_TERMS = 4000, MOST_INLINED_IN_PAIRS = 400 };
+/* The time to compile inlined code grows faster than its bulk. The pair kernel has 24 copies,
+ * and a solvent's have 8. */
+enum { MOST_INLINED_IN_TERMS = 4000, MOST_INLINED_IN_PAIRS = 400, MOST_INLINED_IN_SOLVENT = 1200 };
 
 typedef struct {
     char *text;
@@ -101,4 +102,34 @@ char *tes_generate_pairs(const tes_model *model, int layer, const tes_pair_rule 
                 f->is_shorter, f->cutoff, f->switch_from, f->inv_switch_width, f->inv_shell);
     }
     return end(&s, "custom_pairs", "tes_pair_options", sizeof(tes_pair_options));
+}
+
+bool tes_solvent_books(int stage, bool yields, bool steps)
+{
+    return (stage == TES_SOLVENT_ENERGIES || stage == TES_SOLVENT_CHAIN) && (yields || !steps);
+}
+
+char *tes_generate_solvent(const tes_model *model, int layer, bool steps, bool wide)
+{
+    const tes_solvent *solvent = &model->layer[layer].solvent;
+    const tes_solvent_form *form = &solvent->form;
+    if (!form->is_custom) return NULL;
+    source s;
+    begin(&s, model, wide);
+    for (int stage = 0; stage < TES_SOLVENT_STAGES; stage++) {
+        const tes_program *program = &solvent->program[stage];
+        const int most =
+            tes_stage_has_pairs(stage) ? MOST_INLINED_IN_SOLVENT : MOST_INLINED_IN_TERMS;
+        tes_emit_program(&model->formulae.code, program, stage,
+                         tes_program_bulk(&model->formulae.code, program) > most, s.file);
+    }
+    fprintf(s.file,
+            "#define TES_PARAMETERS %d\n#define TES_VALUES %d\n#define TES_WIDTH %d\n"
+            "#define TES_SUMS %d\n#define TES_KERNELS(X)",
+            form->parameters, form->values, form->width, form->sums);
+    for (int stage = 0; stage < TES_SOLVENT_STAGES; stage++)
+        for (int books = tes_solvent_books(stage, false, steps);
+             books <= tes_solvent_books(stage, true, steps); books++)
+            fprintf(s.file, " X(%d, %d)", stage, books);
+    return end(&s, "custom_solvent", "tes_solvent_args", sizeof(tes_solvent_args));
 }

@@ -102,6 +102,34 @@ static void pairs(tes_backend *backend, const tes_view *view, const tes_pair_lis
         LAUNCH(tes_launch_pairs, view, list, options);
 }
 
+/* A warp that is alone with a long segment would keep a small system waiting. */
+static unsigned warps_per_segment(int atoms)
+{
+    enum { ATOMS_THAT_FILL_A_GPU = 40000, MOST = 8 };
+    return (unsigned)tes_min(1 + ATOMS_THAT_FILL_A_GPU / atoms, MOST);
+}
+
+static void solvent(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                    const tes_solvent_args *args)
+{
+    const int64_t items = list ? list->segment_capacity : args->owned;
+    const int per_block = list ? TES_PAIR_WARPS : TES_SOLVENT_THREADS;
+    if (items == 0) return;
+    const dim3 grid = {(unsigned)((items + per_block - 1) / per_block),
+                       list ? warps_per_segment(args->owned) : 1, 1};
+    const tes_pair_list given = list ? *list : (tes_pair_list){0};
+    if (args->form.is_custom)
+        tes_custom_solvent_gpu(backend, grid, view, &given, args);
+    else
+        LAUNCH(tes_launch_born, grid, view, &given, args);
+}
+
+static void ellipsoids(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                       const tes_ellipsoid_args *args)
+{
+    LAUNCH(tes_launch_ellipsoids, view, list, args);
+}
+
 static void spread(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms)
 {
     LAUNCH(tes_launch_spread, view, grid, atoms);
@@ -184,6 +212,8 @@ static const tes_backend_ops OPS = {
     .pairs = pairs,
     .prepare_formulae = tes_prepare_formulae_gpu,
     .formulae = tes_formulae_gpu,
+    .solvent = solvent,
+    .ellipsoids = ellipsoids,
     .spread = spread,
     .gather = gather,
     .fft_create = tes_fft_create_gpu,

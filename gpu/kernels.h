@@ -35,6 +35,10 @@ void tes_launch_prune_list(tes_queue queue, const tes_view *view, const tes_pair
 void tes_launch_pairs(tes_queue queue, const tes_view *view, const tes_pair_list *list,
                       const tes_pair_options *options);
 
+void tes_launch_born(tes_queue queue, dim3 grid, const tes_view *view, const tes_pair_list *list,
+                     const tes_solvent_args *args);
+void tes_launch_ellipsoids(tes_queue queue, const tes_view *view, const tes_pair_list *list,
+                           const tes_ellipsoid_args *args);
 void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
 

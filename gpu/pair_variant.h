@@ -4,7 +4,11 @@
 
 #include "model/meeting.h"
 
-enum { TES_PAIR_WARPS = 2, TES_MOST_UNROLLED_TERMS = 14 };
+enum {
+    TES_PAIR_WARPS = 2,
+    TES_SOLVENT_THREADS = 32 * TES_PAIR_WARPS,
+    TES_MOST_UNROLLED_TERMS = 14
+};
 
 /** In place of a variant's terms or form: it is read from the rule. */
 enum { TES_ANY = -1 };

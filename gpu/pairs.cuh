@@ -136,30 +136,6 @@ TES_INLINE tes_vec meet(const tes_pair_options &options, const cluster_frame<tes
     return reaction;
 }
 
-TES_GENERIC tes_vec from_lane(tes_vec value, int distance)
-{
-    return tes_vector(__shfl_xor_sync(ALL_LANES, value.x, distance),
-                      __shfl_xor_sync(ALL_LANES, value.y, distance),
-                      __shfl_xor_sync(ALL_LANES, value.z, distance));
-}
-
-// Sums over the warp, halving the atoms that a lane keeps at each turn. Lane 4k ends with atom k's.
-TES_GENERIC tes_vec sum_by_atom(tes_vec *force)
-{
-    TES_UNROLL
-    for (int half = TES_CLUSTER / 2; half > 0; half /= 2) {
-        const bool upper = lane_id() & (4 * half);
-        TES_UNROLL
-        for (int k = 0; k < TES_CLUSTER / 2; k++) {
-            if (k >= half) continue;
-            const tes_vec low = force[k], high = force[k + half];
-            force[k] = tes_add(upper ? high : low, from_lane(upper ? low : high, 4 * half));
-        }
-    }
-    const tes_vec pair = tes_add(force[0], from_lane(force[0], 2));
-    return tes_add(pair, from_lane(pair, 1));
-}
-
 // In pieces of 16 bytes, which arrive by finish_copies(). NVRTC lacks the header for these.
 TES_INLINE void start_copy(void *to, const void *from, int bytes)
 {

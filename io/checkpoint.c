@@ -7,20 +7,38 @@
 #include <zlib.h>
 
 #include "io/checkpoint_head.h"
+#include "model/ellipsoids.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are written as they are held");
 
 static const char MAGIC[] = "Tessera checkpoint ";
-enum { VERSION = 1, CHUNK = 1 << 15 };
+/* The second format is the first and the baggage, and is written only where there is any. */
+enum { PLAIN_VERSION = 1, RIGID_VERSION = 2, CHUNK = 1 << 15 };
 
-const tes_field TES_SAVED_FIELD[TES_SAVED_FIELDS] = {TES_STORED_POSITIONS, TES_VELOCITIES,
-                                                     TES_IMAGES};
+enum { PLAIN_FIELDS = 3 };
+const tes_field TES_SAVED_FIELD[] = {TES_STORED_POSITIONS, TES_VELOCITIES,         TES_IMAGES,
+                                     TES_QUATERNION_AXES,  TES_QUATERNION_SCALARS, TES_SPINS};
 
 typedef struct {
     int32_t edges[3];
 } image;
 
-enum { ATOM_BYTES = 2 * sizeof(tes_dvec) + sizeof(image) };
+int tes_saved_fields(const tes_checkpoint *checkpoint)
+{
+    return PLAIN_FIELDS + (checkpoint->is_rigid ? TES_RIGID_BAGGAGE : 0);
+}
+
+static size_t size_of(int field)
+{
+    return TES_SAVED_FIELD[field] == TES_IMAGES ? sizeof(image) : sizeof(tes_dvec);
+}
+
+static int64_t start_of(const tes_checkpoint_reader *reader, int field)
+{
+    int64_t at = reader->atoms_at;
+    for (int k = 0; k < field; k++) at += reader->head.atoms * (int64_t)size_of(k);
+    return at;
+}
 
 int tes_checkpoint_ranks(const tes_checkpoint *checkpoint)
 {
@@ -40,7 +58,7 @@ void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *c
     size_t bytes;
     FILE *head = open_memstream(&text, &bytes);
     if (!head) tes_abort("out of host memory");
-    fprintf(head, "%s%d\n", MAGIC, VERSION);
+    fprintf(head, "%s%d\n", MAGIC, checkpoint->is_rigid ? RIGID_VERSION : PLAIN_VERSION);
     tes_write_checkpoint_head(checkpoint, head);
     if (fclose(head) != 0) tes_abort("out of host memory");
     put(writer, text, bytes);
@@ -102,13 +120,16 @@ static bool ranks_hold(const tes_checkpoint_reader *reader)
     return true;
 }
 
-/* Stored positions lie about the box. */
-static bool atoms_hold(const tes_checkpoint_reader *reader)
+static bool field_holds(const tes_checkpoint_reader *reader, int field)
 {
-    for (int64_t k = 0; k < 2 * reader->head.atoms; k++) {
+    /* Stored positions lie about the box, and quaternions have length 1. */
+    static const double MOST[] = {1e7, 1e100, 0, 2, 2, 1e100};
+    if (TES_SAVED_FIELD[field] == TES_IMAGES) return true;
+    if (fseeko(reader->file, start_of(reader, field), SEEK_SET) != 0) return false;
+    for (int64_t k = 0; k < reader->head.atoms; k++) {
         tes_dvec v;
         if (fread_unlocked(&v, sizeof v, 1, reader->file) != 1 ||
-            !(fabs(v.x) + fabs(v.y) + fabs(v.z) < (k < reader->head.atoms ? 1e7 : 1e100)))
+            !(fabs(v.x) + fabs(v.y) + fabs(v.z) < MOST[field]))
             return false;
     }
     return true;
@@ -119,13 +140,15 @@ static const char *read_body(tes_checkpoint_reader *reader, int64_t bytes)
 {
     const size_t ranks = (size_t)tes_checkpoint_ranks(&reader->head);
     reader->atoms_at = ftello(reader->file) + (int64_t)(ranks * sizeof *reader->ranks);
-    if (reader->atoms_at + reader->head.atoms * ATOM_BYTES + (int64_t)sizeof(uint32_t) != bytes)
-        return "size";
+    const int fields = tes_saved_fields(&reader->head);
+    if (start_of(reader, fields) + (int64_t)sizeof(uint32_t) != bytes) return "size";
     reader->ranks = tes_allocate(ranks, sizeof *reader->ranks);
     if (fread(reader->ranks, sizeof *reader->ranks, ranks, reader->file) != ranks ||
         !ranks_hold(reader))
         return "table of ranks";
-    return atoms_hold(reader) ? NULL : "table of atoms";
+    for (int field = 0; field < fields; field++)
+        if (!field_holds(reader, field)) return "table of atoms";
+    return NULL;
 }
 
 /* The checksum comes first, so that a damaged version number does not pass for a later format. */
@@ -141,13 +164,14 @@ static tes_status check(tes_checkpoint_reader *reader, const char *path, int64_t
         return TES_FAIL(err, TES_EINPUT, "%.900s is cut short or altered: its checksum is wrong",
                         path);
     const long version = strtol(line + strlen(MAGIC), NULL, 10);
-    if (version != VERSION) {
+    if (version != PLAIN_VERSION && version != RIGID_VERSION) {
         reader->is_damaged = false;
         return TES_FAIL(
             err, TES_EINPUT,
             "%.900s has format %ld, which needs a later Tessera; this one reads up to %d", path,
-            version, VERSION);
+            version, RIGID_VERSION);
     }
+    reader->head.is_rigid = version == RIGID_VERSION;
     const char *wrong = tes_read_checkpoint_head(reader->file, &reader->head);
     if (!wrong) wrong = read_body(reader, bytes);
     return wrong ? TES_FAIL(err, TES_EINPUT, "%.900s is damaged: its %s is not valid", path, wrong)
@@ -167,10 +191,10 @@ tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, const char *path, 
 }
 
 static void read_run(const tes_checkpoint_reader *reader, int field, int64_t first, int count,
-                     size_t size, void *values)
+                     void *values)
 {
-    const int64_t at = reader->atoms_at + field * reader->head.atoms * (int64_t)sizeof(tes_dvec) +
-                       first * (int64_t)size;
+    const size_t size = size_of(field);
+    const int64_t at = start_of(reader, field) + first * (int64_t)size;
     if (fseeko(reader->file, at, SEEK_SET) != 0 ||
         fread(values, size, (size_t)count, reader->file) != (size_t)count)
         tes_abort("the checkpoint has changed while it was being read");
@@ -186,9 +210,9 @@ void tes_checkpoint_fill(const tes_checkpoint_reader *reader, int64_t first, int
     for (int k = 0; k < count; k++) place[parcels[k].atom.id] = k;
     for (int64_t done = 0; done < count; done += CHUNK) {
         const int length = tes_min(CHUNK, count - (int)done);
-        read_run(reader, 0, first + done, length, sizeof *position, position);
-        read_run(reader, 1, first + done, length, sizeof *velocity, velocity);
-        read_run(reader, 2, first + done, length, sizeof *images, images);
+        read_run(reader, 0, first + done, length, position);
+        read_run(reader, 1, first + done, length, velocity);
+        read_run(reader, 2, first + done, length, images);
         for (int k = 0; k < length; k++) {
             tes_parcel *parcel = &parcels[place[done + k]];
             parcel->position = position[k];
@@ -200,6 +224,17 @@ void tes_checkpoint_fill(const tes_checkpoint_reader *reader, int64_t first, int
     free(velocity);
     free(position);
     free(place);
+}
+
+void tes_checkpoint_fill_baggage(const tes_checkpoint_reader *reader, int64_t first, int count,
+                                 tes_dvec *baggage)
+{
+    tes_dvec *column = tes_allocate((size_t)count, sizeof *column);
+    for (int field = 0; field < TES_RIGID_BAGGAGE; field++) {
+        read_run(reader, PLAIN_FIELDS + field, first, count, column);
+        for (int64_t k = 0; k < count; k++) baggage[k * TES_RIGID_BAGGAGE + field] = column[k];
+    }
+    free(column);
 }
 
 void tes_checkpoint_close(tes_checkpoint_reader *reader)

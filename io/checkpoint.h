@@ -24,6 +24,7 @@ enum {
 typedef struct {
     /* The run. */
     int64_t atoms, steps;
+    bool is_rigid; /**< Whether the atoms have the baggage of rigid ellipsoids. */
     double dt, potential_energy;
     uint64_t fingerprint[TES_FINGERPRINTS];
     char options[TES_SAVED_TEXT], outputs[TES_SAVED_TEXT];
@@ -56,8 +57,8 @@ typedef struct {
 int tes_checkpoint_ranks(const tes_checkpoint *checkpoint);
 
 /** The atoms' fields, in the file's order. */
-enum { TES_SAVED_FIELDS = 3 };
-extern const tes_field TES_SAVED_FIELD[TES_SAVED_FIELDS];
+extern const tes_field TES_SAVED_FIELD[];
+int tes_saved_fields(const tes_checkpoint *checkpoint);
 
 typedef struct {
     FILE *file;
@@ -88,6 +89,10 @@ TES_NODISCARD tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, cons
  * and velocity of the atom with an id `first` higher. */
 void tes_checkpoint_fill(const tes_checkpoint_reader *reader, int64_t first, int count,
                          tes_parcel *parcels);
+
+/** Likewise the baggage of rigid ellipsoids, in the order of their ids. */
+void tes_checkpoint_fill_baggage(const tes_checkpoint_reader *reader, int64_t first, int count,
+                                 tes_dvec *baggage);
 
 /** Accepts a zeroed reader. */
 void tes_checkpoint_close(tes_checkpoint_reader *reader);

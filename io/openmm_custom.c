@@ -1,10 +1,11 @@
-/* The custom forces, and their tabulated functions. */
+/* The custom forces with their tabulated functions, and GBSAOBCForce, which is held like one. */
 #include <stdio.h>
 #include <string.h>
 
 #include "io/openmm_parts.h"
 #include "model/custom_input.h"
 #include "model/forms.h"
+#include "physics/born.h"
 
 enum { MOST_NAMES = 1000, MOST_INTERACTION_GROUPS = 256, LONGEST_AXIS = 1 << 20 };
 
@@ -14,19 +15,28 @@ static tes_custom *custom_of(void *context)
     return &system->customs.at[system->customs.count - 1];
 }
 
-static char *copy_text(tes_xml *xml, const char *attribute)
+static char *duplicate_text(const char *text)
 {
-    const char *text = tes_xml_required_text(xml, attribute);
     return tes_duplicate(text, (int64_t)strlen(text) + 1, 1);
 }
 
-static tes_definition *define(tes_xml *xml, tes_definitions *definitions)
+static char *copy_text(tes_xml *xml, const char *attribute)
+{
+    return duplicate_text(tes_xml_required_text(xml, attribute));
+}
+
+static tes_definition *define_as(tes_xml *xml, tes_definitions *definitions, const char *name)
 {
     if (definitions->count == MOST_NAMES)
         tes_xml_fail(xml, "a force holds at most %d of <%s>", MOST_NAMES, tes_xml_name(xml));
     TES_APPEND(*definitions,
-               ((tes_definition){.name = copy_text(xml, "name"), .line = tes_xml_line(xml)}));
+               ((tes_definition){.name = duplicate_text(name), .line = tes_xml_line(xml)}));
     return &definitions->at[definitions->count - 1];
+}
+
+static tes_definition *define(tes_xml *xml, tes_definitions *definitions)
+{
+    return define_as(xml, definitions, tes_xml_required_text(xml, "name"));
 }
 
 static void read_item_parameter(tes_xml *xml, void *context)
@@ -37,6 +47,37 @@ static void read_item_parameter(tes_xml *xml, void *context)
 static void read_computed(tes_xml *xml, void *context)
 {
     define(xml, &custom_of(context)->computed)->expression = copy_text(xml, "expression");
+}
+
+static void read_summed(tes_xml *xml, tes_definition *definition)
+{
+    definition->expression = copy_text(xml, "expression");
+    definition->summation = (tes_summation)tes_xml_integer(xml, "type", TES_OVER_ONE, TES_OVER_ALL);
+}
+
+static void read_summed_value(tes_xml *xml, void *context)
+{
+    read_summed(xml, define(xml, &custom_of(context)->computed));
+}
+
+static void read_energy_term(tes_xml *xml, void *context)
+{
+    tes_definitions *terms = &custom_of(context)->energy_terms;
+    char name[32];
+    snprintf(name, sizeof name, "energy term %d", (int)terms->count);
+    read_summed(xml, define_as(xml, terms, name));
+}
+
+static void read_born_particle(tes_xml *xml, void *context)
+{
+    tes_custom *custom = custom_of(context);
+    const double radius = tes_xml_number(xml, "r");
+    if (radius <= TES_BORN_OFFSET)
+        tes_xml_fail(xml, "the radius must be over the offset of %g nm", TES_BORN_OFFSET);
+    TES_APPEND(custom->values, tes_xml_number(xml, "q"));
+    TES_APPEND(custom->values, radius);
+    TES_APPEND(custom->values, tes_xml_not_negative(xml, "scale"));
+    TES_APPEND(custom->lines, tes_xml_line(xml));
 }
 
 static void read_global(tes_xml *xml, void *context)
@@ -193,18 +234,25 @@ static const tes_xml_rule NONBONDED[] = {ITEMS("Particle"),
                                          TES_LIST("ComputedValues", "Value", read_computed),
                                          TES_LIST("Exclusions", "Exclusion", read_exclusion),
                                          {0}};
+static const tes_xml_rule CUSTOM_BORN[] = {ITEMS("Particle"),
+                                           {"Functions", NULL, FUNCTION},
+                                           TES_LIST("ComputedValues", "Value", read_summed_value),
+                                           TES_LIST("EnergyTerms", "Term", read_energy_term),
+                                           TES_LIST("Exclusions", "Exclusion", read_exclusion),
+                                           {0}};
+static const tes_xml_rule BORN[] = {TES_LIST("Particles", "Particle", read_born_particle), {0}};
 
 static tes_custom *start(tes_xml *xml, void *context, tes_custom_kind kind, int64_t places,
                          const tes_xml_rule *children)
 {
     tes_system *system = tes_system_of(context);
-    const bool may_be_periodic = kind != TES_CUSTOM_EXTERNAL && kind != TES_CUSTOM_NONBONDED;
-    const tes_custom custom = {.force = (int)system->forces.count - 1,
-                               .places = (int)places,
-                               .kind = kind,
-                               .periodic =
-                                   may_be_periodic && tes_xml_flag_or(xml, "usesPeriodic", false),
-                               .expression = copy_text(xml, "energy")};
+    const bool may_be_periodic = kind != TES_CUSTOM_EXTERNAL && kind < TES_CUSTOM_NONBONDED;
+    const tes_custom custom = {
+        .force = (int)system->forces.count - 1,
+        .places = (int)places,
+        .kind = kind,
+        .periodic = may_be_periodic && tes_xml_flag_or(xml, "usesPeriodic", false),
+        .expression = kind < TES_CUSTOM_GB ? copy_text(xml, "energy") : NULL};
     TES_APPEND(system->customs, custom);
     tes_xml_expect(xml, children);
     return custom_of(context);
@@ -242,13 +290,40 @@ void tes_read_custom_centroid(tes_xml *xml, void *context)
           CENTROID);
 }
 
-void tes_read_custom_nonbonded(tes_xml *xml, void *context)
+static tes_custom *start_pairs(tes_xml *xml, void *context, tes_custom_kind kind,
+                               const tes_xml_rule *children)
 {
-    tes_custom *custom = start(xml, context, TES_CUSTOM_NONBONDED, 0, NONBONDED);
+    tes_custom *custom = start(xml, context, kind, 0, children);
     tes_nonbonded *settings = &custom->settings;
     settings->force = custom->force;
     settings->method =
         (tes_method)tes_xml_integer(xml, "method", TES_NO_CUTOFF, TES_CUTOFF_PERIODIC);
     tes_read_cutoff(xml, settings);
-    settings->dispersion_correction = tes_xml_flag_or(xml, "useLongRangeCorrection", false);
+    if (kind >= TES_CUSTOM_GB && settings->switches)
+        tes_xml_fail(xml, "an implicit solvent has no switching function");
+    return custom;
+}
+
+void tes_read_custom_nonbonded(tes_xml *xml, void *context)
+{
+    start_pairs(xml, context, TES_CUSTOM_NONBONDED, NONBONDED)->settings.dispersion_correction =
+        tes_xml_flag_or(xml, "useLongRangeCorrection", false);
+}
+
+void tes_read_custom_born(tes_xml *xml, void *context)
+{
+    start_pairs(xml, context, TES_CUSTOM_GB, CUSTOM_BORN);
+}
+
+void tes_read_born(tes_xml *xml, void *context)
+{
+    static const char *const NAMES[] = {"q", "r", "scale"};
+    static const double SURFACE_ENERGY_OF_VERSION_1 = 2.25936;
+    tes_custom *custom = start_pairs(xml, context, TES_BUILT_IN_GB, BORN);
+    for (int k = 0; k < TES_COUNT_OF(NAMES); k++)
+        define_as(xml, &custom->item_parameters, NAMES[k]);
+    custom->solute_dielectric = tes_xml_positive(xml, "soluteDielectric");
+    custom->solvent_dielectric = tes_xml_positive(xml, "solventDielectric");
+    custom->surface_energy =
+        tes_xml_number_or(xml, "surfaceAreaEnergy", SURFACE_ENERGY_OF_VERSION_1);
 }

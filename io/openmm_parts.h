@@ -65,6 +65,7 @@ tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryc
     tes_read_maps, tes_read_nonbonded, tes_read_remover, tes_read_andersen, tes_read_isotropic,
     tes_read_anisotropic, tes_read_membrane, tes_read_flexible, tes_read_custom_bonds,
     tes_read_custom_angles, tes_read_custom_torsions, tes_read_custom_external,
-    tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded;
+    tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded,
+    tes_read_custom_born, tes_read_born, tes_read_gay_berne;
 
 #endif

@@ -32,6 +32,8 @@ static tes_status compile_all(const tes_model *model, int capability, bool wide,
             if (yield != TES_YIELD_REPORT && (!wide || yield == TES_YIELD_FORCES))
                 compile(tes_generate_pairs(model, layer, &layout.rule[layer], yield, wide),
                         capability);
+    for (int layer = 0; layer < model->layers; layer++)
+        compile(tes_generate_solvent(model, layer, true, wide), capability);
     return TES_OK;
 }
 

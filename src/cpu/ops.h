@@ -26,6 +26,11 @@ void tes_prune_list_cpu(tes_backend *backend, const tes_view *view, const tes_pa
 void tes_pairs_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                    const tes_pair_options *options);
 
+void tes_solvent_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                     const tes_solvent_args *args);
+void tes_ellipsoids_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
+                        const tes_ellipsoid_args *args);
+
 void tes_spread_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms);
 void tes_gather_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms);
 tes_fft *tes_fft_create_cpu(tes_backend *backend, const tes_fft_shape *shape);

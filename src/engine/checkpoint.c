@@ -14,6 +14,7 @@ static void save_state(const tes_simulation *sim, tes_checkpoint *head)
 {
     const tes_model *model = &sim->model;
     head->atoms = model->atoms;
+    head->is_rigid = model->ellipsoids.is_rigid;
     head->steps = sim->steps;
     head->dt = sim->integrator.dt;
     head->seed = sim->integrator.seed;
@@ -135,9 +136,18 @@ static void restore_plan(tes_simulation *sim, const tes_checkpoint_reader *saved
     tes_local_take_walls(&sim->local);
 }
 
-static void refill(const void *saved, int64_t first_id, int count, tes_parcel *parcels)
+typedef struct {
+    const tes_model *model;
+    const tes_checkpoint_reader *saved;
+} source;
+
+static void refill(const void *context, int64_t first_id, int count, tes_parcel *parcels)
 {
-    tes_checkpoint_fill(saved, first_id, count, parcels);
+    const source *from = context;
+    tes_checkpoint_fill(from->saved, first_id, count, parcels);
+    if (from->model->ellipsoids.is_rigid)
+        tes_checkpoint_fill_baggage(from->saved, first_id, count,
+                                    tes_baggage_of(from->model, parcels));
 }
 
 void tes_restore(tes_simulation *sim, const tes_checkpoint_reader *saved, tes_parcel *parcels)
@@ -154,7 +164,7 @@ void tes_restore(tes_simulation *sim, const tes_checkpoint_reader *saved, tes_pa
     sim->model.box = sim->local.domain.box = applies ? box_of(head->tiled_box) : box;
     tes_plan_space(sim);
     tes_set_box(sim, &box);
-    tes_scatter(&sim->local, parcels, refill, saved);
+    tes_scatter(&sim->local, parcels, refill, &(source){&sim->model, saved});
 }
 
 void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, FILE *file)
@@ -170,7 +180,7 @@ void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, FILE *file)
     tes_checkpoint_writer writer = {.file = file};
     if (file) tes_checkpoint_begin(&writer, head, ranks);
     free(ranks);
-    for (int k = 0; k < TES_SAVED_FIELDS; k++) {
+    for (int k = 0; k < tes_saved_fields(head); k++) {
         writer.field = TES_SAVED_FIELD[k];
         tes_simulation_collect(sim, writer.field, tes_checkpoint_values, &writer);
     }

@@ -48,8 +48,9 @@ static void upload(tes_simulation *sim)
 void tes_prepare_customs(tes_simulation *sim)
 {
     const tes_model *model = &sim->model;
-    if (model->formulae.terms.count == 0 && model->formulae.pairs.count == 0) return;
-    upload(sim);
+    const bool has_code = model->formulae.code.output.count > 0;
+    if (has_code || tes_model_has_sweeps(model)) upload(sim);
+    if (!has_code) return;
     const unsigned box_yields = model->controls.barostat.rescales ? TES_VIRIALS : TES_ENERGIES;
     const tes_formula_uses uses = {model, sim->layout.rule, sim->pace.dt > 0,
                                    sim->layout.deterministic, sim->piston.every ? box_yields : 0};

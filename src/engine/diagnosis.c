@@ -107,8 +107,25 @@ static void list_evidence(const tes_simulation *sim, const tes_evidence *e, tes_
     }
 }
 
+static bool name_bad_contact(tes_simulation *sim, tes_error *err)
+{
+    int64_t id[2];
+    const tes_contact_state state = tes_find_bad_contact(sim, id);
+    if (state == TES_CONTACT_SOUND) return false;
+    tes_error_add(err, "; particles %" PRId64 " and %" PRId64 " ", id[0], id[1]);
+    if (state == TES_CONTACT_OVERLAPS)
+        tes_error_add(err, "overlap so far that their energy has no meaning; %s",
+                      sim->steps < FIRST_STEPS ? "move them apart" : "take a shorter time step");
+    else
+        tes_error_add(
+            err, "have shapes or well depths whose sum is singular; make them less extreme%s",
+            sim->backend->real_bytes == sizeof(float) ? ", or use --precision double" : "");
+    return true;
+}
+
 void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
 {
+    if (name_bad_contact(sim, err)) return;
     const int64_t coincident = tes_find_coincident(sim);
     const tes_evidence evidence = coincident >= 0 ? tes_gather_evidence(sim, coincident)
                                                   : examine_worst(sim, sim->pace.dt, group);

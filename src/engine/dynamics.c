@@ -92,6 +92,8 @@ static tes_status go_back(tes_simulation *sim, tes_error *err)
     tes_local *local = &sim->local;
     TES_COPY(sim->backend, local->view.position, local->start_position, local->owned);
     TES_COPY(sim->backend, local->view.velocity, local->start_velocity, local->owned);
+    TES_COPY(sim->backend, local->baggage.at, local->start_baggage,
+             (int64_t)local->owned * local->baggage.width);
     TES_COPY(sim->backend, local->view.clock, &sim->start.clock, 1);
     sim->piston = sim->start.piston;
     if (sim->piston.every) tes_set_box(sim, &sim->start.box);

@@ -178,7 +178,8 @@ static void find_leads(inquiry *q, tes_interner *leads)
             lead l = {.type = m->type};
             for (int a = 0; a < tes_term_size(topology->term_type[m->type].kind); a++)
                 l.id[a] = w->atom.id + m->offset[a];
-            if (m->set != TES_SET_LINKS && m->set != TES_SET_RIGID && m->set != TES_SET_MEMBERS)
+            if (m->set != TES_SET_LINKS && m->set != TES_SET_RIGID && m->set != TES_SET_MEMBERS &&
+                m->set != TES_SET_FRAMES)
                 add_lead(q, leads, &l);
         }
     }

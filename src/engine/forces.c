@@ -13,16 +13,30 @@ static bool has_mesh(const tes_mesh *mesh, tes_extras extras)
            (mesh->scheme->layer == extras.layer && mesh->scheme->spectrum.kind != TES_DISPERSION);
 }
 
+static void queue_pruning(tes_simulation *sim, int layer, tes_partners partners)
+{
+    if (!sim->neighbours.in_use[partners] ||
+        sim->model.layer[layer].settings.method == TES_NO_CUTOFF)
+        return;
+    sim->backend->ops->prune_list(sim->backend, &sim->local.view,
+                                  &sim->neighbours.list[layer][partners]);
+    tes_profile_mark(&sim->profile, TES_PHASE_PRUNE);
+}
+
+/* Another lane walks such a list too. */
+static bool is_pruned_early(const tes_simulation *sim, int layer, tes_partners partners)
+{
+    return partners == TES_WITH_OWNED && sim->model.layer[layer].settings.has_sweep;
+}
+
 static void queue_pairs(tes_simulation *sim, int layer, tes_partners partners, tes_extras extras)
 {
     if (!sim->neighbours.in_use[partners] || !has_pairs(sim, layer, extras)) return;
     const tes_view view = tes_neighbours_view(&sim->neighbours, &sim->local, layer);
     const tes_pair_list *list = &sim->neighbours.list[layer][partners];
     const tes_nonbonded *settings = &sim->model.layer[layer].settings;
-    if (extras.prune && settings->method != TES_NO_CUTOFF) {
-        sim->backend->ops->prune_list(sim->backend, &view, list);
-        tes_profile_mark(&sim->profile, TES_PHASE_PRUNE);
-    }
+    if (extras.prune && !is_pruned_early(sim, layer, partners)) queue_pruning(sim, layer, partners);
+    if (settings->only_lists) return;
     const tes_pair_options options = {
         .rule = sim->layout.rule[layer],
         .yields = extras.yields,
@@ -74,7 +88,8 @@ static void queue_boundary(tes_simulation *sim, tes_extras extras)
     queue_pairs(sim, 0, TES_WITH_GHOSTS, extras);
     for (int layer = 1; layer < sim->model.layers; layer++) {
         if (!has_pairs(sim, layer, extras)) continue;
-        tes_neighbours_dress(&sim->neighbours, &sim->local, layer);
+        if (!sim->model.layer[layer].settings.only_lists)
+            tes_neighbours_dress(&sim->neighbours, &sim->local, layer);
         queue_set(sim, TES_SET_LAYER_1 + layer - 1, layer, extras.yields);
         queue_pairs(sim, layer, TES_WITH_OWNED, extras);
         queue_pairs(sim, layer, TES_WITH_GHOSTS, extras);
@@ -93,7 +108,6 @@ static void use_lane(tes_simulation *sim, tes_lane lane)
 
 static void fork_lanes(tes_simulation *sim)
 {
-    tes_profile_mark(&sim->profile, TES_NO_PHASE);
     if (!overlaps(sim)) return;
     for (int lane = TES_LANES - 1; lane > TES_LANE_MAIN; lane--) {
         use_lane(sim, (tes_lane)lane);
@@ -118,11 +132,16 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras)
     tes_local *local = &sim->local;
     const tes_mesh *const end = sim->mesh + sim->layout.meshes;
     if (!extras.ticked) tes_queue_schedules(sim);
+    tes_profile_mark(&sim->profile, TES_NO_PHASE);
+    for (int layer = 0; layer < sim->model.layers && extras.prune; layer++)
+        if (is_pruned_early(sim, layer, TES_WITH_OWNED)) queue_pruning(sim, layer, TES_WITH_OWNED);
     fork_lanes(sim);
     use_lane(sim, TES_LANE_MAIN);
     queue_pairs(sim, 0, TES_WITH_OWNED, extras);
     use_lane(sim, TES_LANE_BOUNDARY);
     queue_boundary(sim, extras);
+    use_lane(sim, sim->layout.exchanges ? TES_LANE_BOUNDARY : TES_LANE_MESH);
+    tes_queue_sweeps(sim, extras.yields);
     use_lane(sim, TES_LANE_MESH);
     for (const tes_mesh *mesh = sim->mesh; mesh < end; mesh++)
         if (has_mesh(mesh, extras)) tes_mesh_solve(mesh, local, extras.yields, &sim->profile);

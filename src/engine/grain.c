@@ -29,6 +29,11 @@ void tes_queue_burden(tes_simulation *sim)
     if (!sim->layout.deterministic) return;
     sim->backend->ops->each(sim->backend, TES_PASS_burden, &local->view, &(tes_burden_args){0},
                             local->owned_slots, &local->view.clock->burden);
+    if (!sim->model.ellipsoids.exists) return;
+    tes_view of_torques = local->view;
+    of_torques.force = sim->ellipsoids.torque;
+    sim->backend->ops->each(sim->backend, TES_PASS_burden, &of_torques, &(tes_burden_args){0},
+                            local->owned_slots, &local->view.clock->burden);
 }
 
 tes_exactness tes_take_exactness(tes_simulation *sim)

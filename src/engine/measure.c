@@ -1,6 +1,7 @@
 /* Evaluations outside the steps. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/state.h"
 #include "pass/update.h"
@@ -13,6 +14,7 @@ static void queue_afresh(tes_simulation *sim, unsigned yields, int layer)
     do {
         tes_clear_forces(sim);
         tes_clear_ledger(sim);
+        if (yields & TES_SHARES) tes_clear_shares(sim);
         tes_queue_forces(
             sim, (tes_extras){.prune = true, .rigid = true, .yields = yields, .layer = layer});
         sim->forces_present = true;
@@ -35,9 +37,14 @@ void tes_simulation_find_potentials(tes_simulation *sim, int layer)
     queue_afresh(sim, TES_POTENTIALS, layer);
 }
 
+void tes_simulation_find_shares(tes_simulation *sim)
+{
+    queue_afresh(sim, TES_ENERGIES | TES_SHARES, 0);
+}
+
 static double kinetic_energy(tes_simulation *sim)
 {
-    tes_kinetic_args args = {.lag = tes_velocity_lag(&sim->integrator)};
+    tes_kinetic_args args = {.lag = tes_velocity_lag(sim)};
     if (args.lag > 0) {
         tes_network_aim(&sim->network, &sim->local);
         args.linked = tes_network_project(&sim->network, &sim->local, args.lag);
@@ -45,6 +52,23 @@ static double kinetic_energy(tes_simulation *sim)
     double tally[TES_TALLIES];
     tes_tally_all(&sim->local, TES_PASS_kinetic, &args, sim->local.groups, tally);
     return tally[0];
+}
+
+static double temperature_of(double kinetic, int64_t freedom)
+{
+    return freedom > 0 ? 2 * kinetic / (TES_BOLTZMANN * (double)freedom) : 0;
+}
+
+static void measure_motion(tes_simulation *sim, tes_energies *energies)
+{
+    const int64_t freedom = tes_model_degrees_of_freedom(&sim->model),
+                  of_rotation = 3 * sim->model.ellipsoids.turning;
+    const double translational = kinetic_energy(sim);
+    if (sim->model.ellipsoids.is_rigid) energies->rotational = tes_rotational_energy(sim);
+    energies->kinetic = translational + energies->rotational;
+    energies->temperature = temperature_of(energies->kinetic, freedom);
+    energies->translation_temperature = temperature_of(translational, freedom - of_rotation);
+    energies->rotation_temperature = temperature_of(energies->rotational, of_rotation);
 }
 
 static tes_status check_finite(const tes_simulation *sim, const tes_energies *energies,
@@ -89,17 +113,14 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
         tes_evaluate(sim, TES_ENERGIES | TES_UNFITTED | (model->is_open ? 0 : TES_VIRIALS));
     *energies = (tes_energies){.potential = tes_total_energy(model, sums),
                                .by_force = sim->by_force,
-                               .by_state = sim->by_state,
-                               .kinetic = kinetic_energy(sim)};
+                               .by_state = sim->by_state};
+    measure_motion(sim, energies);
     if (!model->is_open) energies->pressure = tes_pressure_of(sim, sums);
     tes_watchdog_expect(sim->watchdog, false);
 
     const tes_pressure *parts = &energies->pressure;
     for (int k = 0; k < TES_TENSOR; k++)
         energies->total_pressure[k] = parts->virial[k] + parts->impulse[k] + parts->kinetic[k];
-    const int64_t freedom = tes_model_degrees_of_freedom(model);
-    if (freedom > 0)
-        energies->temperature = 2 * energies->kinetic / (TES_BOLTZMANN * (double)freedom);
     for (int k = 0; k < model->force_count; k++) {
         energies->reciprocal += sums[tes_account_of(k, true)];
         sim->by_force[k] = sums[tes_account_of(k, false)] + sums[tes_account_of(k, true)];
@@ -117,8 +138,21 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
 
 void tes_simulation_collect(tes_simulation *sim, tes_field field, tes_sink *sink, void *context)
 {
-    const tes_body_table molecules = field == TES_WRAPPED_POSITIONS
-                                         ? tes_find_centres(sim, TES_MOLECULES, 0)
-                                         : (tes_body_table){0};
-    tes_collect(&sim->local, field, &molecules, sink, context);
+    tes_sample_args wanted = {.field = field};
+    if (field == TES_WRAPPED_POSITIONS) wanted.molecules = tes_find_centres(sim, TES_MOLECULES, 0);
+    if (field >= TES_TORQUES) wanted.given = tes_portray(sim, field);
+    tes_collect(&sim->local, &wanted, sink, context);
+}
+
+static void keep(void *all, int64_t first, int count, const tes_dvec *values)
+{
+    memcpy((tes_dvec *)all + first, values, (size_t)count * sizeof *values);
+}
+
+tes_dvec *tes_simulation_gather(tes_simulation *sim, tes_field field)
+{
+    tes_dvec *all =
+        sim->local.domain.rank == 0 ? tes_allocate((size_t)sim->model.atoms, sizeof *all) : NULL;
+    tes_simulation_collect(sim, field, keep, all);
+    return all;
 }

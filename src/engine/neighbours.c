@@ -111,6 +111,7 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
     }
     if (ldexp((double)local->owned_slots + local->ghosts, tes_bits_for((int64_t)count)) > 0x1p32)
         tes_abort("too many atoms on one rank for the pair list's 32-bit entries; use more ranks");
+    local->backend->moves += images->count != (int)count; /* Recorded sweeps hold the middle one. */
     images->count = (int)count;
     images->bits = tes_bits_for(images->count);
     TES_RESERVE(local->backend, images->offset, images->count);

@@ -54,10 +54,11 @@ static void add_losses(tes_pace *pace, const tes_model *model, const tes_layer *
             if (r < pair->form.cutoff)
                 custom += tes_mean_pair_work(&model->formulae, pair, r, pair->form.cutoff);
         }
+        const double coulomb = fabs(tes_split_short(split, r * r, 1 / r) -
+                                    tes_split_short(split, edge * edge, 1 / edge));
+        const double polar = layer->solvent.exists ? 1 / r - 1 / cutoff : 0;
         const double work[TES_WEIGHTINGS] = {
-            layer->charge.squares / atoms *
-                (tes_split_short(split, r * r, 1 / r) -
-                 tes_split_short(split, edge * edge, 1 / edge)),
+            layer->charge.squares / atoms * fmax(coulomb, polar),
             pow(layer->attraction.sum / atoms, 2) * (pow(r, -6) - pow(cutoff, -6)) + custom};
         for (int weighting = 0; weighting < TES_WEIGHTINGS; weighting++)
             pace->loss[weighting][shell] += SHARE_LOST[weighting] * pairs * fabs(work[weighting]);
@@ -72,8 +73,19 @@ void tes_pace_weigh(tes_pace *pace, const tes_model *model, const tes_pair_rule 
             add_losses(pace, model, &model->layer[k], &rules[k].split);
 }
 
+/* Only charges tell what a sweep loses with a pair. */
+static bool has_unknown_losses(const tes_model *model)
+{
+    for (const tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++)
+        if (layer->settings.has_sweep && layer->settings.method != TES_NO_CUTOFF &&
+            layer->charge.squares == 0)
+            return true;
+    return false;
+}
+
 tes_pace tes_pace_make(const tes_model *model, const tes_pair_rule *rules, double dt, bool strict)
 {
+    strict = strict || has_unknown_losses(model);
     tes_pace pace = {.dt = dt,
                      .strict = strict,
                      .outer = strict ? STRICT_OUTER : OUTER,

@@ -26,16 +26,16 @@ tes_body_table tes_find_centres(tes_simulation *sim, tes_division division, doub
     return table;
 }
 
-double tes_velocity_lag(const tes_integrator *integrator)
+double tes_velocity_lag(const tes_simulation *sim)
 {
-    return integrator->kind == TES_VERLET ? integrator->dt / 2 : 0;
+    if (sim->model.ellipsoids.is_rigid) return sim->pace.dt / 2;
+    return sim->integrator.kind == TES_VERLET ? sim->integrator.dt / 2 : 0;
 }
 
 tes_pressure tes_pressure_of(tes_simulation *sim, const double *sums)
 {
     const tes_model *model = &sim->model;
-    const tes_body_table clusters =
-        tes_find_centres(sim, TES_CLUSTERS, tes_velocity_lag(&sim->integrator));
+    const tes_body_table clusters = tes_find_centres(sim, TES_CLUSTERS, tes_velocity_lag(sim));
     double tally[TES_TALLIES];
     tes_tally_all(&sim->local, TES_PASS_stress, &clusters, sim->local.groups, tally);
 

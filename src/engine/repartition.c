@@ -35,6 +35,7 @@ tes_status tes_repartition(tes_simulation *sim, tes_error *err)
     sim->forces_present = false;
     TES_TRY(fetch_ghosts_and_terms(sim, err));
     tes_seat_customs(sim);
+    tes_seat_sweeps(sim);
     tes_network_open(&sim->network, local, &sim->halo, &sim->terms[TES_SET_LINKS]);
     const double listing = tes_profile_charge(&sim->profile, TES_PHASE_REPARTITION, start);
 

@@ -60,6 +60,8 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
                             : TES_OK;
     if (status == TES_OK) status = tes_repartition(sim, err);
     if (status == TES_OK) status = tes_balance(sim, err);
+    if (status == TES_OK && !saved && options->dynamics && model->ellipsoids.is_rigid)
+        status = tes_stagger(sim, err);
     tes_watchdog_expect(sim->watchdog, false);
     tes_profile_restart(&sim->profile, false);
     return status;

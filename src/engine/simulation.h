@@ -59,6 +59,8 @@ typedef struct {
     const double *by_state; /**< The potential energy in each of the model's other states. */
     double derivative[TES_MOST_DERIVATIVES]; /**< By the parameters that the model lists. */
     double kinetic, temperature;
+    double rotational; /**< Part of the kinetic energy. */
+    double translation_temperature, rotation_temperature;
     tes_pressure pressure; /**< Zero without a box. */
     double total_pressure[TES_TENSOR];
 } tes_energies;
@@ -71,9 +73,15 @@ TES_NODISCARD tes_status tes_simulation_measure(tes_simulation *sim, tes_energie
  * tes_nature scales that. */
 void tes_simulation_find_potentials(tes_simulation *sim, int layer);
 
-/** Feeds a field to rank 0 (see tes_collect). Forces are those of the last measurement, and gone
- *  after the next step. */
+/** Makes the fields from TES_NORMAL_VIRIALS on, for a model with ellipsoids. */
+void tes_simulation_find_shares(tes_simulation *sim);
+
+/** Feeds a field to rank 0 (see tes_collect). Forces and torques are those of the last measurement,
+ * and gone after the next step. */
 void tes_simulation_collect(tes_simulation *sim, tes_field field, tes_sink *sink, void *context);
+
+/** The same into one array, which rank 0 is to free(). Other ranks get NULL. */
+tes_dvec *tes_simulation_gather(tes_simulation *sim, tes_field field);
 
 /* Local. */
 const tes_model *tes_simulation_model(const tes_simulation *sim);

@@ -54,6 +54,9 @@ struct tes_simulation {
     tes_terms terms[TES_SETS];
     tes_roll roll;
     tes_customs customs;
+    tes_solvent_args solvent[TES_LAYERS]; /**< As far as they outlast a step, like the next. */
+    tes_ellipsoid_args ellipsoids;
+    tes_dvec *portrait; /**< In the back end's memory: a field of theirs, by atom. */
     tes_tails tails;
     tes_network network;
     tes_neighbours neighbours;
@@ -135,6 +138,43 @@ void tes_seat_customs(tes_simulation *sim);
 
 /** Their terms and ties. */
 void tes_queue_customs(tes_simulation *sim, unsigned yields);
+
+/* sweeps.c, solvent.c and ellipsoids.c */
+
+/** Once the atoms and the ghosts have their slots. Local. */
+void tes_seat_sweeps(tes_simulation *sim);
+void tes_seat_solvent(tes_simulation *sim, int layer);
+void tes_seat_ellipsoids(tes_simulation *sim);
+
+/** Once the ghosts' points have come and the lists are pruned. */
+void tes_queue_sweeps(tes_simulation *sim, unsigned yields);
+void tes_queue_solvent(tes_simulation *sim, int layer, unsigned yields);
+void tes_queue_ellipsoids(tes_simulation *sim, unsigned yields);
+
+/** With the layer's force and cutoff. Local. */
+tes_sweep tes_sweep_of(const tes_simulation *sim, int layer, unsigned yields);
+
+/** Those of decomp/halo.h, timed. */
+void tes_send_sheet(tes_simulation *sim, tes_sheet sheet);
+void tes_return_sheet(tes_simulation *sim, tes_sheet sheet);
+
+/** Before an evaluation with TES_SHARES. Local. */
+void tes_clear_shares(tes_simulation *sim);
+
+/** Sets rigid ellipsoids' velocities and spins back by half a step, as the steps have them. */
+TES_NODISCARD tes_status tes_stagger(tes_simulation *sim, tes_error *err);
+
+/** Their update. Local. */
+void tes_queue_tumble(tes_simulation *sim);
+
+/* The next three need the forces of an evaluation in place. */
+double tes_rotational_energy(tes_simulation *sim);
+
+/** A field of ellipsoids, by atom, until the next call. Local. */
+tes_dvec *tes_portray(tes_simulation *sim, tes_field field);
+
+/** Stores the ids of a pair that was not sound, if there was one. */
+tes_contact_state tes_find_bad_contact(tes_simulation *sim, int64_t id[2]);
 
 /* parameters.c. All local. */
 
@@ -248,7 +288,8 @@ tes_body_table tes_find_centres(tes_simulation *sim, tes_division division, doub
 /** From a page of sums with virials, while that evaluation's forces are in place. */
 tes_pressure tes_pressure_of(tes_simulation *sim, const double *sums);
 
-/** How far the velocities trail the positions, as OpenMM's kinetic energy has it. Local. */
-double tes_velocity_lag(const tes_integrator *integrator);
+/** How far the velocities trail the positions, as OpenMM's kinetic energy has it. Those of
+ *  rigid ellipsoids do so only in a run. Local. */
+double tes_velocity_lag(const tes_simulation *sim);
 
 #endif

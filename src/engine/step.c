@@ -99,7 +99,10 @@ void tes_queue_update(tes_simulation *sim)
         TES_EACH(local, jostle, local->groups,
                  sqrt(2 * TES_BOLTZMANN * integrator->temperature * rule.kick / rule.dt),
                  rule.seed);
-    sim->backend->ops->advance(sim->backend, &local->view, &rule, local->groups, local->owned);
+    if (sim->model.ellipsoids.is_rigid)
+        tes_queue_tumble(sim);
+    else
+        sim->backend->ops->advance(sim->backend, &local->view, &rule, local->groups, local->owned);
     tes_network_correct_positions(&sim->network, local, rule.inv_dt);
     tes_place_all_sites(&sim->roll, local);
     tes_profile_mark(&sim->profile, TES_PHASE_UPDATE);

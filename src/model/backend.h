@@ -102,6 +102,12 @@ typedef struct {
     void (*formulae)(tes_backend *, tes_formula_pass, const tes_view *,
                      const struct tes_formula_args *host_args, int count);
 
+    /** One stage: over the list if it has pairs, and else, with NULL, over the owned atoms. */
+    void (*solvent)(tes_backend *, const tes_view *, const tes_pair_list *,
+                    const tes_solvent_args *);
+    void (*ellipsoids)(tes_backend *, const tes_view *, const tes_pair_list *,
+                       const tes_ellipsoid_args *);
+
     /** Adds to grid->charges. */
     void (*spread)(tes_backend *, const tes_view *, const tes_grid *, int atoms);
     /** Adds the forces from grid->potential, and clears grid->charges. */

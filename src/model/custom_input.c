@@ -62,11 +62,10 @@ static tes_status check_items(const tes_system *system, const tes_custom *custom
     const int64_t items = custom->lines.count, line = system->forces.at[custom->force].line;
     if (custom->values.count != items * custom->item_parameters.count)
         return TES_FAIL_AT(system, line, "%s", "this force names a parameter after its use");
-    if (custom->kind == TES_CUSTOM_NONBONDED && items != system->particles.count)
+    if (custom->kind >= TES_CUSTOM_NONBONDED && items != system->particles.count)
         return TES_FAIL_AT(system, line,
-                           "the CustomNonbondedForce has %" PRId64
-                           " particles, but the System has %" PRId64,
-                           items, system->particles.count);
+                           "the %s has %" PRId64 " particles, but the System has %" PRId64,
+                           system->forces.at[custom->force].type, items, system->particles.count);
     for (int64_t k = 0; k < custom->atoms.count; k++) {
         const int64_t at = custom->lines.at[k / custom->places];
         if (custom->kind != TES_CUSTOM_CENTROID)
@@ -108,6 +107,7 @@ void tes_custom_free(tes_custom *custom)
     free_definitions(&custom->item_parameters);
     free_definitions(&custom->computed);
     free_definitions(&custom->functions);
+    free_definitions(&custom->energy_terms);
     free(custom->globals.at);
     free(custom->derivatives.at);
     free(custom->lines.at);

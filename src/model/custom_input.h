@@ -13,12 +13,18 @@ typedef enum {
     TES_CUSTOM_EXTERNAL,
     TES_CUSTOM_COMPOUND,
     TES_CUSTOM_CENTROID,
-    TES_CUSTOM_NONBONDED
+    TES_CUSTOM_NONBONDED,
+    TES_CUSTOM_GB,
+    TES_BUILT_IN_GB /**< A GBSAOBCForce, whose parameters are charge, radius and scale. */
 } tes_custom_kind;
+
+/** What an expression of a CustomGBForce is summed over, as OpenMM numbers it. */
+typedef enum { TES_OVER_ONE, TES_OVER_INCLUDED, TES_OVER_ALL } tes_summation;
 
 /** A name, with the expression of a computed value or the values of a function. */
 typedef struct {
     char *name, *expression;
+    tes_summation summation;
     tes_table table;
     TES_ARRAY(double) values;
     int64_t line;
@@ -38,13 +44,13 @@ typedef struct {
     int64_t line;
 } tes_exclusion;
 
-/** Its items are terms, or for a CustomNonbondedForce particles, which have no places. */
+/** Its items are terms, or from TES_CUSTOM_NONBONDED on particles, which have no places. */
 typedef struct tes_custom {
     int force, places;
     tes_custom_kind kind;
     bool periodic;
     char *expression;
-    tes_definitions item_parameters, computed, functions;
+    tes_definitions item_parameters, computed, functions, energy_terms;
     TES_ARRAY(int32_t) globals, derivatives; /**< Indices of the System's parameters. */
 
     TES_ARRAY(int64_t) lines; /**< By item. */
@@ -55,6 +61,7 @@ typedef struct tes_custom {
     TES_ARRAY(tes_member) members; /**< By rising set. */
     TES_ARRAY(tes_exclusion) exclusions;
     tes_nonbonded settings;
+    double solute_dielectric, solvent_dielectric, surface_energy;
 } tes_custom;
 
 /** Checks counts and indices, and makes the weights of each centroid add up to 1. */

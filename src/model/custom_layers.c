@@ -1,4 +1,4 @@
-/* Which layer's pair lists a CustomNonbondedForce runs over. */
+/* Which layer's pair lists a CustomNonbondedForce or an implicit solvent runs over. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,23 +49,25 @@ static bool reaches(const tes_system *system, const tes_nonbonded *host, const t
     return host->cutoff >= guest->cutoff;
 }
 
+/* A solvent without exclusions does not heed its host's. */
+static bool suits(const tes_system *system, int layer, const tes_custom *custom,
+                  const pair_keys *wanted, uint32_t groups)
+{
+    const tes_nonbonded *host = &system->nonbonded[layer];
+    const bool is_solvent = custom->kind >= TES_CUSTOM_GB;
+    if (!reaches(system, host, &custom->settings, groups) ||
+        (is_solvent ? host->has_sweep : host->only_lists))
+        return false;
+    return (is_solvent && wanted->count == 0) || excludes_the_same(system, layer, wanted);
+}
+
 static void add_layer(tes_system *system, const tes_custom *custom)
 {
-    const int layer = system->layers++;
-    system->nonbonded[layer] = (tes_nonbonded){.force = custom->force,
-                                               .method = custom->settings.method,
-                                               .cutoff = custom->settings.cutoff,
-                                               .dielectric = 1};
-    for (int64_t i = 0; i < system->particles.count; i++)
-        TES_APPEND(system->charges[layer], (tes_input_nonbonded){0});
-    for (int64_t k = 0; k < custom->exclusions.count; k++) {
-        const tes_exclusion *e = &custom->exclusions.at[k];
-        const tes_input_term term = {
-            .type = {.kind = TES_TERM_EXCEPTION, .force = custom->force, .layer = layer},
-            .atom = {e->atom[0], e->atom[1]},
-            .line = e->line};
-        TES_APPEND(system->terms, term);
-    }
+    const int layer = tes_add_layer(system, &custom->settings);
+    system->nonbonded[layer].only_lists = custom->kind >= TES_CUSTOM_GB;
+    for (int64_t k = 0; k < custom->exclusions.count; k++)
+        tes_add_exclusion(system, layer, custom->exclusions.at[k].atom,
+                          custom->exclusions.at[k].line);
 }
 
 tes_status tes_find_layer(const tes_draft *draft, uint32_t groups, int *layer, tes_error *err)
@@ -76,10 +78,8 @@ tes_status tes_find_layer(const tes_draft *draft, uint32_t groups, int *layer, t
     for (int64_t k = 0; k < custom->exclusions.count; k++)
         TES_APPEND(wanted, key_of(custom->exclusions.at[k].atom));
     sort_keys(&wanted);
-    for (*layer = 0; *layer < system->layers; ++*layer)
-        if (reaches(system, &system->nonbonded[*layer], &custom->settings, groups) &&
-            excludes_the_same(system, *layer, &wanted))
-            break;
+    *layer = 0;
+    while (*layer < system->layers && !suits(system, *layer, custom, &wanted, groups)) ++*layer;
     free(wanted.at);
     if (*layer == TES_LAYERS)
         return TES_DRAFT_FAIL(draft,

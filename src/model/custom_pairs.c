@@ -82,11 +82,7 @@ static tes_status fill_rows(const tes_draft *draft, const casting *c, tes_pair_f
 static tes_status bind_particle(tes_draft *draft, int particle, tes_error *err)
 {
     const tes_custom *custom = draft->custom;
-    tes_scope own = {
-        .graph = &draft->graph, .functions = draft->scope.functions, .table = draft->scope.table};
-    for (int64_t k = 0; k < custom->globals.count; k++)
-        tes_draft_bind(&own, draft->input->system.parameters.at[custom->globals.at[k]].name, 0,
-                       tes_input_node(own.graph, TES_GLOBALS, custom->globals.at[k]));
+    tes_scope own = tes_draft_inner_scope(draft);
     for (int k = 0; k < custom->item_parameters.count; k++) {
         const int32_t node = tes_input_node(own.graph, TES_OWN + particle, k);
         tes_draft_bind(&own, custom->item_parameters.at[k].name, 0, node);
@@ -98,8 +94,7 @@ static tes_status bind_particle(tes_draft *draft, int particle, tes_error *err)
         status = tes_draft_parse(draft, &own, &custom->computed.at[k], &node, err);
         tes_draft_bind(&draft->scope, custom->computed.at[k].name, particle + 1, node);
     }
-    own.functions = (tes_names){0};
-    tes_scope_free(&own);
+    tes_inner_scope_free(&own);
     return status;
 }
 
@@ -175,7 +170,7 @@ static tes_status compile(tes_draft *draft, int32_t energy, tes_pair_formula *pa
                           : 0;
     const tes_status status = width ? fill_shared(draft, shared, width, &pair->form, err) : TES_OK;
     free(shared);
-    pair->program = tes_draft_compile(draft, root, count);
+    pair->program = tes_draft_compile(draft, root, count, true);
     return status;
 }
 

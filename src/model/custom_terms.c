@@ -41,7 +41,7 @@ static tes_program compile(tes_draft *draft, int32_t energy)
     memcpy(root + TES_TERM_FORCES, force + TES_FIRST_COORDINATE, (size_t)components * sizeof *root);
     tes_draft_derive(draft, energy, root + TES_TERM_FORCES + components);
     return tes_draft_compile(
-        draft, root, TES_TERM_FORCES + components + (int)draft->formulae->derivatives.count);
+        draft, root, TES_TERM_FORCES + components + (int)draft->formulae->derivatives.count, false);
 }
 
 /* Systems may have a force for each restraint, and those are then compiled once. */
@@ -79,7 +79,7 @@ typedef struct {
     tes_term_formula *formula;
     int first_centre;
     tes_interner lone_atoms; /* Those that are centres, for a force without groups. */
-    tes_interner rows;       /* Like terms share their parameters, and so their type. */
+    tes_rows rows;           /* Like terms share their parameters, and so their type. */
 } placer;
 
 static void add_tie(placer *p, int64_t item, int32_t first_parameter)
@@ -103,29 +103,14 @@ static void add_tie(placer *p, int64_t item, int32_t first_parameter)
     }
 }
 
-static tes_status find_parameters(placer *p, int64_t item, int32_t *first, tes_error *err)
-{
-    const int64_t count = p->draft->custom->item_parameters.count;
-    tes_formulae *formulae = p->draft->formulae;
-    *first = 0;
-    if (count == 0) return TES_OK;
-    const double *values = p->draft->custom->values.at + item * count;
-    const int64_t known = p->rows.ends.count, width = (count + 3) / 4 * 4,
-                  row = tes_intern(&p->rows, values, (size_t)count * sizeof *values);
-    if (row == known) {
-        TES_TRY(tes_draft_reserve(p->draft, width, first, err));
-        memcpy(formulae->numbers.at + *first, values, (size_t)count * sizeof *values);
-    }
-    *first = (int32_t)(formulae->numbers.count - (p->rows.ends.count - row) * width);
-    return TES_OK;
-}
-
 static tes_status place_item(placer *p, int64_t item, bool tiled, tes_error *err)
 {
     const tes_custom *custom = p->draft->custom;
     tes_input *input = p->draft->input;
     int32_t first_parameter;
-    TES_TRY(find_parameters(p, item, &first_parameter, err));
+    const int64_t count = custom->item_parameters.count;
+    TES_TRY(tes_draft_enter_row(p->draft, &p->rows, count ? custom->values.at + item * count : NULL,
+                                count, &first_parameter, err));
     if (custom->kind != TES_CUSTOM_CENTROID && custom->places <= TES_TERM_ATOMS) {
         tes_input_term term = {
             .type = {.kind = TES_TERM_CUSTOM + custom->places - 1,
@@ -161,7 +146,7 @@ static tes_status place_items(tes_draft *draft, int shape, bool tiled, tes_error
     for (int64_t item = 0; item < custom->lines.count && status == TES_OK; item++)
         status = place_item(&p, item, tiled, err);
     free(tes_interner_finish(&p.lone_atoms));
-    free(tes_interner_finish(&p.rows));
+    tes_rows_free(&p.rows);
     return status;
 }
 

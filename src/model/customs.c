@@ -18,16 +18,24 @@ void tes_draft_bind(tes_scope *scope, const char *name, int suffix, int32_t node
     free(whole);
 }
 
+static tes_status check_room(const tes_draft *draft, int32_t first, tes_error *err)
+{
+    if (first >= 0) return TES_OK;
+    return TES_DRAFT_FAIL(draft, "the custom forces hold over %d numbers, which is the limit",
+                          TES_MOST_NUMBERS);
+}
+
 tes_status tes_draft_reserve(const tes_draft *draft, int64_t count, int32_t *first, tes_error *err)
 {
-    tes_formulae *formulae = draft->formulae;
-    const int64_t start = (formulae->numbers.count + 3) / 4 * 4;
-    if (start + count > TES_MOST_NUMBERS)
-        return TES_DRAFT_FAIL(draft, "the custom forces hold over %d numbers, which is the limit",
-                              TES_MOST_NUMBERS);
-    while (formulae->numbers.count < start + count) TES_APPEND(formulae->numbers, 0);
-    *first = (int32_t)start;
-    return TES_OK;
+    *first = tes_reserve_numbers(draft->formulae, count);
+    return check_room(draft, *first, err);
+}
+
+tes_status tes_draft_enter_row(const tes_draft *draft, tes_rows *rows, const double *values,
+                               int64_t count, int32_t *first, tes_error *err)
+{
+    *first = tes_enter_row(rows, draft->formulae, values, count);
+    return check_room(draft, *first, err);
 }
 
 static tes_status add_function(tes_draft *draft, const tes_definition *function, tes_error *err)
@@ -44,14 +52,33 @@ static tes_status add_function(tes_draft *draft, const tes_definition *function,
     return TES_OK;
 }
 
+static void bind_globals(const tes_draft *draft, tes_scope *scope)
+{
+    const tes_custom *custom = draft->custom;
+    for (int64_t k = 0; k < custom->globals.count; k++)
+        tes_draft_bind(scope, draft->input->system.parameters.at[custom->globals.at[k]].name, 0,
+                       tes_input_node(scope->graph, TES_GLOBALS, custom->globals.at[k]));
+}
+
+tes_scope tes_draft_inner_scope(tes_draft *draft)
+{
+    tes_scope scope = {
+        .graph = &draft->graph, .functions = draft->scope.functions, .table = draft->scope.table};
+    bind_globals(draft, &scope);
+    return scope;
+}
+
+void tes_inner_scope_free(tes_scope *scope)
+{
+    scope->functions = (tes_names){0};
+    tes_scope_free(scope);
+}
+
 tes_status tes_draft_open(tes_draft *draft, tes_error *err)
 {
     const tes_custom *custom = draft->custom;
     draft->scope = (tes_scope){.graph = &draft->graph, .periodic = custom->periodic};
-    for (int64_t k = 0; k < custom->globals.count; k++)
-        tes_draft_bind(&draft->scope,
-                       draft->input->system.parameters.at[custom->globals.at[k]].name, 0,
-                       tes_input_node(&draft->graph, TES_GLOBALS, custom->globals.at[k]));
+    bind_globals(draft, &draft->scope);
     for (int64_t k = 0; k < custom->functions.count; k++)
         TES_TRY(add_function(draft, &custom->functions.at[k], err));
     draft->scope.table = draft->formulae->code.table.at;
@@ -93,11 +120,11 @@ void tes_draft_derive(tes_draft *draft, int32_t energy, int32_t *derivatives)
     }
 }
 
-tes_program tes_draft_compile(tes_draft *draft, int32_t *roots, int count)
+tes_program tes_draft_compile(tes_draft *draft, int32_t *roots, int count, bool of_pair)
 {
     tes_formulae *formulae = draft->formulae;
-    const tes_program program = tes_program_make(
-        &draft->graph, roots, count, draft->custom->kind == TES_CUSTOM_NONBONDED, &formulae->code);
+    const tes_program program =
+        tes_program_make(&draft->graph, roots, count, of_pair, &formulae->code);
     formulae->longest = tes_max(formulae->longest, program.steps);
     return program;
 }
@@ -121,18 +148,22 @@ static tes_status list_derivatives(const tes_draft *draft, tes_error *err)
 typedef TES_ARRAY(tes_draft) drafts;
 
 /* Pairs wait in `by_layer`, whose first list is of those that do not count. */
-static tes_status take(tes_draft draft, uint32_t groups, bool tiled, drafts *by_layer,
-                       tes_error *err)
+static tes_status take(tes_draft draft, uint32_t groups, bool tiled, tes_model *model,
+                       drafts *by_layer, tes_error *err)
 {
     const bool counts = groups >> draft.input->system.forces.at[draft.custom->force].group & 1;
-    if (draft.custom->kind == TES_CUSTOM_NONBONDED) {
-        int layer = -1;
-        if (counts) TES_TRY(tes_find_layer(&draft, groups, &layer, err));
+    const tes_custom_kind kind = draft.custom->kind;
+    int layer = -1;
+    if (counts && kind >= TES_CUSTOM_NONBONDED)
+        TES_TRY(tes_find_layer(&draft, groups, &layer, err));
+    if (kind == TES_CUSTOM_NONBONDED) {
         TES_APPEND(by_layer[layer + 1], draft);
         return TES_OK;
     }
     tes_status status = tes_draft_open(&draft, err);
-    if (status == TES_OK) status = tes_take_custom_terms(&draft, counts, tiled, err);
+    if (status == TES_OK)
+        status = kind >= TES_CUSTOM_GB ? tes_take_solvent(&draft, layer, tiled, model, err)
+                                       : tes_take_custom_terms(&draft, counts, tiled, err);
     tes_draft_close(&draft);
     return status;
 }
@@ -155,8 +186,8 @@ tes_status tes_take_customs(tes_input *input, const int copies[3], uint32_t grou
     tes_status status = TES_OK;
     for (int64_t k = 0; k < system->customs.count && status == TES_OK; k++) {
         draft.custom = &system->customs.at[k];
-        status =
-            take(draft, groups, copies[0] > 1 || copies[1] > 1 || copies[2] > 1, by_layer, err);
+        status = take(draft, groups, copies[0] > 1 || copies[1] > 1 || copies[2] > 1, model,
+                      by_layer, err);
     }
     free(tes_interner_finish(&shapes.programs));
     free(shapes.first_form.at);

@@ -33,6 +33,10 @@ typedef struct {
 TES_NODISCARD tes_status tes_draft_open(tes_draft *draft, tes_error *err);
 void tes_draft_close(tes_draft *draft);
 
+/** A further scope with only those in it, for an open draft. */
+tes_scope tes_draft_inner_scope(tes_draft *draft);
+void tes_inner_scope_free(tes_scope *scope);
+
 /** Binds a name with a suffix. */
 void tes_draft_bind(tes_scope *scope, const char *name, int suffix, int32_t node);
 
@@ -45,11 +49,14 @@ TES_NODISCARD tes_status tes_draft_parse(const tes_draft *draft, tes_scope *scop
 void tes_draft_derive(tes_draft *draft, int32_t energy, int32_t *derivatives);
 
 /** Makes a program of these roots. */
-tes_program tes_draft_compile(tes_draft *draft, int32_t *roots, int count);
+tes_program tes_draft_compile(tes_draft *draft, int32_t *roots, int count, bool of_pair);
 
-/** Appends so many zeros to the numbers, from a multiple of four on, and stores where. */
+/** tes_reserve_numbers() and tes_enter_row(), which fail past the limit. */
 TES_NODISCARD tes_status tes_draft_reserve(const tes_draft *draft, int64_t count, int32_t *first,
                                            tes_error *err);
+TES_NODISCARD tes_status tes_draft_enter_row(const tes_draft *draft, tes_rows *rows,
+                                             const double *values, int64_t count, int32_t *first,
+                                             tes_error *err);
 
 /** Fails with the force's place and name. */
 #define TES_DRAFT_FAIL(draft, format, ...)                                     \
@@ -61,12 +68,21 @@ TES_NODISCARD tes_status tes_draft_reserve(const tes_draft *draft, int64_t count
 TES_NODISCARD tes_status tes_take_custom_terms(tes_draft *draft, bool counts, bool tiled,
                                                tes_error *err);
 
-/** The layer whose lists a CustomNonbondedForce runs over, which is added if need be. */
+/** The layer whose lists a CustomNonbondedForce or a solvent runs over, which is added if need be.
+ */
 TES_NODISCARD tes_status tes_find_layer(const tes_draft *draft, uint32_t groups, int *layer,
                                         tes_error *err);
 
 /** Compiles all that run over one layer. With `layer` -1 it only checks their expressions. */
 TES_NODISCARD tes_status tes_take_custom_pairs(tes_draft *drafts, int count, int layer,
                                                tes_error *err);
+
+/** Makes a GBSAOBCForce or a CustomGBForce its layer's sweep, or with `layer` -1 only checks it. */
+TES_NODISCARD tes_status tes_take_solvent(tes_draft *draft, int layer, bool tiled, tes_model *model,
+                                          tes_error *err);
+
+/** Gives a CustomGBForce its form, and its programs if it `counts`. */
+TES_NODISCARD tes_status tes_compile_solvent(tes_draft *draft, bool counts, bool tiled,
+                                             tes_solvent *solvent, tes_error *err);
 
 #endif

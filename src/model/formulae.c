@@ -1,8 +1,35 @@
 #include "model/formulae.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { SAMPLED_ATOMS = 24 };
+
+int32_t tes_reserve_numbers(tes_formulae *formulae, int64_t count)
+{
+    const int64_t start = (formulae->numbers.count + 3) / 4 * 4;
+    if (start + count > TES_MOST_NUMBERS) return -1;
+    while (formulae->numbers.count < start + count) TES_APPEND(formulae->numbers, 0);
+    return (int32_t)start;
+}
+
+int32_t tes_enter_row(tes_rows *rows, tes_formulae *formulae, const double *values, int64_t count)
+{
+    if (count == 0) return 0;
+    const size_t bytes = (size_t)count * sizeof *values;
+    const int32_t number = tes_intern(&rows->seen, values, bytes);
+    if (number < rows->first.count) return rows->first.at[number];
+    const int32_t first = tes_reserve_numbers(formulae, (count + 3) / 4 * 4);
+    if (first >= 0) memcpy(formulae->numbers.at + first, values, bytes);
+    TES_APPEND(rows->first, first);
+    return first;
+}
+
+void tes_rows_free(tes_rows *rows)
+{
+    free(tes_interner_finish(&rows->seen));
+    free(rows->first.at);
+}
 
 void tes_run_term(const tes_formulae *formulae, const double *numbers, int form,
                   int first_parameter, const double *variables, double *work, double *out)

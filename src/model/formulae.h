@@ -30,6 +30,21 @@ typedef struct {
     TES_ARRAY(int32_t) tied;
 } tes_formulae;
 
+/** Appends so many zeros to the numbers, from a multiple of four on. Returns where, or -1 if there
+ *  would be over TES_MOST_NUMBERS. */
+int32_t tes_reserve_numbers(tes_formulae *formulae, int64_t count);
+
+/** Rows of numbers, of which equal ones are stored once. Zero-initialise it. */
+typedef struct {
+    tes_interner seen;
+    TES_ARRAY(int32_t) first;
+} tes_rows;
+
+/** Returns where the row starts, or -1 as above. */
+int32_t tes_enter_row(tes_rows *rows, tes_formulae *formulae, const double *values, int64_t count);
+
+void tes_rows_free(tes_rows *rows);
+
 /** Room for a formula's outputs. */
 enum {
     TES_TERM_OUTPUTS = TES_TERM_FORCES + 3 * TES_MOST_PLACES + TES_MOST_DERIVATIVES,

@@ -51,6 +51,26 @@ void tes_input_free(tes_input *input)
     *input = tes_input_empty();
 }
 
+int tes_add_layer(tes_system *system, const tes_nonbonded *like)
+{
+    const int layer = system->layers++;
+    system->nonbonded[layer] = (tes_nonbonded){
+        .force = like->force, .method = like->method, .cutoff = like->cutoff, .dielectric = 1};
+    for (int64_t i = 0; i < system->particles.count; i++)
+        TES_APPEND(system->charges[layer], (tes_input_nonbonded){0});
+    return layer;
+}
+
+void tes_add_exclusion(tes_system *system, int layer, const int32_t atom[2], int64_t line)
+{
+    const tes_input_term term = {.type = {.kind = TES_TERM_EXCEPTION,
+                                          .force = system->nonbonded[layer].force,
+                                          .layer = layer},
+                                 .atom = {atom[0], atom[1]},
+                                 .line = line};
+    TES_APPEND(system->terms, term);
+}
+
 tes_role *tes_roles_of(tes_system *system, int layer)
 {
     if (!system->roles[layer])

@@ -16,13 +16,14 @@ typedef enum {
     TES_TERM_RYCKAERT,  /**< Six coefficients. */
     TES_TERM_MAP,       /**< The map's first node, its size. */
     TES_TERM_LINK,      /**< A constraint in a network: length, the two inverse masses. */
+    TES_TERM_FRAME,     /**< An ellipsoid and the particles of its axes: whether y counts. */
     TES_TERM_MEMBER,    /**< An atom's part in a centre: the centre, the weight. */
     TES_TERM_CUSTOM     /**< Plus one less than its size: the form, where its parameters start. */
 } tes_term_kind;
 
 enum { TES_TERM_ATOMS = 8, TES_TERM_PARAMETERS = 6, TES_NAME_BYTES = 256 };
 
-/** Of a kind before TES_TERM_MEMBER. */
+/** Of a kind before TES_TERM_FRAME. */
 TES_INLINE int tes_standard_size(int kind)
 {
     if (kind == TES_TERM_MAP) return 8;
@@ -32,6 +33,7 @@ TES_INLINE int tes_standard_size(int kind)
 
 TES_INLINE int tes_term_size(int kind)
 {
+    if (kind == TES_TERM_FRAME) return 3;
     return kind < TES_TERM_MEMBER ? tes_standard_size(kind) : tes_max(kind - TES_TERM_MEMBER, 1);
 }
 
@@ -83,7 +85,8 @@ typedef enum {
 } tes_method;
 
 /** A System's NonbondedForces are its layers, each with parameters, pair lists and meshes of its
- * own. CustomNonbondedForces share those, or get further ones without charges. */
+ * own. CustomNonbondedForces and implicit solvents share those, or get further ones without
+ * charges, as ellipsoids do. */
 enum { TES_LAYERS = 8 };
 
 typedef struct {
@@ -102,6 +105,8 @@ typedef struct {
     bool dispersion_correction;
     bool no_direct, no_reciprocal;
     int reciprocal_group;
+    bool has_sweep;  /**< Whether a solvent or ellipsoids walk its lists (see model/sweep.h)... */
+    bool only_lists; /**< ...and nothing else does. */
 } tes_nonbonded;
 
 /** A global parameter times `scale` is added to a particle's or an exception's parameters. */
@@ -126,6 +131,7 @@ typedef struct {
     int32_t cast;     /**< See tes_pair_form. */
     int32_t dial;     /**< One more than its number, or 0. */
     int32_t wants_lj; /**< Whether to list it as having such a term, whatever its nature says. */
+    int32_t row;      /**< Where its parameters for the layer's sweep start in the numbers. */
 } tes_role;
 
 typedef struct {
@@ -179,6 +185,12 @@ typedef struct {
 tes_input tes_input_empty(void);
 
 void tes_input_free(tes_input *input);
+
+/** Adds a layer without charges that has the force, method and cutoff of `like`. Returns its
+ *  number. There must be room. */
+int tes_add_layer(tes_system *system, const tes_nonbonded *like);
+
+void tes_add_exclusion(tes_system *system, int layer, const int32_t atom[2], int64_t line);
 
 /** Makes them if need be. */
 tes_role *tes_roles_of(tes_system *system, int layer);

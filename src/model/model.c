@@ -6,6 +6,7 @@
 #include "model/bodies.h"
 #include "model/custom_tail.h"
 #include "model/customs.h"
+#include "model/ellipsoid_rows.h"
 #include "model/lammps_notes.h"
 #include "model/network.h"
 #include "model/offsets.h"
@@ -128,6 +129,7 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
     *parcels = NULL;
 
     TES_TRY(tes_take_customs(input, copies, groups, model, err));
+    TES_TRY(tes_take_ellipsoids(input, copies, groups, model, err));
     TES_TRY(tes_lay_out_space(input, copies, model, err));
     TES_TRY(tes_apply_offsets(&input->system, model, err));
     TES_TRY(tes_check_tails(&input->system, model, err));
@@ -136,7 +138,10 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
     tes_grouping grouping = {.of = tes_allocate(atoms, sizeof *grouping.of)};
     const tes_status status = compress(input, groups, &grouping, model, err);
     if (status == TES_OK) {
-        tes_parcel *next = *parcels = tes_allocate(atoms, sizeof **parcels);
+        tes_parcel *next = *parcels = tes_allocate(
+            atoms, sizeof **parcels + (size_t)tes_model_baggage(model) * sizeof(tes_dvec));
+        if (model->ellipsoids.is_rigid)
+            tes_pack_baggage(input->system.ellipsoids, tes_baggage_of(model, *parcels));
         for (int32_t leader = 0; leader < (int32_t)atoms; leader++)
             for (int32_t i = leader; grouping.of[leader].leader == leader && i >= 0;
                  i = grouping.of[i].next)
@@ -146,6 +151,16 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
     free(grouping.of);
     free(grouping.far_sites.at);
     return status;
+}
+
+int tes_model_baggage(const tes_model *model)
+{
+    return model->ellipsoids.is_rigid ? TES_RIGID_BAGGAGE : 0;
+}
+
+tes_dvec *tes_baggage_of(const tes_model *model, tes_parcel *parcels)
+{
+    return (tes_dvec *)(parcels + tes_model_atoms_per_copy(model));
 }
 
 int64_t tes_model_copy_count(const tes_model *model)
@@ -173,7 +188,15 @@ int64_t tes_model_frozen_atoms(const tes_model *model)
 
 int64_t tes_model_degrees_of_freedom(const tes_model *model)
 {
-    return 3 * model->moving_atoms - model->constraints - (model->controls.recentre_every ? 3 : 0);
+    const bool is_centred = model->controls.recentre_every || model->ellipsoids.is_rigid;
+    return 3 * (model->moving_atoms + model->ellipsoids.turning - is_centred) - model->constraints;
+}
+
+bool tes_model_has_sweeps(const tes_model *model)
+{
+    for (int k = 0; k < model->layers; k++)
+        if (model->layer[k].settings.has_sweep) return true;
+    return false;
 }
 
 double tes_model_cutoff(const tes_model *model)

@@ -3,7 +3,9 @@
 #define TES_MODEL_MODEL_H
 
 #include "base/error.h"
+#include "model/ellipsoids.h"
 #include "model/formulae.h"
+#include "model/solvent.h"
 #include "model/structure.h"
 #include "model/topology.h"
 #include "model/variation.h"
@@ -21,12 +23,28 @@ typedef struct {
 } tes_moments;
 
 typedef struct {
+    bool exists;
+    int force;
+    double cutoff; /**< 0 for none. */
+    tes_solvent_form form;
+    tes_program program[TES_SOLVENT_STAGES]; /**< If it is custom. */
+} tes_solvent;
+
+typedef struct {
+    bool exists, is_rigid;
+    int layer;
+    int64_t turning; /**< How many rigid ones rotate. */
+    tes_ellipsoid_form form;
+} tes_ellipsoids;
+
+typedef struct {
     tes_nonbonded settings; /**< Without a cutoff, `cutoff` is kept above every distance. */
     tes_moments charge, attraction;
     tes_moments loaded[2];       /**< Those two before any dial has turned. */
     double tail;                 /**< The long-range Lennard-Jones correction, times the volume. */
     int first_formula, formulae; /**< Of the custom pair forces that run over its lists. */
     bool varies, lj_varies;      /**< Whether it has dials, and any that change an epsilon. */
+    tes_solvent solvent;
 } tes_layer;
 
 /** The bodies of one tes_division. */
@@ -66,6 +84,7 @@ typedef struct {
     tes_tempo tempo;
     int layers, nonbonded_forces; /**< Those have the first layers. */
     tes_layer layer[TES_LAYERS];
+    tes_ellipsoids ellipsoids;
     tes_controls controls;
     tes_unit_choice units;
     struct tes_lammps_notes *lammps; /**< NULL for OpenMM's files, and on ranks other than 0. */
@@ -100,10 +119,17 @@ typedef struct {
  *
  * @param groups   A bit for each force group to keep.
  * @param model    Zeroed, but for any schedules and states.
- * @param parcels  Receives the atoms of one copy, convoy by convoy, to be released with free().
+ * @param parcels  Receives the atoms of one copy, convoy by convoy, and then any baggage (see
+ *                 tes_baggage_of()), to be released with free().
  */
 TES_NODISCARD tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t groups,
                                          tes_model *model, tes_parcel **parcels, tes_error *err);
+
+/** How many vectors follow each atom wherever it goes. */
+int tes_model_baggage(const tes_model *model);
+
+/** Those that come after the parcels of one copy, by id. */
+tes_dvec *tes_baggage_of(const tes_model *model, tes_parcel *parcels);
 
 int64_t tes_model_copy_count(const tes_model *model);
 int64_t tes_model_atoms_per_copy(const tes_model *model);
@@ -115,6 +141,8 @@ int64_t tes_model_frozen_atoms(const tes_model *model);
 tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy);
 
 int64_t tes_model_degrees_of_freedom(const tes_model *model);
+
+bool tes_model_has_sweeps(const tes_model *model);
 
 /** The longest cutoff of the layers that have pairs, or 0. */
 double tes_model_cutoff(const tes_model *model);

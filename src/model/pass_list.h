@@ -35,6 +35,7 @@
     X(halo_pack, 0, 0)      \
     X(halo_fold, 0, 0)      \
     X(halo_vector, 0, 0)    \
+    X(halo_sheet, 0, 0)     \
     /* pass/claim.h */      \
     X(enrol, 0, 0)          \
     X(claim, 1, 0)          \
@@ -49,6 +50,17 @@
     X(cast, 0, 0)           \
     X(locate, 0, 0)         \
     X(member, 0, 0)         \
+    /* pass/solvent.h */    \
+    X(steep, 0, 0)          \
+    /* pass/figures.h */    \
+    X(sketch, 0, 0)         \
+    X(pose, 0, 0)           \
+    X(frame, 0, 0)          \
+    /* pass/rigid.h */      \
+    X(kick, 0, 0)           \
+    X(tumble, 0, 0)         \
+    X(rotation, 1, 0)       \
+    X(portray, 0, 0)        \
     /* pass/parameters.h */ \
     X(schedule, 0, 0)       \
     X(renature, 0, 0)       \

@@ -40,6 +40,7 @@ typedef enum {
     TES_SET_RIGID, /**< Those whose force a group's constraint cancels, which steps skip. */
     TES_SET_MAPS,
     TES_SET_LINKS,
+    TES_SET_FRAMES,
     TES_SET_MEMBERS,
     TES_SET_CUSTOM,
     TES_SET_LONG_CUSTOM, /**< Those of two records. */

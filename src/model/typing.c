@@ -52,6 +52,7 @@ static int set_of(const tes_input_term *term, const tes_standing *of, const tes_
     const tes_term_type *type = &term->type;
     if (type->kind == TES_TERM_MAP) return TES_SET_MAPS;
     if (type->kind == TES_TERM_LINK) return TES_SET_LINKS;
+    if (type->kind == TES_TERM_FRAME) return TES_SET_FRAMES;
     if (type->kind == TES_TERM_MEMBER) return TES_SET_MEMBERS;
     if (type->kind >= TES_TERM_CUSTOM)
         return tes_term_size(type->kind) > 4 ? TES_SET_LONG_CUSTOM : TES_SET_CUSTOM;

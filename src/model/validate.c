@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/custom_input.h"
+#include "model/ellipsoid_input.h"
 #include "model/typing.h"
 
 /* In nm. Past this, a molecule is more likely cut by the box than bent. */
@@ -99,6 +100,41 @@ static tes_status check_constraint(const tes_input *input, const tes_input_const
     return TES_OK;
 }
 
+static tes_status check_frame(const tes_input *input, int32_t atom, tes_error *err)
+{
+    const tes_input_ellipsoid *own = &input->system.ellipsoids->particles.at[atom];
+    if (own->frame[0] < 0) return TES_OK;
+    const bool has_y = own->frame[1] >= 0;
+    const tes_input_term term = {.type.kind = has_y ? TES_TERM_FRAME : TES_TERM_BOND,
+                                 .atom = {atom, own->frame[0], own->frame[1]},
+                                 .line = own->line};
+    TES_TRY(check_term(input, &term, err));
+    const tes_dvec *x = input->state.positions.at;
+    const tes_dvec along = tes_subtract(x[atom], x[own->frame[0]]);
+    const tes_dvec normal =
+        has_y ? tes_cross(along, tes_subtract(x[atom], x[own->frame[1]])) : along;
+    if (tes_length(normal) > 0) return TES_OK;
+    return TES_FAIL_AT(&input->system, own->line,
+                       "particle %d has no orientation in %s, since its frame's particles %s", atom,
+                       input->state.path, has_y ? "lie on one line" : "coincide");
+}
+
+static tes_status check_ellipsoids(const tes_input *input, tes_error *err)
+{
+    const tes_system *system = &input->system;
+    const tes_ellipsoid_input *all = system->ellipsoids;
+    if (all->particles.count != system->particles.count)
+        return TES_FAIL_AT(system, system->forces.at[all->settings.force].line,
+                           "the GayBerneForce has %" PRId64
+                           " particles, but the System has %" PRId64,
+                           all->particles.count, system->particles.count);
+    for (int32_t i = 0; i < all->particles.count; i++) TES_TRY(check_frame(input, i, err));
+    for (int64_t k = 0; k < all->exceptions.count; k++)
+        TES_TRY(tes_check_atoms(system, all->exceptions.at[k].atom, 2, all->exceptions.at[k].line,
+                                err));
+    return TES_OK;
+}
+
 /* Image counts are 32-bit, and a double this far out still resolves 1e-7 of the box. */
 static tes_status check_range(const tes_state *state, tes_error *err)
 {
@@ -128,7 +164,7 @@ tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
         TES_TRY(check_term(input, &system->terms.at[k], err));
     for (int64_t k = 0; k < system->customs.count; k++)
         TES_TRY(tes_check_custom(system, &system->customs.at[k], err));
-    return TES_OK;
+    return system->ellipsoids ? check_ellipsoids(input, err) : TES_OK;
 }
 
 tes_status tes_validate_dynamics(const tes_input *input, tes_error *err)

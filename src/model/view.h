@@ -37,7 +37,8 @@ enum {
     TES_UNFITTED =
         2, /**< Pairs' energies are exact, and not the integrals of their fitted forces. */
     TES_VIRIALS = 4,
-    TES_POTENTIALS = 8 /**< In place of forces: x holds the energy's derivative by the charge. */
+    TES_POTENTIALS = 8, /**< In place of forces: x holds the energy's derivative by the charge. */
+    TES_SHARES = 16     /**< Each ellipsoid's part of their energy and virial. */
 };
 
 /** The ledger has an account for each sum: two tensors, then each force's direct and reciprocal

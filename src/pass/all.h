@@ -9,6 +9,7 @@
 #include "pass/cluster.h"
 #include "pass/customs.h"
 #include "pass/descent.h"
+#include "pass/figures.h"
 #include "pass/halo.h"
 #include "pass/layers.h"
 #include "pass/mesh.h"
@@ -17,8 +18,10 @@
 #include "pass/observe.h"
 #include "pass/order.h"
 #include "pass/parameters.h"
+#include "pass/rigid.h"
 #include "pass/roll.h"
 #include "pass/sites.h"
+#include "pass/solvent.h"
 #include "pass/terms.h"
 #include "pass/update.h"
 

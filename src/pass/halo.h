@@ -127,4 +127,47 @@ TES_PASS(halo_vector)
         tes_accumulate_vector(view, tes_field_grain(), own, args->buffer[item]);
 }
 
+/** Some columns of an array by slot. */
+typedef struct {
+    void *at;
+    int width, first, count;
+    bool is_double; /**< Or else in the working precision. */
+} tes_sheet;
+
+typedef enum {
+    TES_SHEET_COPY_OUT,
+    TES_SHEET_MOVE_OUT,
+    TES_SHEET_COPY_IN,
+    TES_SHEET_ADD
+} tes_sheet_job;
+
+typedef struct {
+    tes_sheet sheet;
+    tes_sheet_job job;
+    const tes_export *exported; /**< NULL for the ghosts, from this slot on. */
+    int first_slot;
+    void *buffer;
+} tes_halo_sheet_args;
+
+TES_GENERIC void tes_trade_cell(tes_sheet_job job, tes_real *cell, tes_real *packed)
+{
+    if (job <= TES_SHEET_MOVE_OUT) *packed = *cell;
+    if (job == TES_SHEET_MOVE_OUT) *cell = 0;
+    if (job == TES_SHEET_COPY_IN) *cell = *packed;
+    if (job == TES_SHEET_ADD) tes_atomic_add(cell, *packed);
+}
+
+/** For each column of each copy, or of each ghost. */
+TES_PASS(halo_sheet)
+{
+    const tes_sheet *sheet = &args->sheet;
+    const int atom = item / sheet->count;
+    const int64_t slot = args->exported ? args->exported[atom].slot : args->first_slot + atom;
+    const int64_t cell = slot * sheet->width + sheet->first + item % sheet->count;
+    if (sheet->is_double)
+        tes_trade_cell(args->job, (double *)sheet->at + cell, (double *)args->buffer + item);
+    else
+        tes_trade_cell(args->job, (tes_real *)sheet->at + cell, (tes_real *)args->buffer + item);
+}
+
 #endif

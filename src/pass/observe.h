@@ -112,7 +112,18 @@ typedef enum {
     TES_FORCES,
     TES_WRAPPED_POSITIONS, /**< With each molecule's centre in the box. */
     TES_STORED_POSITIONS,
-    TES_IMAGES
+    TES_IMAGES,
+
+    /* Of ellipsoids. The present ones are at the time of the positions. */
+    TES_TORQUES,
+    TES_PRESENT_VELOCITIES,
+    TES_PRESENT_SPINS,
+    TES_QUATERNION_AXES, /**< The baggage, in its order. */
+    TES_QUATERNION_SCALARS,
+    TES_SPINS,
+    TES_NORMAL_VIRIALS, /**< The shares, likewise. */
+    TES_SHEAR_VIRIALS,
+    TES_PARTICLE_ENERGIES
 } tes_field;
 
 typedef struct {
@@ -123,6 +134,7 @@ typedef struct {
 typedef struct {
     tes_field field;
     tes_body_table molecules; /**< With their centres, for wrapping. */
+    const tes_dvec *given;    /**< By atom, for a field of ellipsoids. */
     int first_atom;
     tes_sample *sample;
 } tes_sample_args;
@@ -154,7 +166,8 @@ TES_GENERIC tes_dvec tes_field_of(const tes_view *view, const tes_sample_args *a
     case TES_WRAPPED_POSITIONS:
         return TES_AS_REAL(tes_wrapped_position)(view, &args->molecules, atom);
     case TES_STORED_POSITIONS: return view->position[atom];
-    default: return tes_vector((double)image[0], (double)image[1], (double)image[2]);
+    case TES_IMAGES: return tes_vector((double)image[0], (double)image[1], (double)image[2]);
+    default: return args->given[atom];
     }
 }
 

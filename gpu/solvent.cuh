@@ -1,0 +1,205 @@
+// The kernels of an implicit solvent. As in the pair kernel, a warp holds a cluster and each lane
+// takes an entry at a time. In a small system several warps share a segment, by blockIdx.y.
+//
+// A `kind` has the form's counts, makes a `member` of an atom's traits, and evaluates the stages.
+#ifndef TES_GPU_SOLVENT_CUH
+#define TES_GPU_SOLVENT_CUH
+
+#include "gpu/cluster.cuh"
+#include "gpu/pair_variant.h"
+#include "model/solvent.h"
+
+template <typename tes_real, typename member> struct guest {
+    uint32_t entry;
+    tes_vec at;
+    member traits;
+};
+
+template <typename tes_real, int SUMS, int DERIVATIVES> struct solvent_sums {
+    tes_vec force[TES_CLUSTER];
+    tes_real own[SUMS + 1][TES_CLUSTER];
+    double energy, virial[TES_TENSOR], derivative[DERIVATIVES + 1];
+};
+
+template <typename kind, int STAGE, typename tes_real>
+TES_INLINE auto load_member(const tes_solvent_args &args, uint32_t slot)
+{
+    return kind::template member<STAGE, tes_real>::make((const tes_real *)TES_ASSUME_ALIGNED(
+        (const tes_real *)args.traits + (int64_t)slot * kind::WIDTH, 16));
+}
+
+template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solvent_warp {
+    using member = typename kind::template member<STAGE, tes_real>;
+    static constexpr int SUMS = STAGE == TES_SOLVENT_CHAIN       ? 0
+                                : STAGE == TES_SOLVENT_INTEGRALS ? 1
+                                                                 : kind::SUMS;
+    static constexpr bool PUSHES = STAGE != TES_SOLVENT_INTEGRALS;
+
+    const tes_view &view;
+    const tes_pair_list &list;
+    const tes_solvent_args &args;
+    const member *own;
+    cluster_frame<tes_real> frame;
+    solvent_sums<tes_real, SUMS, kind::DERIVATIVES> sums;
+
+    __device__ guest<tes_real, member> receive(uint32_t entry, bool exists) const
+    {
+        guest<tes_real, member> g = {
+            entry, position_in(frame, load_partner<tes_real>(view, list, entry)),
+            load_member<kind, STAGE, tes_real>(args, tes_entry_slot(&list, entry))};
+        if (!exists) g.at.x = -FAR_AWAY;
+        return g;
+    }
+
+    __device__ tes_vec apart(int k, tes_vec at) const
+    {
+        return k == 0 ? tes_negate(at) : tes_subtract(frame.position[k], at);
+    }
+
+    __device__ bool are_all_far(tes_vec at) const
+    {
+        tes_real nearest = INFINITY;
+        TES_UNROLL
+        for (int k = 0; k < TES_CLUSTER; k++)
+            nearest = fmin(nearest, tes_pair_distance_squared(apart(k, at)));
+        return __all_sync(ALL_LANES, nearest > (tes_real)args.form.far_squared);
+    }
+
+    __device__ void add(int64_t slot, int column, tes_real value) const
+    {
+        tes_accumulate(&view, tes_sweep_grain(), args.sum + slot * kind::SUMS + column,
+                       (double)value);
+    }
+
+    template <bool QUICK>
+    __device__ __forceinline__ void meet(const guest<tes_real, member> &g, bool exists,
+                                         unsigned partners, unsigned included)
+    {
+        tes_vec reaction = {0, 0, 0};
+        tes_real other[SUMS + 1] = {}, virial[TES_TENSOR] = {};
+        TES_UNROLL
+        for (int k = 0; k < TES_CLUSTER; k++) {
+            const tes_vec d = apart(k, g.at);
+            const tes_real r2 = tes_pair_distance_squared(d);
+            const bool counts = r2 < (tes_real)args.sweep.cutoff_squared && partners >> k & 1;
+            tes_real out[TES_SWEPT_SUMS + 2 + 2 * SUMS + kind::DERIVATIVES];
+            kind::template pair<STAGE, QUICK>(args, counts, included >> k & 1, r2, own[k], g.traits,
+                                              out);
+            TES_UNROLL
+            for (int s = 0; s < SUMS; s++) {
+                sums.own[s][k] += out[TES_SWEPT_SUMS + s];
+                other[s] += out[TES_SWEPT_SUMS + SUMS + s];
+            }
+            if (!PUSHES) continue;
+            sums.force[k] = tes_add_scaled(sums.force[k], out[TES_SWEPT_FORCE], d);
+            reaction = tes_add_scaled(reaction, -out[TES_SWEPT_FORCE], d);
+            if (!BOOKS) continue;
+            sums.energy += out[TES_SWEPT_ENERGY];
+            tes_add_outer(virial, tes_scale(out[TES_SWEPT_FORCE], d), d);
+            TES_UNROLL
+            for (int s = 0; s < kind::DERIVATIVES; s++)
+                sums.derivative[s] += out[TES_SWEPT_SUMS + 2 * SUMS + s];
+        }
+        TES_UNROLL
+        for (int k = 0; BOOKS && k < TES_TENSOR; k++) sums.virial[k] += virial[k];
+        if (!exists) return;
+        const int slot = (int)tes_entry_slot(&list, g.entry);
+        if (PUSHES) tes_push_slot(&view, slot, reaction);
+        TES_UNROLL
+        for (int s = 0; s < SUMS; s++) add(slot, s, other[s]);
+    }
+
+    __device__ __forceinline__ void walk(const tes_segment &segment)
+    {
+        constexpr unsigned ALL = (1U << TES_CLUSTER) - 1;
+        const uint32_t *entries = tes_segment_outer(&list, &segment) + segment.inner_at;
+        const int count = segment.inner_count, stride = (int)gridDim.y * WARP;
+        const auto entry_at = [&](int k) { return k < count ? entries[k] : 0; };
+        int k = (int)blockIdx.y * WARP + lane_id();
+        guest<tes_real, member> g = receive(entry_at(k), k < count);
+        uint32_t coming = entry_at(k + stride);
+        for (; k - lane_id() < count; k += stride) {
+            const guest<tes_real, member> next = receive(coming, k + stride < count);
+            coming = entry_at(k + 2 * stride);
+            const bool masked = k < segment.masked * TES_CHUNK;
+            if (kind::template has_quick_way<tes_real>() && !masked &&
+                (STAGE == TES_SOLVENT_ENERGIES || are_all_far(g.at)))
+                meet<true>(g, k < count, ALL, ALL);
+            else
+                meet<false>(
+                    g, k < count,
+                    masked ? tes_entry_partners(&args.sweep, &list, segment.cluster, g.entry) : ALL,
+                    masked ? tes_segment_masks(&list, &segment)[k] : ALL);
+            g = next;
+        }
+    }
+
+    __device__ __forceinline__ void finish(const tes_segment &segment, int item)
+    {
+        const int atom = lane_id() / 4, slot = segment.cluster * TES_CLUSTER + atom;
+        const bool stores = lane_id() % 4 == 0 && atom < segment.atoms;
+        if (PUSHES) {
+            const tes_vec force = sum_by_atom(sums.force);
+            if (stores) tes_push_slot(&view, slot, force);
+        }
+        TES_UNROLL
+        for (int s = 0; s < SUMS; s++) {
+            const tes_real sum = sum_by_atom(sums.own[s]);
+            if (stores) add(slot, s, sum);
+        }
+        if (!BOOKS) return;
+        book_sweep(view, args.sweep, item, sums.energy, sums.virial);
+        TES_UNROLL
+        for (int s = 0; s < kind::DERIVATIVES; s++) {
+            const double sum = warp_sum(sums.derivative[s]);
+            if (lane_id() == 0 && args.sweep.yields & TES_ENERGIES)
+                tes_book(&view, args.first_account + s, item, sum);
+        }
+    }
+};
+
+template <typename tes_real, typename kind, int STAGE, bool BOOKS>
+TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
+                              const tes_solvent_args &args)
+{
+    using warp = solvent_warp<tes_real, kind, STAGE, BOOKS>;
+    __shared__ typename warp::member members[TES_PAIR_WARPS][TES_CLUSTER];
+    const unsigned number = blockIdx.x * TES_PAIR_WARPS + threadIdx.x / WARP;
+    tes_segment segment;
+    if (!load_segment(list, number, segment) || (int)blockIdx.y * WARP >= segment.inner_count)
+        return;
+    typename warp::member *own = members[threadIdx.x / WARP];
+    if (lane_id() < TES_CLUSTER)
+        own[lane_id()] =
+            load_member<kind, STAGE, tes_real>(args, segment.cluster * TES_CLUSTER + lane_id());
+    warp w = {view, list, args, own, load_cluster<tes_real>(view, segment), {}};
+    __syncwarp();
+    w.walk(segment);
+    w.finish(segment, (int)(number % TES_BINS) * WARP);
+}
+
+template <typename tes_real, typename kind, int STAGE>
+TES_INLINE void solvate_atoms(const tes_view &view, const tes_solvent_args &args)
+{
+    const unsigned atom = blockIdx.x * blockDim.x + threadIdx.x;
+    if (atom >= (unsigned)args.owned) return;
+    const tes_solvent_form form = {kind::PARAMETERS, kind::VALUES, kind::WIDTH,
+                                   kind::SUMS,       false,        kind::DERIVATIVES};
+    tes_real variables[TES_FIRST_SUM + kind::SUMS],
+        out[TES_SWEPT_DERIVATIVES + kind::VALUES + kind::DERIVATIVES];
+    tes_real *traits = tes_solvent_load_atom(&view, &args, &form, (int)atom, variables);
+    kind::template atom<STAGE>(args, variables, traits, out);
+    tes_solvent_store_atom(&view, &args, &form, STAGE, (int)atom, out, traits);
+}
+
+template <typename tes_real, typename kind, int STAGE, bool BOOKS>
+TES_INLINE void solvate(const tes_view &view, const tes_pair_list &list,
+                        const tes_solvent_args &args)
+{
+    if constexpr (STAGE == TES_SOLVENT_VALUES || STAGE == TES_SOLVENT_SLOPES)
+        solvate_atoms<tes_real, kind, STAGE>(view, args);
+    else
+        solvate_pairs<tes_real, kind, STAGE, BOOKS>(view, list, args);
+}
+
+#endif

@@ -1,0 +1,87 @@
+/* Generalized Born in the form OBC2 (Onufriev, Bashford and Case, Proteins 55, 383), with the
+ * surface term ACE, as OpenMM's GBSAOBCForce has them. */
+#ifndef TES_PHYSICS_BORN_H
+#define TES_PHYSICS_BORN_H
+
+#include "base/quick.h"
+
+/** In nm: what an atom's radius has beyond its core, and the solvent's probe. */
+#define TES_BORN_OFFSET 0.009
+#define TES_BORN_PROBE 0.14
+
+/** The integral of 1 / (4 pi x^4) over a sphere of radius `screen` at distance `r`, as far as it
+ *  lies outside an atom's core. Stores its derivative by r, over r. */
+TES_GENERIC tes_real tes_descreening(tes_real core, tes_real inv_core, tes_real screen, tes_real r,
+                                     tes_real inv_r, tes_real *slope_over_r)
+{
+    const tes_real top = r + screen, bottom = fmax(core, fabs(r - screen));
+    const tes_real l = tes_quick_inverse(bottom), u = tes_quick_inverse(top);
+    const tes_real squares = (l * l - u * u) / 8, ratio = screen * inv_r;
+    const tes_real logarithm = tes_quick_log(bottom * u) * inv_r / 4;
+    const tes_real engulfed = core < screen - r ? inv_core - l : 0;
+    const bool reaches = core < top;
+    *slope_over_r = reaches ? -((1 + ratio * ratio) * squares + logarithm * inv_r) * inv_r : 0;
+    return reaches ? (l - u) / 2 + (screen * ratio - r) * squares + logarithm + engulfed : 0;
+}
+
+/** From this many screening radii on, and outside the core, a series in 1 / r^2 of so many terms
+ *  gives that integral to 2e-5 and its slope to 6e-5. It needs no root and no logarithm. */
+enum { TES_BORN_FAR = 4, TES_BORN_TERMS = 4 };
+
+/** The coefficients of 1 / r^4 and up in the integral, or of 1 / r^6 and up in its slope over r. */
+TES_GENERIC void tes_descreening_series(tes_real screen, bool of_slope, tes_real *coefficient)
+{
+    tes_real power = screen;
+    TES_UNROLL
+    for (int k = 0; k < TES_BORN_TERMS; k++) {
+        power *= screen * screen;
+        coefficient[k] = power * (tes_real)((k + 1.0) / (2 * k + 3) * (of_slope ? -2 * k - 4 : 1));
+    }
+}
+
+TES_GENERIC tes_real tes_series_value(const tes_real *coefficient, tes_real inv_r2)
+{
+    tes_real sum = coefficient[TES_BORN_TERMS - 1];
+    TES_UNROLL
+    for (int k = TES_BORN_TERMS - 2; k >= 0; k--) sum = sum * inv_r2 + coefficient[k];
+    return sum;
+}
+
+/** One over the Born radius. Stores the derivative of the radius's logarithm by the integral. */
+TES_GENERIC tes_real tes_inverse_born_radius(tes_real core, tes_real integral, tes_real *growth)
+{
+    const tes_real alpha = 1, beta = (tes_real)0.8, gamma = (tes_real)4.85;
+    const tes_real psi = integral * core, radius = core + (tes_real)TES_BORN_OFFSET;
+    const tes_real filled = tanh(psi * (alpha - psi * (beta - psi * gamma)));
+    const tes_real inverse = 1 / core - filled / radius;
+    *growth = (1 - filled * filled) * core * (alpha - psi * (2 * beta - 3 * gamma * psi)) /
+              (radius * inverse);
+    return inverse;
+}
+
+/** Still's qq / f for Born radii with this product. Stores -(d/dr) / r, and the derivative by the
+ *  logarithm of either radius. */
+TES_GENERIC tes_real tes_born_pair(tes_real qq, tes_real r2, tes_real product, tes_real inv_product,
+                                   tes_real *f_over_r, tes_real *by_log_radius)
+{
+    const tes_real quarter = r2 / 4, bell = tes_quick_exp(-quarter * inv_product);
+    const tes_real inv_f = TES_RSQRT(r2 + product * bell), energy = qq * inv_f;
+    const tes_real cube = energy * inv_f * inv_f, damped = cube * bell;
+    *f_over_r = cube - damped / 4;
+    *by_log_radius = -damped * (product + quarter) / 2;
+    return energy;
+}
+
+/** An atom's own polar and surface energy. Stores the derivative by the logarithm of its radius. */
+TES_GENERIC tes_real tes_born_self(tes_real qq, tes_real tension, tes_real core, tes_real inv_born,
+                                   tes_real *by_log_radius)
+{
+    const tes_real radius = core + (tes_real)TES_BORN_OFFSET,
+                   reach = radius + (tes_real)TES_BORN_PROBE;
+    const tes_real ratio = radius * inv_born, cube = ratio * ratio * ratio;
+    const tes_real polar = qq * inv_born / 2, surface = tension * reach * reach * cube * cube;
+    *by_log_radius = -polar - 6 * surface;
+    return polar + surface;
+}
+
+#endif
