@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "cli/results.h"
-#include "engine/progress.h"
 
 /* The warm-up lets the list lifetimes settle. The phases are timed apart, after the step is. */
 enum { GPU_STEPS = 5000, CPU_STEPS = 200, WARM_UP_STEPS = 1000, PROFILED_SHARE = 4 };
@@ -56,9 +55,9 @@ static double ms_per_step(const result *r)
     return 1000 * r->seconds / (double)r->steps;
 }
 
-static double ns_per_day(const tes_simulation *sim, const result *r)
+static tes_stride stride_of(const tes_simulation *sim)
 {
-    return tes_ns_per_day(tes_simulation_integrator(sim)->dt, r->steps, r->seconds);
+    return tes_stride_of(tes_simulation_model(sim)->units, tes_simulation_integrator(sim)->dt);
 }
 
 static void print_table(const tes_simulation *sim, const result *r, bool with_timeline, FILE *file)
@@ -69,8 +68,8 @@ static void print_table(const tes_simulation *sim, const result *r, bool with_ti
     fputs("phases       timed one at a time, without overlap\n", file);
     tes_print_timing(&r->timing, file);
     if (with_timeline) tes_print_timeline(&r->timeline, file);
-    fprintf(file, "\n%" PRId64 " steps: %.4f ms per step, %.4g ns/day\n", r->steps, ms_per_step(r),
-            ns_per_day(sim, r));
+    fprintf(file, "\n%" PRId64 " steps: %.4f ms per step, %.4g %s/day\n", r->steps, ms_per_step(r),
+            tes_per_day(stride_of(sim), r->steps, r->seconds), stride_of(sim).unit);
 }
 
 static void write_timeline(const tes_timeline *timeline, FILE *file)
@@ -93,12 +92,12 @@ static void write_json(const tes_simulation *sim, const result *r, bool with_tim
     tes_write_json_loads(timing->ranks, timing->atoms, timing->ghosts, timing->bytes,
                          timing->messages, file);
     if (with_timeline) write_timeline(&r->timeline, file);
+    tes_write_json_speed("", stride_of(sim), r->steps, r->seconds, file);
     fprintf(file,
             "  \"imbalance\": %.4g,\n  \"steps\": %" PRId64 ",\n  \"ms_per_step\": %.6g,\n"
-            "  \"ns_per_day\": %.6g,\n  \"device_bytes\": %" PRId64 ",\n"
+            "  \"device_bytes\": %" PRId64 ",\n"
             "  \"host_bytes\": %" PRId64 ",\n  \"phases\": {",
-            timing->imbalance, r->steps, ms_per_step(r), ns_per_day(sim, r), r->device_bytes,
-            r->host_bytes);
+            timing->imbalance, r->steps, ms_per_step(r), r->device_bytes, r->host_bytes);
     for (int phase = 0; phase < TES_PHASE_OUTPUT; phase++)
         fprintf(file, "%s\n    \"%s\": %.6g", phase ? "," : "", tes_phase_name((tes_phase)phase),
                 timing->phase_ms[phase].most);

@@ -20,6 +20,7 @@ typedef struct {
     tes_command command;
     char **files;
     int file_count;
+    const char *data_file; /**< On rank 0, the one that a script among those has read, or NULL. */
     tes_options options;
     bool help, version;
 
@@ -51,7 +52,7 @@ TES_NODISCARD tes_status tes_command_minimize(tes_simulation *sim, const tes_req
                                               tes_error *err);
 TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,
                                            tes_error *err);
-TES_NODISCARD tes_status tes_command_plan(const tes_request *request, tes_error *err);
+TES_NODISCARD tes_status tes_command_plan(tes_request *request, tes_error *err);
 TES_NODISCARD tes_status tes_command_links(const tes_request *request, tes_error *err);
 
 #endif

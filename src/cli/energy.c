@@ -12,8 +12,9 @@ static bool has_ewald_sum(const tes_model *model)
 static void print_table(const tes_simulation *sim, const tes_energies *energies, FILE *file)
 {
     const tes_model *model = tes_simulation_model(sim);
+    const tes_units units = tes_units_of(model->units);
     tes_simulation_describe(sim, file);
-    fprintf(file, "\n%-34s %20s\n", "term", "kJ/mol");
+    fprintf(file, "\n%-34s %20s\n", "term", units.name.energy);
     for (int k = 0; k < model->force_count; k++)
         fprintf(file, "%-34s %20.6f\n", model->forces[k].name, energies->by_force[k]);
     fprintf(file, "%-34s %20.6f\n", "potential energy", energies->potential);
@@ -21,8 +22,8 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
         fprintf(file, "%-34s %20.6f\n", "  of which reciprocal", energies->reciprocal);
     if (model->has_velocities) fprintf(file, "%-34s %20.6f\n", "kinetic energy", energies->kinetic);
     if (model->has_velocities && !model->is_open)
-        fprintf(file, "%-34s %20.6f\n", "pressure, bar",
-                tes_scalar_pressure(energies->total_pressure));
+        fprintf(file, "pressure, %-24s %20.6f\n", units.name.pressure,
+                tes_pressure_in(&units, energies->total_pressure));
     for (int64_t k = 0; k < model->formulae.derivatives.count; k++)
         fprintf(file, "derivative by %-20s %20.6f\n",
                 model->parameters[model->formulae.derivatives.at[k]].name, energies->derivative[k]);
@@ -30,14 +31,15 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
         fprintf(file, "in state %-25d %20.6f\n", k, energies->by_state[k]);
 }
 
-static void write_pressure(const char *key, const double *tensor, FILE *file)
+static void write_pressure(const char *key, const tes_units *units, const double *tensor,
+                           FILE *file)
 {
     static const int COMPONENT[3][3] = {{0, 3, 4}, {3, 1, 5}, {4, 5, 2}};
-    fprintf(file, "  \"%s\": %.17g,\n  \"%s_tensor\": [", key, tes_scalar_pressure(tensor), key);
+    fprintf(file, "  \"%s\": %.17g,\n  \"%s_tensor\": [", key, tes_pressure_in(units, tensor), key);
     for (int row = 0; row < 3; row++) {
         const int *k = COMPONENT[row];
-        fprintf(file, "%s[%.17g, %.17g, %.17g]", row ? ", " : "", tensor[k[0]] / TES_BAR,
-                tensor[k[1]] / TES_BAR, tensor[k[2]] / TES_BAR);
+        fprintf(file, "%s[%.17g, %.17g, %.17g]", row ? ", " : "", tensor[k[0]] / units->pressure,
+                tensor[k[1]] / units->pressure, tensor[k[2]] / units->pressure);
     }
     fputs("],\n", file);
 }
@@ -77,9 +79,11 @@ static void write_json(const tes_simulation *sim, const tes_energies *energies, 
     if (model->nonbonded_forces > 0)
         fprintf(file, "  \"reciprocal_energy\": %.17g,\n", energies->reciprocal);
     if (!model->is_open) {
-        write_pressure("pressure_virial", energies->pressure.virial, file);
-        write_pressure("pressure_impulse", energies->pressure.impulse, file);
-        if (model->has_velocities) write_pressure("pressure", energies->total_pressure, file);
+        const tes_units units = tes_units_of(model->units);
+        write_pressure("pressure_virial", &units, energies->pressure.virial, file);
+        write_pressure("pressure_impulse", &units, energies->pressure.impulse, file);
+        if (model->has_velocities)
+            write_pressure("pressure", &units, energies->total_pressure, file);
     }
     write_parameter_results(model, energies, file);
     fputs("  \"forces\": [", file);

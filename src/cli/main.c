@@ -1,12 +1,15 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "model/lammps_notes.h"
 
-static tes_status simulate(const tes_request *request, tes_error *err)
+static tes_status simulate(tes_request *request, tes_error *err)
 {
     tes_simulation *sim;
     TES_TRY(tes_simulation_load(MPI_COMM_WORLD, request->files, request->file_count,
                                 &request->options, &sim, err));
+    const tes_lammps_notes *script = tes_simulation_model(sim)->lammps;
+    request->data_file = script ? script->data_path : NULL;
     tes_status status;
     switch (request->command) {
     case TES_ENERGY: status = tes_command_energy(sim, request, err); break;

@@ -2,8 +2,8 @@
 
 #include "cli/results.h"
 #include "engine/describe.h"
-#include "engine/progress.h"
 #include "engine/reading.h"
+#include "model/lammps_notes.h"
 
 static void print_row(const char *name, tes_range range, double unit, int decimals, FILE *file)
 {
@@ -27,7 +27,9 @@ static void print_projection(const tes_plan *plan, FILE *file)
         fprintf(file, "halo chain         %.4f ms\nmesh chain         %.4f ms\n",
                 1000 * forecast->halo_chain, 1000 * forecast->mesh_chain);
     fprintf(file, "step               %.4f ms", 1000 * forecast->step);
-    if (plan->dt > 0) fprintf(file, ", %.4g ns/day", tes_ns_per_day(plan->dt, 1, forecast->step));
+    const tes_stride stride = tes_stride_of(plan->model.units, plan->dt);
+    if (plan->dt > 0)
+        fprintf(file, ", %.4g %s/day", tes_per_day(stride, 1, forecast->step), stride.unit);
     fprintf(file, "\nefficiency         %.0f%% of one device with a rank's share to itself\n",
             100 * plan->efficiency);
 }
@@ -52,13 +54,13 @@ static void write_json(const tes_plan *plan, FILE *file)
                          plan->messages, file);
     fprintf(file, "  \"device_bytes\": %.0f,\n", plan->memory.most);
     if (plan->dt > 0)
-        fprintf(file, "  \"projected_ns_per_day\": %.6g,\n",
-                tes_ns_per_day(plan->dt, 1, plan->forecast.step));
+        tes_write_json_speed("projected_", tes_stride_of(plan->model.units, plan->dt), 1,
+                             plan->forecast.step, file);
     fprintf(file, "  \"projected_ms_per_step\": %.6g,\n  \"projected_efficiency\": %.4g\n}\n",
             1000 * plan->forecast.step, plan->efficiency);
 }
 
-static tes_status plan_here(const tes_request *request, tes_error *err)
+static tes_status plan_here(tes_request *request, tes_error *err)
 {
     const int ranks = request->ranks ? request->ranks : tes_rank_count(MPI_COMM_WORLD);
     tes_input input = tes_input_empty();
@@ -67,6 +69,7 @@ static tes_status plan_here(const tes_request *request, tes_error *err)
     tes_status status =
         tes_read_input(request->files, request->file_count, &request->options, &input, err);
     if (status == TES_OK) status = tes_make_plan(&input, &request->options, ranks, &plan, err);
+    request->data_file = plan.model.lammps ? plan.model.lammps->data_path : NULL;
     if (status == TES_OK) print_plan(&plan, stdout);
     if (status == TES_OK)
         status = tes_open_result(MPI_COMM_SELF, request, request->json, &json, err);
@@ -76,7 +79,7 @@ static tes_status plan_here(const tes_request *request, tes_error *err)
     return tes_output_close(&json, status, err);
 }
 
-tes_status tes_command_plan(const tes_request *request, tes_error *err)
+tes_status tes_command_plan(tes_request *request, tes_error *err)
 {
     return tes_agree(MPI_COMM_WORLD,
                      tes_rank(MPI_COMM_WORLD) == 0 ? plan_here(request, err) : TES_OK, err);

@@ -60,7 +60,7 @@ tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_er
                              .files = tes_allocate((size_t)argc, sizeof(char *)),
                              .tolerance = 2.5,
                              .steps = -1,
-                             .run = {.records = {.report_every = 5000, .trajectory_every = 5000},
+                             .run = {.records = {.report_every = -1, .trajectory_every = -1},
                                      .checkpoint_every = 900,
                                      .max_time = INFINITY},
                              .timeout = 120};

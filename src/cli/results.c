@@ -12,10 +12,11 @@ static bool same_file(const char *a, const char *b)
 
 static tes_status check_here(const tes_request *request, const char *path, tes_error *err)
 {
-    for (int k = 0; k < request->file_count; k++)
-        if (same_file(path, request->files[k]))
-            return TES_FAIL(err, TES_EINPUT, "%.900s is an input file; write the results elsewhere",
-                            path);
+    bool is_input = request->data_file && same_file(path, request->data_file);
+    for (int k = 0; k < request->file_count; k++) is_input |= same_file(path, request->files[k]);
+    if (is_input)
+        return TES_FAIL(err, TES_EINPUT, "%.900s is an input file; write the results elsewhere",
+                        path);
     const bool existed = tes_file_exists(NULL, path);
     TES_TRY(tes_touch(path, err));
     const char *const results[] = {request->json, request->forces, request->charge_derivatives,
@@ -53,12 +54,22 @@ void tes_begin_json(const tes_model *model, const tes_layout *layout, FILE *file
     const tes_machine *machine = &layout->machine;
     fprintf(file, "{\n  \"atoms\": %" PRId64 ",\n  \"ranks\": %d,\n  \"device\": \"%s\",\n",
             model->atoms, machine->ranks, machine->is_gpu ? "gpu" : "cpu");
+    if (tes_is_lammps(model->units))
+        fprintf(file, "  \"units\": \"%s\",\n", tes_units_of(model->units).name.style);
     fprintf(file, "  \"ranks_per_node\": %d,\n", machine->per_node);
     write_triple("rank_grid", layout->grid.bricks, file);
     if (layout->meshes == 0) return;
     write_triple("mesh_grid", layout->scheme[0].size, file);
     fprintf(file, "  \"mesh_strategy\": \"%s\",\n  \"slabs\": %d,\n",
             layout->slabs ? "slabs" : "replicated", layout->slabs);
+}
+
+void tes_write_json_speed(const char *prefix, tes_stride stride, int64_t steps, double seconds,
+                          FILE *file)
+{
+    if (!stride.is_ns) fprintf(file, "  \"%sns_per_day\": null,\n", prefix);
+    fprintf(file, "  \"%s%s_per_day\": %.6g,\n", prefix, stride.unit,
+            tes_per_day(stride, steps, seconds));
 }
 
 void tes_write_json_loads(int ranks, tes_range atoms, tes_range ghosts, tes_range bytes,

@@ -3,6 +3,7 @@
 #define TES_CLI_RESULTS_H
 
 #include "cli/cli.h"
+#include "engine/progress.h"
 #include "engine/timing.h"
 #include "io/output.h"
 
@@ -17,6 +18,11 @@ TES_NODISCARD tes_status tes_check_result(MPI_Comm comm, const tes_request *requ
 /** Opens a JSON object with the keys that describe a simulation, each followed by a comma. Local.
  */
 void tes_begin_json(const tes_model *model, const tes_layout *layout, FILE *file);
+
+/** Adds, likewise, `prefix`ns_per_day. In reduced units that is null, beside `prefix`tau_per_day.
+ *  Local. */
+void tes_write_json_speed(const char *prefix, tes_stride stride, int64_t steps, double seconds,
+                          FILE *file);
 
 /** Adds, likewise, what a plan foretells and a run counts. Local. */
 void tes_write_json_loads(int ranks, tes_range atoms, tes_range ghosts, tes_range bytes,

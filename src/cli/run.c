@@ -1,7 +1,5 @@
 #include "cli/cli.h"
 
-static const double DEFAULT_PS = 1000;
-
 static volatile sig_atomic_t caught;
 
 static void catch_signal(int number)
@@ -43,7 +41,6 @@ tes_status tes_command_run(const tes_request *request, tes_error *err)
     run.path_count = request->file_count;
     run.folder = request->out;
     run.steps = request->steps;
-    if (run.time == 0) run.time = DEFAULT_PS;
     run.start = MPI_Wtime();
     run.signal = &caught;
     run.command = request->words;

@@ -5,7 +5,11 @@
 #include "engine/job.h"
 #include "engine/reading.h"
 #include "io/pdb.h"
+#include "model/lammps_notes.h"
 #include "model/tempo.h"
+
+enum { USUAL_INTERVAL = 5000 };
+static const double USUAL_PS = 1000;
 
 /* What rank 0 finds. */
 typedef struct {
@@ -13,14 +17,50 @@ typedef struct {
     const char *inputs[TES_INPUT_FILES];
 } findings;
 
-static tes_status count_steps(const tes_run_options *options, double dt, int64_t *steps,
+static tes_status count_steps(const tes_run_options *options, double dt_in_ps, int64_t *steps,
                               tes_error *err)
 {
-    const double by_time = round(options->time / dt);
+    const double by_time = round((options->time > 0 ? options->time : USUAL_PS) / dt_in_ps);
     if (options->steps < 0 && (by_time < 1 || by_time > 1e18))
-        return TES_FAIL(err, TES_EINPUT, "--time comes to %g steps of %g fs", by_time, 1000 * dt);
+        return TES_FAIL(err, TES_EINPUT, "--time comes to %g steps of %g fs", by_time,
+                        1000 * dt_in_ps);
     *steps = options->steps < 0 ? (int64_t)by_time : options->steps;
     return TES_OK;
+}
+
+static tes_status follow_script(const tes_input *input, tes_run_options *options, tes_error *err)
+{
+    const tes_lammps_notes *script = input->lammps;
+    const char *path = input->system.path;
+    const double ps = tes_units_of(input->units).ps;
+    tes_record_options *records = &options->records;
+    if (records->xtc || options->topology)
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s does not go with the LAMMPS script %s; its frames "
+                        "are in trajectory.dump and trajectory.dcd",
+                        records->xtc ? "--trajectory-format xtc" : "--topology", path);
+    if (options->time > 0 && ps == 0)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--time does not go with the reduced units of %s; give --steps", path);
+    if (options->time > 0)
+        TES_TRY(count_steps(options, ps * input->integrator.dt, &options->steps, err));
+    if (options->steps < 0) options->steps = script->steps;
+    if (options->steps < 0)
+        return TES_FAIL(err, TES_EINPUT, "%s has no run command; add one, or give --steps", path);
+    if (records->report_every < 0) records->report_every = script->report_every;
+    if (records->trajectory_every < 0) records->trajectory_every = script->trajectory_every;
+    return TES_OK;
+}
+
+static void share_defaults(tes_job *job)
+{
+    tes_record_options *records = &job->options->records;
+    int64_t *const counts[] = {&records->report_every, &records->trajectory_every};
+    for (int k = 0; k < TES_COUNT_OF(counts); k++) {
+        if (*counts[k] < 0) *counts[k] = USUAL_INTERVAL;
+        tes_broadcast(job->comm, counts[k], sizeof *counts[k]);
+    }
+    tes_broadcast(job->comm, &job->options->steps, sizeof job->options->steps);
 }
 
 /* An unbroken run would not have cut the span where the shorter one ended. */
@@ -41,6 +81,7 @@ static tes_status read_files(tes_job *job, const tes_options *options, tes_input
     TES_TRY(tes_read_input(job->options->paths, job->options->path_count, options, input, err));
     for (int file = 0; file < TES_INPUT_FILES; file++)
         found->inputs[file] = tes_input_path(input, file);
+    if (input->lammps) TES_TRY(follow_script(input, job->options, err));
     tes_identify_input(input, options, &job->head);
     found->resumes = folder->saved.file != NULL;
     if (!found->resumes) return TES_OK;
@@ -69,6 +110,7 @@ static tes_status load(tes_job *job, const tes_options *options, findings *found
     tes_input input = tes_input_empty();
     tes_status status = TES_ON_ROOT(job, read_files(job, options, &input, found, err), err);
     if (status == TES_OK) {
+        share_defaults(job);
         tes_broadcast(job->comm, &found->resumes, sizeof found->resumes);
         tes_broadcast(job->comm, &saved->head, sizeof saved->head);
         status = tes_simulation_resume(job->comm, &input, options, found->resumes ? saved : NULL,
@@ -114,6 +156,11 @@ static tes_status write_topology(const tes_job *job, tes_error *err)
     return tes_output_commit(&output, NULL, cut_topology(job, output.file, err), err);
 }
 
+static tes_units units_of(const tes_job *job)
+{
+    return tes_units_of(tes_simulation_model(job->sim)->units);
+}
+
 static tes_status make_way(tes_job *job, findings *found, tes_error *err)
 {
     const tes_folder *folder = &job->folder;
@@ -129,10 +176,11 @@ static tes_status make_way(tes_job *job, findings *found, tes_error *err)
         found->saves = true;
     }
     tes_journal_note(journal, "resumed",
-                     "at step %" PRId64 ", with a potential energy of %.12g kJ/mol; it was %.12g "
+                     "at step %" PRId64 ", with a potential energy of %.12g %s; it was %.12g "
                      "on %d %s rank(s); later rows and frames are written anew",
-                     step, job->energies.potential, job->head.potential_energy,
-                     tes_checkpoint_ranks(&job->head), job->head.on_gpu ? "GPU" : "CPU");
+                     step, job->energies.potential, units_of(job).name.energy,
+                     job->head.potential_energy, tes_checkpoint_ranks(&job->head),
+                     job->head.on_gpu ? "GPU" : "CPU");
     if (!tes_file_exists(folder->path, TES_FINAL_STATE)) return TES_OK;
     tes_journal_note(journal, "extended", "%s becomes %s", TES_FINAL_STATE, TES_PREVIOUS_STATE);
     return tes_rename(folder->path, TES_FINAL_STATE, TES_PREVIOUS_STATE, err);
@@ -143,9 +191,9 @@ static tes_status open_files(tes_job *job, findings *found, tes_error *err)
     tes_journal *journal = &job->journal;
     TES_TRY(tes_output_reopen(&journal->log, job->folder.path, TES_LOG, -1, err));
     tes_journal_begin(journal, job->sim, job->options, found->inputs, &job->head);
-    tes_journal_note(journal, "length", "%" PRId64 " steps, %g ps, written to %s", job->steps,
+    tes_journal_note(journal, "length", "%" PRId64 " steps, %g %s, written to %s", job->steps,
                      (double)job->steps * tes_simulation_integrator(job->sim)->dt,
-                     job->folder.path);
+                     units_of(job).name.time, job->folder.path);
     if (job->folder.is_unguarded)
         tes_journal_warn(
             journal,

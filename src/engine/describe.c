@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/state.h"
+#include "model/lammps_notes.h"
 #include "model/mesh_error.h"
 
 static double estimated_error(const tes_model *model, const tes_scheme *scheme)
@@ -73,8 +74,44 @@ static void describe_variation(const tes_model *model, FILE *file)
     }
 }
 
+static void describe_box(const tes_model *model, FILE *file)
+{
+    const tes_units units = tes_units_of(model->units);
+    fprintf(file, "box         ");
+    for (int axis = 0; axis < 3 && !model->is_open; axis++) {
+        const tes_dvec edge = tes_scale(1 / units.length, model->box.edge[axis]);
+        fprintf(file, " (%g, %g, %g)", edge.x, edge.y, edge.z);
+    }
+    fprintf(file, " %s\n", model->is_open ? "none" : units.name.length);
+}
+
+static void describe_script(const tes_model *model, const tes_pace *pace, FILE *file)
+{
+    const tes_lammps_notes *notes = model->lammps;
+    const tes_units units = tes_units_of(model->units);
+    int64_t bodies = 0;
+    for (int64_t i = 0; i < notes->atoms.count; i++)
+        bodies += notes->diameters.at[notes->atoms.at[i].type].x > 0;
+    bodies *= tes_model_copy_count(model);
+    fprintf(file,
+            "system       %" PRId64 " ellipsoids and %" PRId64 " points of %" PRId64
+            " type(s), in %s units\n",
+            bodies, model->atoms - bodies, notes->diameters.count, units.name.style);
+    if (tes_model_frozen_atoms(model))
+        fprintf(file, "at rest      %" PRId64 " atoms, which no fix moves\n",
+                tes_model_frozen_atoms(model));
+    describe_box(model, file);
+    fprintf(file, "pairs        %s, cutoff %g %s, list buffers %g and %g %s\n",
+            model->forces[0].type, notes->cutoff, units.name.length,
+            pace->inner.width / units.length, pace->outer.width / units.length, units.name.length);
+}
+
 void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE *file)
 {
+    if (model->lammps) {
+        describe_script(model, &layout->pace, file);
+        return;
+    }
     fprintf(file,
             "system       %" PRId64 " atoms, %" PRId64 " constraints, %" PRId64
             " bonded terms and exceptions\n",
@@ -83,11 +120,8 @@ void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE 
     if (model->sites || frozen)
         fprintf(file, "without mass %" PRId64 " virtual sites, %" PRId64 " frozen atoms\n",
                 model->sites, frozen);
-    fprintf(file, "box         ");
-    for (int axis = 0; axis < 3 && !model->is_open; axis++)
-        fprintf(file, " (%g, %g, %g)", model->box.edge[axis].x, model->box.edge[axis].y,
-                model->box.edge[axis].z);
-    fprintf(file, " %s\nforces      ", model->is_open ? "none" : "nm");
+    describe_box(model, file);
+    fputs("forces      ", file);
     for (int k = 0; k < model->force_count; k++) fprintf(file, " %s", model->forces[k].type);
     fprintf(file, "\n");
     for (int k = 0; k < model->parameter_count; k++)
@@ -154,13 +188,30 @@ const char *tes_simulation_describe_barostat(const tes_simulation *sim, FILE *fi
                   : NULL;
 }
 
+static void describe_fixes(const tes_simulation *sim, FILE *file)
+{
+    const tes_lammps_notes *notes = sim->model.lammps;
+    const tes_units units = tes_units_of(sim->model.units);
+    fprintf(file, "integrator   velocity Verlet, %g %s\n", sim->integrator.dt, units.name.time);
+    for (int64_t k = 0; k < notes->baths.count; k++) {
+        const tes_lammps_bath *bath = &notes->baths.at[k];
+        fprintf(file, "thermostat   Langevin on %" PRId64 " atoms, %g",
+                bath->atoms * tes_model_copy_count(&sim->model), bath->temperature[0]);
+        if (bath->temperature[1] != bath->temperature[0])
+            fprintf(file, " to (after %" PRId64 " steps) %g", notes->steps, bath->temperature[1]);
+        fprintf(file, " %s, damping %g %s", units.name.temperature, bath->damping, units.name.time);
+        if (bath->spin_factor > 0) fprintf(file, ", angmom %g", bath->spin_factor);
+        fputc('\n', file);
+    }
+    fprintf(file, "seed         %" PRIu64 "\n", sim->integrator.seed);
+}
+
 static void describe_integrator(const tes_simulation *sim, FILE *file)
 {
     static const char *const KINDS[] = {
         "", "Verlet", "LangevinMiddle", "Nose-Hoover", "Brownian", "stochastic velocity rescaling"};
     const tes_integrator *integrator = &sim->integrator;
     const tes_collisions *collisions = &sim->model.controls.collisions;
-    if (sim->pace.dt == 0) return;
     fprintf(file, "integrator   %s, %g fs", KINDS[integrator->kind], 1000 * integrator->dt);
     if (integrator->kind != TES_VERLET)
         fprintf(file, ", %g K, friction %g /ps", integrator->temperature, integrator->friction);
@@ -187,7 +238,7 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
         fprintf(file,
                 "lists        pruned every %d steps and built every %d, after step %" PRId64 "\n",
                 sim->pace.prune_every, sim->pace.span, sim->steps);
-    describe_integrator(sim, file);
+    if (sim->pace.dt > 0) (sim->model.lammps ? describe_fixes : describe_integrator)(sim, file);
     fprintf(file, "device       %s, %s precision", sim->backend->hardware,
             sim->backend->real_bytes == sizeof(float) ? "mixed" : "double");
     if (layout->machine.is_gpu)

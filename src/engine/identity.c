@@ -119,7 +119,7 @@ tes_status tes_check_same_input(const char *folder, const tes_checkpoint *saved,
                                 const tes_checkpoint *own, const tes_input *input, tes_error *err)
 {
     for (int file = 0; file < TES_INPUT_FILES; file++) {
-        const char *path = tes_input_path(input, file), *kind = TES_FILE_KINDS[file];
+        const char *path = tes_input_path(input, file), *kind = tes_file_kind(input->units, file);
         if (own->fingerprint[file] == saved->fingerprint[file]) continue;
         if (!path)
             return TES_FAIL(err, TES_EINPUT, "%s holds a run that had its %s from a file; %s",

@@ -9,7 +9,7 @@
 typedef struct {
     MPI_Comm comm;
     bool is_root;
-    const tes_run_options *options;
+    tes_run_options *options; /**< Its defaults are filled in on admission. */
     tes_simulation *sim;
     int64_t steps; /**< At which the run ends. */
     tes_folder folder;

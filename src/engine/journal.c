@@ -68,7 +68,8 @@ void tes_journal_begin(const tes_journal *journal, const tes_simulation *sim,
     for (int file = 0; file < TES_INPUT_FILES; file++)
         if (inputs[file])
             fprintf(log, "input        %s, the %s, fingerprint %016" PRIx64 "\n", inputs[file],
-                    TES_FILE_KINDS[file], identity->fingerprint[file]);
+                    tes_file_kind(tes_simulation_model(sim)->units, file),
+                    identity->fingerprint[file]);
     tes_simulation_describe(sim, log);
     if (journal->console) tes_simulation_describe(sim, journal->console);
     fprintf(log, "output       --report-every %" PRId64 " %s\n", options->records.report_every,
@@ -96,7 +97,9 @@ void tes_journal_end(const tes_journal *journal, const tes_simulation *sim, tes_
     if (warning) tes_journal_warn(journal, "%s", warning);
     if (status != TES_OK)
         print_line(log, status == TES_STOPPED ? "stopping" : "error", err->message);
-    fprintf(log, "%-12s %" PRId64 " steps in %.2f s, %.4g ns/day\n",
+    const tes_stride stride =
+        tes_stride_of(tes_simulation_model(sim)->units, tes_simulation_integrator(sim)->dt);
+    fprintf(log, "%-12s %" PRId64 " steps in %.2f s, %.4g %s/day\n",
             status == TES_OK ? "finished" : "stopped", steps, seconds,
-            tes_ns_per_day(tes_simulation_integrator(sim)->dt, steps, seconds));
+            tes_per_day(stride, steps, seconds), stride.unit);
 }

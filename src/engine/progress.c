@@ -7,17 +7,24 @@
 /* In seconds. */
 static const double SHORTEST_PAUSE = 2, LONGEST_PAUSE = 300;
 
-double tes_ns_per_day(double dt, int64_t steps, double seconds)
+tes_stride tes_stride_of(tes_unit_choice units, double dt)
 {
-    return seconds > 0 ? (double)steps * dt / 1000 * 86400 / seconds : 0;
+    const tes_units own = tes_units_of(units);
+    return own.ps > 0 ? (tes_stride){dt * own.ps / 1000, "ns", true}
+                      : (tes_stride){dt, own.name.time, false};
 }
 
-tes_progress tes_progress_start(FILE *file, int64_t first, int64_t total, double dt)
+double tes_per_day(tes_stride stride, int64_t steps, double seconds)
+{
+    return seconds > 0 ? (double)steps * stride.time * 86400 / seconds : 0;
+}
+
+tes_progress tes_progress_start(FILE *file, int64_t first, int64_t total, tes_stride stride)
 {
     const double now = MPI_Wtime();
     /* mpirun makes a terminal of standard output, even where that ends in a file. */
     const bool in_place = file && isatty(fileno(file)) && isatty(STDERR_FILENO);
-    return (tes_progress){file, first, total, dt, in_place, now, now + SHORTEST_PAUSE};
+    return (tes_progress){file, first, total, stride, in_place, now, now + SHORTEST_PAUSE};
 }
 
 void tes_progress_show(tes_progress *progress, int64_t steps)
@@ -32,10 +39,10 @@ void tes_progress_show(tes_progress *progress, int64_t steps)
     const int64_t left =
         (int64_t)fmin(elapsed * (double)(progress->total - steps) / (double)taken, 1e15);
     fprintf(progress->file,
-            "%sstep %" PRId64 " of %" PRId64 " (%.1f%%), %.4g ns/day, %" PRId64 ":%02d:%02d left%s",
+            "%sstep %" PRId64 " of %" PRId64 " (%.1f%%), %.4g %s/day, %" PRId64 ":%02d:%02d left%s",
             in_place ? "\r" : "", steps, progress->total, 100 * done,
-            tes_ns_per_day(progress->dt, taken, elapsed), left / 3600, (int)(left / 60 % 60),
-            (int)(left % 60), in_place ? "\033[K" : "\n");
+            tes_per_day(progress->stride, taken, elapsed), progress->stride.unit, left / 3600,
+            (int)(left / 60 % 60), (int)(left % 60), in_place ? "\033[K" : "\n");
     fflush(progress->file);
 }
 

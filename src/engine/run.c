@@ -141,8 +141,9 @@ static tes_status work(tes_job *job, tes_error *err)
     const int64_t first = tes_simulation_steps(sim);
     tes_status status = save_before_cut(job, err);
     if (status == TES_OK && first < job->steps) status = write_what_is_due(job, err);
-    tes_progress progress = tes_progress_start(job->journal.console, first, job->steps,
-                                               tes_simulation_integrator(sim)->dt);
+    tes_progress progress = tes_progress_start(
+        job->journal.console, first, job->steps,
+        tes_stride_of(tes_simulation_model(sim)->units, tes_simulation_integrator(sim)->dt));
     if (status == TES_OK) status = take_steps(job, &progress, err);
     const double seconds = MPI_Wtime() - progress.start;
     const int64_t taken = tes_simulation_steps(sim) - first;
@@ -159,9 +160,10 @@ static tes_status work(tes_job *job, tes_error *err)
 tes_status tes_run(MPI_Comm comm, const tes_options *options, const tes_run_options *run_options,
                    tes_error *err)
 {
+    tes_run_options own = *run_options;
     tes_job job = {.comm = comm,
                    .is_root = tes_rank(comm) == 0,
-                   .options = run_options,
+                   .options = &own,
                    .folder.path = run_options->folder,
                    .measured = -1};
     if (job.is_root)

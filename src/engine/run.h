@@ -8,7 +8,7 @@
 
 /** What a run records. Only `report_every` may change when it goes on. */
 typedef struct {
-    int64_t report_every, trajectory_every; /**< 0 for never. */
+    int64_t report_every, trajectory_every; /**< 0 for never; negative for the default. */
     bool by_force;
     bool xtc, unwrapped, velocities, forces;
     const char *select, *index, *index_group; /**< Each may be NULL. */
@@ -19,7 +19,7 @@ typedef struct {
     int path_count;
     const char *folder;
     int64_t steps; /**< Since the input State, or negative to go by... */
-    double time;   /**< ...this, in ps. */
+    double time;   /**< ...this, in ps, or if that is 0 by the default. */
     tes_record_options records;
     const char *topology; /**< A PDB file to cut to the selection, or NULL. */
 

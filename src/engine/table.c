@@ -69,23 +69,29 @@ void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file
     fputc('\n', file);
 }
 
+static void write_box_values(const tes_model *model, const tes_units *units,
+                             const tes_energies *energies, FILE *file)
+{
+    const double volume = tes_box_volume(&model->box);
+    fprintf(file, ",%.10g,%.8g", volume / pow(units->length, 3),
+            model->mass / volume / units->density);
+    for (int axis = 0; axis < 3; axis++)
+        fprintf(file, ",%.8g", tes_component(model->box.edge[axis], axis) / units->length);
+    fprintf(file, ",%.8g,%.6g", tes_pressure_in(units, energies->total_pressure),
+            tes_pressure_in(units, energies->pressure.impulse));
+    for (int k = 0; k < TES_TENSOR; k++)
+        fprintf(file, ",%.8g", energies->total_pressure[k] / units->pressure);
+}
+
 void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies, bool by_force,
                          FILE *file)
 {
     const tes_model *model = tes_simulation_model(sim);
+    const tes_units units = tes_units_of(model->units);
     fprintf(file, "%" PRId64 ",%.12g,%.12g,%.12g,%.12g,%.8g", tes_simulation_step(sim),
             tes_simulation_time(sim), energies->potential, energies->kinetic,
-            energies->potential + energies->kinetic, energies->temperature);
-    if (!model->is_open) {
-        const tes_dvec *edge = model->box.edge;
-        const double volume = tes_box_volume(&model->box);
-        fprintf(file, ",%.10g,%.8g,%.8g,%.8g,%.8g,%.8g,%.6g", volume,
-                model->mass / volume / TES_KG_PER_M3, edge[0].x, edge[1].y, edge[2].z,
-                tes_scalar_pressure(energies->total_pressure),
-                tes_scalar_pressure(energies->pressure.impulse));
-        for (int k = 0; k < TES_TENSOR; k++)
-            fprintf(file, ",%.8g", energies->total_pressure[k] / TES_BAR);
-    }
+            energies->potential + energies->kinetic, energies->temperature / units.temperature);
+    if (!model->is_open) write_box_values(model, &units, energies, file);
     for (int k = 0; k < model->force_count && by_force; k++)
         fprintf(file, ",%.12g", energies->by_force[k]);
     write_parameter_values(sim, energies, file);

@@ -85,6 +85,12 @@ int tes_find_parameter(const tes_parameters *parameters, const char *name)
     return -1;
 }
 
+const char *tes_file_kind(tes_unit_choice units, int file)
+{
+    if (!tes_is_lammps(units)) return TES_FILE_KINDS[file];
+    return file == TES_STATE_FILE ? "data file" : "script";
+}
+
 const char *tes_input_path(const tes_input *input, int file)
 {
     const char *const paths[] = {input->system.path, input->state.path, input->integrator_path};

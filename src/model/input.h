@@ -195,6 +195,9 @@ void tes_add_exclusion(tes_system *system, int layer, const int32_t atom[2], int
 /** Makes them if need be. */
 tes_role *tes_roles_of(tes_system *system, int layer);
 
+/** What to call it. A LAMMPS script stands for the System, and its data file for the State. */
+const char *tes_file_kind(tes_unit_choice units, int file);
+
 /** NULL if that file was not given. */
 const char *tes_input_path(const tes_input *input, int file);
 

@@ -32,4 +32,16 @@ typedef struct {
 
 tes_units tes_units_of(tes_unit_choice choice);
 
+/** A third of the trace of the engine's tensor, in the input's unit. */
+static inline double tes_pressure_in(const tes_units *units, const double *tensor)
+{
+    return (tensor[0] + tensor[1] + tensor[2]) / (3 * units->pressure);
+}
+
+/** Whether the input with these units is a LAMMPS script. */
+static inline bool tes_is_lammps(tes_unit_choice choice)
+{
+    return choice.style != TES_OPENMM_UNITS;
+}
+
 #endif
