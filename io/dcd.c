@@ -85,13 +85,20 @@ static void take_up(tes_trajectory *dcd)
     write_header(dcd, dcd->frame.step - dcd->interval);
 }
 
+/* LAMMPS input keeps its own unit of length, as in the files that LAMMPS writes. */
+static double length_factor(const tes_trajectory *dcd)
+{
+    return dcd->cell.notes ? 1 / dcd->cell.units.length : ANGSTROMS_PER_NM;
+}
+
 static void put(tes_trajectory *dcd, TES_UNUSED tes_field field, int64_t first, int count,
                 const tes_dvec *values)
 {
     float *row = tes_allocate((size_t)count, sizeof *row);
     for (int axis = 0; axis < 3; axis++) {
+        const double origin = tes_component(dcd->cell.origin, axis), factor = length_factor(dcd);
         for (int k = 0; k < count; k++)
-            row[k] = (float)(ANGSTROMS_PER_NM * tes_component(values[k], axis));
+            row[k] = (float)(origin + factor * tes_component(values[k], axis));
         write_at(dcd, record_offset(dcd, axis) + MARK_BYTES + first * (int64_t)sizeof *row, row,
                  (size_t)count * sizeof *row);
     }
@@ -113,12 +120,12 @@ static double cosine(const tes_box *box, int a, int b)
 static tes_status end(tes_trajectory *dcd, tes_error *err)
 {
     const tes_box *box = &dcd->frame.box;
-    const double cell[6] = {ANGSTROMS_PER_NM * tes_length(box->edge[0]),
+    const double cell[6] = {length_factor(dcd) * tes_length(box->edge[0]),
                             cosine(box, 0, 1),
-                            ANGSTROMS_PER_NM * tes_length(box->edge[1]),
+                            length_factor(dcd) * tes_length(box->edge[1]),
                             cosine(box, 0, 2),
                             cosine(box, 1, 2),
-                            ANGSTROMS_PER_NM * tes_length(box->edge[2])};
+                            length_factor(dcd) * tes_length(box->edge[2])};
     if (dcd->has_box) {
         write_at(dcd, record_offset(dcd, -1) + MARK_BYTES, cell, sizeof cell);
         mark_record(dcd, -1, BOX_BYTES);

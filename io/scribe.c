@@ -38,8 +38,7 @@ static tes_status carry_out(const task *t, tes_trajectory *trajectory, tes_error
         trajectory->frame = t->frame;
         if (format->begin) format->begin(trajectory);
     } else if (t->kind == PUT) {
-        if (t->count > 0 && (t->field != TES_VELOCITIES || trajectory->has_velocities) &&
-            (t->field != TES_FORCES || trajectory->has_forces))
+        if (t->count > 0 && trajectory->fields >> t->field & 1)
             format->put(trajectory, t->field, t->first, t->count, t->values);
     } else {
         if (format->end) TES_TRY(format->end(trajectory, err));

@@ -2,7 +2,9 @@
 #ifndef TES_IO_TRAJECTORY_H
 #define TES_IO_TRAJECTORY_H
 
+#include "io/lammps_writer.h"
 #include "io/output.h"
+#include "io/selection.h"
 #include "pass/observe.h"
 
 typedef struct {
@@ -26,16 +28,22 @@ typedef struct {
     tes_status (*end)(tes_trajectory *, tes_error *);
 } tes_format;
 
-extern const tes_format TES_DCD, TES_XTC, TES_TRR;
+extern const tes_format TES_DCD, TES_XTC, TES_TRR, TES_DUMP;
 
 struct tes_trajectory {
     const tes_format *format;
     tes_output output;
     int64_t atoms;
     int64_t interval; /**< In steps. */
-    double dt;
-    bool has_box, has_velocities, has_forces;
+    double dt;        /**< In ps, unless time is reduced. */
+    bool has_box;
+    unsigned fields; /**< A bit for each that it gets. */
     tes_frame frame; /**< The one at hand. */
+
+    /* Of LAMMPS input, whose coordinates a DCD has too. The cell has no notes otherwise. */
+    tes_lammps_cell cell;
+    const tes_selection *selection;
+    bool is_unwrapped;
 
     /* The formats' own. Release `held` with free(). */
     int64_t frames;

@@ -21,8 +21,8 @@ static void begin(tes_trajectory *trr)
                                    0,
                                    0,
                                    field,
-                                   trr->has_velocities * field,
-                                   trr->has_forces * field};
+                                   (trr->fields >> TES_VELOCITIES & 1) * field,
+                                   (trr->fields >> TES_FORCES & 1) * field};
     for (int k = 0; k < TES_COUNT_OF(block_bytes); k++) tes_xdr_integer(block_bytes[k], file);
     tes_xdr_integer(trr->atoms, file);
     tes_xdr_step(trr->frame.step, file);

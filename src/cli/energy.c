@@ -21,6 +21,8 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
     if (has_ewald_sum(model))
         fprintf(file, "%-34s %20.6f\n", "  of which reciprocal", energies->reciprocal);
     if (model->has_velocities) fprintf(file, "%-34s %20.6f\n", "kinetic energy", energies->kinetic);
+    if (tes_is_lammps(model->units))
+        fprintf(file, "%-34s %20.6f\n", "  of which rotational", energies->rotational);
     if (model->has_velocities && !model->is_open)
         fprintf(file, "pressure, %-24s %20.6f\n", units.name.pressure,
                 tes_pressure_in(&units, energies->total_pressure));
@@ -76,6 +78,8 @@ static void write_json(const tes_simulation *sim, const tes_energies *energies, 
     tes_begin_json(model, tes_simulation_layout(sim), file);
     fprintf(file, "  \"potential_energy\": %.17g,\n", energies->potential);
     if (model->has_velocities) fprintf(file, "  \"kinetic_energy\": %.17g,\n", energies->kinetic);
+    if (tes_is_lammps(model->units))
+        fprintf(file, "  \"rotational_energy\": %.17g,\n", energies->rotational);
     if (model->nonbonded_forces > 0)
         fprintf(file, "  \"reciprocal_energy\": %.17g,\n", energies->reciprocal);
     if (!model->is_open) {
@@ -100,6 +104,28 @@ static void write_forces(void *file, TES_UNUSED int64_t first, int count, const 
 {
     for (int k = 0; k < count; k++)
         fprintf(file, "%.12g %.12g %.12g\n", values[k].x, values[k].y, values[k].z);
+}
+
+static void write_forces_and_torques(tes_simulation *sim, FILE *file)
+{
+    const tes_model *model = tes_simulation_model(sim);
+    const double length = tes_units_of(model->units).length;
+    tes_dvec *forces = tes_simulation_gather(sim, TES_FORCES);
+    tes_dvec *torques = tes_simulation_gather(sim, TES_TORQUES);
+    for (int64_t i = 0; file && i < model->atoms; i++) {
+        const tes_dvec f = tes_scale(length, forces[i]), t = torques[i];
+        fprintf(file, "%.12g %.12g %.12g %.12g %.12g %.12g\n", f.x, f.y, f.z, t.x, t.y, t.z);
+    }
+    free(forces);
+    free(torques);
+}
+
+static void report_forces(tes_simulation *sim, FILE *file)
+{
+    if (tes_is_lammps(tes_simulation_model(sim)->units))
+        write_forces_and_torques(sim, file);
+    else
+        tes_simulation_collect(sim, TES_FORCES, write_forces, file);
 }
 
 /* A line has a column for each layer, so all but the last are kept until that one comes. */
@@ -151,8 +177,7 @@ tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, t
     if (status == TES_OK)
         status = tes_open_result(comm, request, request->charge_derivatives, &charges, err);
     if (status == TES_OK && json.file) write_json(sim, &energies, json.file);
-    if (status == TES_OK && request->forces)
-        tes_simulation_collect(sim, TES_FORCES, write_forces, forces.file);
+    if (status == TES_OK && request->forces) report_forces(sim, forces.file);
     if (status == TES_OK && request->charge_derivatives) write_derivatives(sim, charges.file);
     status = tes_output_close(&charges, status, err);
     status = tes_output_close(&forces, status, err);

@@ -118,6 +118,7 @@ static tes_status load(tes_job *job, const tes_options *options, findings *found
     }
     tes_input_free(&input);
     TES_TRY(status);
+    job->states = tes_state_names_of(tes_is_lammps(tes_simulation_model(job->sim)->units));
     job->records = (tes_records){
         .sim = job->sim, .options = &job->options->records, .folder = job->folder.path};
     return count_steps(job->options, tes_simulation_integrator(job->sim)->dt, &job->steps, err);
@@ -141,7 +142,8 @@ static tes_status check_folder(tes_job *job, findings *found, tes_error *err)
     if (!found->resumes) return tes_folder_claim(folder, job->options->topology, err);
 
     TES_TRY(tes_check_same_records(folder->path, saved, &job->head, err));
-    found->has_work = saved->steps < job->steps || !tes_file_exists(folder->path, TES_FINAL_STATE);
+    found->has_work =
+        saved->steps < job->steps || !tes_file_exists(folder->path, job->states.final);
     return found->has_work ? tes_records_check(&job->records, saved, err) : TES_OK;
 }
 
@@ -181,9 +183,9 @@ static tes_status make_way(tes_job *job, findings *found, tes_error *err)
                      step, job->energies.potential, units_of(job).name.energy,
                      job->head.potential_energy, tes_checkpoint_ranks(&job->head),
                      job->head.on_gpu ? "GPU" : "CPU");
-    if (!tes_file_exists(folder->path, TES_FINAL_STATE)) return TES_OK;
-    tes_journal_note(journal, "extended", "%s becomes %s", TES_FINAL_STATE, TES_PREVIOUS_STATE);
-    return tes_rename(folder->path, TES_FINAL_STATE, TES_PREVIOUS_STATE, err);
+    if (!tes_file_exists(folder->path, job->states.final)) return TES_OK;
+    tes_journal_note(journal, "extended", "%s becomes %s", job->states.final, job->states.previous);
+    return tes_rename(folder->path, job->states.final, job->states.previous, err);
 }
 
 static tes_status open_files(tes_job *job, findings *found, tes_error *err)

@@ -89,10 +89,7 @@ static void describe_script(const tes_model *model, const tes_pace *pace, FILE *
 {
     const tes_lammps_notes *notes = model->lammps;
     const tes_units units = tes_units_of(model->units);
-    int64_t bodies = 0;
-    for (int64_t i = 0; i < notes->atoms.count; i++)
-        bodies += notes->diameters.at[notes->atoms.at[i].type].x > 0;
-    bodies *= tes_model_copy_count(model);
+    const int64_t bodies = tes_lammps_bodies(notes) * tes_model_copy_count(model);
     fprintf(file,
             "system       %" PRId64 " ellipsoids and %" PRId64 " points of %" PRId64
             " type(s), in %s units\n",

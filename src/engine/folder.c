@@ -8,13 +8,17 @@
 #include "io/trajectory.h"
 
 const char TES_LOG[] = "run.log", TES_TABLE[] = "energy.csv", TES_TOPOLOGY[] = "topology.pdb",
-           TES_FINAL_STATE[] = "final.xml", TES_PREVIOUS_STATE[] = "final.previous.xml",
-           TES_LAST_GOOD_STATE[] = "last-good.xml", TES_CHECKPOINT[] = "checkpoint",
-           TES_PREVIOUS_CHECKPOINT[] = "checkpoint.previous",
+           TES_CHECKPOINT[] = "checkpoint", TES_PREVIOUS_CHECKPOINT[] = "checkpoint.previous",
            TES_DAMAGED_CHECKPOINT[] = "checkpoint.damaged";
 
 /* The ranks of a killed mpirun take a moment to go. */
 enum { LOCK_TRIES = 30, MICROSECONDS_BETWEEN = 100000 };
+
+tes_state_names tes_state_names_of(bool is_lammps)
+{
+    return is_lammps ? (tes_state_names){"final.data", "final.previous.data", "last-good.data"}
+                     : (tes_state_names){"final.xml", "final.previous.xml", "last-good.xml"};
+}
 
 static bool is_held_elsewhere(tes_folder *folder)
 {
@@ -94,9 +98,11 @@ bool tes_folder_step_back(tes_folder *folder, int64_t steps)
 
 static tes_status check_empty(const char *folder, bool with_topology, tes_error *err)
 {
-    const char *const names[] = {
-        TES_CHECKPOINT, TES_LOG,         TES_TABLE,          TES_DCD.name,        TES_XTC.name,
-        TES_TRR.name,   TES_FINAL_STATE, TES_PREVIOUS_STATE, TES_LAST_GOOD_STATE, TES_TOPOLOGY};
+    const tes_state_names xml = tes_state_names_of(false), data = tes_state_names_of(true);
+    const char *const names[] = {TES_CHECKPOINT, TES_LOG,       TES_TABLE,     TES_DCD.name,
+                                 TES_XTC.name,   TES_TRR.name,  TES_DUMP.name, xml.final,
+                                 xml.previous,   xml.last_good, data.final,    data.previous,
+                                 data.last_good, TES_TOPOLOGY};
     for (int k = 0; k < TES_COUNT_OF(names) - !with_topology; k++)
         if (tes_file_exists(folder, names[k]))
             return TES_FAIL(err, TES_EINPUT,

@@ -4,8 +4,15 @@
 
 #include "io/checkpoint.h"
 
-extern const char TES_LOG[], TES_TABLE[], TES_TOPOLOGY[], TES_FINAL_STATE[], TES_PREVIOUS_STATE[],
-    TES_LAST_GOOD_STATE[], TES_CHECKPOINT[], TES_PREVIOUS_CHECKPOINT[], TES_DAMAGED_CHECKPOINT[];
+extern const char TES_LOG[], TES_TABLE[], TES_TOPOLOGY[], TES_CHECKPOINT[],
+    TES_PREVIOUS_CHECKPOINT[], TES_DAMAGED_CHECKPOINT[];
+
+typedef struct {
+    const char *final, *previous, *last_good;
+} tes_state_names;
+
+/** Of OpenMM's States, or of LAMMPS's data files. */
+tes_state_names tes_state_names_of(bool is_lammps);
 
 /** Zero all but the path. */
 typedef struct {

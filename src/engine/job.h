@@ -17,6 +17,7 @@ typedef struct {
     tes_records records;
     tes_checkpoint
         head; /**< The last one saved or resumed from; before that, the run's identity. */
+    tes_state_names states;
     double saved_at, saving_time;
 
     tes_energies energies;

@@ -24,10 +24,15 @@ static tes_output *output_of(tes_records *r, int file)
     return file == TES_TABLE_FILE ? &r->table : &r->trajectory[file - TES_POSITIONS_FILE].output;
 }
 
+static bool is_lammps(const tes_records *r)
+{
+    return tes_is_lammps(tes_simulation_model(r->sim)->units);
+}
+
 static int trajectory_count(const tes_records *r)
 {
     if (!r->options || !r->options->trajectory_every) return 0;
-    return r->options->velocities || r->options->forces ? 2 : 1;
+    return is_lammps(r) || r->options->velocities || r->options->forces ? 2 : 1;
 }
 
 static int file_count(const tes_records *r)
@@ -46,26 +51,49 @@ static tes_status choose_atoms(tes_records *r, tes_error *err)
     return TES_OK;
 }
 
+/* Of the first trajectory, or of the second, which is a dump for LAMMPS input. */
+static unsigned fields_of(const tes_records *r, int trajectory)
+{
+    const tes_record_options *o = r->options;
+    const bool wraps = !o->unwrapped && !tes_simulation_model(r->sim)->is_open;
+    const unsigned positions = 1U << (wraps ? TES_WRAPPED_POSITIONS : TES_POSITIONS);
+    if (trajectory == 0) return positions;
+    if (!is_lammps(r))
+        return positions | (o->velocities ? 1U << TES_VELOCITIES : 0) |
+               (o->forces ? 1U << TES_FORCES : 0);
+    return 1U << TES_POSITIONS | 1U << TES_QUATERNION_AXES | 1U << TES_QUATERNION_SCALARS |
+           (o->velocities ? 1U << TES_PRESENT_VELOCITIES | 1U << TES_PRESENT_SPINS : 0) |
+           (o->forces ? 1U << TES_FORCES | 1U << TES_TORQUES : 0);
+}
+
+static const tes_format *format_of(const tes_records *r, int trajectory)
+{
+    if (trajectory == 0) return r->options->xtc ? &TES_XTC : &TES_DCD;
+    return is_lammps(r) ? &TES_DUMP : &TES_TRR;
+}
+
 tes_status tes_records_plan(tes_records *r, tes_error *err)
 {
     const tes_record_options *options = r->options;
     TES_TRY(choose_atoms(r, err));
     if (options->trajectory_every == 0) return TES_OK;
     const int64_t every = options->trajectory_every, done = tes_simulation_steps(r->sim);
+    const tes_model *model = tes_simulation_model(r->sim);
+    const double ps = tes_units_of(model->units).ps;
 
     for (int k = 0; k < trajectory_count(r); k++) {
         tes_trajectory *t = &r->trajectory[k];
-        *t = (tes_trajectory){.format = k              ? &TES_TRR
-                                        : options->xtc ? &TES_XTC
-                                                       : &TES_DCD,
+        *t = (tes_trajectory){.format = format_of(r, k),
                               .atoms = tes_selection_size(&r->selection),
                               .interval = every,
-                              .dt = tes_simulation_integrator(r->sim)->dt,
-                              .has_box = !tes_simulation_model(r->sim)->is_open,
-                              .has_velocities = k && options->velocities,
-                              .has_forces = k && options->forces,
+                              .dt = (ps > 0 ? ps : 1) * tes_simulation_integrator(r->sim)->dt,
+                              .has_box = !model->is_open,
+                              .fields = fields_of(r, k),
+                              .selection = &r->selection,
+                              .is_unwrapped = options->unwrapped,
                               .frame.step =
                                   tes_simulation_step(r->sim) + (every - done % every) % every};
+        if (model->lammps) t->cell = tes_lammps_cell_of(model);
         if (t->atoms > t->format->most_atoms)
             return TES_FAIL(err, TES_EINPUT,
                             "%s holds at most %" PRId64
@@ -181,15 +209,25 @@ static void add_field(const tes_records *r, tes_field field)
     tes_simulation_collect(r->sim, field, pass_selected, &(sieve){r, field, 0});
 }
 
+bool tes_records_need_forces(const tes_records *r)
+{
+    return r->options->forces || (is_lammps(r) && r->options->velocities);
+}
+
 void tes_records_add_frame(tes_records *r)
 {
     const tes_model *model = tes_simulation_model(r->sim);
     const tes_frame frame = {tes_simulation_step(r->sim), tes_simulation_time(r->sim),
                              model->is_open ? (tes_box){.edge = {{0, 0, 0}}} : model->box};
     if (r->scribe) tes_scribe_begin(r->scribe, &frame);
-    add_field(r, r->options->unwrapped || model->is_open ? TES_POSITIONS : TES_WRAPPED_POSITIONS);
-    if (r->options->velocities) add_field(r, TES_VELOCITIES);
-    if (r->options->forces) add_field(r, TES_FORCES);
+    /* A TRR file needs these in this order. */
+    static const tes_field FIELDS[] = {
+        TES_POSITIONS,     TES_WRAPPED_POSITIONS, TES_VELOCITIES,
+        TES_FORCES,        TES_TORQUES,           TES_PRESENT_VELOCITIES,
+        TES_PRESENT_SPINS, TES_QUATERNION_AXES,   TES_QUATERNION_SCALARS};
+    const unsigned wanted = fields_of(r, 0) | fields_of(r, 1);
+    for (int k = 0; k < TES_COUNT_OF(FIELDS); k++)
+        if (wanted >> FIELDS[k] & 1) add_field(r, FIELDS[k]);
     if (r->scribe) tes_scribe_end(r->scribe);
 }
 

@@ -40,6 +40,9 @@ TES_NODISCARD tes_status tes_records_mark(tes_records *records, tes_checkpoint *
 TES_NODISCARD tes_status tes_records_add_row(const tes_records *records,
                                              const tes_energies *energies, tes_error *err);
 
+/** Whether a frame needs a measurement first. */
+bool tes_records_need_forces(const tes_records *records);
+
 /** A failure shows in a later call. Forces are those of the last measurement. Collective. */
 void tes_records_add_frame(tes_records *records);
 

@@ -20,18 +20,23 @@ static tes_status write_what_is_due(tes_job *job, tes_error *err)
     const int64_t done = tes_simulation_steps(job->sim);
     const bool reports = done == 0 || done == job->steps || is_due(done, options->report_every);
     const bool frames = is_due(done, options->trajectory_every);
-    if (reports || (frames && options->forces)) TES_TRY(tes_job_measure(job, err));
+    if (reports || (frames && tes_records_need_forces(&job->records)))
+        TES_TRY(tes_job_measure(job, err));
     if (reports)
         TES_TRY(TES_ON_ROOT(job, tes_records_add_row(&job->records, &job->energies, err), err));
     if (frames) tes_records_add_frame(&job->records);
     return TES_OK;
 }
 
-static tes_status write_state(const tes_job *job, const char *name, tes_error *err)
+static tes_status write_state(const tes_job *job, const char *name, bool is_measured,
+                              tes_error *err)
 {
     tes_output output = {0};
     TES_TRY(TES_ON_ROOT(job, tes_output_draft(&output, job->folder.path, name, err), err));
-    tes_simulation_write_state(job->sim, true, output.file);
+    if (tes_is_lammps(tes_simulation_model(job->sim)->units))
+        tes_simulation_write_data(job->sim, is_measured, output.file);
+    else
+        tes_simulation_write_state(job->sim, true, output.file);
     return TES_ON_ROOT(job, tes_output_commit(&output, NULL, TES_OK, err), err);
 }
 
@@ -121,15 +126,15 @@ static tes_status finish(tes_job *job, tes_error *err)
     TES_TRY(save_if_new(job, err));
     TES_TRY(write_what_is_due(job, err));
     TES_TRY(TES_ON_ROOT(job, tes_records_mark(&job->records, &(tes_checkpoint){0}, err), err));
-    return write_state(job, TES_FINAL_STATE, err);
+    return write_state(job, job->states.final, true, err);
 }
 
 static void keep_last_good(const tes_job *job, tes_error *err)
 {
     tes_error second;
-    if (write_state(job, TES_LAST_GOOD_STATE, &second) == TES_OK)
+    if (write_state(job, job->states.last_good, false, &second) == TES_OK)
         tes_error_add(err, "\n  step %" PRId64 " is in %s/%s", tes_simulation_step(job->sim),
-                      job->folder.path, TES_LAST_GOOD_STATE);
+                      job->folder.path, job->states.last_good);
     else
         tes_error_add(err, "\n  %s", second.message);
     tes_error_add(err, "; the checkpoint, after %" PRId64 " steps, is as it was", job->head.steps);

@@ -120,4 +120,8 @@ const char *tes_simulation_describe_barostat(const tes_simulation *sim, FILE *fi
 /** Writes an OpenMM State to an output that is open on rank 0. */
 void tes_simulation_write_state(tes_simulation *sim, bool with_velocities, FILE *file);
 
+/** Likewise a LAMMPS data file. Only after a measurement can it bring the velocities and angular
+ *  momenta up to the time of the positions; otherwise they trail by half a step. */
+void tes_simulation_write_data(tes_simulation *sim, bool is_measured, FILE *file);
+
 #endif

@@ -59,6 +59,8 @@ void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file
 {
     const tes_model *model = tes_simulation_model(sim);
     fputs("step,time,potential_energy,kinetic_energy,total_energy,temperature", file);
+    if (tes_is_lammps(model->units))
+        fputs(",rotational_energy,temperature_translation,temperature_rotation", file);
     if (!model->is_open)
         fputs(",volume,density,box_x,box_y,box_z,pressure,pressure_impulse,"
               "pressure_xx,pressure_yy,pressure_zz,pressure_xy,pressure_xz,pressure_yz",
@@ -91,6 +93,10 @@ void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies
     fprintf(file, "%" PRId64 ",%.12g,%.12g,%.12g,%.12g,%.8g", tes_simulation_step(sim),
             tes_simulation_time(sim), energies->potential, energies->kinetic,
             energies->potential + energies->kinetic, energies->temperature / units.temperature);
+    if (tes_is_lammps(model->units))
+        fprintf(file, ",%.12g,%.8g,%.8g", energies->rotational,
+                energies->translation_temperature / units.temperature,
+                energies->rotation_temperature / units.temperature);
     if (!model->is_open) write_box_values(model, &units, energies, file);
     for (int k = 0; k < model->force_count && by_force; k++)
         fprintf(file, ",%.12g", energies->by_force[k]);

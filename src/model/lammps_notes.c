@@ -10,6 +10,14 @@ tes_lammps_label tes_lammps_label_of(const tes_lammps_notes *notes, int64_t inde
     return label;
 }
 
+int64_t tes_lammps_bodies(const tes_lammps_notes *notes)
+{
+    int64_t bodies = 0;
+    for (int64_t i = 0; i < notes->atoms.count; i++)
+        bodies += notes->diameters.at[notes->atoms.at[i].type].x > 0;
+    return bodies;
+}
+
 void tes_lammps_notes_destroy(tes_lammps_notes *notes)
 {
     if (!notes) return;

@@ -39,6 +39,9 @@ typedef struct tes_lammps_notes {
 /** Of the atom with this index. Each copy's ids follow the largest of the copy before. */
 tes_lammps_label tes_lammps_label_of(const tes_lammps_notes *notes, int64_t index);
 
+/** How many atoms of one copy are not points. */
+int64_t tes_lammps_bodies(const tes_lammps_notes *notes);
+
 /** Accepts NULL. */
 void tes_lammps_notes_destroy(tes_lammps_notes *notes);
 
