@@ -121,7 +121,7 @@ char *tes_generate_solvent(const tes_model *model, int layer, bool steps, bool w
         const int most =
             tes_stage_has_pairs(stage) ? MOST_INLINED_IN_SOLVENT : MOST_INLINED_IN_TERMS;
         tes_emit_program(&model->formulae.code, program, stage,
-                         tes_program_bulk(&model->formulae.code, program) > most, s.file);
+                         wide || tes_program_bulk(&model->formulae.code, program) > most, s.file);
     }
     fprintf(s.file,
             "#define TES_PARAMETERS %d\n#define TES_VALUES %d\n#define TES_WIDTH %d\n"

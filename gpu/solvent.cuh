@@ -15,6 +15,24 @@ template <typename tes_real, typename member> struct guest {
     member traits;
 };
 
+template <typename tes_real> struct cluster_box {
+    tes_vec centre, half;
+};
+
+TES_GENERIC cluster_box<tes_real> box_around(const cluster_frame<tes_real> &frame, int atoms)
+{
+    tes_vec low = {0, 0, 0}, high = low;
+    TES_UNROLL
+    for (int k = 1; k < TES_CLUSTER; k++) {
+        if (k >= atoms) continue;
+        const tes_vec x = frame.position[k];
+        low = {fmin(low.x, x.x), fmin(low.y, x.y), fmin(low.z, x.z)};
+        high = {fmax(high.x, x.x), fmax(high.y, x.y), fmax(high.z, x.z)};
+    }
+    return {tes_scale((tes_real)0.5, tes_add(high, low)),
+            tes_scale((tes_real)0.5, tes_subtract(high, low))};
+}
+
 template <typename tes_real, int SUMS, int DERIVATIVES> struct solvent_sums {
     tes_vec force[TES_CLUSTER];
     tes_real own[SUMS + 1][TES_CLUSTER];
@@ -40,6 +58,7 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
     const tes_solvent_args &args;
     const member *own;
     cluster_frame<tes_real> frame;
+    cluster_box<tes_real> box;
     solvent_sums<tes_real, SUMS, kind::DERIVATIVES> sums;
 
     __device__ guest<tes_real, member> receive(uint32_t entry, bool exists) const
@@ -58,11 +77,11 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
 
     __device__ bool are_all_far(tes_vec at) const
     {
-        tes_real nearest = INFINITY;
-        TES_UNROLL
-        for (int k = 0; k < TES_CLUSTER; k++)
-            nearest = fmin(nearest, tes_pair_distance_squared(apart(k, at)));
-        return __all_sync(ALL_LANES, nearest > (tes_real)args.form.far_squared);
+        const tes_vec d = tes_subtract(at, box.centre);
+        const tes_real zero = 0;
+        const tes_vec gap = {fmax(fabs(d.x) - box.half.x, zero), fmax(fabs(d.y) - box.half.y, zero),
+                             fmax(fabs(d.z) - box.half.z, zero)};
+        return __all_sync(ALL_LANES, tes_dot(gap, gap) > (tes_real)args.form.far_squared);
     }
 
     __device__ void add(int64_t slot, int column, tes_real value) const
@@ -172,7 +191,8 @@ TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
     if (lane_id() < TES_CLUSTER)
         own[lane_id()] =
             load_member<kind, STAGE, tes_real>(args, segment.cluster * TES_CLUSTER + lane_id());
-    warp w = {view, list, args, own, load_cluster<tes_real>(view, segment), {}};
+    const cluster_frame<tes_real> frame = load_cluster<tes_real>(view, segment);
+    warp w = {view, list, args, own, frame, box_around(frame, segment.atoms), {}};
     __syncwarp();
     w.walk(segment);
     w.finish(segment, (int)(number % TES_BINS) * WARP);

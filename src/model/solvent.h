@@ -82,10 +82,13 @@ TES_GENERIC void tes_born_pair_stage(const tes_solvent_form *form, int stage, bo
                                      tes_real r2, const tes_real *own, const tes_real *other,
                                      tes_real *out)
 {
+    /* A weight, since a choice would be compiled to branches that keep the pairs from overlapping.
+     */
+    const tes_real weight = counts;
     out[TES_SWEPT_ENERGY] = out[TES_SWEPT_FORCE] = 0;
     if (stage == TES_SOLVENT_ENERGIES) {
         const tes_real qq =
-            counts ? own[TES_BORN_CHARGE] * ((tes_real)form->strength * other[TES_BORN_CHARGE]) : 0;
+            weight * own[TES_BORN_CHARGE] * ((tes_real)form->strength * other[TES_BORN_CHARGE]);
         out[TES_SWEPT_ENERGY] = tes_born_pair(qq, r2, own[TES_BORN_RADIUS] * other[TES_BORN_RADIUS],
                                               own[TES_BORN_INV_RADIUS] * other[TES_BORN_INV_RADIUS],
                                               &out[TES_SWEPT_FORCE], &out[TES_SWEPT_SUMS]) -
@@ -93,16 +96,18 @@ TES_GENERIC void tes_born_pair_stage(const tes_solvent_form *form, int stage, bo
         out[TES_SWEPT_SUMS + 1] = out[TES_SWEPT_SUMS];
         return;
     }
-    const tes_real inv_r = TES_RSQRT(r2), r = r2 * inv_r;
+    const tes_real square = counts ? r2 : 1;
+    const tes_real inv_r = TES_RSQRT(square), r = square * inv_r;
     tes_real slope[2];
     const tes_real integral[2] = {tes_descreening(own[TES_BORN_CORE], own[TES_BORN_INV_CORE],
                                                   other[TES_BORN_SCREEN], r, inv_r, &slope[0]),
                                   tes_descreening(other[TES_BORN_CORE], other[TES_BORN_INV_CORE],
                                                   own[TES_BORN_SCREEN], r, inv_r, &slope[1])};
-    out[TES_SWEPT_SUMS] = counts ? integral[0] : 0;
-    out[TES_SWEPT_SUMS + 1] = counts ? integral[1] : 0;
-    if (stage == TES_SOLVENT_CHAIN && counts)
-        out[TES_SWEPT_FORCE] = -own[TES_BORN_SLOPE] * slope[0] - other[TES_BORN_SLOPE] * slope[1];
+    out[TES_SWEPT_SUMS] = weight * integral[0];
+    out[TES_SWEPT_SUMS + 1] = weight * integral[1];
+    if (stage == TES_SOLVENT_CHAIN)
+        out[TES_SWEPT_FORCE] =
+            -weight * (own[TES_BORN_SLOPE] * slope[0] + other[TES_BORN_SLOPE] * slope[1]);
 }
 
 TES_GENERIC void tes_born_atom_stage(const tes_solvent_form *form, int stage,

@@ -14,14 +14,13 @@
 TES_GENERIC tes_real tes_descreening(tes_real core, tes_real inv_core, tes_real screen, tes_real r,
                                      tes_real inv_r, tes_real *slope_over_r)
 {
-    const tes_real top = r + screen, bottom = fmax(core, fabs(r - screen));
+    const tes_real top = r + screen, bottom = fmin(fmax(core, fabs(r - screen)), top);
     const tes_real l = tes_quick_inverse(bottom), u = tes_quick_inverse(top);
     const tes_real squares = (l * l - u * u) / 8, ratio = screen * inv_r;
     const tes_real logarithm = tes_quick_log(bottom * u) * inv_r / 4;
     const tes_real engulfed = core < screen - r ? inv_core - l : 0;
-    const bool reaches = core < top;
-    *slope_over_r = reaches ? -((1 + ratio * ratio) * squares + logarithm * inv_r) * inv_r : 0;
-    return reaches ? (l - u) / 2 + (screen * ratio - r) * squares + logarithm + engulfed : 0;
+    *slope_over_r = -((1 + ratio * ratio) * squares + logarithm * inv_r) * inv_r;
+    return (l - u) / 2 + (screen * ratio - r) * squares + logarithm + engulfed;
 }
 
 /** From this many screening radii on, and outside the core, a series in 1 / r^2 of so many terms
