@@ -24,7 +24,7 @@ typedef struct {
     tes_options options;
     bool help, version;
 
-    const char *json, *forces, *charge_derivatives, *out;
+    const char *json, *forces, *charge_derivatives, *per_particle, *out;
     int64_t steps;       /**< -1 if not given. */
     tes_run_options run; /**< As far as it is run's alone. Its time is 0 if not given. */
     double timeout;      /**< In seconds. */

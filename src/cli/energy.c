@@ -1,5 +1,4 @@
-#include <stdlib.h>
-
+#include "cli/particles.h"
 #include "cli/results.h"
 
 static bool has_ewald_sum(const tes_model *model)
@@ -100,86 +99,30 @@ static void write_json(const tes_simulation *sim, const tes_energies *energies, 
     fputs("\n  ]\n}\n", file);
 }
 
-static void write_forces(void *file, TES_UNUSED int64_t first, int count, const tes_dvec *values)
-{
-    for (int k = 0; k < count; k++)
-        fprintf(file, "%.12g %.12g %.12g\n", values[k].x, values[k].y, values[k].z);
-}
-
-static void write_forces_and_torques(tes_simulation *sim, FILE *file)
-{
-    const tes_model *model = tes_simulation_model(sim);
-    const double length = tes_units_of(model->units).length;
-    tes_dvec *forces = tes_simulation_gather(sim, TES_FORCES);
-    tes_dvec *torques = tes_simulation_gather(sim, TES_TORQUES);
-    for (int64_t i = 0; file && i < model->atoms; i++) {
-        const tes_dvec f = tes_scale(length, forces[i]), t = torques[i];
-        fprintf(file, "%.12g %.12g %.12g %.12g %.12g %.12g\n", f.x, f.y, f.z, t.x, t.y, t.z);
-    }
-    free(forces);
-    free(torques);
-}
-
-static void report_forces(tes_simulation *sim, FILE *file)
-{
-    if (tes_is_lammps(tes_simulation_model(sim)->units))
-        write_forces_and_torques(sim, file);
-    else
-        tes_simulation_collect(sim, TES_FORCES, write_forces, file);
-}
-
-/* A line has a column for each layer, so all but the last are kept until that one comes. */
-typedef struct {
-    FILE *file;
-    int layer, last;
-    double *kept; /* By atom, then layer. */
-} derivatives;
-
-static void take_derivatives(void *context, int64_t first, int count, const tes_dvec *values)
-{
-    const derivatives *d = context;
-    for (int k = 0; k < count; k++) {
-        double *line = d->kept + (first + k) * d->last;
-        const double value = values[k].x * sqrt(TES_COULOMB);
-        if (d->layer < d->last) {
-            line[d->layer] = value;
-            continue;
-        }
-        for (int layer = 0; layer < d->last; layer++) fprintf(d->file, "%.12g ", line[layer]);
-        fprintf(d->file, "%.12g\n", value);
-    }
-}
-
-static void write_derivatives(tes_simulation *sim, FILE *file)
-{
-    const tes_model *model = tes_simulation_model(sim);
-    derivatives d = {.file = file, .last = model->nonbonded_forces - 1};
-    d.kept = tes_allocate(file ? (size_t)(model->atoms * d.last) : 0, sizeof *d.kept);
-    for (; d.layer <= d.last; d.layer++) {
-        tes_simulation_find_potentials(sim, d.layer);
-        tes_simulation_collect(sim, TES_FORCES, take_derivatives, &d);
-    }
-    free(d.kept);
-}
-
 tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, tes_error *err)
 {
     MPI_Comm comm = tes_simulation_comm(sim);
     if (request->charge_derivatives && tes_simulation_model(sim)->nonbonded_forces == 0)
         return TES_FAIL(err, TES_EINPUT, "--charge-derivatives needs a NonbondedForce");
+    if (request->per_particle && !tes_simulation_model(sim)->ellipsoids.exists)
+        return TES_FAIL(err, TES_EINPUT, "--per-particle needs ellipsoids");
     tes_energies energies;
     TES_TRY(tes_simulation_measure(sim, &energies, err));
     if (tes_rank(comm) == 0) print_table(sim, &energies, stdout);
 
-    tes_output json = {0}, forces = {0}, charges = {0};
-    tes_status status = tes_open_result(comm, request, request->json, &json, err);
-    if (status == TES_OK) status = tes_open_result(comm, request, request->forces, &forces, err);
-    if (status == TES_OK)
-        status = tes_open_result(comm, request, request->charge_derivatives, &charges, err);
-    if (status == TES_OK && json.file) write_json(sim, &energies, json.file);
-    if (status == TES_OK && request->forces) report_forces(sim, forces.file);
-    if (status == TES_OK && request->charge_derivatives) write_derivatives(sim, charges.file);
-    status = tes_output_close(&charges, status, err);
-    status = tes_output_close(&forces, status, err);
-    return tes_agree(comm, tes_output_close(&json, status, err), err);
+    enum { JSON, FORCES, CHARGES, SHARES, FILES };
+    const char *const path[FILES] = {request->json, request->forces, request->charge_derivatives,
+                                     request->per_particle};
+    tes_output output[FILES] = {{0}};
+    tes_status status = TES_OK;
+    for (int k = 0; k < FILES && status == TES_OK; k++)
+        status = tes_open_result(comm, request, path[k], &output[k], err);
+    if (status == TES_OK) {
+        if (output[JSON].file) write_json(sim, &energies, output[JSON].file);
+        if (path[FORCES]) tes_write_forces(sim, output[FORCES].file);
+        if (path[CHARGES]) tes_write_charge_derivatives(sim, output[CHARGES].file);
+        if (path[SHARES]) tes_write_shares(sim, output[SHARES].file);
+    }
+    for (int k = FILES - 1; k >= 0; k--) status = tes_output_close(&output[k], status, err);
+    return tes_agree(comm, status, err);
 }

@@ -33,6 +33,7 @@ TEXT_SETTER(set_out, out)
 TEXT_SETTER(set_json, json)
 TEXT_SETTER(set_forces, forces)
 TEXT_SETTER(set_charge_derivatives, charge_derivatives)
+TEXT_SETTER(set_per_particle, per_particle)
 TEXT_SETTER(set_states, options.states)
 TEXT_SETTER(set_select, run.records.select)
 TEXT_SETTER(set_index, run.records.index)
@@ -290,6 +291,8 @@ const tes_option TES_OPTIONS[] = {
     {"forces", "PATH", TES_ENERGY, "write the forces, a line for each particle", set_forces},
     {"charge-derivatives", "PATH", TES_ENERGY,
      "write the energy's derivative by each charge, likewise", set_charge_derivatives},
+    {"per-particle", "PATH", TES_ENERGY, "write each ellipsoid's energy and virial, likewise",
+     set_per_particle},
     {"set", "name=value", READS, "set a global parameter; may be repeated", set_parameter},
     {"schedule", "name=from,to,100ps", TES_RUN | TES_BENCH,
      "change one along a line, over that time; likewise", set_schedule},

@@ -54,6 +54,8 @@ static void describe_pairs(const tes_model *model, int number, const tes_pace *p
     for (int k = 0; k < layer->formulae; k++)
         fprintf(file, "%s %d", k ? "," : "; runs custom force",
                 model->formulae.pairs.at[layer->first_formula + k].form.force);
+    if (layer->solvent.exists)
+        fprintf(file, "; runs the solvent of force %d", layer->solvent.force);
     fputc('\n', file);
 }
 

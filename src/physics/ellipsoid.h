@@ -179,14 +179,15 @@ TES_GENERIC tes_contact_state tes_meet_re_squared_point(tes_contact *c, const te
                                                         const tes_real *radius)
 {
     const tes_real unit[TES_TENSOR] = {1, 1, 1, 0, 0, 0};
-    tes_real root[TES_TENSOR], grown[TES_TENSOR], inverse[TES_TENSOR], slope;
-    tes_tensor_root(own + TES_SHAPE, radius, root);
-    tes_tensor_blend((tes_real)1, own + TES_SHAPE, c->sigma, root, grown);
+    tes_real half[TES_TENSOR], inverse[TES_TENSOR], slope; /* Of the grown shape. */
+    tes_tensor_root(own + TES_SHAPE, radius, half);
+    tes_tensor_blend((tes_real)0.5, own + TES_SHAPE, c->sigma / 2, half, half);
     TES_UNROLL
-    for (int k = 0; k < 3; k++) grown[k] += c->sigma * c->sigma / 4;
-    tes_vec k, t;
-    const tes_real least = fmin(tes_contact_solve(c, grown, grown, inverse, &k),
-                                tes_contact_solve(c, own + TES_WELL, unit, root, &t));
+    for (int k = 0; k < 3; k++) half[k] += c->sigma * c->sigma / 8;
+    tes_vec t;
+    const tes_real depth = tes_contact_solve(c, own + TES_WELL, unit, inverse, &t);
+    const tes_real least = fmin(depth, tes_tensor_invert(half, inverse));
+    const tes_vec k = tes_tensor_times(inverse, c->n);
 
     const tes_real contact = TES_RSQRT(tes_dot(c->n, k) / 2), gap = c->r - contact;
     const tes_real inv_gap = tes_quick_inverse(gap), x = c->sigma * inv_gap, way = tes_dot(c->n, t);
@@ -194,8 +195,7 @@ TES_GENERIC tes_contact_state tes_meet_re_squared_point(tes_contact *c, const te
     tes_real size[2] = {8 * filling, 60 * filling}, rate[2] = {-3 * inv_gap, -3 * inv_gap};
     tes_thin_with_gap(radius, gap, size, rate);
     const tes_real weight = tes_sum_re_squared(c, inv_gap, 2 * way, size, rate, &slope);
-    tes_tensor_blend((tes_real)1, grown, (tes_real)1, grown, grown);
-    tes_contact_press(c, slope, contact, k, grown);
+    tes_contact_press(c, slope, contact, k, half);
     tes_contact_lean(c, weight * tes_quick_inverse(way), t, own + TES_WELL);
     if (least == 0) return TES_CONTACT_SINGULAR;
     return gap > 0 ? TES_CONTACT_SOUND : TES_CONTACT_OVERLAPS;

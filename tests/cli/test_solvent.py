@@ -1,0 +1,260 @@
+"""GBSAOBCForce and CustomGBForce against OpenMM and finite differences."""
+
+import itertools
+import json
+
+import numpy as np
+import openmm
+import pytest
+from conftest import call, energy, error_of, load, plain, table_of
+from menagerie import CUTOFF, Menagerie
+from openmm import CustomGBForce, GBSAOBCForce, NonbondedForce
+from test_resuming import results
+
+BAR = 0.0602214076
+METHODS = "NoCutoff", "CutoffNonPeriodic", "CutoffPeriodic"
+ONE, INCLUDED, ALL = range(3)
+
+
+def solute(method, *kinds):
+    zoo = Menagerie(*kinds or ("chain", "ion", "water"), method=getattr(NonbondedForce, method))
+    zoo.nonbonded.setReactionFieldDielectric(1)
+    return zoo
+
+
+def finish(zoo, force, method, cutoff):
+    force.setNonbondedMethod(getattr(type(force), method))
+    force.setCutoffDistance(cutoff)
+    zoo.system.addForce(force)
+    return force
+
+
+def add_obc(zoo, method, cutoff=CUTOFF, large=0.3):
+    """Every eleventh atom is large enough to engulf its neighbours."""
+    force = GBSAOBCForce()
+    force.setSoluteDielectric(1.5)
+    force.setSolventDielectric(60)
+    force.setSurfaceAreaEnergy(3)
+    for k in range(len(zoo.positions)):
+        charge = plain(zoo.nonbonded.getParticleParameters(k)[0])
+        radius = zoo.random.uniform(0.1, 0.17) if k % 11 else large
+        force.addParticle(charge, radius, zoo.random.uniform(0.7, 0.95))
+    return finish(zoo, force, method, cutoff)
+
+
+def add_custom(zoo, method, cutoff=CUTOFF, integral=ALL, coordinates=True):
+    """It has all that the class allows: exclusions, a table, coordinates and derivatives."""
+    force = CustomGBForce()
+    for name in "q", "size":
+        force.addPerParticleParameter(name)
+    for name, value in ("fill", 0.8), ("tilt", 0.3), ("polar", 1.2):
+        force.addGlobalParameter(name, value)
+        force.addEnergyParameterDerivative(name)
+    force.addTabulatedFunction("bump", openmm.Continuous1DFunction([1, 0.7, 0.8, 0.1, 0], 0, 5))
+    force.addComputedValue("I", "fill*size2^3*bump(r)/(size1+r)^4", integral)
+    place = "sin(x+2*y)*cos(z)" if coordinates else "0.5"
+    force.addComputedValue("B", f"size*(1+tanh(I*size))*(1.5+tilt*{place})", ONE)
+    force.addComputedValue("C", "B^2+0.01*I", ONE)
+    force.addEnergyTerm(f"-70*polar*q^2/B+tilt*C*{place}+I", ONE)
+    force.addEnergyTerm("-138*polar*q1*q2/sqrt(r^2+B1*B2*exp(-r^2/(4*B1*B2)))", ALL)
+    force.addEnergyTerm("0.01*fill*(C1*I2+C2*I1)/r^2", INCLUDED)
+    for k in range(len(zoo.positions)):
+        charge = plain(zoo.nonbonded.getParticleParameters(k)[0])
+        force.addParticle([charge, zoo.random.uniform(0.1, 0.2)])
+    for molecule in zoo.molecules:
+        for pair in itertools.pairwise(molecule):
+            force.addExclusion(*pair)
+    return finish(zoo, force, method, cutoff)
+
+
+def check(zoo, folder, device, *words, ranks=1, groups=-1):
+    found, forces = energy(folder, *zoo.save(folder), "--device", device, *words, ranks=ranks)
+    wanted, reference = zoo.reference(groups=groups)
+    close = 1e-9 if device == "cpu" else 2e-5
+    scale = sum(abs(term["energy"]) for term in found["forces"])
+    assert found["potential_energy"] == pytest.approx(wanted, abs=close * scale)
+    assert np.linalg.norm(forces - reference) < 5 * close * np.linalg.norm(reference)
+    return found
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_obc_by_each_method(tmp_path, device, method):
+    """Molecules lie across the faces of the tilted box."""
+    zoo = solute(method, "chain", "ion", "four_site")
+    add_obc(zoo, method)
+    for ranks in 1, 4:
+        check(zoo, tmp_path, device, ranks=ranks)
+
+
+def test_obc_where_most_pairs_are_far_apart(tmp_path, device):
+    zoo = solute("NoCutoff", "chain")
+    zoo.positions = [x + 0.8 * zoo.positions[k - k % 5] for k, x in enumerate(zoo.positions)]
+    add_obc(zoo, "NoCutoff", large=0.15).setForceGroup(1)
+    check(zoo, tmp_path, device, "--groups", 1, groups={1})
+
+
+@pytest.mark.parametrize("method, integral", zip(METHODS, [ALL, INCLUDED, ALL], strict=True))
+def test_a_custom_solvent_by_each_method(tmp_path, device, method, integral):
+    zoo = solute(method)
+    add_custom(zoo, method, integral=integral)
+    found = check(zoo, tmp_path, device, ranks=3)
+    wanted = zoo.context().getState(parameterDerivatives=True).getEnergyParameterDerivatives()
+    assert found["parameter_derivatives"] == pytest.approx(
+        dict(wanted), rel=1e-8 if device == "cpu" else 1e-4
+    )
+
+
+def test_a_custom_solvent_without_values(tmp_path, device):
+    """OpenMM's Reference platform crashes on this one."""
+    zoo, force = solute("NoCutoff", "ion"), CustomGBForce()
+    context, x = zoo.context(), np.array(zoo.positions)
+    force.addEnergyTerm("r^2", ALL)
+    force.addEnergyTerm("z^2", ONE)
+    for _ in x:
+        force.addParticle([])
+    finish(zoo, force, "NoCutoff", CUTOFF).setForceGroup(1)
+    words = *zoo.save(tmp_path, context), "--groups", 1, "--device", device
+    found, forces = energy(tmp_path, *words, ranks=2)
+    arm = x - x.mean(axis=0)
+    assert found["potential_energy"] == pytest.approx(len(x) * np.sum(arm**2) + np.sum(x[:, 2] ** 2))
+    assert forces == pytest.approx(-2 * len(x) * arm - 2 * x * [0, 0, 1], abs=1e-4)
+
+
+def test_solvents_beside_each_other(tmp_path, device):
+    """One has a shorter cutoff than the lists that it shares, and two need their own."""
+    zoo = solute("PME")
+    for cutoff in 0.5, 0.55:
+        add_obc(zoo, "CutoffPeriodic", cutoff)
+    add_custom(zoo, "CutoffPeriodic", 0.6)
+    check(zoo, tmp_path, device, ranks=2)
+
+
+def test_a_solvent_alone(tmp_path, device):
+    zoo = solute("CutoffNonPeriodic")
+    add_obc(zoo, "NoCutoff").setForceGroup(1)
+    check(zoo, tmp_path, device, ranks=2)
+    check(zoo, tmp_path, device, "--groups", 1, groups={1})
+    check(zoo, tmp_path, device, "--groups", 0, groups={0})
+
+
+def energy_at(zoo, folder, positions):
+    zoo.positions = positions
+    return energy(folder, *zoo.save(folder), "--device", "cpu")[0]["potential_energy"]
+
+
+@pytest.mark.parametrize("add", [add_obc, add_custom])
+def test_forces_and_pressure_against_finite_differences(tmp_path, device, add):
+    """The moves are too small for a pair to cross the cutoff."""
+    zoo = solute("CutoffPeriodic", "chain", "ion")
+    zoo.nonbonded.setUseDispersionCorrection(False)
+    add(zoo, "CutoffPeriodic")
+    words = "--device", device, "--precision", "double"
+    found, forces = energy(tmp_path, *zoo.save(tmp_path), *words, ranks=2)
+    x, box = np.array(zoo.positions), zoo.box
+    move = 1e-7 * zoo.random.normal(size=x.shape)
+    change = energy_at(zoo, tmp_path, x + move) - energy_at(zoo, tmp_path, x - move)
+    assert change / 2 == pytest.approx(-np.sum(forces * move), rel=1e-5)
+
+    strained = []
+    for factor in 1 + 1e-7, 1 - 1e-7:
+        zoo.box = box * factor
+        strained.append(energy_at(zoo, tmp_path, x * factor))
+    pressure = (strained[1] - strained[0]) / (6e-7 * np.linalg.det(box) * BAR)
+    assert found["pressure_virial"] == pytest.approx(pressure, rel=1e-5)
+
+
+@pytest.mark.parametrize("add", [add_obc, add_custom])
+def test_steps_follow_openmm_across_migrations(tmp_path, device, add):
+    zoo = solute("CutoffPeriodic", "chain", "ion")
+    add(zoo, "CutoffPeriodic")
+    integrator = openmm.VerletIntegrator(0.001)
+    context = zoo.context(integrator)
+    context.setVelocitiesToTemperature(600, 1)
+    files = zoo.save(tmp_path, context, integrator=integrator)
+    words = "--steps", 60, "--device", device, "--precision", "double", "--out", tmp_path / "out"
+    call("run", *files, *words, ranks=3)
+    integrator.step(60)
+    found, wanted = load(tmp_path / "out/final.xml"), context.getState(positions=True)
+    assert plain(found.getPositions(asNumpy=True)) == pytest.approx(
+        plain(wanted.getPositions(asNumpy=True)), abs=1e-7
+    )
+
+
+def test_energy_is_conserved_without_a_cutoff(tmp_path, device):
+    """Leapfrog's error goes with the square of the step, as no other would."""
+    zoo = Menagerie("chain", "ion", method=NonbondedForce.NoCutoff, count=24)
+    add_obc(zoo, "NoCutoff")
+    context = zoo.context()
+    context.setVelocitiesToTemperature(300, 1)
+    spread = []
+    for step in 2, 1:
+        words = "--integrator", "verlet", "--dt", f"{step / 2}fs", "--steps", 600 // step
+        words += "--report-every", 20 // step, "--device", device, "--out", tmp_path / str(step)
+        call("run", *zoo.save(tmp_path, context), *words, ranks=2)
+        rows = table_of(tmp_path / str(step))
+        spread.append(rows["total_energy"].std())
+    assert spread[1] < 0.005 * rows["kinetic_energy"].std()
+    assert spread[0] / spread[1] == pytest.approx(4, rel=0.2)
+
+
+def test_a_solvated_run_resumes_exactly(tmp_path, device):
+    zoo = solute("CutoffPeriodic")
+    add_obc(zoo, "CutoffPeriodic")
+    add_custom(zoo, "CutoffPeriodic", coordinates=False)
+    words = ["run", *zoo.save(tmp_path), "--integrator", "langevin-middle", "--dt", "1fs"]
+    words += ["--temperature", 300, "--pressure", "100bar", "--deterministic", "--seed", 1]
+    words += ["--report-every", 20, "--trajectory-every", 20, "--device", device, "--out"]
+    call(*words, tmp_path / "whole", "--steps", 60, ranks=2)
+    for steps in 31, 60:
+        call(*words, tmp_path / "parts", "--steps", steps, ranks=2)
+    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+
+
+def test_tiled_copies_have_the_same_energy(tmp_path, device):
+    zoo = solute("CutoffPeriodic")
+    add_obc(zoo, "CutoffPeriodic")
+    add_custom(zoo, "CutoffPeriodic", coordinates=False)
+    words = *zoo.save(tmp_path), "--replicate", "2x1x2", "--device", device
+    forces = energy(tmp_path, *words, ranks=2)[1]
+    wanted = np.tile(zoo.reference()[1], (4, 1))
+    close = 1e-8 if device == "cpu" else 1e-4
+    assert np.linalg.norm(forces - wanted) < close * np.linalg.norm(wanted)
+
+
+def test_all_pairs_are_shared_evenly(tmp_path):
+    zoo = solute("NoCutoff", "chain", "water")
+    add_obc(zoo, "NoCutoff")
+    words = "--integrator", "verlet", "--dt", "0.5fs", "--temperature", 300, "--steps", 4
+    call("bench", *zoo.save(tmp_path), *words, "--json", tmp_path / "b", "--device", "cpu", ranks=4)
+    assert json.loads((tmp_path / "b").read_text())["imbalance"] < 0.15
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        (' r=".3"', ' r=".009"', "the radius must be over the offset"),
+        ('solventDielectric="60"', 'solventDielectric="0"', "solventDielectric"),
+        ('name="I" type="2"', 'name="I" type="0"', "which I is not"),
+        ('name="C" type="0"', 'name="C" type="1"', "which C is not"),
+        ("C1*I2+C2*I1", "C1*I2", "the same for two particles in either order"),
+        ("B^2+0.01*I", "B^2+C", "in C, "),
+        ("tilt*C*", "tilt*r*", "in energy term 0, "),
+    ],
+)
+def test_a_bad_solvent_is_refused(tmp_path, old, new, message):
+    zoo = solute("CutoffPeriodic", "ion")
+    add_obc(zoo, "CutoffPeriodic")
+    add_custom(zoo, "CutoffPeriodic")
+    files = zoo.save(tmp_path)
+    assert old in files[0].read_text()
+    files[0].write_text(files[0].read_text().replace(old, new))
+    error = error_of(call("energy", *files, status=2))
+    assert message in error
+    assert "system.xml:" in error
+
+
+def test_a_solvent_that_names_coordinates_is_not_tiled(tmp_path):
+    zoo = solute("CutoffPeriodic", "ion")
+    add_custom(zoo, "CutoffPeriodic")
+    done = call("energy", *zoo.save(tmp_path), "--replicate", "2x1x1", status=2)
+    assert "cannot tile a force that names coordinates" in error_of(done)
