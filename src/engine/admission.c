@@ -207,8 +207,10 @@ static tes_status open_files(tes_job *job, findings *found, tes_error *err)
     return tes_records_open(&job->records, &job->head, journal, &found->saves, err);
 }
 
+/* These go by the sizes of molecules. */
 static void warn_of_dangers(tes_job *job)
 {
+    if (tes_is_lammps(tes_simulation_model(job->sim)->units)) return;
     tes_error clash;
     char why[256];
     if (tes_simulation_find_clash(job->sim, &clash))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/evidence.h"
+#include "model/lammps_notes.h"
 #include "model/tempo.h"
 
 /* In kJ/mol/nm: several times the largest thermal force of a stiff bond. */
@@ -107,12 +108,36 @@ static void list_evidence(const tes_simulation *sim, const tes_evidence *e, tes_
     }
 }
 
+/* What the input calls a particle. Only rank 0, whose message is shown, knows a script's ids. */
+static int64_t id_of(const tes_simulation *sim, int64_t index)
+{
+    return sim->model.lammps ? tes_lammps_label_of(sim->model.lammps, index).id : index;
+}
+
+/* The thresholds above suit molecules, and mean nothing in a script's units. */
+static void describe_in_script_terms(const tes_simulation *sim, const tes_evidence *e,
+                                     tes_error *err)
+{
+    const tes_parcel *suspect = &e->witness[e->suspect];
+    const tes_units units = tes_units_of(sim->model.units);
+    const tes_dvec at =
+        tes_add_scaled(sim->model.lammps->origin, 1 / units.length, suspect->position);
+    tes_error_add(err,
+                  "particles are too close, or too fast for the time step\n  at step %" PRId64
+                  ", particle %" PRId64 " is at (%.6g, %.6g, %.6g) %s, with a speed of %.3g and a "
+                  "force of %.3g",
+                  tes_simulation_step(sim), id_of(sim, suspect->atom.id), at.x, at.y, at.z,
+                  units.name.length, tes_length(suspect->velocity) / units.length,
+                  tes_length(e->force[e->suspect]) * units.length);
+}
+
 static bool name_bad_contact(tes_simulation *sim, tes_error *err)
 {
     int64_t id[2];
     const tes_contact_state state = tes_find_bad_contact(sim, id);
     if (state == TES_CONTACT_SOUND) return false;
-    tes_error_add(err, "; particles %" PRId64 " and %" PRId64 " ", id[0], id[1]);
+    tes_error_add(err, "; particles %" PRId64 " and %" PRId64 " ", id_of(sim, id[0]),
+                  id_of(sim, id[1]));
     if (state == TES_CONTACT_OVERLAPS)
         tes_error_add(err, "overlap so far that their energy has no meaning; %s",
                       sim->steps < FIRST_STEPS ? "move them apart" : "take a shorter time step");
@@ -130,6 +155,10 @@ void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
     const tes_evidence evidence = coincident >= 0 ? tes_gather_evidence(sim, coincident)
                                                   : examine_worst(sim, sim->pace.dt, group);
     tes_error_add(err, "; likely cause: ");
+    if (sim->model.lammps) {
+        describe_in_script_terms(sim, &evidence, err);
+        return;
+    }
     name_cause(sim, &evidence, err);
     list_evidence(sim, &evidence, err);
 }

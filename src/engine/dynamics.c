@@ -104,6 +104,7 @@ static tes_status go_back(tes_simulation *sim, tes_error *err)
 static tes_status report_failure(tes_simulation *sim, const findings *found, tes_error *err)
 {
     const double moved = found->motion.moved.largest;
+    const tes_units units = tes_units_of(sim->model.units);
     tes_error_set(err, TES_EUNSTABLE, "unstable at step %" PRId64 ": ",
                   tes_simulation_step(sim) + 1);
     if (found->unconverged)
@@ -112,7 +113,7 @@ static tes_status report_failure(tes_simulation *sim, const findings *found, tes
     else if (found->slack > sim->network.tolerance)
         tes_error_add(err, "the constraints of a network failed");
     else if (isfinite(moved))
-        tes_error_add(err, "a particle moved %.3g nm", moved);
+        tes_error_add(err, "a particle moved %.3g %s", moved / units.length, units.name.length);
     else
         tes_error_add(err, "a position is not finite");
     free(tes_evaluate(sim, TES_ENERGIES | TES_UNFITTED));
