@@ -11,7 +11,8 @@ static const topic TOPICS[] = {
     {TES_RUN, "run", "Runs dynamics in a folder. The same command goes on from its checkpoint.",
      "  mpirun -n 4 tessera run system.xml state.xml integrator.xml --time 10ns --out md\n"
      "  tessera run system.xml state.xml --integrator langevin-middle --dt 2fs --temperature "
-     "300K\n"},
+     "300K\n"
+     "  tessera run in.lammps --out rods\n"},
     {TES_MINIMIZE, "minimize",
      "Relaxes a structure, keeping its constraints, and writes it as a State.",
      "  tessera minimize system.xml state.xml --out relaxed.xml\n"},
@@ -27,14 +28,16 @@ static const topic TOPICS[] = {
 
 static const char FILES[] =
     "The files are an OpenMM System, a State and, for dynamics, an Integrator, as XmlSerializer\n"
-    "writes them: in any order, plain or gzipped.\n";
+    "writes them: in any order, plain or gzipped. Or one LAMMPS script of rigid ellipsoids, which\n"
+    "names its data file and sets the units.\n";
 
 static void print_overview(FILE *file)
 {
-    fprintf(file,
-            "Tessera runs an OpenMM System on one or many GPUs.\n\n"
-            "Usage: [mpirun -n N] tessera COMMAND FILE... [options]\n\n%s\nCommands:\n",
-            FILES);
+    fprintf(
+        file,
+        "Tessera runs an OpenMM System, or a LAMMPS script of ellipsoids, on one or many GPUs.\n\n"
+        "Usage: [mpirun -n N] tessera COMMAND FILE... [options]\n\n%s\nCommands:\n",
+        FILES);
     for (int k = 0; k < TES_COUNT_OF(TOPICS); k++)
         fprintf(file, "  %-10s%s\n", TOPICS[k].name, TOPICS[k].summary);
     fputs("\nExamples:\n", file);
