@@ -5,9 +5,10 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 conda_prefix=$root/.env/conda
 
+# To apt, a trailing minus leaves out a package that it would otherwise recommend.
 declare -A apt_packages=(
     [build]="build-essential cmake libopenmpi-dev openmpi-bin libfftw3-dev libexpat1-dev zlib1g-dev"
-    [tests]="libcmocka-dev python3-venv locales"
+    [tests]="libcmocka-dev python3-venv locales lammps lammps-doc-"
     [lint]="clang-format-22 clang-tidy-22 shellcheck"
     [fuzz]="clang-22 libclang-rt-22-dev"
 )
@@ -28,10 +29,14 @@ has_headers() {
     printf '#include <%s>\n' "$@" | mpicc -E -x c - >/dev/null 2>&1
 }
 
+has_lammps() {
+    has lmp && [[ $(lmp -help 2>/dev/null) == *ASPHERE* ]]
+}
+
 is_ready() {
     case $1 in
     build) has cmake make mpicc mpirun && has_headers fftw3.h expat.h zlib.h ;;
-    tests) has_headers stdarg.h stddef.h setjmp.h cmocka.h && python3 -c 'import ensurepip' 2>/dev/null ;;
+    tests) has_headers stdarg.h stddef.h setjmp.h cmocka.h && python3 -c 'import ensurepip' 2>/dev/null && has_lammps ;;
     lint) has shellcheck && { has clang-format-22 clang-tidy-22 || [[ -x $conda_prefix/bin/clang-tidy ]]; } ;;
     fuzz) compgen -G "$(clang-22 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.fuzzer*" >/dev/null ;;
     esac
@@ -62,6 +67,12 @@ enter_conda() {
     set -u
 }
 
+# Apart from the rest, since it pins versions of MPI and Python.
+install_lammps() {
+    "$1" create --yes --quiet --prefix "$root/.env/lammps" --override-channels -c conda-forge 'lammps=*=cpu*nompi*'
+    ln -sf "$root/.env/lammps/bin/lmp" "$conda_prefix/bin/lmp"
+}
+
 install_with_conda() {
     local conda=$1 verb=create packages="${conda_packages[build]} ${conda_packages[$2]}"
     if has_gpu; then packages+=" $conda_cuda"; fi
@@ -69,6 +80,7 @@ install_with_conda() {
     # shellcheck disable=SC2086
     "$conda" "$verb" --yes --quiet --prefix "$conda_prefix" --override-channels -c conda-forge $packages
     enter_conda
+    if [[ $2 == tests ]] && ! has_lammps; then install_lammps "$conda"; fi
 }
 
 provide() {

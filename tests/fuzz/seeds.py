@@ -7,6 +7,7 @@ from pathlib import Path
 import openmm
 from conftest import ROOT, reference_context
 from customs import SOFT_CORE
+from ellipsoids import BRICK, POINT, ROD, Fluid, re_squared
 from expressions import expression
 from menagerie import EVERYTHING, Menagerie
 
@@ -91,10 +92,42 @@ def pdb_seeds():
     yield b"".join([*lines[:2], *atoms, b"ANISOU\nTER\r\nENDMDL\nCONECT    1    2    3\nEND"])
 
 
+def lammps_seeds():
+    start = "units real\natom_style ellipsoid\n"
+    rest = """variable t equal 2
+group a id 1:9:2 12
+group b type <> 1 2
+group c intersect a b
+velocity all create ${t} 1 dist gaussian rot yes mom no sum yes loop geom
+velocity a set NULL 0 $t &
+  units box
+velocity b scale 1 # a comment
+velocity a zero angular
+fix 3 all langevin 1 2 1 5 angmom 1 zero no
+fix 4 c print 1 'a b'
+unfix 4
+pair_modify mix sixthpower shift yes
+neigh_modify every 1
+reset_timestep 5 time 1
+thermo 1
+dump 1 all atom 2 \"\"\"x\"\"\"
+run 10 upto post no
+"""
+    for is_open in False, True:
+        fluid = Fluid((ROD, BRICK, POINT), side=2, tilt=(0.1, 0, 0), spacing=4, is_open=is_open)
+        script = f"boundary {'f sm s' if is_open else 'p p p'}\nread_data data\n{re_squared()}"
+        yield f"{start}{script}{fluid.fixes()}{rest}\0{fluid.data()}".encode()
+    script = "pair_style gayberne 1 1 2 3\nread_data data\nfix 1 all nve\ntimestep 1\n"
+    for section in "Pair Coeffs\n1", "PairIJ Coeffs\n1 1":
+        data = Fluid([ROD], side=1, spacing=7).data()
+        yield f"{start}{script}\0{data}{section} 1 1 1 1 2 0 0 0\n".encode()
+
+
 SEEDS = {
     "xml": [*xml_seeds(), *custom_seeds()],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
     "selection": [b"0-99, 250 7", b"\xef\xbb\xbf[ System ]\r\n1 2 3\n[ Protein ] ; a\n 2 3\n"],
+    "lammps": lammps_seeds(),
     "pdb": pdb_seeds(),
     "expression": expression_seeds(),
     "states": [b'\xef\xbb\xbf"a", lambda # x\r\n0,1\n\n.5 1e-1\n'],
