@@ -67,15 +67,14 @@ def test_agrees_with_lammps(tmp_path, device, name):
     assert_near(forces[:, :3], wanted_forces[:, :3], 1e-9)
     assert_near(forces[:, 3:], wanted_forces[:, 3:], 1e-9)
 
-    # The two advance an orientation by different schemes of second order.
     call("run", script, "--steps", 20, "--out", tmp_path / "out", *exactly(device))
     final, table = DataFile(tmp_path / "out/final.data"), table_of(tmp_path / "out")
     assert np.array_equal(final.ids, after.ids) and np.array_equal(final.types, after.types)
-    assert final.positions == pytest.approx(after.positions, abs=5e-6 * fluid.units.length)
+    assert final.positions == pytest.approx(after.positions, abs=1e-9 * fluid.units.length)
     signs = np.sign(np.sum(final.quaternions * after.quaternions, axis=1, keepdims=True))
-    assert signs * final.quaternions == pytest.approx(after.quaternions, abs=5e-5)
-    assert_near(final.velocities, after.velocities, 5e-5)
-    assert_near(final.spins, after.spins, 5e-5)
+    assert signs * final.quaternions == pytest.approx(after.quaternions, abs=1e-9)
+    assert_near(final.velocities, after.velocities, 1e-9)
+    assert_near(final.spins, after.spins, 1e-9)
     assert table["time"][-1] == pytest.approx(20 * 0.002 * fluid.units.time)
     moving = table["kinetic_energy"][0] - table["rotational_energy"][0]
     assert table["temperature_translation"][0] == pytest.approx(
