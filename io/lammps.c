@@ -70,7 +70,7 @@ static tes_status check_box(const tes_script *s, const tes_state *state, double 
         width = fmin(width, copies[axis] * tes_component(edge, axis));
         if (length * tes_component(edge, axis) < TES_SHORTEST_EDGE ||
             length * copies[axis] * tes_length(edge) > TES_LONGEST_EDGE)
-            return TES_FAIL_AT(state, tes_max((int)s->box_line, 1),
+            return TES_FAIL_AT(state, s->box_line ? s->box_line : 1,
                                "with a cutoff of %g, a box must measure from %g to %g along each "
                                "axis, counting any copies",
                                notes->cutoff, TES_SHORTEST_EDGE / length,
@@ -167,6 +167,7 @@ static void take_atoms(const tes_script *s, const tes_units *units, tes_input *i
         TES_APPEND(input->state.velocities, tes_scale(units->length, atom->velocity));
         TES_APPEND(s->ellipsoids->particles, particle_of(s, atom, units));
         TES_APPEND(s->notes->atoms, atom->label);
+        s->notes->mass += atom->mass;
     }
     input->state.positions_line = input->state.velocities_line = s->atoms.at[0].line;
     for (int type = 0; type < s->ellipsoids->types; type++)

@@ -8,9 +8,26 @@
 
 enum { MOST_FIXES = 100 };
 
-bool tes_fix_is_idle(const char *style)
+static bool is_idle(const char *style)
 {
     return strncmp(style, "ave/", 4) == 0 || tes_find_word(style, "print|vector|balance") >= 0;
+}
+
+static tes_lammps_fix *find_fix(const tes_script *s, const char *id)
+{
+    for (int64_t k = 0; k < s->fixes.count; k++)
+        if (strcmp(s->fixes.at[k].id, id) == 0) return &s->fixes.at[k];
+    return NULL;
+}
+
+bool tes_is_about_idle_fix(const tes_script *s)
+{
+    const char *const *word = s->words.word.at;
+    const int64_t count = s->words.word.count;
+    if (strcmp(word[0], "fix") == 0) return count > 3 && is_idle(word[3]);
+    const tes_lammps_fix *fix =
+        strcmp(word[0], "unfix") == 0 && count > 1 ? find_fix(s, word[1]) : NULL;
+    return fix && fix->style == TES_FIX_IDLE;
 }
 
 static void read_langevin(tes_words *w, tes_lammps_fix *fix)
@@ -41,9 +58,7 @@ static tes_lammps_fix *take_fix(tes_script *s, char id[TES_NAME_BYTES])
     if (snprintf(id, TES_NAME_BYTES, "%s", tes_take_word(&s->words, "the fix's ID")) >=
         TES_NAME_BYTES)
         tes_words_fail(&s->words, "the fix's ID is past the limit of %d bytes", TES_NAME_BYTES - 1);
-    for (int64_t k = 0; k < s->fixes.count; k++)
-        if (strcmp(s->fixes.at[k].id, id) == 0) return &s->fixes.at[k];
-    return NULL;
+    return find_fix(s, id);
 }
 
 void tes_read_fix(tes_script *s)
@@ -56,7 +71,7 @@ void tes_read_fix(tes_script *s)
     fix.style = style < 0 ? TES_FIX_IDLE : (tes_fix_style)style;
     if (fix.style == TES_FIX_LANGEVIN) read_langevin(w, &fix);
     if (fix.style == TES_FIX_IDLE) {
-        if (!tes_fix_is_idle(name))
+        if (!is_idle(name))
             tes_words_fail(w, "fix %s is not supported; use nve, nve/asphere or langevin", name);
         tes_words_note(w, "fix %s has no effect", name);
         w->next = w->word.count;
@@ -76,10 +91,12 @@ void tes_read_unfix(tes_script *s)
 {
     char id[TES_NAME_BYTES];
     tes_lammps_fix *fix = take_fix(s, id);
-    if (fix)
-        *fix = s->fixes.at[--s->fixes.count];
-    else
+    if (!fix) {
         tes_words_fail(&s->words, "there is no fix %s", id);
+        return;
+    }
+    /* The order makes the seed, which removing an idle fix must not change. */
+    memmove(fix, fix + 1, (size_t)(s->fixes.at + --s->fixes.count - fix) * sizeof *fix);
 }
 
 static void apply_integrator(tes_script *s, const tes_lammps_fix *fix)

@@ -115,8 +115,8 @@ void tes_read_velocity(tes_script *script);
 void tes_read_fix(tes_script *script);
 void tes_read_unfix(tes_script *script);
 
-/** Whether fixes of this style leave the atoms alone. */
-bool tes_fix_is_idle(const char *style);
+/** Whether the command at hand makes or removes a fix that leaves the atoms alone. */
+bool tes_is_about_idle_fix(const tes_script *script);
 
 /** Tells the ellipsoids' particles what moves and heats them. Returns the thermostats' seed, or 0.
  */

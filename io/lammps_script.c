@@ -125,7 +125,7 @@ static void read_dump(tes_script *s)
 {
     tes_words *w = &s->words;
     tes_take_word(w, "the dump's ID");
-    tes_take_group(s);
+    tes_take_word(w, "the group");
     const bool draws = tes_find_word(tes_take_word(w, "the style"), "image|movie") >= 0;
     const int64_t every = tes_take_integer(w, "the interval", 1, MOST_STEPS);
     int64_t *chosen = &s->notes->trajectory_every;
@@ -239,15 +239,10 @@ static void put_off(tes_script *s)
     pass_over(&s->words, " after a run");
 }
 
-static bool is_idle_fix(const tes_words *w)
-{
-    return strcmp(w->word.at[0], "fix") == 0 && w->word.count > 3 && tes_fix_is_idle(w->word.at[3]);
-}
-
 static void carry_out(tes_script *s, const command *c)
 {
     tes_words *w = &s->words;
-    const bool is_physics = c->is_physics && !is_idle_fix(w);
+    const bool is_physics = c->is_physics && !tes_is_about_idle_fix(s);
     const uint64_t before = w->hash;
     tes_hash_past(&w->hash, c->names);
     if (c->when != ANY_TIME && (c->when == AFTER_DATA) != (s->data_line > 0))

@@ -102,7 +102,7 @@ static void explain_syntax_error(tes_tag_reader *r, bool at_end)
 {
     const enum XML_Error code = XML_GetErrorCode(r->parser);
     if (!r->has_root)
-        fail(r, "this is not an OpenMM XML file (%s)", XML_ErrorString(code));
+        fail(r, "this is not an OpenMM XML file (%s), nor a LAMMPS script", XML_ErrorString(code));
     else if (at_end && r->depth > 0)
         fail(r, "the file is cut short: it ends inside an element");
     else

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engine/barostat.h"
+#include "model/lammps_notes.h"
 
 /* The prefix keeps a spreadsheet from taking a name for a formula, and two names apart. Readers
  * that go by lines and commas could not skip a quoted one of either. */
@@ -75,8 +76,10 @@ static void write_box_values(const tes_model *model, const tes_units *units,
                              const tes_energies *energies, FILE *file)
 {
     const double volume = tes_box_volume(&model->box);
-    fprintf(file, ",%.10g,%.8g", volume / pow(units->length, 3),
-            model->mass / volume / units->density);
+    const double mass =
+        model->lammps ? model->lammps->mass * units->mass * (double)tes_model_copy_count(model)
+                      : model->mass;
+    fprintf(file, ",%.10g,%.8g", volume / pow(units->length, 3), mass / volume / units->density);
     for (int axis = 0; axis < 3; axis++)
         fprintf(file, ",%.8g", tes_component(model->box.edge[axis], axis) / units->length);
     fprintf(file, ",%.8g,%.6g", tes_pressure_in(units, energies->total_pressure),

@@ -26,6 +26,7 @@ typedef struct tes_lammps_notes {
     tes_box box;     /**< As given, however tilted. */
     bool is_triclinic;
     double cutoff;
+    double mass;                       /**< Of one copy, with the atoms that no fix moves. */
     TES_ARRAY(tes_lammps_label) atoms; /**< Of one copy, by rising id. */
     TES_ARRAY(tes_dvec) diameters;     /**< By type; zero for points. */
     TES_ARRAY(char) coefficients;      /**< The text of the data file's sections of them. */

@@ -157,6 +157,7 @@ fix 1 rods nve/asphere
 fix mean all ave/time 1 1 1 c_rot
 run 0
 run 4
+unfix mean
 run 10 upto
 unfix 1
 write_data end.data'''
@@ -174,5 +175,5 @@ def test_files_as_users_type_them(tmp_path):
     assert plain < 0 and table["potential_energy"][0] == pytest.approx(plain)
     assert list(table["step"]) == [0, 4, 8, 10] and table["time"][-1] == 0.05
     noted = re.findall(r"note: \S*typed:(\d+): ", done.stderr)
-    assert list(map(int, noted)) == [7, 9, 13, 14, 16, 17, 20, 24, 25, 23]
+    assert list(map(int, noted)) == [7, 9, 13, 14, 16, 17, 20, 25, 26, 24]
     assert "no fix moves 1 of the atoms" in done.stderr

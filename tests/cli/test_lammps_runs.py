@@ -105,7 +105,9 @@ def test_fixes_move_only_their_groups(tmp_path, device):
         "group either union high odd\ngroup sliding subtract either turning\n"
         "fix a turning nve/asphere\nfix b sliding nve\nrun 10",
     )
-    final = DataFile(run(script, "--device", device) / "final.data")
+    out = run(script, "--device", device)
+    assert table_of(out)["density"] == pytest.approx(fluid.masses.sum() / np.linalg.det(fluid.box))
+    final = DataFile(out / "final.data")
     turning = (tags <= tags[19]) & (fluid.types == 1)
     moving = turning | (tags >= tags[40]) | (tags % 2 == 1)
     assert np.array_equal(abs(final.positions - fluid.positions).max(axis=1) > 1e-9, moving)
