@@ -85,8 +85,30 @@ typedef struct {
     double *atoms; /* By outlet. */
 } exporter;
 
+/* The reals that each of a step's round trips takes for a ghost, as the mean of the two ways. */
+typedef struct {
+    int count;
+    double reals[3 + 2 * TES_LAYERS];
+} round_trips;
+
+static round_trips round_trips_of(const tes_model *model, const tes_layout *layout)
+{
+    const double wide = (double)sizeof(double) / (double)layout->machine.real_bytes;
+    round_trips trips = {1, {TES_POINT_REALS}};
+    for (const tes_layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
+        const tes_solvent_form *form = &layer->solvent.form;
+        if (form->values == 0) continue;
+        trips.reals[trips.count++] = (wide + form->values) / 2;
+        trips.reals[trips.count++] = (wide * form->sums + 1) / 2;
+    }
+    for (int k = 0; k < model->ellipsoids.exists + (model->set_size[TES_SET_FRAMES] > 0); k++)
+        trips.reals[trips.count++] = (double)(TES_BULK + TES_FORCE_REALS) / 2;
+    return trips;
+}
+
 /* Outlets to one rank are next to each other, and share a message. */
-static void load_exports(const tes_layout *layout, int rank, const exporter *from, tes_load *loads)
+static void load_exports(const tes_layout *layout, const round_trips *trips, int rank,
+                         const exporter *from, tes_load *loads)
 {
     const tes_outlet *outlet = from->outlets.at;
     double atoms = 0;
@@ -94,8 +116,9 @@ static void load_exports(const tes_layout *layout, int rank, const exporter *fro
         atoms += from->atoms[k];
         if (k + 1 < from->outlets.count && outlet[k + 1].rank == outlet[k].rank) continue;
         loads[outlet[k].rank].ghosts += atoms;
-        tes_load_message(layout, TES_FLOW_HALO, rank, outlet[k].rank,
-                         atoms * (double)TES_POINT_REALS, loads);
+        for (int trip = 0; trip < trips->count; trip++)
+            tes_load_message(layout, TES_FLOW_HALO, rank, outlet[k].rank,
+                             atoms * trips->reals[trip], loads);
         atoms = 0;
     }
 }
@@ -123,8 +146,9 @@ void tes_survey(const tes_model *model, const tes_parcel *parcels, const tes_lay
             if (tes_outlet_wants(&from->outlets.at[o], &reach, taken.atom))
                 from->atoms[o] += weight;
     }
+    const round_trips trips = round_trips_of(model, layout);
     for (int rank = 0; rank < domain->ranks; rank++) {
-        load_exports(layout, rank, &exporters[rank], loads);
+        load_exports(layout, &trips, rank, &exporters[rank], loads);
         free(exporters[rank].outlets.at);
         free(exporters[rank].atoms);
     }

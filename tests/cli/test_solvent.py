@@ -93,7 +93,7 @@ def test_obc_where_most_pairs_are_far_apart(tmp_path, device):
     check(zoo, tmp_path, device, "--groups", 1, groups={1})
 
 
-@pytest.mark.parametrize("method, integral", zip(METHODS, [ALL, INCLUDED, ALL], strict=True))
+@pytest.mark.parametrize("method, integral", [*zip(METHODS, [ALL, INCLUDED, ALL], strict=True)])
 def test_a_custom_solvent_by_each_method(tmp_path, device, method, integral):
     zoo = solute(method)
     add_custom(zoo, method, integral=integral)
@@ -222,11 +222,27 @@ def test_tiled_copies_have_the_same_energy(tmp_path, device):
 
 
 def test_all_pairs_are_shared_evenly(tmp_path):
-    zoo = solute("NoCutoff", "chain", "water")
+    zoo = Menagerie(method=NonbondedForce.NoCutoff)
+    zoo.turn = np.eye(3)
+    for zoo.centre in zoo.random.normal(0, 2, (2000, 3)):
+        zoo.add((0, 0, 0), 20, 0)
     add_obc(zoo, "NoCutoff")
-    words = "--integrator", "verlet", "--dt", "0.5fs", "--temperature", 300, "--steps", 4
-    call("bench", *zoo.save(tmp_path), *words, "--json", tmp_path / "b", "--device", "cpu", ranks=4)
-    assert json.loads((tmp_path / "b").read_text())["imbalance"] < 0.15
+    words = "--integrator", "verlet", "--dt", "0.5fs", "--steps", 1, "--device", "cpu"
+    call("bench", *zoo.save(tmp_path), *words, "--json", tmp_path / "b", ranks=4)
+    assert json.loads((tmp_path / "b").read_text())["imbalance"] < 0.05
+
+
+def test_a_plan_counts_the_solvents_messages(tmp_path):
+    zoo = solute("CutoffPeriodic")
+    add_obc(zoo, "CutoffPeriodic")
+    words = *zoo.save(tmp_path), "--integrator", "verlet", "--dt", "0.5fs", "--device", "cpu"
+    words += "--replicate", "2x1x1", "--json", tmp_path / "j"
+    call("plan", *words, "--ranks", 2)
+    planned = json.loads((tmp_path / "j").read_text())
+    call("bench", *words, "--steps", 1, ranks=2)
+    measured = json.loads((tmp_path / "j").read_text())
+    assert planned["messages_per_step"] == measured["messages_per_step"]
+    assert planned["bytes_per_step"] == pytest.approx(measured["bytes_per_step"], rel=0.05)
 
 
 @pytest.mark.parametrize(
