@@ -7,7 +7,7 @@ namespace
 {
 
 struct born {
-    static constexpr int PARAMETERS = TES_BORN_RADIUS, VALUES = TES_BORN_SLOPE - TES_BORN_RADIUS,
+    static constexpr int PARAMETERS = TES_BORN_PARAMETERS, VALUES = TES_BORN_VALUES,
                          WIDTH = TES_BORN_TRAITS, SUMS = 1, DERIVATIVES = 0;
 
     // What a stage does not read costs no register.
@@ -17,8 +17,7 @@ struct born {
         static __device__ member make(const tes_real *traits)
         {
             member m;
-            TES_UNROLL
-            for (int k = 0; k < WIDTH; k++) m.traits[k] = traits[k];
+            tes_load_quads(traits, WIDTH, m.traits);
             tes_descreening_series(traits[TES_BORN_SCREEN], STAGE == TES_SOLVENT_CHAIN, m.series);
             return m;
         }
@@ -44,7 +43,7 @@ struct born {
         out[TES_SWEPT_ENERGY] = 0;
         out[TES_SWEPT_FORCE] =
             -square * u *
-            (own.traits[TES_BORN_SLOPE] * series[0] + other.traits[TES_BORN_SLOPE] * series[1]);
+            (own.traits[TES_SLOPE_TRAIT] * series[0] + other.traits[TES_SLOPE_TRAIT] * series[1]);
         out[TES_SWEPT_SUMS] = square * series[0];
         out[TES_SWEPT_SUMS + 1] = square * series[1];
     }
@@ -57,7 +56,11 @@ struct born {
     }
 };
 
-template <typename tes_real, int STAGE, bool BOOKS>
+template <bool CARRIES_> struct born_kind : born {
+    static constexpr bool CARRIES = CARRIES_;
+};
+
+template <typename tes_real, int STAGE, bool BOOKS, bool CARRIES = false>
 __global__
 __launch_bounds__(TES_SOLVENT_THREADS,
                   sizeof(tes_real) == sizeof(float) && !BOOKS
@@ -66,22 +69,23 @@ __launch_bounds__(TES_SOLVENT_THREADS,
                                             const __grid_constant__ tes_pair_list list,
                                             const __grid_constant__ tes_solvent_args args)
 {
-    solvate<tes_real, born, STAGE, BOOKS>(view, list, args);
+    solvate<tes_real, born_kind<CARRIES>, STAGE, BOOKS>(view, list, args);
 }
 
 template <typename real> auto choose_kernel(const tes_solvent_args &args)
 {
-    constexpr bool ALWAYS_BOOKS = sizeof(real) == sizeof(double);
+    constexpr bool WIDE = sizeof(real) == sizeof(double);
     switch (args.stage) {
     case TES_SOLVENT_INTEGRALS: return born_kernel<real, TES_SOLVENT_INTEGRALS, false>;
     case TES_SOLVENT_VALUES: return born_kernel<real, TES_SOLVENT_VALUES, false>;
     case TES_SOLVENT_SLOPES: return born_kernel<real, TES_SOLVENT_SLOPES, false>;
     case TES_SOLVENT_ENERGIES:
+        if (args.carries) return born_kernel<float, TES_SOLVENT_ENERGIES, false, true>;
         return args.sweep.yields ? born_kernel<real, TES_SOLVENT_ENERGIES, true>
-                                 : born_kernel<real, TES_SOLVENT_ENERGIES, ALWAYS_BOOKS>;
+                                 : born_kernel<real, TES_SOLVENT_ENERGIES, WIDE>;
     default:
         return args.sweep.yields ? born_kernel<real, TES_SOLVENT_CHAIN, true>
-                                 : born_kernel<real, TES_SOLVENT_CHAIN, ALWAYS_BOOKS>;
+                                 : born_kernel<real, TES_SOLVENT_CHAIN, WIDE>;
     }
 }
 

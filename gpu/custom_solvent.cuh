@@ -6,12 +6,16 @@ struct custom {
     static constexpr int PARAMETERS = TES_PARAMETERS, VALUES = TES_VALUES, WIDTH = TES_WIDTH,
                          SUMS = TES_SUMS, DERIVATIVES = TES_DERIVATIVES;
 
+    static constexpr bool CARRIES = false;
+
     template <int STAGE, typename tes_real> struct TES_ALIGNED(16) member {
         tes_real traits[WIDTH];
 
         static __device__ member make(const tes_real *traits)
         {
-            return *(const member *)traits;
+            member m;
+            tes_load_quads(traits, WIDTH, m.traits);
+            return m;
         }
     };
 

@@ -105,7 +105,7 @@ static void pairs(tes_backend *backend, const tes_view *view, const tes_pair_lis
 /* A warp that is alone with a long segment would keep a small system waiting. */
 static unsigned warps_per_segment(int atoms)
 {
-    enum { ATOMS_THAT_FILL_A_GPU = 40000, MOST = 8 };
+    enum { ATOMS_THAT_FILL_A_GPU = 40000, MOST = 4 };
     return (unsigned)tes_min(1 + ATOMS_THAT_FILL_A_GPU / atoms, MOST);
 }
 

@@ -2,6 +2,7 @@
 // takes an entry at a time. In a small system several warps share a segment, by blockIdx.y.
 //
 // A `kind` has the form's counts, makes a `member` of an atom's traits, and evaluates the stages.
+// One that CARRIES adds the layer's reaction field and Lennard-Jones forces too.
 #ifndef TES_GPU_SOLVENT_CUH
 #define TES_GPU_SOLVENT_CUH
 
@@ -12,6 +13,8 @@
 template <typename tes_real, typename member> struct guest {
     uint32_t entry;
     tes_vec at;
+    tes_real charge;
+    tes_lj lj;
     member traits;
 };
 
@@ -42,8 +45,8 @@ template <typename tes_real, int SUMS, int DERIVATIVES> struct solvent_sums {
 template <typename kind, int STAGE, typename tes_real>
 TES_INLINE auto load_member(const tes_solvent_args &args, uint32_t slot)
 {
-    return kind::template member<STAGE, tes_real>::make((const tes_real *)TES_ASSUME_ALIGNED(
-        (const tes_real *)args.traits + (int64_t)slot * kind::WIDTH, 16));
+    return kind::template member<STAGE, tes_real>::make((const tes_real *)args.traits +
+                                                        (int64_t)slot * kind::WIDTH);
 }
 
 template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solvent_warp {
@@ -57,15 +60,21 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
     const tes_pair_list &list;
     const tes_solvent_args &args;
     const member *own;
+    const tes_lj *own_lj;
     cluster_frame<tes_real> frame;
     cluster_box<tes_real> box;
     solvent_sums<tes_real, SUMS, kind::DERIVATIVES> sums;
 
     __device__ guest<tes_real, member> receive(uint32_t entry, bool exists) const
     {
-        guest<tes_real, member> g = {
-            entry, position_in(frame, load_partner<tes_real>(view, list, entry)),
-            load_member<kind, STAGE, tes_real>(args, tes_entry_slot(&list, entry))};
+        const uint32_t slot = tes_entry_slot(&list, entry);
+        const partner<tes_real> other = load_partner<tes_real>(view, list, entry);
+        guest<tes_real, member> g = {entry,
+                                     position_in(frame, other),
+                                     other.point.charge,
+                                     {0, 0},
+                                     load_member<kind, STAGE, tes_real>(args, slot)};
+        if (kind::CARRIES) g.lj = ((const tes_lj *)view.lj)[slot];
         if (!exists) g.at.x = -FAR_AWAY;
         return g;
     }
@@ -82,6 +91,14 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
         const tes_vec gap = {fmax(fabs(d.x) - box.half.x, zero), fmax(fabs(d.y) - box.half.y, zero),
                              fmax(fabs(d.z) - box.half.z, zero)};
         return __all_sync(ALL_LANES, tes_dot(gap, gap) > (tes_real)args.form.far_squared);
+    }
+
+    __device__ tes_real layers_force(int k, const guest<tes_real, member> &g, tes_real r2) const
+    {
+        const tes_real inv_r = TES_RSQRT(r2), qq = frame.charge[k] * g.charge;
+        const tes_real virial = tes_lj_virial(own_lj[k].half_sigma + g.lj.half_sigma,
+                                              own_lj[k].root_depth * g.lj.root_depth, inv_r);
+        return (qq * inv_r + virial) * (inv_r * inv_r) - qq * (tes_real)args.reaction;
     }
 
     __device__ void add(int64_t slot, int column, tes_real value) const
@@ -110,6 +127,10 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
                 other[s] += out[TES_SWEPT_SUMS + SUMS + s];
             }
             if (!PUSHES) continue;
+            if (kind::CARRIES) {
+                const tes_real carried = layers_force(k, g, r2);
+                out[TES_SWEPT_FORCE] += counts && included >> k & 1 ? carried : 0;
+            }
             sums.force[k] = tes_add_scaled(sums.force[k], out[TES_SWEPT_FORCE], d);
             reaction = tes_add_scaled(reaction, -out[TES_SWEPT_FORCE], d);
             if (!BOOKS) continue;
@@ -183,16 +204,20 @@ TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
 {
     using warp = solvent_warp<tes_real, kind, STAGE, BOOKS>;
     __shared__ typename warp::member members[TES_PAIR_WARPS][TES_CLUSTER];
+    __shared__ tes_lj lj[TES_PAIR_WARPS][TES_CLUSTER];
     const unsigned number = blockIdx.x * TES_PAIR_WARPS + threadIdx.x / WARP;
     tes_segment segment;
     if (!load_segment(list, number, segment) || (int)blockIdx.y * WARP >= segment.inner_count)
         return;
     typename warp::member *own = members[threadIdx.x / WARP];
-    if (lane_id() < TES_CLUSTER)
-        own[lane_id()] =
-            load_member<kind, STAGE, tes_real>(args, segment.cluster * TES_CLUSTER + lane_id());
+    tes_lj *own_lj = lj[threadIdx.x / WARP];
+    if (lane_id() < TES_CLUSTER) {
+        const int slot = segment.cluster * TES_CLUSTER + lane_id();
+        own[lane_id()] = load_member<kind, STAGE, tes_real>(args, slot);
+        if (kind::CARRIES) own_lj[lane_id()] = ((const tes_lj *)view.lj)[slot];
+    }
     const cluster_frame<tes_real> frame = load_cluster<tes_real>(view, segment);
-    warp w = {view, list, args, own, frame, box_around(frame, segment.atoms), {}};
+    warp w = {view, list, args, own, own_lj, frame, box_around(frame, segment.atoms), {}};
     __syncwarp();
     w.walk(segment);
     w.finish(segment, (int)(number % TES_BINS) * WARP);

@@ -36,7 +36,7 @@ static void queue_pairs(tes_simulation *sim, int layer, tes_partners partners, t
     const tes_pair_list *list = &sim->neighbours.list[layer][partners];
     const tes_nonbonded *settings = &sim->model.layer[layer].settings;
     if (extras.prune && !is_pruned_early(sim, layer, partners)) queue_pruning(sim, layer, partners);
-    if (settings->only_lists) return;
+    if (settings->only_lists || tes_solvent_carries(sim, layer, extras.yields)) return;
     const tes_pair_options options = {
         .rule = sim->layout.rule[layer],
         .yields = extras.yields,

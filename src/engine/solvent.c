@@ -51,6 +51,18 @@ static void queue_round(tes_simulation *sim, tes_solvent_args *args, tes_solvent
     tes_send_sheet(sim, (tes_sheet){args->traits, form->width, first_trait, traits, false});
 }
 
+/* With messages, the layer's own kernel is worth more as work to do while they travel. */
+bool tes_solvent_carries(const tes_simulation *sim, int layer, unsigned yields)
+{
+    const tes_layer *host = &sim->model.layer[layer];
+    const tes_pair_rule *rule = &sim->layout.rule[layer];
+    if (layer > 0 || yields || sim->layout.exchanges || sim->backend->real_bytes != sizeof(float))
+        return false;
+    return host->solvent.exists && !host->solvent.form.is_custom && !host->settings.only_lists &&
+           (host->solvent.cutoff == 0 || host->solvent.cutoff == host->settings.cutoff) &&
+           host->formulae == 0 && !rule->has_mesh && rule->lj.form == TES_LJ_PLAIN;
+}
+
 void tes_queue_solvent(tes_simulation *sim, int layer, unsigned yields)
 {
     const tes_solvent *solvent = &sim->model.layer[layer].solvent;
@@ -58,8 +70,11 @@ void tes_queue_solvent(tes_simulation *sim, int layer, unsigned yields)
     tes_solvent_args args = sim->solvent[layer];
     args.sweep = tes_sweep_of(sim, layer, yields);
     args.sweep.force = solvent->force;
+    args.carries = tes_solvent_carries(sim, layer, yields);
+    args.reaction = sim->layout.rule[layer].split.force[0].wide;
     if (solvent->cutoff > 0) args.sweep.cutoff_squared = solvent->cutoff * solvent->cutoff;
-    if (values > 0) queue_round(sim, &args, TES_SOLVENT_INTEGRALS, parameters, values);
-    queue_round(sim, &args, TES_SOLVENT_ENERGIES, parameters + values, values > 0);
+    if (values > 0)
+        queue_round(sim, &args, TES_SOLVENT_INTEGRALS, TES_FIRST_PARAMETER + parameters, values);
+    queue_round(sim, &args, TES_SOLVENT_ENERGIES, TES_SLOPE_TRAIT, values > 0);
     if (values > 0) queue_stage(sim, &args, TES_SOLVENT_CHAIN);
 }

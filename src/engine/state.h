@@ -151,6 +151,10 @@ void tes_queue_sweeps(tes_simulation *sim, unsigned yields);
 void tes_queue_solvent(tes_simulation *sim, int layer, unsigned yields);
 void tes_queue_ellipsoids(tes_simulation *sim, unsigned yields);
 
+/** Whether the solvent's kernel does the work of the pair kernel too, which then needs no second
+ *  walk over the list. Local. */
+bool tes_solvent_carries(const tes_simulation *sim, int layer, unsigned yields);
+
 /** With the layer's force and cutoff. Local. */
 tes_sweep tes_sweep_of(const tes_simulation *sim, int layer, unsigned yields);
 

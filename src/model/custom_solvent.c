@@ -14,9 +14,10 @@ typedef struct {
     int32_t own_energy, pair_energy;
 } sketch;
 
+/* Counted from its first parameter. */
 static int32_t trait(const sketch *s, int atom, int column)
 {
-    return tes_input_node(s->graph, TES_OWN + atom, column);
+    return tes_input_node(s->graph, TES_OWN + atom, TES_FIRST_PARAMETER + column);
 }
 
 static int32_t variable(const sketch *s, int number)
@@ -141,7 +142,7 @@ static tes_program compile_chain(const sketch *s)
 {
     int32_t part[2];
     for (int atom = 0; atom < 2; atom++) {
-        const int32_t slope = trait(s, atom, s->form.parameters + s->form.values);
+        const int32_t slope = tes_input_node(s->graph, TES_OWN + atom, TES_SLOPE_TRAIT);
         part[atom] = TES_NODE(s->graph, MULTIPLY, slope, s->integrand[atom]);
     }
     const int32_t work = TES_NODE(s->graph, ADD, part[0], part[1]);

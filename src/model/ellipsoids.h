@@ -75,14 +75,6 @@ TES_GENERIC void tes_find_exception(const tes_view *view, const tes_ellipsoid_ar
     }
 }
 
-TES_GENERIC void tes_load_figure(const tes_ellipsoid_args *args, int slot, tes_real *figure)
-{
-    const tes_real *from = (const tes_real *)TES_ASSUME_ALIGNED(
-        (const tes_real *)args->figure + (int64_t)slot * TES_FIGURE, 16);
-    TES_UNROLL
-    for (int k = 0; k < TES_FIGURE; k++) figure[k] = from[k];
-}
-
 /** Torques follow from each other, since the pair keeps its angular momentum. */
 TES_GENERIC tes_vec tes_other_torque(const tes_contact *c)
 {
@@ -152,16 +144,17 @@ TES_GENERIC bool tes_meet_ellipsoids(const tes_view *view, const tes_ellipsoid_a
     const tes_vec zero = {0, 0, 0};
     const tes_real r2 = tes_dot(d, d);
     tes_real own[TES_FIGURE], other[TES_FIGURE], shift = 0;
-    TES_AS_REAL(tes_load_figure)(args, slot[0], own);
-    TES_AS_REAL(tes_load_figure)(args, slot[1], other);
+    const tes_real *figures = (const tes_real *)args->figure;
+    tes_load_quads(figures + (int64_t)slot[0] * TES_FIGURE, TES_FIGURE, own);
+    tes_load_quads(figures + (int64_t)slot[1] * TES_FIGURE, TES_FIGURE, other);
     c->sigma = own[TES_HALF_SIGMA] + other[TES_HALF_SIGMA];
     c->epsilon = own[TES_ROOT_EPSILON] * other[TES_ROOT_EPSILON];
     if (form->types > 0) {
-        const tes_real *pair = (const tes_real *)TES_ASSUME_ALIGNED(
-            TES_AS_REAL(tes_numbers_in)(args->sweep.numbers) + form->first_type_pair +
-                ((int)own[TES_HALF_SIGMA] * form->types + (int)other[TES_HALF_SIGMA]) *
-                    TES_TYPE_PAIR,
-            16);
+        const int number = (int)own[TES_HALF_SIGMA] * form->types + (int)other[TES_HALF_SIGMA];
+        tes_real pair[TES_TYPE_PAIR];
+        tes_load_quads(TES_AS_REAL(tes_numbers_in)(args->sweep.numbers) + form->first_type_pair +
+                           number * TES_TYPE_PAIR,
+                       TES_TYPE_PAIR, pair);
         c->epsilon = r2 < pair[TES_TYPE_CUTOFF_SQUARED] ? pair[TES_TYPE_EPSILON] : 0;
         c->sigma = pair[TES_TYPE_SIGMA];
         shift = pair[TES_TYPE_SHIFT];

@@ -1,5 +1,5 @@
-/* Implicit solvent, built in or custom, in five stages. Every atom has a row of *traits*: its
- * parameters, its values, and the energy's derivative by its integral.
+/* Implicit solvent, built in or custom, in five stages. Every atom has a row of *traits*: the
+ * energy's derivative by its integral, then its parameters, then its values.
  *
  *     1. Pairs sum each atom's integral.       4. Atoms add their own energy, and turn
  *     2. Atoms work out their values from it.     those sums into that derivative.
@@ -23,17 +23,20 @@ typedef enum {
 
 enum { TES_MOST_SOLVENT_PARAMETERS = 32, TES_MOST_SOLVENT_VALUES = 8 };
 
-/** The traits of a GBSAOBCForce. Its pairs sum the derivative by the radius's logarithm. */
+enum { TES_SLOPE_TRAIT, TES_FIRST_PARAMETER };
+
+/** The other traits of a GBSAOBCForce. A stage of pairs reads only the first four or the last. */
 enum {
-    TES_BORN_CORE,
+    TES_BORN_CORE = TES_FIRST_PARAMETER,
     TES_BORN_INV_CORE,
     TES_BORN_SCREEN,
     TES_BORN_CHARGE,
     TES_BORN_RADIUS,
-    TES_BORN_INV_RADIUS,
+    TES_BORN_OWN_RATE,
     TES_BORN_GROWTH,
-    TES_BORN_SLOPE,
-    TES_BORN_TRAITS
+    TES_BORN_TRAITS,
+    TES_BORN_PARAMETERS = TES_BORN_RADIUS - TES_BORN_CORE,
+    TES_BORN_VALUES = TES_BORN_TRAITS - TES_BORN_RADIUS
 };
 
 typedef struct {
@@ -62,7 +65,9 @@ typedef struct {
     tes_solvent_stage stage;
     int layer, first_account; /**< That of the first derivative. */
     int owned;
-    void *traits; /**< By slot, like the next. */
+    bool carries;    /**< Whether its pairs' stage adds the layer's own forces too... */
+    double reaction; /**< ...with this smooth force of the reaction field. */
+    void *traits;    /**< By slot, like the next. */
     double *sum;
 } tes_solvent_args;
 
@@ -82,20 +87,20 @@ TES_GENERIC void tes_born_pair_stage(const tes_solvent_form *form, int stage, bo
                                      tes_real r2, const tes_real *own, const tes_real *other,
                                      tes_real *out)
 {
-    /* A weight, since a choice would be compiled to branches that keep the pairs from overlapping.
-     */
-    const tes_real weight = counts;
     out[TES_SWEPT_ENERGY] = out[TES_SWEPT_FORCE] = 0;
     if (stage == TES_SOLVENT_ENERGIES) {
-        const tes_real qq =
-            weight * own[TES_BORN_CHARGE] * ((tes_real)form->strength * other[TES_BORN_CHARGE]);
+        const tes_real theirs = (tes_real)form->strength * other[TES_BORN_CHARGE];
+        const tes_real qq = own[TES_BORN_CHARGE] * (counts ? theirs : 0);
         out[TES_SWEPT_ENERGY] = tes_born_pair(qq, r2, own[TES_BORN_RADIUS] * other[TES_BORN_RADIUS],
-                                              own[TES_BORN_INV_RADIUS] * other[TES_BORN_INV_RADIUS],
+                                              own[TES_BORN_OWN_RATE] * other[TES_BORN_OWN_RATE],
                                               &out[TES_SWEPT_FORCE], &out[TES_SWEPT_SUMS]) -
                                 qq * (tes_real)form->shift;
         out[TES_SWEPT_SUMS + 1] = out[TES_SWEPT_SUMS];
         return;
     }
+    /* A weight, since a choice would be compiled to branches that keep the pairs from overlapping.
+     */
+    const tes_real weight = counts;
     const tes_real square = counts ? r2 : 1;
     const tes_real inv_r = TES_RSQRT(square), r = square * inv_r;
     tes_real slope[2];
@@ -107,24 +112,26 @@ TES_GENERIC void tes_born_pair_stage(const tes_solvent_form *form, int stage, bo
     out[TES_SWEPT_SUMS + 1] = weight * integral[1];
     if (stage == TES_SOLVENT_CHAIN)
         out[TES_SWEPT_FORCE] =
-            -weight * (own[TES_BORN_SLOPE] * slope[0] + other[TES_BORN_SLOPE] * slope[1]);
+            -weight * (own[TES_SLOPE_TRAIT] * slope[0] + other[TES_SLOPE_TRAIT] * slope[1]);
 }
 
 TES_GENERIC void tes_born_atom_stage(const tes_solvent_form *form, int stage,
                                      const tes_real *variable, const tes_real *own, tes_real *out)
 {
     if (stage == TES_SOLVENT_VALUES) {
-        tes_real *value = out + 1; /* The radius, its inverse and its growth. */
-        value[1] = tes_inverse_born_radius(own[TES_BORN_CORE], variable[TES_FIRST_SUM], &value[2]);
-        value[0] = 1 / value[1];
+        tes_real *value = out + 1; /* The radius, the rate and the growth. */
+        const tes_real inverse =
+            tes_inverse_born_radius(own[TES_BORN_CORE], variable[TES_FIRST_SUM], &value[2]);
+        value[0] = 1 / inverse;
+        value[1] = (tes_real)TES_BORN_RATE * inverse;
         return;
     }
     tes_real slope;
     out[TES_SWEPT_ENERGY] = tes_born_self(
         (tes_real)form->strength * own[TES_BORN_CHARGE] * own[TES_BORN_CHARGE],
-        (tes_real)form->tension, own[TES_BORN_CORE], own[TES_BORN_INV_RADIUS], &slope);
+        (tes_real)form->tension, own[TES_BORN_CORE], 1 / own[TES_BORN_RADIUS], &slope);
     out[TES_SWEPT_FORCE] = out[TES_SWEPT_FORCE + 1] = out[TES_SWEPT_FORCE + 2] = 0;
-    out[TES_SWEPT_SLOPE] = (slope + variable[TES_FIRST_SUM]) * own[TES_BORN_GROWTH];
+    out[TES_SWEPT_SLOPE] = (slope - variable[TES_FIRST_SUM] / 2) * own[TES_BORN_GROWTH];
 }
 
 /* The back ends put these around an atom's stage. `form` may be a constant copy of the one in
@@ -153,10 +160,11 @@ TES_GENERIC void tes_solvent_store_atom(const tes_view *view, const tes_solvent_
 {
     if (stage == TES_SOLVENT_VALUES) {
         TES_UNROLL
-        for (int k = 0; k < form->values; k++) traits[form->parameters + k] = out[1 + k];
+        for (int k = 0; k < form->values; k++)
+            traits[TES_FIRST_PARAMETER + form->parameters + k] = out[1 + k];
         return;
     }
-    traits[form->parameters + form->values] = out[TES_SWEPT_SLOPE];
+    traits[TES_SLOPE_TRAIT] = out[TES_SWEPT_SLOPE];
     if (args->sweep.yields & TES_ENERGIES) {
         tes_book(view, tes_account_of(args->sweep.force, false), atom, out[TES_SWEPT_ENERGY]);
         TES_UNROLL

@@ -16,8 +16,8 @@ static tes_solvent_form built_in_form(const tes_custom *custom, double cutoff)
         screen = fmax(screen, own * custom->values.at[k + 2]);
     }
     return (tes_solvent_form){
-        .parameters = TES_BORN_RADIUS,
-        .values = TES_BORN_SLOPE - TES_BORN_RADIUS,
+        .parameters = TES_BORN_PARAMETERS,
+        .values = TES_BORN_VALUES,
         .width = TES_BORN_TRAITS,
         .sums = 1,
         .strength = TES_COULOMB * (1 / custom->solvent_dielectric - 1 / custom->solute_dielectric),
@@ -26,16 +26,17 @@ static tes_solvent_form built_in_form(const tes_custom *custom, double cutoff)
         .far_squared = pow(fmax(TES_BORN_FAR * screen, core + screen), 2)};
 }
 
-static void find_row(const tes_custom *custom, int64_t atom, double *row)
+static void find_parameters(const tes_custom *custom, int64_t atom, double *traits)
 {
+    double *row = traits + TES_FIRST_PARAMETER;
     const int64_t count = custom->item_parameters.count;
     for (int k = 0; k < count; k++) row[k] = custom->values.at[atom * count + k];
     if (custom->kind == TES_CUSTOM_GB) return;
     const double charge = row[0], core = row[1] - TES_BORN_OFFSET, scale = row[2];
-    row[TES_BORN_CORE] = core;
-    row[TES_BORN_INV_CORE] = 1 / core;
-    row[TES_BORN_SCREEN] = scale * core;
-    row[TES_BORN_CHARGE] = charge;
+    traits[TES_BORN_CORE] = core;
+    traits[TES_BORN_INV_CORE] = 1 / core;
+    traits[TES_BORN_SCREEN] = scale * core;
+    traits[TES_BORN_CHARGE] = charge;
 }
 
 /* With made-up values, which differ between the two rows. */
@@ -43,13 +44,15 @@ static double try_pair(const tes_formulae *formulae, const tes_solvent *solvent,
                        const tes_rows *rows, const int tried[2], double *work)
 {
     const tes_solvent_form *form = &solvent->form;
-    double traits[2][TES_MOST_SOLVENT_PARAMETERS + TES_MOST_SOLVENT_VALUES] = {{0}},
-                                                   out[TES_SOLVENT_OUTPUTS];
+    double traits[2][1 + TES_MOST_SOLVENT_PARAMETERS + TES_MOST_SOLVENT_VALUES] = {{0}},
+                                                       out[TES_SOLVENT_OUTPUTS];
     for (int a = 0; a < 2; a++) {
         for (int k = 0; k < form->parameters; k++)
-            traits[a][k] = formulae->numbers.at[rows->first.at[tried[a] % rows->first.count] + k];
+            traits[a][TES_FIRST_PARAMETER + k] =
+                formulae->numbers.at[rows->first.at[tried[a] % rows->first.count] + k];
         for (int k = 0; k < form->values; k++)
-            traits[a][form->parameters + k] = 0.15 + 0.013 * k + 0.011 * tried[a];
+            traits[a][TES_FIRST_PARAMETER + form->parameters + k] =
+                0.15 + 0.013 * k + 0.011 * tried[a];
     }
     const double r = 0.31, variables[] = {r * r, 1 / r, r, 1};
     const double *const bank[TES_BANKS] = {variables, formulae->numbers.at, traits[0], traits[1]};
@@ -96,9 +99,10 @@ tes_status tes_take_solvent(tes_draft *draft, int layer, bool tiled, tes_model *
     tes_rows rows = {0};
     tes_status status = TES_OK;
     for (int64_t i = 0; i < system->particles.count && status == TES_OK; i++) {
-        double row[TES_MOST_SOLVENT_PARAMETERS] = {0};
-        find_row(custom, i, row);
-        status = tes_draft_enter_row(draft, &rows, row, solvent.form.parameters, &role[i].row, err);
+        double traits[1 + TES_MOST_SOLVENT_PARAMETERS] = {0};
+        find_parameters(custom, i, traits);
+        status = tes_draft_enter_row(draft, &rows, traits + TES_FIRST_PARAMETER,
+                                     solvent.form.parameters, &role[i].row, err);
     }
     if (status == TES_OK && solvent.form.is_custom)
         status = check_symmetry(draft, &solvent, &rows, err);

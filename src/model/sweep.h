@@ -33,6 +33,42 @@ TES_INLINE unsigned tes_entry_partners(const tes_sweep *sweep, const tes_pair_li
     return partners;
 }
 
+/* Rows of reals in fours, which start on 16 bytes. The compiler would take them one by one. What is
+ * loaded must not change during the kernel. */
+
+TES_GENERIC void tes_load_quads(const tes_real *from, int count, tes_real *to)
+{
+    TES_UNROLL
+    for (int k = 0; k < count; k++) to[k] = from[k];
+}
+
+TES_GENERIC void tes_store_quads(const tes_real *from, int count, tes_real *to)
+{
+    TES_UNROLL
+    for (int k = 0; k < count; k++) to[k] = from[k];
+}
+
+#ifdef __cplusplus
+TES_INLINE void tes_load_quads(const float *from, int count, float *to)
+{
+    TES_UNROLL
+    for (int k = 0; k < count; k += 4) {
+        const float4 quad = __ldg((const float4 *)(from + k));
+        to[k] = quad.x;
+        to[k + 1] = quad.y;
+        to[k + 2] = quad.z;
+        to[k + 3] = quad.w;
+    }
+}
+
+TES_INLINE void tes_store_quads(const float *from, int count, float *to)
+{
+    TES_UNROLL
+    for (int k = 0; k < count; k += 4)
+        *(float4 *)(to + k) = make_float4(from[k], from[k + 1], from[k + 2], from[k + 3]);
+}
+#endif
+
 /** Of an atom's sums besides its force and torque. They are exact to 1e-9, and up to 8e6. */
 TES_INLINE tes_grain tes_sweep_grain(void)
 {

@@ -43,10 +43,7 @@ TES_GENERIC void tes_draw_figure(const tes_ellipsoid_args *args, int64_t slot, c
     tes_real tensors[TES_BULK];
     tes_tensor_of_axes(axis, squares, tensors + TES_SHAPE);
     tes_tensor_of_axes(axis, row + TES_ROW_WEIGHTS, tensors + TES_WELL);
-    tes_real *figure =
-        (tes_real *)TES_ASSUME_ALIGNED((tes_real *)args->figure + slot * TES_FIGURE, 16);
-    TES_UNROLL
-    for (int k = 0; k < TES_BULK; k++) figure[k] = tensors[k];
+    tes_store_quads(tensors, TES_BULK, (tes_real *)args->figure + slot * TES_FIGURE);
 }
 
 typedef struct {

@@ -12,7 +12,8 @@ TES_PASS(steep)
 {
     const double *row = args->sweep.numbers.wide + tes_pattern_of(view, item)->role.row;
     tes_real *traits = (tes_real *)args->traits + (int64_t)view->slot[item] * args->form.width;
-    for (int k = 0; k < args->form.parameters; k++) traits[k] = (tes_real)row[k];
+    for (int k = 0; k < args->form.parameters; k++)
+        traits[TES_FIRST_PARAMETER + k] = (tes_real)row[k];
 }
 
 #endif

@@ -16,25 +16,29 @@ TES_GENERIC tes_real tes_descreening(tes_real core, tes_real inv_core, tes_real 
 {
     const tes_real top = r + screen, bottom = fmin(fmax(core, fabs(r - screen)), top);
     const tes_real l = tes_quick_inverse(bottom), u = tes_quick_inverse(top);
-    const tes_real squares = (l * l - u * u) / 8, ratio = screen * inv_r;
+    const tes_real squares = (l * l - u * u) * (tes_real)0.125, ratio = screen * inv_r;
     const tes_real logarithm = tes_quick_log(bottom * u) * inv_r / 4;
     const tes_real engulfed = core < screen - r ? inv_core - l : 0;
     *slope_over_r = -((1 + ratio * ratio) * squares + logarithm * inv_r) * inv_r;
     return (l - u) / 2 + (screen * ratio - r) * squares + logarithm + engulfed;
 }
 
-/** From this many screening radii on, and outside the core, a series in 1 / r^2 of so many terms
- *  gives that integral to 2e-5 and its slope to 6e-5. It needs no root and no logarithm. */
-enum { TES_BORN_FAR = 4, TES_BORN_TERMS = 4 };
+/** From this many screening radii on, and outside the core, a polynomial in 1 / r^2 gives that
+ *  integral to 2e-5 and its slope to 5e-5. It needs no root and no logarithm. */
+#define TES_BORN_FAR 2.5
+enum { TES_BORN_TERMS = 4 };
 
-/** The coefficients of 1 / r^4 and up in the integral, or of 1 / r^6 and up in its slope over r. */
+/** The coefficients of 1 / r^4 and up in the integral, or of 1 / r^6 and up in its slope over r.
+ * The first is the series's own, and the others are a minimax fit. */
 TES_GENERIC void tes_descreening_series(tes_real screen, bool of_slope, tes_real *coefficient)
 {
+    const double fit[2][TES_BORN_TERMS] = {{1.0 / 3, 0.4004723, 0.4110653, 0.6211087},
+                                           {-4.0 / 3, -2.405869, -3.2098076, -6.6427303}};
     tes_real power = screen;
     TES_UNROLL
     for (int k = 0; k < TES_BORN_TERMS; k++) {
         power *= screen * screen;
-        coefficient[k] = power * (tes_real)((k + 1.0) / (2 * k + 3) * (of_slope ? -2 * k - 4 : 1));
+        coefficient[k] = power * (tes_real)fit[of_slope][k];
     }
 }
 
@@ -58,16 +62,18 @@ TES_GENERIC tes_real tes_inverse_born_radius(tes_real core, tes_real integral, t
     return inverse;
 }
 
-/** Still's qq / f for Born radii with this product. Stores -(d/dr) / r, and the derivative by the
- *  logarithm of either radius. */
-TES_GENERIC tes_real tes_born_pair(tes_real qq, tes_real r2, tes_real product, tes_real inv_product,
-                                   tes_real *f_over_r, tes_real *by_log_radius)
+/** An atom's *rate* is this over its Born radius: the root of log2(e) / 4. */
+#define TES_BORN_RATE 0.6005612043932249
+
+/** Still's qq / f, for the products of two Born radii and of their rates. Stores -(d/dr) / r, and
+ *  minus twice the derivative by the logarithm of either radius. */
+TES_GENERIC tes_real tes_born_pair(tes_real qq, tes_real r2, tes_real radii, tes_real rates,
+                                   tes_real *f_over_r, tes_real *shrinking)
 {
-    const tes_real quarter = r2 / 4, bell = tes_quick_exp(-quarter * inv_product);
-    const tes_real inv_f = TES_RSQRT(r2 + product * bell), energy = qq * inv_f;
-    const tes_real cube = energy * inv_f * inv_f, damped = cube * bell;
-    *f_over_r = cube - damped / 4;
-    *by_log_radius = -damped * (product + quarter) / 2;
+    const tes_real bell = exp2(-r2 * rates), inv_f = TES_RSQRT(r2 + radii * bell);
+    const tes_real energy = qq * inv_f, cube = energy * (inv_f * inv_f), damped = cube * bell;
+    *f_over_r = cube - damped * (tes_real)0.25;
+    *shrinking = damped * (radii + r2 * (tes_real)0.25);
     return energy;
 }
 
