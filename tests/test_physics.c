@@ -3,8 +3,11 @@
 #include "model/esp.h"
 #include "model/prolate.h"
 #include "physics/bonded.h"
+#include "physics/born.h"
 #include "physics/pair.h"
 #include "physics/random.h"
+#include "physics/rotation.h"
+#include "physics/tensor.h"
 #include "tests/support/harness.h"
 #include "tests/support/systems.h"
 
@@ -220,7 +223,80 @@ TEST(list_lifetimes_follow_the_motion)
     assert_int_equal(cool.span, span);
 }
 
-TEST_MAIN(cmocka_unit_test(list_lifetimes_follow_the_motion),
+/* Shell by shell around the atom, of which the sphere covers a cap. */
+static double descreening_by_shells(double core, double screen, double r)
+{
+    enum { SHELLS = 100000 };
+    const double width = (r + screen - core) / (double)SHELLS;
+    double sum = 0;
+    for (int k = 0; k < SHELLS && width > 0; k++) {
+        const double x = core + (k + 0.5) * width;
+        const double cosine = (x * x + r * r - screen * screen) / (2 * x * r);
+        sum += (1 - fmax(-1, fmin(cosine, 1))) / 2 * width / (x * x);
+    }
+    return sum;
+}
+
+TEST(descreening_is_its_integral_from_engulfed_to_apart)
+{
+    const double core = 0.15;
+    for (int k = 0; k < 40; k++) {
+        const double screen = k % 2 ? 0.31 : 0.07, r = 0.011 + 0.0173 * k, step = 1e-6;
+        double slope, unused;
+        assert_near(tes_descreening(core, 1 / core, screen, r, 1 / r, &slope),
+                    descreening_by_shells(core, screen, r), 1e-7);
+        const double above =
+                         tes_descreening(core, 1 / core, screen, r + step, 1 / (r + step), &unused),
+                     below =
+                         tes_descreening(core, 1 / core, screen, r - step, 1 / (r - step), &unused);
+        assert_near(slope * r, (above - below) / (2 * step), 1e-6);
+    }
+}
+
+TEST(descreening_far_off_follows_its_polynomials)
+{
+    const double core = 0.1, screen = 0.16;
+    double of_value[TES_BORN_TERMS], of_slope[TES_BORN_TERMS], slope;
+    tes_descreening_series(screen, false, of_value);
+    tes_descreening_series(screen, true, of_slope);
+    for (int k = 0; k < 300; k++) {
+        const double r = TES_BORN_FAR * screen * pow(1.01, k), u = 1 / (r * r);
+        const double value = tes_descreening(core, 1 / core, screen, r, 1 / r, &slope);
+        assert_near(tes_series_value(of_value, u) * u * u / value, 1, 2e-5);
+        assert_near(tes_series_value(of_slope, u) * u * u * u / slope, 1, 5e-5);
+    }
+}
+
+TEST(turned_tensors_keep_their_inverse_root_and_determinant)
+{
+    for (int k = 0; k < 100; k++) {
+        const tes_quaternion any = {k % 7 - 3.5, tes_random_normal(1, k, 0, 0, TES_RANDOM_JOLT)};
+        const tes_dvec size = tes_random_normal(2, k, 0, 0, TES_RANDOM_JOLT);
+        const double value[] = {exp(size.x), exp(size.y), exp(k % 2 ? size.y : size.z)};
+        double squares[3], m[TES_TENSOR], inverse[TES_TENSOR], root[TES_TENSOR];
+        tes_dvec axis[3];
+        tes_quaternion_axes(tes_quaternion_blend(1, any, 0, any), axis);
+        assert_near(tes_dot(tes_cross(axis[0], axis[1]), axis[2]), 1, 1e-14);
+        for (int a = 0; a < 3; a++) squares[a] = value[a] * value[a];
+        tes_tensor_of_axes(axis, squares, m);
+        assert_near(tes_tensor_invert(m, inverse) / (squares[0] * squares[1] * squares[2]), 1,
+                    1e-10);
+        tes_tensor_root(m, value, root);
+        for (int a = 0; a < 3; a++) {
+            assert_near(tes_dot(axis[a], tes_tensor_times(inverse, axis[a])) * squares[a], 1,
+                        1e-10);
+            assert_near(tes_dot(axis[a], tes_tensor_times(root, axis[a])) / value[a], 1, 1e-10);
+        }
+        squares[k % 3] = 0;
+        tes_tensor_of_axes(axis, squares, m);
+        assert_true(tes_tensor_invert(m, inverse) == 0);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(descreening_is_its_integral_from_engulfed_to_apart),
+          cmocka_unit_test(descreening_far_off_follows_its_polynomials),
+          cmocka_unit_test(turned_tensors_keep_their_inverse_root_and_determinant),
+          cmocka_unit_test(list_lifetimes_follow_the_motion),
           cmocka_unit_test(philox_gives_the_published_words),
           cmocka_unit_test(normal_numbers_have_normal_moments_and_no_correlation),
           cmocka_unit_test(degenerate_geometry_gives_finite_forces),

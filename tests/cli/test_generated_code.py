@@ -10,6 +10,7 @@ from conftest import MPIRUN, PROGRAM, ROOT, call, error_of, execute, reference_c
 from customs import add_everything, add_positioned_terms
 from expressions import SHAPES, bonds_with
 from menagerie import Menagerie
+from test_solvent import add_custom
 
 COMPILER = PROGRAM.parent / "tests/compile_kernels"
 
@@ -31,6 +32,13 @@ def test_every_kernel_compiles(tmp_path):
     add_positioned_terms(zoo)
     source = compile_kernels(zoo.save(tmp_path), tmp_path / "cache").stdout
     assert len(re.findall(r"// \d+ bytes", source)) == len(list(tmp_path.glob("cache/*"))) == 10
+
+
+def test_a_custom_solvent_compiles(tmp_path):
+    zoo = Menagerie("chain")
+    add_custom(zoo, "CutoffPeriodic")
+    source = compile_kernels(zoo.save(tmp_path), tmp_path / "cache").stdout
+    assert len(re.findall(r"// \d+ bytes", source)) == source.count("custom_solvent.cuh") == 2
 
 
 @pytest.mark.parametrize("capability", [75, 990])

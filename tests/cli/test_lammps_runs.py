@@ -1,6 +1,7 @@
 """Dynamics of rigid ellipsoids, and the files of their runs."""
 
 import json
+import shutil
 
 import mdtraj
 import numpy as np
@@ -171,6 +172,15 @@ def test_resumes_exactly(tmp_path, device):
     fluid.spins[0, 0] += 1
     fluid.save(tmp_path, re_squared() + commands)
     assert "another data file" in error_of(call("run", script, "--out", out, *options, status=2))
+
+
+def test_a_checkpoint_of_format_2_goes_on(tmp_path):
+    fixture = shutil.copytree(ROOT / "tests/fixtures/format-2", tmp_path / "fixture")
+    assert (fixture / "out/checkpoint").read_bytes().startswith(b"Tessera checkpoint 2\n")
+    found = table_of(run(fixture / "in.lammps", "--device", "cpu", ranks=2))
+    wanted = table_of(fixture / "unbroken")
+    for name in "step", "potential_energy", "kinetic_energy", "rotational_energy":
+        assert found[name] == pytest.approx(wanted[name], rel=1e-7)
 
 
 def test_frames_are_in_the_terms_of_the_input(tmp_path):

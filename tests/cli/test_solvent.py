@@ -116,7 +116,9 @@ def test_a_custom_solvent_without_values(tmp_path, device):
     words = *zoo.save(tmp_path, context), "--groups", 1, "--device", device
     found, forces = energy(tmp_path, *words, ranks=2)
     arm = x - x.mean(axis=0)
-    assert found["potential_energy"] == pytest.approx(len(x) * np.sum(arm**2) + np.sum(x[:, 2] ** 2))
+    assert found["potential_energy"] == pytest.approx(
+        len(x) * np.sum(arm**2) + np.sum(x[:, 2] ** 2)
+    )
     assert forces == pytest.approx(-2 * len(x) * arm - 2 * x * [0, 0, 1], abs=1e-4)
 
 
@@ -180,6 +182,25 @@ def test_steps_follow_openmm_across_migrations(tmp_path, device, add):
     )
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_lone_ranks_steps_follow_openmm(tmp_path, device, method):
+    """There, in mixed precision, the solvent's kernel does the NonbondedForce's pairs too."""
+    zoo = solute(method, "chain", "ion")
+    zoo.nonbonded.setReactionFieldDielectric(20)
+    add_obc(zoo, method, large=0.15)
+    integrator = openmm.VerletIntegrator(0.001)
+    context = zoo.context(integrator)
+    files = zoo.save(tmp_path, context, integrator=integrator)
+    call("run", *files, "--steps", 10, "--device", device, "--out", tmp_path / "out")
+    integrator.step(10)
+    found, wanted = (
+        plain(state.getVelocities(asNumpy=True))
+        for state in (load(tmp_path / "out/final.xml"), context.getState(velocities=True))
+    )
+    close = 1e-8 if device == "cpu" else 2e-5
+    assert np.linalg.norm(found - wanted) < close * np.linalg.norm(wanted)
+
+
 def test_energy_is_conserved_without_a_cutoff(tmp_path, device):
     """Leapfrog's error goes with the square of the step, as no other would."""
     zoo = Menagerie("chain", "ion", method=NonbondedForce.NoCutoff, count=24)
@@ -223,9 +244,9 @@ def test_tiled_copies_have_the_same_energy(tmp_path, device):
 
 def test_all_pairs_are_shared_evenly(tmp_path):
     zoo = Menagerie(method=NonbondedForce.NoCutoff)
-    zoo.turn = np.eye(3)
-    for zoo.centre in zoo.random.normal(0, 2, (2000, 3)):
-        zoo.add((0, 0, 0), 20, 0)
+    zoo.centre, zoo.turn = np.zeros(3), np.eye(3)
+    for at in zoo.random.normal(0, 2, (2000, 3)):
+        zoo.add(at, 20, 0)
     add_obc(zoo, "NoCutoff")
     words = "--integrator", "verlet", "--dt", "0.5fs", "--steps", 1, "--device", "cpu"
     call("bench", *zoo.save(tmp_path), *words, "--json", tmp_path / "b", ranks=4)

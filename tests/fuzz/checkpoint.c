@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "fuzz.h"
+#include "model/ellipsoids.h"
 
 static void read_whole(const uint8_t *data, size_t size)
 {
@@ -18,6 +19,11 @@ static void read_whole(const uint8_t *data, size_t size)
         tes_checkpoint_fill(&reader, 0, atoms, parcels);
         for (int k = 0; k < atoms; k++)
             if (!isfinite(tes_dot(parcels[k].position, parcels[k].velocity))) abort();
+        tes_dvec *baggage = tes_allocate((size_t)atoms * TES_RIGID_BAGGAGE, sizeof *baggage);
+        if (reader.head.is_rigid) tes_checkpoint_fill_baggage(&reader, 0, atoms, baggage);
+        for (int k = 0; k < atoms * TES_RIGID_BAGGAGE; k++)
+            if (!isfinite(tes_dot(baggage[k], baggage[k]))) abort();
+        free(baggage);
         free(parcels);
     }
     tes_checkpoint_close(&reader);

@@ -10,6 +10,8 @@ from customs import SOFT_CORE
 from ellipsoids import BRICK, POINT, ROD, Fluid, re_squared
 from expressions import expression
 from menagerie import EVERYTHING, Menagerie
+from test_gay_berne import Mesogens
+from test_solvent import add_custom, add_obc
 
 INTEGRATORS = [
     openmm.LangevinMiddleIntegrator(300, 1, 0.002),
@@ -79,6 +81,15 @@ def custom_seeds():
         yield b"\0".join(openmm.XmlSerializer.serialize(part).encode() for part in (system, state))
 
 
+def sweep_seeds():
+    zoo = Menagerie("chain", count=1)
+    add_obc(zoo, "CutoffPeriodic")
+    add_custom(zoo, "CutoffPeriodic")
+    for case in zoo, Mesogens(side=2):
+        parts = case.system, case.context().getState(positions=True)
+        yield b"\0".join(openmm.XmlSerializer.serialize(part).encode() for part in parts)
+
+
 def expression_seeds():
     names = ["r", "g", "p", "q", "x1", "f(r)", "h(p,q)", "k(r,g,z2)", "dihedral(p1,p2,p3,p4)"]
     names += ["pointangle(x1,y1,z1,x2,y2,z2,0,0,g)", "periodicdistance(x1,y1,z1,p,q,1)"]
@@ -124,7 +135,7 @@ run 10 upto post no
 
 
 SEEDS = {
-    "xml": [*xml_seeds(), *custom_seeds()],
+    "xml": [*xml_seeds(), *custom_seeds(), *sweep_seeds()],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
     "selection": [b"0-99, 250 7", b"\xef\xbb\xbf[ System ]\r\n1 2 3\n[ Protein ] ; a\n 2 3\n"],
     "lammps": lammps_seeds(),
