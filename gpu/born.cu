@@ -60,14 +60,16 @@ template <bool CARRIES_> struct born_kind : born {
     static constexpr bool CARRIES = CARRIES_;
 };
 
+// 16 warps leave each thread 128 registers. Kernels that steps do not use take what they need.
+template <typename tes_real, bool BOOKS>
+constexpr int RESIDENT_BLOCKS =
+    sizeof(tes_real) == sizeof(float) && !BOOKS ? 16 / TES_PAIR_WARPS : 1;
+
 template <typename tes_real, int STAGE, bool BOOKS, bool CARRIES = false>
 __global__
-__launch_bounds__(TES_SOLVENT_THREADS,
-                  sizeof(tes_real) == sizeof(float) && !BOOKS
-                      ? 8
-                      : 1) void born_kernel(const __grid_constant__ tes_view view,
-                                            const __grid_constant__ tes_pair_list list,
-                                            const __grid_constant__ tes_solvent_args args)
+__launch_bounds__(TES_SOLVENT_THREADS, RESIDENT_BLOCKS<tes_real, BOOKS>) void born_kernel(
+    const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list,
+    const __grid_constant__ tes_solvent_args args)
 {
     solvate<tes_real, born_kind<CARRIES>, STAGE, BOOKS>(view, list, args);
 }

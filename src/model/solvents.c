@@ -47,7 +47,7 @@ static double try_pair(const tes_formulae *formulae, const tes_solvent *solvent,
     double traits[2][1 + TES_MOST_SOLVENT_PARAMETERS + TES_MOST_SOLVENT_VALUES] = {{0}},
                                                        out[TES_SOLVENT_OUTPUTS];
     for (int a = 0; a < 2; a++) {
-        for (int k = 0; k < form->parameters; k++)
+        for (int k = 0; k < form->parameters && rows->first.count > 0; k++)
             traits[a][TES_FIRST_PARAMETER + k] =
                 formulae->numbers.at[rows->first.at[tried[a] % rows->first.count] + k];
         for (int k = 0; k < form->values; k++)
