@@ -18,7 +18,7 @@ struct born {
         {
             member m;
             tes_load_quads(traits, WIDTH, m.traits);
-            tes_descreening_series(traits[TES_BORN_SCREEN], STAGE == TES_SOLVENT_CHAIN, m.series);
+            tes_descreening_series(m.traits[TES_BORN_SCREEN], STAGE == TES_SOLVENT_CHAIN, m.series);
             return m;
         }
     };
@@ -66,28 +66,23 @@ constexpr int RESIDENT_BLOCKS =
     sizeof(tes_real) == sizeof(float) && !BOOKS ? 16 / TES_PAIR_WARPS : 1;
 
 template <typename tes_real, int STAGE, bool BOOKS, bool CARRIES = false>
-__global__
-__launch_bounds__(TES_SOLVENT_THREADS, RESIDENT_BLOCKS<tes_real, BOOKS>) void born_kernel(
+__global__ __launch_bounds__(TES_SWEEP_THREADS, RESIDENT_BLOCKS<tes_real, BOOKS>) void born_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list,
     const __grid_constant__ tes_solvent_args args)
 {
     solvate<tes_real, born_kind<CARRIES>, STAGE, BOOKS>(view, list, args);
 }
 
-template <typename real> auto choose_kernel(const tes_solvent_args &args)
+template <typename real, bool BOOKS> auto choose_kernel(const tes_solvent_args &args)
 {
-    constexpr bool WIDE = sizeof(real) == sizeof(double);
     switch (args.stage) {
-    case TES_SOLVENT_INTEGRALS: return born_kernel<real, TES_SOLVENT_INTEGRALS, false>;
-    case TES_SOLVENT_VALUES: return born_kernel<real, TES_SOLVENT_VALUES, false>;
-    case TES_SOLVENT_SLOPES: return born_kernel<real, TES_SOLVENT_SLOPES, false>;
+    case TES_SOLVENT_INTEGRALS: return born_kernel<real, TES_SOLVENT_INTEGRALS, BOOKS>;
+    case TES_SOLVENT_VALUES: return born_kernel<real, TES_SOLVENT_VALUES, true>;
+    case TES_SOLVENT_SLOPES: return born_kernel<real, TES_SOLVENT_SLOPES, true>;
     case TES_SOLVENT_ENERGIES:
-        if (args.carries) return born_kernel<float, TES_SOLVENT_ENERGIES, false, true>;
-        return args.sweep.yields ? born_kernel<real, TES_SOLVENT_ENERGIES, true>
-                                 : born_kernel<real, TES_SOLVENT_ENERGIES, WIDE>;
-    default:
-        return args.sweep.yields ? born_kernel<real, TES_SOLVENT_CHAIN, true>
-                                 : born_kernel<real, TES_SOLVENT_CHAIN, WIDE>;
+        return args.carries ? born_kernel<float, TES_SOLVENT_ENERGIES, false, true>
+                            : born_kernel<real, TES_SOLVENT_ENERGIES, BOOKS>;
+    default: return born_kernel<real, TES_SOLVENT_CHAIN, BOOKS>;
     }
 }
 
@@ -96,6 +91,9 @@ template <typename real> auto choose_kernel(const tes_solvent_args &args)
 void tes_launch_born(tes_queue queue, dim3 grid, const tes_view *view, const tes_pair_list *list,
                      const tes_solvent_args *args)
 {
-    const auto kernel = queue.wide ? choose_kernel<double>(*args) : choose_kernel<float>(*args);
-    kernel<<<grid, TES_SOLVENT_THREADS, 0, queue.stream>>>(*view, *list, *args);
+    const bool books = args->sweep.yields || view->grain.size != 0;
+    const auto kernel = queue.wide ? choose_kernel<double, true>(*args)
+                        : books    ? choose_kernel<float, true>(*args)
+                                   : choose_kernel<float, false>(*args);
+    kernel<<<grid, TES_SWEEP_THREADS, 0, queue.stream>>>(*view, *list, *args);
 }

@@ -57,11 +57,11 @@ struct custom {
     }
 };
 
-#define DEFINE_KERNEL(stage, books)                                                              \
-    extern "C" __global__ __launch_bounds__(TES_SOLVENT_THREADS) void solvent_##stage##_##books( \
-        const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list,       \
-        const __grid_constant__ tes_solvent_args args)                                           \
-    {                                                                                            \
-        solvate<TES_REAL, custom, stage, books>(view, list, args);                               \
+#define DEFINE_KERNEL(stage, books)                                                            \
+    extern "C" __global__ __launch_bounds__(TES_SWEEP_THREADS) void solvent_##stage##_##books( \
+        const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list,     \
+        const __grid_constant__ tes_solvent_args args)                                         \
+    {                                                                                          \
+        solvate<TES_REAL, custom, stage, books>(view, list, args);                             \
     }
 TES_KERNELS(DEFINE_KERNEL)

@@ -3,15 +3,22 @@
 // evenly.
 #include "gpu/cluster.cuh"
 #include "gpu/kernels.h"
+#include "gpu/pair_variant.h"
 
 namespace
 {
 
-constexpr int WARPS = 2, TURNS = 8, BATCH = TURNS * WARP;
+constexpr int WARPS = TES_PAIR_WARPS, TURNS = 8, BATCH = TURNS * WARP;
 
 // A hit is an entry of the batch, an atom of the cluster, and whether the two have an exception.
 constexpr int ATOM_SHIFT = 8, EXCEPTED = TES_CLUSTER << ATOM_SHIFT;
 static_assert(BATCH <= 1 << ATOM_SHIFT && TURNS * TES_CLUSTER <= 64);
+
+// Warps that share a segment take its chunks in turn.
+__device__ int stride()
+{
+    return (int)gridDim.y * WARP;
+}
 
 // A byte for each of a lane's turns, with a bit for each of the cluster's atoms.
 struct findings {
@@ -29,7 +36,7 @@ __device__ findings find_near(const tes_view &view, const tes_pair_list &list,
                                      args.row[segment.cluster * TES_CLUSTER + lane_id()] >= 0);
     findings found = {0, 0};
     for (int turn = 0, k = first + lane_id(); turn < TURNS && k < segment.inner_count;
-         turn++, k += WARP) {
+         turn++, k += stride()) {
         const uint32_t entry = entries[k];
         const tes_vec at = position_in(frame, load_partner<tes_real>(view, list, entry));
         unsigned wanted = args.row[tes_entry_slot(&list, entry)] >= 0 ? acting : 0, near = 0;
@@ -41,7 +48,7 @@ __device__ findings find_near(const tes_view &view, const tes_pair_list &list,
         TES_UNROLL
         for (int a = 0; a < TES_CLUSTER; a++)
             if (tes_pair_distance_squared(tes_subtract(frame.position[a], at)) <
-                (tes_real)args.sweep.cutoff_squared)
+                TES_REAL_OF(args.sweep.cutoff_squared))
                 near |= 1U << a;
         found.near |= (uint64_t)(near & wanted) << TES_CLUSTER * turn;
     }
@@ -73,7 +80,7 @@ __device__ void meet_hits(const tes_view &view, const tes_pair_list &list,
 {
     tes_vec force = {0, 0, 0}, torque = {0, 0, 0};
     for (; hit < end; hit++) {
-        const uint32_t entry = entries[*hit % BATCH];
+        const uint32_t entry = entries[*hit % BATCH / WARP * stride() + *hit % WARP];
         const int atom = (*hit >> ATOM_SHIFT) % TES_CLUSTER;
         const int slot[2] = {first_slot + atom, (int)tes_entry_slot(&list, entry)};
         const partner<tes_real> other = load_partner<tes_real>(view, list, entry);
@@ -93,7 +100,7 @@ __device__ void meet_hits(const tes_view &view, const tes_pair_list &list,
 }
 
 template <typename tes_real, bool RE_SQUARED, bool BOOKS>
-__global__ __launch_bounds__(WARPS *WARP, BOOKS ? 1 : 8) void ellipsoid_kernel(
+__global__ __launch_bounds__(TES_SWEEP_THREADS, BOOKS ? 1 : 8) void ellipsoid_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list,
     const __grid_constant__ tes_ellipsoid_args args)
 {
@@ -103,7 +110,8 @@ __global__ __launch_bounds__(WARPS *WARP, BOOKS ? 1 : 8) void ellipsoid_kernel(
     tes_segment segment;
     if (!load_segment(list, number, segment)) return;
     double sums[TES_SHARE] = {};
-    for (int first = 0; first < segment.inner_count; first += BATCH) {
+    for (int first = (int)blockIdx.y * WARP; first < segment.inner_count;
+         first += TURNS * stride()) {
         const int total = list_hits(find_near<tes_real>(view, list, args, segment, first), hits);
         __syncwarp();
         meet_hits<tes_real, RE_SQUARED, BOOKS>(
@@ -125,13 +133,11 @@ template <bool RE_SQUARED> auto choose_kernel(bool wide, bool books)
 
 } // namespace
 
-void tes_launch_ellipsoids(tes_queue queue, const tes_view *view, const tes_pair_list *list,
-                           const tes_ellipsoid_args *args)
+void tes_launch_ellipsoids(tes_queue queue, dim3 grid, const tes_view *view,
+                           const tes_pair_list *list, const tes_ellipsoid_args *args)
 {
-    if (list->segment_capacity == 0) return;
     const bool books = args->sweep.yields;
     const auto kernel = args->form.is_re_squared ? choose_kernel<true>(queue.wide, books)
                                                  : choose_kernel<false>(queue.wide, books);
-    kernel<<<blocks_for(list->segment_capacity, WARPS), WARPS * WARP, 0, queue.stream>>>(
-        *view, *list, *args);
+    kernel<<<grid, TES_SWEEP_THREADS, 0, queue.stream>>>(*view, *list, *args);
 }

@@ -50,14 +50,15 @@ static cudaKernel_t load(const loader *l, char *source)
 
 static void load_solvent(const loader *l, const tes_formula_uses *uses, int layer, bool wide)
 {
-    char *source = tes_generate_solvent(uses->model, layer, uses->steps, wide);
+    const bool steps = uses->steps && !uses->rounds;
+    char *source = tes_generate_solvent(uses->model, layer, steps, wide);
     if (!source) return;
     cudaLibrary_t library = load_library(l, source);
     for (int stage = 0; stage < TES_SOLVENT_STAGES; stage++)
         for (int yields = 0; yields < 2; yields++) {
             char name[32];
             snprintf(name, sizeof name, "solvent_%d_%d", stage,
-                     tes_solvent_books(stage, yields, uses->steps));
+                     tes_solvent_books(stage, yields, steps));
             l->gpu->customs.solvent[layer][stage][yields] = kernel_in(library, name);
         }
 }
@@ -127,7 +128,7 @@ void tes_custom_solvent_gpu(tes_backend *backend, dim3 grid, const tes_view *vie
 {
     cudaKernel_t kernel =
         ((tes_gpu *)backend)->customs.solvent[args->layer][args->stage][args->sweep.yields != 0];
-    const dim3 block = {TES_SOLVENT_THREADS, 1, 1};
+    const dim3 block = {TES_SWEEP_THREADS, 1, 1};
     const void *arguments[] = {view, list, args};
     TES_CUDA(
         cudaLaunchKernel(kernel, grid, block, (void **)arguments, 0, tes_queue_of(backend).stream));

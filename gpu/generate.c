@@ -106,7 +106,7 @@ char *tes_generate_pairs(const tes_model *model, int layer, const tes_pair_rule 
 
 bool tes_solvent_books(int stage, bool yields, bool steps)
 {
-    return (stage == TES_SOLVENT_ENERGIES || stage == TES_SOLVENT_CHAIN) && (yields || !steps);
+    return tes_stage_has_pairs(stage) && (yields || !steps);
 }
 
 char *tes_generate_solvent(const tes_model *model, int layer, bool steps, bool wide)

@@ -14,7 +14,8 @@ char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wid
 char *tes_generate_pairs(const tes_model *model, int layer, const tes_pair_rule *rule,
                          tes_pair_yield yield, bool wide);
 
-/** Whether the kernel that serves a solvent's stage is one that books. Only steps get lean ones. */
+/** Whether the kernel that serves a solvent's stage is one that books. Only `steps` without exact
+ * sums get lean ones. */
 bool tes_solvent_books(int stage, bool yields, bool steps);
 
 /** All of a layer's CustomGBForce, as kernels named solvent_STAGE_BOOKS. */

@@ -102,21 +102,22 @@ static void pairs(tes_backend *backend, const tes_view *view, const tes_pair_lis
         LAUNCH(tes_launch_pairs, view, list, options);
 }
 
-/* A warp that is alone with a long segment would keep a small system waiting. */
-static unsigned warps_per_segment(int atoms)
+/* A warp that is alone with a long segment would keep a small system waiting, so several share it.
+ */
+static dim3 grid_for(const tes_pair_list *list, const tes_sweep *sweep)
 {
-    enum { ATOMS_THAT_FILL_A_GPU = 40000, MOST = 4 };
-    return (unsigned)tes_min(1 + ATOMS_THAT_FILL_A_GPU / atoms, MOST);
+    enum { ATOMS_THAT_FILL_A_GPU = 40000, MOST_SHARING = 4 };
+    const int64_t items = list ? list->segment_capacity : sweep->owned;
+    const int per_block = list ? TES_PAIR_WARPS : TES_SWEEP_THREADS;
+    const int sharing = list ? tes_min(1 + ATOMS_THAT_FILL_A_GPU / sweep->owned, MOST_SHARING) : 1;
+    return (dim3){(unsigned)((items + per_block - 1) / per_block), (unsigned)sharing, 1};
 }
 
 static void solvent(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                     const tes_solvent_args *args)
 {
-    const int64_t items = list ? list->segment_capacity : args->owned;
-    const int per_block = list ? TES_PAIR_WARPS : TES_SOLVENT_THREADS;
-    if (items == 0) return;
-    const dim3 grid = {(unsigned)((items + per_block - 1) / per_block),
-                       list ? warps_per_segment(args->owned) : 1, 1};
+    const dim3 grid = grid_for(list, &args->sweep);
+    if (grid.x == 0) return;
     const tes_pair_list given = list ? *list : (tes_pair_list){0};
     if (args->form.is_custom)
         tes_custom_solvent_gpu(backend, grid, view, &given, args);
@@ -127,7 +128,8 @@ static void solvent(tes_backend *backend, const tes_view *view, const tes_pair_l
 static void ellipsoids(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                        const tes_ellipsoid_args *args)
 {
-    LAUNCH(tes_launch_ellipsoids, view, list, args);
+    const dim3 grid = grid_for(list, &args->sweep);
+    if (grid.x > 0) LAUNCH(tes_launch_ellipsoids, grid, view, list, args);
 }
 
 static void spread(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms)

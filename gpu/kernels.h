@@ -37,8 +37,8 @@ void tes_launch_pairs(tes_queue queue, const tes_view *view, const tes_pair_list
 
 void tes_launch_born(tes_queue queue, dim3 grid, const tes_view *view, const tes_pair_list *list,
                      const tes_solvent_args *args);
-void tes_launch_ellipsoids(tes_queue queue, const tes_view *view, const tes_pair_list *list,
-                           const tes_ellipsoid_args *args);
+void tes_launch_ellipsoids(tes_queue queue, dim3 grid, const tes_view *view,
+                           const tes_pair_list *list, const tes_ellipsoid_args *args);
 void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
 

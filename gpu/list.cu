@@ -97,7 +97,8 @@ __device__ void consider(const tes_search &search, draft &d, const tes_probe *at
     const unsigned tag = search.targets.tag[target], bit = tag % FILTER_BITS;
     const float r2 = valid ? tes_nearest_squared(atom, probe, offset) : INFINITY;
     const bool taken = r2 < search.outer_radius * search.outer_radius;
-    const bool suspect = taken && (d.storage.filter[bit / 32] >> bit % 32 & 1);
+    const bool suspect = taken && ((d.storage.filter[bit / 32] >> bit % 32 & 1) |
+                                   (r2 < search.close_radius * search.close_radius));
     const bool lj = taken && !suspect && (tag & TES_TAG_LJ), plain = taken && !suspect && !lj;
     const unsigned suspects = __ballot_sync(ALL_LANES, suspect);
     const unsigned ljs = __ballot_sync(ALL_LANES, lj), plains = __ballot_sync(ALL_LANES, plain);

@@ -4,11 +4,7 @@
 
 #include "model/meeting.h"
 
-enum {
-    TES_PAIR_WARPS = 2,
-    TES_SOLVENT_THREADS = 32 * TES_PAIR_WARPS,
-    TES_MOST_UNROLLED_TERMS = 14
-};
+enum { TES_PAIR_WARPS = 2, TES_SWEEP_THREADS = 32 * TES_PAIR_WARPS, TES_MOST_UNROLLED_TERMS = 14 };
 
 /** In place of a variant's terms or form: it is read from the rule. */
 enum { TES_ANY = -1 };

@@ -2,7 +2,8 @@
 // takes an entry at a time. In a small system several warps share a segment, by blockIdx.y.
 //
 // A `kind` has the form's counts, makes a `member` of an atom's traits, and evaluates the stages.
-// One that CARRIES adds the layer's reaction field and Lennard-Jones forces too.
+// A kernel that BOOKS serves any yields and exact sums. A kind that CARRIES adds the layer's
+// reaction field and Lennard-Jones forces too.
 #ifndef TES_GPU_SOLVENT_CUH
 #define TES_GPU_SOLVENT_CUH
 
@@ -90,7 +91,13 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
         const tes_real zero = 0;
         const tes_vec gap = {fmax(fabs(d.x) - box.half.x, zero), fmax(fabs(d.y) - box.half.y, zero),
                              fmax(fabs(d.z) - box.half.z, zero)};
-        return __all_sync(ALL_LANES, tes_dot(gap, gap) > (tes_real)args.form.far_squared);
+        if (__all_sync(ALL_LANES, tes_dot(gap, gap) > TES_REAL_OF(args.form.far_squared)))
+            return true;
+        tes_real nearest = INFINITY;
+        TES_UNROLL
+        for (int k = 0; k < TES_CLUSTER; k++)
+            nearest = fmin(nearest, tes_pair_distance_squared(apart(k, at)));
+        return __all_sync(ALL_LANES, nearest > TES_REAL_OF(args.form.far_squared));
     }
 
     __device__ tes_real layers_force(int k, const guest<tes_real, member> &g, tes_real r2) const
@@ -98,13 +105,22 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
         const tes_real inv_r = TES_RSQRT(r2), qq = frame.charge[k] * g.charge;
         const tes_real virial = tes_lj_virial(own_lj[k].half_sigma + g.lj.half_sigma,
                                               own_lj[k].root_depth * g.lj.root_depth, inv_r);
-        return (qq * inv_r + virial) * (inv_r * inv_r) - qq * (tes_real)args.reaction;
+        return (qq * inv_r + virial) * (inv_r * inv_r) - qq * TES_REAL_OF(args.reaction);
     }
 
     __device__ void add(int64_t slot, int column, tes_real value) const
     {
-        tes_accumulate(&view, tes_sweep_grain(), args.sum + slot * kind::SUMS + column,
-                       (double)value);
+        double *sum = args.sum + slot * kind::SUMS + column;
+        if (BOOKS)
+            tes_accumulate(&view, tes_sweep_grain(), sum, (double)value);
+        else
+            atomicAdd(sum, (double)value);
+    }
+
+    __device__ void push(int slot, tes_vec force) const
+    {
+        tes_force_add(BOOKS ? view.grain : tes_grain{0, 0}, (tes_force_sum *)view.force + slot,
+                      force);
     }
 
     template <bool QUICK>
@@ -117,7 +133,7 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
         for (int k = 0; k < TES_CLUSTER; k++) {
             const tes_vec d = apart(k, g.at);
             const tes_real r2 = tes_pair_distance_squared(d);
-            const bool counts = r2 < (tes_real)args.sweep.cutoff_squared && partners >> k & 1;
+            const bool counts = r2 < TES_REAL_OF(args.sweep.cutoff_squared) && partners >> k & 1;
             tes_real out[TES_SWEPT_SUMS + 2 + 2 * SUMS + kind::DERIVATIVES];
             kind::template pair<STAGE, QUICK>(args, counts, included >> k & 1, r2, own[k], g.traits,
                                               out);
@@ -144,7 +160,7 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
         for (int k = 0; BOOKS && k < TES_TENSOR; k++) sums.virial[k] += virial[k];
         if (!exists) return;
         const int slot = (int)tes_entry_slot(&list, g.entry);
-        if (PUSHES) tes_push_slot(&view, slot, reaction);
+        if (PUSHES) push(slot, reaction);
         TES_UNROLL
         for (int s = 0; s < SUMS; s++) add(slot, s, other[s]);
     }
@@ -152,15 +168,13 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
     __device__ __forceinline__ void walk(const tes_segment &segment)
     {
         constexpr unsigned ALL = (1U << TES_CLUSTER) - 1;
-        const uint32_t *entries = tes_segment_outer(&list, &segment) + segment.inner_at;
         const int count = segment.inner_count, stride = (int)gridDim.y * WARP;
-        const auto entry_at = [&](int k) { return k < count ? entries[k] : 0; };
         int k = (int)blockIdx.y * WARP + lane_id();
-        guest<tes_real, member> g = receive(entry_at(k), k < count);
-        uint32_t coming = entry_at(k + stride);
-        for (; k - lane_id() < count; k += stride) {
-            const guest<tes_real, member> next = receive(coming, k + stride < count);
-            coming = entry_at(k + 2 * stride);
+        const uint32_t *entry = tes_segment_outer(&list, &segment) + segment.inner_at + k;
+        for (uint32_t coming = k < count ? *entry : 0; k - lane_id() < count; k += stride) {
+            const guest<tes_real, member> g = receive(coming, k < count);
+            entry += stride;
+            coming = k + stride < count ? *entry : 0;
             const bool masked = k < segment.masked * TES_CHUNK;
             if (kind::template has_quick_way<tes_real>() && !masked &&
                 (STAGE == TES_SOLVENT_ENERGIES || are_all_far(g.at)))
@@ -170,7 +184,6 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
                     g, k < count,
                     masked ? tes_entry_partners(&args.sweep, &list, segment.cluster, g.entry) : ALL,
                     masked ? tes_segment_masks(&list, &segment)[k] : ALL);
-            g = next;
         }
     }
 
@@ -180,7 +193,7 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
         const bool stores = lane_id() % 4 == 0 && atom < segment.atoms;
         if (PUSHES) {
             const tes_vec force = sum_by_atom(sums.force);
-            if (stores) tes_push_slot(&view, slot, force);
+            if (stores) push(slot, force);
         }
         TES_UNROLL
         for (int s = 0; s < SUMS; s++) {
@@ -205,7 +218,8 @@ TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
     using warp = solvent_warp<tes_real, kind, STAGE, BOOKS>;
     __shared__ typename warp::member members[TES_PAIR_WARPS][TES_CLUSTER];
     __shared__ tes_lj lj[TES_PAIR_WARPS][TES_CLUSTER];
-    const unsigned number = blockIdx.x * TES_PAIR_WARPS + threadIdx.x / WARP;
+    // The longest segments are listed last, and would leave the GPU half idle at the end.
+    const unsigned number = (gridDim.x - 1 - blockIdx.x) * TES_PAIR_WARPS + threadIdx.x / WARP;
     tes_segment segment;
     if (!load_segment(list, number, segment) || (int)blockIdx.y * WARP >= segment.inner_count)
         return;
@@ -226,15 +240,15 @@ TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
 template <typename tes_real, typename kind, int STAGE>
 TES_INLINE void solvate_atoms(const tes_view &view, const tes_solvent_args &args)
 {
-    const unsigned atom = blockIdx.x * blockDim.x + threadIdx.x;
-    if (atom >= (unsigned)args.owned) return;
+    const unsigned item = blockIdx.x * blockDim.x + threadIdx.x;
+    if (item >= (unsigned)args.sweep.owned) return;
     const tes_solvent_form form = {kind::PARAMETERS, kind::VALUES, kind::WIDTH,
                                    kind::SUMS,       false,        kind::DERIVATIVES};
     tes_real variables[TES_FIRST_SUM + kind::SUMS],
         out[TES_SWEPT_DERIVATIVES + kind::VALUES + kind::DERIVATIVES];
-    tes_real *traits = tes_solvent_load_atom(&view, &args, &form, (int)atom, variables);
+    tes_real *traits = tes_solvent_load_atom(&view, &args, &form, (int)item, variables);
     kind::template atom<STAGE>(args, variables, traits, out);
-    tes_solvent_store_atom(&view, &args, &form, STAGE, (int)atom, out, traits);
+    tes_solvent_store_atom(&view, &args, &form, STAGE, (int)item, out, traits);
 }
 
 template <typename tes_real, typename kind, int STAGE, bool BOOKS>

@@ -46,7 +46,7 @@ TES_INLINE bool next_pair(walk *w, pair *p)
         *p = (pair){{own, (int)w->slot},
                     !(w->included >> k & 1),
                     tes_point_difference(w->other, ((const tes_point *)w->view->point)[own])};
-        if (tes_dot(p->d, p->d) < w->sweep->cutoff_squared) return true;
+        if (tes_dot(p->d, p->d) < w->sweep->cutoff_squared.wide) return true;
     }
     return false;
 }
@@ -65,13 +65,13 @@ static void solvate_atoms(const tes_interpreter *interpreter, const tes_view *vi
 {
     double variables[TES_FIRST_SUM + TES_MOST_SOLVENT_VALUES] = {0};
     double out[TES_SOLVENT_OUTPUTS] = {0};
-    for (int atom = 0; atom < args->owned; atom++) {
-        double *traits = tes_solvent_load_atom(view, args, &args->form, atom, variables);
+    for (int item = 0; item < args->sweep.owned; item++) {
+        double *traits = tes_solvent_load_atom(view, args, &args->form, item, variables);
         if (args->form.is_custom)
             interpret(interpreter, args, variables, traits, NULL, out);
         else
             tes_born_atom_stage(&args->form, (int)args->stage, variables, traits, out);
-        tes_solvent_store_atom(view, args, &args->form, (int)args->stage, atom, out, traits);
+        tes_solvent_store_atom(view, args, &args->form, (int)args->stage, item, out, traits);
     }
 }
 

@@ -2,6 +2,20 @@
 #include "engine/state.h"
 #include "pass/rigid.h"
 
+void tes_clear_torques(tes_simulation *sim)
+{
+    const size_t reals = (size_t)sim->local.owned_slots * TES_FORCE_REALS;
+    sim->backend->ops->zero(sim->backend, sim->ellipsoids.torque, reals * sim->backend->real_bytes);
+}
+
+static void queue_poses(tes_simulation *sim)
+{
+    tes_local *local = &sim->local;
+    TES_EACH(local, pose, local->owned + local->ghosts, sim->ellipsoids,
+             sim->model.ellipsoids.is_rigid ? local->baggage.at : NULL, local->owned);
+}
+
+/* The update keeps the figures of rigid ones up to date. */
 void tes_seat_ellipsoids(tes_simulation *sim)
 {
     tes_local *local = &sim->local;
@@ -13,13 +27,13 @@ void tes_seat_ellipsoids(tes_simulation *sim)
     args->sweep.numbers = sim->customs.args.numbers;
     args->figure = tes_reserve_reals(backend, args->figure, slots * TES_FIGURE);
     args->torque = tes_reserve_reals(backend, args->torque, slots * TES_FORCE_REALS);
-    backend->ops->zero(backend, args->torque,
-                       (size_t)slots * TES_FORCE_REALS * backend->real_bytes);
+    tes_clear_torques(sim); /* For the padding. */
     TES_RESERVE(backend, args->row, slots);
     TES_RESERVE(backend, args->atom_of, slots);
     TES_RESERVE(backend, args->culprit, 1);
     const tes_view view = tes_neighbours_view(&sim->neighbours, local, layer);
     backend->ops->each(backend, TES_PASS_sketch, &view, args, local->owned + local->ghosts, NULL);
+    if (sim->model.ellipsoids.is_rigid) queue_poses(sim);
     tes_halo_reserve_sheets(&sim->halo, local, TES_BULK);
 }
 
@@ -38,8 +52,7 @@ void tes_queue_ellipsoids(tes_simulation *sim, unsigned yields)
                     torques = {args.torque, TES_FORCE_REALS, 0, TES_FORCE_REALS, false};
     if (yields) TES_ZERO(sim->backend, args.culprit, 1);
 
-    TES_EACH(local, pose, local->owned + local->ghosts, args,
-             sim->model.ellipsoids.is_rigid ? local->baggage.at : NULL, local->owned);
+    if (!sim->model.ellipsoids.is_rigid) queue_poses(sim);
     TES_EACH(local, frame, frames->count, args, frames->term, false);
     tes_profile_mark(&sim->profile, TES_PHASE_TERMS);
     if (has_frames) tes_return_sheet(sim, figures);

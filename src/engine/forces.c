@@ -164,5 +164,6 @@ void tes_clear_forces(tes_simulation *sim)
     if (sim->forces_present)
         sim->backend->ops->zero(sim->backend, sim->local.view.force,
                                 reals * sim->backend->real_bytes);
+    if (sim->forces_present && sim->model.ellipsoids.exists) tes_clear_torques(sim);
     sim->forces_present = false;
 }

@@ -10,6 +10,10 @@ enum { LAYERS_PER_WIDTH = 4 };
 /* Clusters loosen as their atoms move, so an inner list grows by about this much in radius (nm). */
 static const double INNER_GROWTH = 0.04;
 
+/* In nm. Pairs too close for a solvent's polynomial slow their whole warp, so they are listed side
+ * by side, with those that may get that close. */
+static const double CLOSING_IN = 0.12;
+
 /* Of a cube that holds one cluster. */
 static double cluster_width(const tes_local *local)
 {
@@ -164,6 +168,7 @@ static void list_layer(tes_neighbours *neighbours, tes_local *local, int layer, 
         backend->ops->zero(backend, neighbours->lj[layer], bytes * TES_LJ_REALS);
     }
     const tes_view view = tes_neighbours_view(neighbours, local, layer);
+    const double far = sqrt(local->model->layer[layer].solvent.form.far_squared.wide);
     for (int partners = TES_WITH_OWNED; partners <= TES_WITH_GHOSTS; partners++) {
         const tes_search search = {
             .cluster = neighbours->cluster,
@@ -174,6 +179,7 @@ static void list_layer(tes_neighbours *neighbours, tes_local *local, int layer, 
             .images = neighbours->images,
             .outer_radius = (float)outer_radius,
             .room_radius = (float)(inner_radius + INNER_GROWTH),
+            .close_radius = far > 0 ? (float)(far + CLOSING_IN) : 0,
         };
         if (neighbours->in_use[partners])
             neighbours->work += build(&neighbours->list[layer][partners], local, &view, &search,

@@ -15,6 +15,9 @@ static const tes_buffer OUTER = {
 static const tes_buffer INNER = {
     .width = 0.056, .drift = 1e-5, .tails = 1, .largest = 0.3, .excess = 1.3};
 
+/* In nm. Ellipsoids have few neighbours, so that a wider buffer costs less than repartitions. */
+static const double WIDEST_BUFFER = 0.6;
+
 /* The share of a lone pair's loss that shows as drift. A list keeps an atom that is near any of a
  * cluster's eight, which leaves about 0.15. Unlike charges' losses partly cancel too; their share,
  * and the outer list's tails, are fitted to the drift of a protein in water. */
@@ -92,6 +95,8 @@ tes_pace tes_pace_make(const tes_model *model, const tes_pair_rule *rules, doubl
                      .inner = strict ? STRICT_INNER : INNER,
                      .span = 1,
                      .prune_every = 1};
+    if (model->ellipsoids.exists)
+        pace.outer.width = fmin(fmax(pace.outer.width, tes_model_cutoff(model) / 4), WIDEST_BUFFER);
     if (dt == 0) pace.outer.width = pace.inner.width = 0;
     tes_pace_weigh(&pace, model, rules);
     return pace;

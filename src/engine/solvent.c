@@ -13,7 +13,8 @@ void tes_seat_solvent(tes_simulation *sim, int layer)
     args->sweep.numbers = sim->customs.args.numbers;
     args->first_account = sim->customs.args.first_account;
     args->layer = layer;
-    args->owned = local->owned;
+    args->probe = sim->neighbours.index[TES_WITH_OWNED].probe;
+    args->atom = sim->neighbours.index[TES_WITH_OWNED].atom;
     args->traits = tes_reserve_reals(sim->backend, args->traits, slots * form->width);
     TES_RESERVE(sim->backend, args->sum, slots * form->sums);
     sim->backend->ops->zero(sim->backend, args->traits,
@@ -56,7 +57,8 @@ bool tes_solvent_carries(const tes_simulation *sim, int layer, unsigned yields)
 {
     const tes_layer *host = &sim->model.layer[layer];
     const tes_pair_rule *rule = &sim->layout.rule[layer];
-    if (layer > 0 || yields || sim->layout.exchanges || sim->backend->real_bytes != sizeof(float))
+    if (layer > 0 || yields || sim->layout.deterministic || sim->layout.exchanges ||
+        sim->backend->real_bytes != sizeof(float))
         return false;
     return host->solvent.exists && !host->solvent.form.is_custom && !host->settings.only_lists &&
            (host->solvent.cutoff == 0 || host->solvent.cutoff == host->settings.cutoff) &&
@@ -71,8 +73,9 @@ void tes_queue_solvent(tes_simulation *sim, int layer, unsigned yields)
     args.sweep = tes_sweep_of(sim, layer, yields);
     args.sweep.force = solvent->force;
     args.carries = tes_solvent_carries(sim, layer, yields);
-    args.reaction = sim->layout.rule[layer].split.force[0].wide;
-    if (solvent->cutoff > 0) args.sweep.cutoff_squared = solvent->cutoff * solvent->cutoff;
+    args.reaction = sim->layout.rule[layer].split.force[0];
+    if (solvent->cutoff > 0)
+        args.sweep.cutoff_squared = tes_constant_make(solvent->cutoff * solvent->cutoff);
     if (values > 0)
         queue_round(sim, &args, TES_SOLVENT_INTEGRALS, TES_FIRST_PARAMETER + parameters, values);
     queue_round(sim, &args, TES_SOLVENT_ENERGIES, TES_SLOPE_TRAIT, values > 0);

@@ -162,7 +162,10 @@ tes_sweep tes_sweep_of(const tes_simulation *sim, int layer, unsigned yields);
 void tes_send_sheet(tes_simulation *sim, tes_sheet sheet);
 void tes_return_sheet(tes_simulation *sim, tes_sheet sheet);
 
-/** Before an evaluation with TES_SHARES. Local. */
+/** Of the owned ellipsoids. Local, like the next. */
+void tes_clear_torques(tes_simulation *sim);
+
+/** Before an evaluation with TES_SHARES. */
 void tes_clear_shares(tes_simulation *sim);
 
 /** Sets rigid ellipsoids' velocities and spins back by half a step, as the steps have them. */

@@ -7,7 +7,8 @@ tes_sweep tes_sweep_of(const tes_simulation *sim, int layer, unsigned yields)
     return (tes_sweep){.cluster = sim->neighbours.cluster,
                        .centre = sim->neighbours.images.count / 2,
                        .force = settings->force,
-                       .cutoff_squared = settings->cutoff * settings->cutoff,
+                       .owned = sim->local.owned,
+                       .cutoff_squared = tes_constant_make(settings->cutoff * settings->cutoff),
                        .yields = yields,
                        .numbers = sim->customs.args.numbers};
 }

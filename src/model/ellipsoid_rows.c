@@ -150,12 +150,12 @@ tes_status tes_take_ellipsoids(tes_input *input, const int copies[3], uint32_t g
         .form = {.is_re_squared = all->style == TES_RE_SQUARED,
                  .types = all->types,
                  .first_type_pair = take_types(all, &model->formulae),
-                 .gamma = all->gamma,
-                 .upsilon = all->upsilon,
-                 .mu = all->mu,
-                 .switch_from = settings->switch_from,
-                 .inv_switch_width =
-                     settings->switches ? 1 / (settings->cutoff - settings->switch_from) : 0}};
+                 .gamma = tes_constant_make(all->gamma),
+                 .upsilon = tes_constant_make(all->upsilon),
+                 .mu = tes_constant_make(all->mu),
+                 .switch_from = tes_constant_make(settings->switch_from),
+                 .inv_switch_width = tes_constant_make(
+                     settings->switches ? 1 / (settings->cutoff - settings->switch_from) : 0)}};
     if (model->ellipsoids.form.first_type_pair >= 0 && take_rows(system, layer, &model->formulae))
         return TES_OK;
     return TES_FAIL_AT(system, force->line,

@@ -35,8 +35,8 @@ enum { TES_BAG_AXIS, TES_BAG_SCALAR, TES_BAG_SPIN, TES_RIGID_BAGGAGE };
 
 typedef struct {
     int32_t is_re_squared, types, first_type_pair;
-    double gamma, upsilon, mu;
-    double switch_from, inv_switch_width;
+    tes_constant gamma, upsilon, mu;
+    tes_constant switch_from, inv_switch_width;
 } tes_ellipsoid_form;
 
 /** Arrays are by slot. */
@@ -110,8 +110,8 @@ TES_GENERIC tes_contact_state tes_meet_in_re_squared(const tes_ellipsoid_args *a
 TES_GENERIC void tes_switch_contact(const tes_ellipsoid_form *form, tes_contact *c)
 {
     tes_real fall;
-    const tes_real share =
-        tes_switch((tes_real)form->switch_from, (tes_real)form->inv_switch_width, c->r, &fall);
+    const tes_real share = tes_switch(TES_REAL_OF(form->switch_from),
+                                      TES_REAL_OF(form->inv_switch_width), c->r, &fall);
     c->force = tes_add_scaled(tes_scale(share, c->force), -fall * c->energy, c->n);
     c->torque = tes_scale(share, c->torque);
     c->energy *= share;
@@ -171,11 +171,12 @@ TES_GENERIC bool tes_meet_ellipsoids(const tes_view *view, const tes_ellipsoid_a
         state = tes_meet_spheres(c);
         c->energy -= shift;
     } else {
-        state = is_re_squared ? tes_meet_in_re_squared(args, slot, own, other, c)
-                              : tes_meet_gay_berne(c, own, other, (tes_real)form->gamma,
-                                                   (tes_real)form->upsilon, (tes_real)form->mu);
+        state = is_re_squared
+                    ? tes_meet_in_re_squared(args, slot, own, other, c)
+                    : tes_meet_gay_berne(c, own, other, TES_REAL_OF(form->gamma),
+                                         TES_REAL_OF(form->upsilon), TES_REAL_OF(form->mu));
     }
-    if (form->inv_switch_width != 0) tes_switch_contact(form, c);
+    if (TES_REAL_OF(form->inv_switch_width) != 0) tes_switch_contact(form, c);
     if (TES_RARELY(state != TES_CONTACT_SOUND)) {
         *args->culprit = tes_blame(state, args->atom_of[slot[0]], args->atom_of[slot[1]]);
         c->energy = c->force.x = NAN;

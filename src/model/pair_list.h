@@ -96,7 +96,8 @@ typedef struct {
     bool half;         /**< Whether they are the owned atoms, so that each pair shows up twice. */
     tes_images images;
     float outer_radius;
-    float room_radius; /**< The inner list gets room for what is this near at the build. */
+    float room_radius;  /**< The inner list gets room for what is this near at the build. */
+    float close_radius; /**< A GPU puts what is this near among the entries with masks. */
 } tes_search;
 
 TES_INLINE uint8_t *tes_segment_masks(const tes_pair_list *list, const tes_segment *segment)

@@ -44,8 +44,8 @@ typedef struct {
     int32_t width, sums; /**< Of a slot's traits, which is a multiple of 4, and of its sums. */
     int32_t is_custom, derivatives;
     /* Of a GBSAOBCForce. */
-    double strength, shift, tension;
-    double far_squared; /**< Where the series of physics/born.h holds for any two atoms. */
+    tes_constant strength, shift, tension;
+    tes_constant far_squared; /**< Where the series of physics/born.h holds for any two atoms. */
 } tes_solvent_form;
 
 /** A pair's variables: those of formula/program.h, and 1 unless it is excluded. An atom's: its true
@@ -64,10 +64,11 @@ typedef struct {
     tes_solvent_form form;
     tes_solvent_stage stage;
     int layer, first_account; /**< That of the first derivative. */
-    int owned;
-    bool carries;    /**< Whether its pairs' stage adds the layer's own forces too... */
-    double reaction; /**< ...with this smooth force of the reaction field. */
-    void *traits;    /**< By slot, like the next. */
+    const tes_probe *probe;   /**< The owned atoms about in the order of their slots... */
+    const int32_t *atom;      /**< ...and their numbers. */
+    bool carries;             /**< Whether its pairs' stage adds the layer's own forces too... */
+    tes_constant reaction;    /**< ...with this smooth force of the reaction field. */
+    void *traits;             /**< By slot, like the next. */
     double *sum;
 } tes_solvent_args;
 
@@ -89,12 +90,12 @@ TES_GENERIC void tes_born_pair_stage(const tes_solvent_form *form, int stage, bo
 {
     out[TES_SWEPT_ENERGY] = out[TES_SWEPT_FORCE] = 0;
     if (stage == TES_SOLVENT_ENERGIES) {
-        const tes_real theirs = (tes_real)form->strength * other[TES_BORN_CHARGE];
+        const tes_real theirs = TES_REAL_OF(form->strength) * other[TES_BORN_CHARGE];
         const tes_real qq = own[TES_BORN_CHARGE] * (counts ? theirs : 0);
         out[TES_SWEPT_ENERGY] = tes_born_pair(qq, r2, own[TES_BORN_RADIUS] * other[TES_BORN_RADIUS],
                                               own[TES_BORN_OWN_RATE] * other[TES_BORN_OWN_RATE],
                                               &out[TES_SWEPT_FORCE], &out[TES_SWEPT_SUMS]) -
-                                qq * (tes_real)form->shift;
+                                qq * TES_REAL_OF(form->shift);
         out[TES_SWEPT_SUMS + 1] = out[TES_SWEPT_SUMS];
         return;
     }
@@ -128,8 +129,8 @@ TES_GENERIC void tes_born_atom_stage(const tes_solvent_form *form, int stage,
     }
     tes_real slope;
     out[TES_SWEPT_ENERGY] = tes_born_self(
-        (tes_real)form->strength * own[TES_BORN_CHARGE] * own[TES_BORN_CHARGE],
-        (tes_real)form->tension, own[TES_BORN_CORE], 1 / own[TES_BORN_RADIUS], &slope);
+        TES_REAL_OF(form->strength) * own[TES_BORN_CHARGE] * own[TES_BORN_CHARGE],
+        TES_REAL_OF(form->tension), own[TES_BORN_CORE], 1 / own[TES_BORN_RADIUS], &slope);
     out[TES_SWEPT_FORCE] = out[TES_SWEPT_FORCE + 1] = out[TES_SWEPT_FORCE + 2] = 0;
     out[TES_SWEPT_SLOPE] = (slope - variable[TES_FIRST_SUM] / 2) * own[TES_BORN_GROWTH];
 }
@@ -139,11 +140,11 @@ TES_GENERIC void tes_born_atom_stage(const tes_solvent_form *form, int stage,
 
 /** Clears the sums too. Returns the atom's traits. */
 TES_GENERIC tes_real *tes_solvent_load_atom(const tes_view *view, const tes_solvent_args *args,
-                                            const tes_solvent_form *form, int atom,
+                                            const tes_solvent_form *form, int item,
                                             tes_real *variable)
 {
-    const int64_t slot = view->slot[atom];
-    const tes_dvec x = tes_true_position(view, atom);
+    const int64_t slot = args->probe[item].slot;
+    const tes_dvec x = tes_true_position(view, args->atom[item]);
     TES_UNROLL
     for (int k = 0; k < 3; k++) variable[k] = (tes_real)tes_component(x, k);
     TES_UNROLL
@@ -155,7 +156,7 @@ TES_GENERIC tes_real *tes_solvent_load_atom(const tes_view *view, const tes_solv
 }
 
 TES_GENERIC void tes_solvent_store_atom(const tes_view *view, const tes_solvent_args *args,
-                                        const tes_solvent_form *form, int stage, int atom,
+                                        const tes_solvent_form *form, int stage, int item,
                                         const tes_real *out, tes_real *traits)
 {
     if (stage == TES_SOLVENT_VALUES) {
@@ -166,19 +167,19 @@ TES_GENERIC void tes_solvent_store_atom(const tes_view *view, const tes_solvent_
     }
     traits[TES_SLOPE_TRAIT] = out[TES_SWEPT_SLOPE];
     if (args->sweep.yields & TES_ENERGIES) {
-        tes_book(view, tes_account_of(args->sweep.force, false), atom, out[TES_SWEPT_ENERGY]);
+        tes_book(view, tes_account_of(args->sweep.force, false), item, out[TES_SWEPT_ENERGY]);
         TES_UNROLL
         for (int k = 0; k < form->derivatives; k++)
-            tes_book(view, args->first_account + k, atom, out[TES_SWEPT_DERIVATIVES + k]);
+            tes_book(view, args->first_account + k, item, out[TES_SWEPT_DERIVATIVES + k]);
     }
     const tes_vec force =
         tes_vector(out[TES_SWEPT_FORCE], out[TES_SWEPT_FORCE + 1], out[TES_SWEPT_FORCE + 2]);
     if (force.x == 0 && force.y == 0 && force.z == 0) return;
-    tes_push_slot(view, view->slot[atom], force);
+    tes_push_slot(view, args->probe[item].slot, force);
     if (!(args->sweep.yields & TES_VIRIALS)) return;
     double virial[TES_TENSOR] = {0, 0, 0, 0, 0, 0};
-    tes_add_outer(virial, tes_widen(force), tes_true_position(view, atom));
-    tes_book_tensor(view, TES_VIRIAL, atom, virial);
+    tes_add_outer(virial, tes_widen(force), tes_true_position(view, args->atom[item]));
+    tes_book_tensor(view, TES_VIRIAL, item, virial);
 }
 
 #endif

@@ -20,10 +20,11 @@ static tes_solvent_form built_in_form(const tes_custom *custom, double cutoff)
         .values = TES_BORN_VALUES,
         .width = TES_BORN_TRAITS,
         .sums = 1,
-        .strength = TES_COULOMB * (1 / custom->solvent_dielectric - 1 / custom->solute_dielectric),
-        .shift = cutoff > 0 ? 1 / cutoff : 0,
-        .tension = 4 * TES_PI * custom->surface_energy,
-        .far_squared = pow(fmax(TES_BORN_FAR * screen, core + screen), 2)};
+        .strength = tes_constant_make(
+            TES_COULOMB * (1 / custom->solvent_dielectric - 1 / custom->solute_dielectric)),
+        .shift = tes_constant_make(cutoff > 0 ? 1 / cutoff : 0),
+        .tension = tes_constant_make(4 * TES_PI * custom->surface_energy),
+        .far_squared = tes_constant_make(pow(fmax(TES_BORN_FAR * screen, core + screen), 2))};
 }
 
 static void find_parameters(const tes_custom *custom, int64_t atom, double *traits)

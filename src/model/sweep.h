@@ -9,8 +9,8 @@
 typedef struct {
     const tes_cluster *cluster;
     int centre; /**< The image that shifts nothing. */
-    int force;
-    double cutoff_squared;
+    int force, owned;
+    tes_constant cutoff_squared;
     unsigned yields;
     tes_numbers numbers;
 } tes_sweep;

@@ -46,6 +46,15 @@ TES_GENERIC void tes_draw_figure(const tes_ellipsoid_args *args, int64_t slot, c
     tes_store_quads(tensors, TES_BULK, (tes_real *)args->figure + slot * TES_FIGURE);
 }
 
+TES_GENERIC void tes_pose_as(const tes_ellipsoid_args *args, int slot, tes_quaternion q)
+{
+    tes_dvec wide[3];
+    tes_quaternion_axes(q, wide);
+    const tes_vec axis[3] = {TES_AS_REAL(tes_narrow)(wide[0]), TES_AS_REAL(tes_narrow)(wide[1]),
+                             TES_AS_REAL(tes_narrow)(wide[2])};
+    tes_draw_figure(args, slot, axis);
+}
+
 typedef struct {
     tes_ellipsoid_args all;
     const tes_dvec *baggage; /**< NULL unless they are rigid. */
@@ -64,11 +73,7 @@ TES_PASS(pose)
         q = tes_orientation_of(args->baggage, item);
     else if (item < args->owned)
         q.w = args->all.sweep.numbers.wide[row + TES_ROW_HAS_FRAME] == 0;
-    tes_dvec wide[3];
-    tes_quaternion_axes(q, wide);
-    const tes_vec axis[3] = {TES_AS_REAL(tes_narrow)(wide[0]), TES_AS_REAL(tes_narrow)(wide[1]),
-                             TES_AS_REAL(tes_narrow)(wide[2])};
-    tes_draw_figure(&args->all, slot, axis);
+    TES_AS_REAL(tes_pose_as)(&args->all, slot, q);
 }
 
 typedef struct {

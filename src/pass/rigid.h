@@ -114,6 +114,9 @@ TES_PASS(tumble)
     }
     tes_rigid_store(view, &args->rigid, item, &body);
     TES_AS_REAL(tes_move_atom)(view, item, tes_add(view->position[item], move));
+    const int slot = view->slot[item];
+    tes_force_clear((tes_force_sum *)args->rigid.all.torque + slot);
+    if (body.turns) TES_AS_REAL(tes_pose_as)(&args->rigid.all, slot, body.q);
 }
 
 typedef tes_rigid_args tes_rotation_args;

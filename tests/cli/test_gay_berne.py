@@ -84,6 +84,7 @@ class Mesogens:
 def test_ellipsoids_by_each_method(tmp_path, device, method):
     """Two excluded ellipsoids overlap, and a frame's particle has an energy by an exception."""
     gas = Mesogens(method)
+    gas.system.removeForce(1)  # The rounding of stiff bonds would drown these weak forces.
     gas.move_onto(gas.centres[1], gas.centres[0], (0.02, 0.03, 0.04))
     helper = gas.force.getParticleParameters(gas.centres[4])[2]
     gas.force.addException(helper, gas.centres[9], 0.2, 3)
