@@ -17,11 +17,19 @@ struct born {
         static __device__ member make(const tes_real *traits)
         {
             member m;
-            tes_load_quads(traits, WIDTH, m.traits);
+            TES_UNROLL
+            for (int k = 0; k < WIDTH; k++) m.traits[k] = traits[k];
             tes_descreening_series(m.traits[TES_BORN_SCREEN], STAGE == TES_SOLVENT_CHAIN, m.series);
             return m;
         }
     };
+
+    // The trait among its four that a stage does not read.
+    template <int STAGE, typename tes_real> TES_INLINE tes_real spare(const tes_real *traits)
+    {
+        if (STAGE == TES_SOLVENT_ENERGIES) return traits[TES_BORN_GROWTH];
+        return traits[STAGE == TES_SOLVENT_CHAIN ? (int)TES_BORN_INV_CORE : (int)TES_SLOPE_TRAIT];
+    }
 
     template <typename tes_real> static constexpr __device__ bool has_quick_way()
     {

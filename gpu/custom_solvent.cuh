@@ -14,10 +14,16 @@ struct custom {
         static __device__ member make(const tes_real *traits)
         {
             member m;
-            tes_load_quads(traits, WIDTH, m.traits);
+            TES_UNROLL
+            for (int k = 0; k < WIDTH; k++) m.traits[k] = traits[k];
             return m;
         }
     };
+
+    template <int STAGE, typename tes_real> TES_INLINE tes_real spare(const tes_real * /*traits*/)
+    {
+        return 0;
+    }
 
     template <typename tes_real> static constexpr __device__ bool has_quick_way()
     {

@@ -11,6 +11,20 @@
 #include "gpu/pair_variant.h"
 #include "model/solvent.h"
 
+// An entry as it is loaded, and as it is used.
+template <typename tes_real, int WIDTH> struct arrival {
+    uint32_t entry;
+    partner<tes_real> other;
+    tes_lj lj;
+    tes_real traits[WIDTH];
+};
+
+// What a cluster's atom has for the layer's own forces.
+template <typename tes_real> struct TES_ALIGNED(16) host {
+    tes_lj lj;
+    tes_real charge;
+};
+
 template <typename tes_real, typename member> struct guest {
     uint32_t entry;
     tes_vec at;
@@ -43,11 +57,11 @@ template <typename tes_real, int SUMS, int DERIVATIVES> struct solvent_sums {
     double energy, virial[TES_TENSOR], derivative[DERIVATIVES + 1];
 };
 
-template <typename kind, int STAGE, typename tes_real>
-TES_INLINE auto load_member(const tes_solvent_args &args, uint32_t slot)
+template <typename kind, typename tes_real>
+TES_INLINE void load_traits(const tes_solvent_args &args, uint32_t slot, tes_real *traits)
 {
-    return kind::template member<STAGE, tes_real>::make((const tes_real *)args.traits +
-                                                        (int64_t)slot * kind::WIDTH);
+    tes_load_quads((const tes_real *)args.traits + (int64_t)slot * kind::WIDTH, kind::WIDTH,
+                   traits);
 }
 
 template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solvent_warp {
@@ -61,21 +75,29 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
     const tes_pair_list &list;
     const tes_solvent_args &args;
     const member *own;
-    const tes_lj *own_lj;
+    const host<tes_real> *hosts;
     cluster_frame<tes_real> frame;
     cluster_box<tes_real> box;
     solvent_sums<tes_real, SUMS, kind::DERIVATIVES> sums;
 
-    __device__ guest<tes_real, member> receive(uint32_t entry, bool exists) const
+    // Nothing here waits for a load, so that they arrive during the turn before.
+    __device__ arrival<tes_real, kind::WIDTH> fetch(uint32_t entry) const
     {
         const uint32_t slot = tes_entry_slot(&list, entry);
-        const partner<tes_real> other = load_partner<tes_real>(view, list, entry);
-        guest<tes_real, member> g = {entry,
-                                     position_in(frame, other),
-                                     other.point.charge,
-                                     {0, 0},
-                                     load_member<kind, STAGE, tes_real>(args, slot)};
-        if (kind::CARRIES) g.lj = ((const tes_lj *)view.lj)[slot];
+        arrival<tes_real, kind::WIDTH> a = {entry, load_partner<tes_real>(view, list, entry)};
+        load_traits<kind>(args, slot, a.traits);
+        if (kind::CARRIES) a.lj = ((const tes_lj *)view.lj)[slot];
+        return a;
+    }
+
+    __device__ guest<tes_real, member> receive(const arrival<tes_real, kind::WIDTH> &a,
+                                               bool exists) const
+    {
+        guest<tes_real, member> g = {a.entry, position_in(frame, a.other), a.other.point.charge,
+                                     a.lj, member::make(a.traits)};
+        // This adds 0. The register of a word that is loaded but not used would be taken for other
+        // work, which then has to wait for the load.
+        g.at.x += a.other.shift.charge * (g.charge + kind::template spare<STAGE>(a.traits));
         if (!exists) g.at.x = -FAR_AWAY;
         return g;
     }
@@ -102,9 +124,9 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
 
     __device__ tes_real layers_force(int k, const guest<tes_real, member> &g, tes_real r2) const
     {
-        const tes_real inv_r = TES_RSQRT(r2), qq = frame.charge[k] * g.charge;
-        const tes_real virial = tes_lj_virial(own_lj[k].half_sigma + g.lj.half_sigma,
-                                              own_lj[k].root_depth * g.lj.root_depth, inv_r);
+        const tes_real inv_r = TES_RSQRT(r2), qq = hosts[k].charge * g.charge;
+        const tes_real virial = tes_lj_virial(hosts[k].lj.half_sigma + g.lj.half_sigma,
+                                              hosts[k].lj.root_depth * g.lj.root_depth, inv_r);
         return (qq * inv_r + virial) * (inv_r * inv_r) - qq * TES_REAL_OF(args.reaction);
     }
 
@@ -171,10 +193,13 @@ template <typename tes_real, typename kind, int STAGE, bool BOOKS> struct solven
         const int count = segment.inner_count, stride = (int)gridDim.y * WARP;
         int k = (int)blockIdx.y * WARP + lane_id();
         const uint32_t *entry = tes_segment_outer(&list, &segment) + segment.inner_at + k;
-        for (uint32_t coming = k < count ? *entry : 0; k - lane_id() < count; k += stride) {
-            const guest<tes_real, member> g = receive(coming, k < count);
+        auto next = fetch(k < count ? *entry : 0);
+        uint32_t coming = k + stride < count ? entry[stride] : 0;
+        for (; k - lane_id() < count; k += stride) {
+            const guest<tes_real, member> g = receive(next, k < count);
+            next = fetch(coming);
             entry += stride;
-            coming = k + stride < count ? *entry : 0;
+            coming = k + 2 * stride < count ? entry[stride] : 0;
             const bool masked = k < segment.masked * TES_CHUNK;
             if (kind::template has_quick_way<tes_real>() && !masked &&
                 (STAGE == TES_SOLVENT_ENERGIES || are_all_far(g.at)))
@@ -217,21 +242,24 @@ TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
 {
     using warp = solvent_warp<tes_real, kind, STAGE, BOOKS>;
     __shared__ typename warp::member members[TES_PAIR_WARPS][TES_CLUSTER];
-    __shared__ tes_lj lj[TES_PAIR_WARPS][TES_CLUSTER];
-    // The longest segments are listed last, and would leave the GPU half idle at the end.
-    const unsigned number = (gridDim.x - 1 - blockIdx.x) * TES_PAIR_WARPS + threadIdx.x / WARP;
+    __shared__ host<tes_real> all_hosts[TES_PAIR_WARPS][TES_CLUSTER];
+    const unsigned number = blockIdx.x * TES_PAIR_WARPS + threadIdx.x / WARP;
     tes_segment segment;
     if (!load_segment(list, number, segment) || (int)blockIdx.y * WARP >= segment.inner_count)
         return;
     typename warp::member *own = members[threadIdx.x / WARP];
-    tes_lj *own_lj = lj[threadIdx.x / WARP];
+    host<tes_real> *hosts = all_hosts[threadIdx.x / WARP];
     if (lane_id() < TES_CLUSTER) {
         const int slot = segment.cluster * TES_CLUSTER + lane_id();
-        own[lane_id()] = load_member<kind, STAGE, tes_real>(args, slot);
-        if (kind::CARRIES) own_lj[lane_id()] = ((const tes_lj *)view.lj)[slot];
+        tes_real traits[kind::WIDTH];
+        load_traits<kind>(args, slot, traits);
+        own[lane_id()] = warp::member::make(traits);
+        if (kind::CARRIES)
+            hosts[lane_id()] = {((const tes_lj *)view.lj)[slot],
+                                ((const tes_point *)view.point)[slot].charge};
     }
     const cluster_frame<tes_real> frame = load_cluster<tes_real>(view, segment);
-    warp w = {view, list, args, own, own_lj, frame, box_around(frame, segment.atoms), {}};
+    warp w = {view, list, args, own, hosts, frame, box_around(frame, segment.atoms), {}};
     __syncwarp();
     w.walk(segment);
     w.finish(segment, (int)(number % TES_BINS) * WARP);
