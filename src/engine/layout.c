@@ -185,14 +185,17 @@ tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
                              const tes_machine *machine, double dt, tes_layout *layout,
                              tes_error *err)
 {
+    const bool exchanges = machine->ranks > 1 || options->loopback;
+    /* Such a step has nothing to run side by side, and a graph with branches is slower. */
+    const bool is_one_chain = model->ellipsoids.is_rigid && !exchanges;
     *layout = (tes_layout){
         .machine = *machine,
         .mesh_kind = options->mesh,
-        .exchanges = machine->ranks > 1 || options->loopback,
+        .exchanges = exchanges,
         .deterministic = options->deterministic,
         .loopback = options->loopback,
         .balances = machine->ranks > 1 && !options->no_balance,
-        .overlaps = machine->is_gpu && !options->no_overlap,
+        .overlaps = machine->is_gpu && !options->no_overlap && !is_one_chain,
         .records = machine->is_gpu && !options->no_graphs,
     };
     if (machine->is_gpu) TES_TRY(check_formulae(model, err));
