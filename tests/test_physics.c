@@ -223,6 +223,22 @@ TEST(list_lifetimes_follow_the_motion)
     assert_int_equal(cool.span, span);
 }
 
+TEST(strict_lifetimes_ignore_a_lull)
+{
+    const tes_model model = {.atoms = 1};
+    const tes_extent speed = {.largest = 2}, lull = {.largest = 1.7}, calm = {.largest = 1};
+    tes_pace pace = tes_pace_make(&model, NULL, 0.002, true);
+    tes_pace_start(&pace, &speed);
+    const int span = pace.span, pruning = pace.prune_every;
+    const double time = span * pace.dt;
+    assert_true(tes_pace_review(&pace, &(tes_motion){{.largest = 1.7 * time}, lull}, span));
+    assert_int_equal(pace.span, span);
+    assert_int_equal(pace.prune_every, pruning);
+    assert_true(tes_pace_review(&pace, &(tes_motion){{.largest = time}, calm}, span));
+    assert_true(pace.span > span);
+    assert_true(pace.prune_every > pruning);
+}
+
 /* Shell by shell around the atom, of which the sphere covers a cap. */
 static double descreening_by_shells(double core, double screen, double r)
 {

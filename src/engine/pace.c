@@ -8,6 +8,10 @@ static const tes_buffer STRICT_OUTER = {
 static const tes_buffer STRICT_INNER = {
     .width = 0.1, .drift = INFINITY, .largest = 2.6, .excess = 1.3};
 
+/* The fastest atom's speed varies much from span to span. A strict lifetime therefore grows only
+ * to what would hold for displacements this many times as large. */
+static const double STRICT_LEEWAY = 1.25;
+
 /* In mixed precision a few pairs are missed, close to the cutoff. The widths balance the costs of
  * building, pruning and computing in water. */
 static const tes_buffer OUTER = {
@@ -157,16 +161,20 @@ bool tes_pace_review(tes_pace *pace, const tes_motion *motion, int steps)
         holds(pace, &outer, &motion->moved, 1 / pace->outer.excess, steps) &&
         inner_holds(pace, &motion->speed, tes_min(pace->prune_every, steps), pace->inner.excess);
 
+    const double leeway = pace->strict ? STRICT_LEEWAY : 1;
+
     /* Noise alone must not change the pruning, since a change costs a new recording of the steps.
      */
-    const int pruning = lifetime(pace, &pace->inner, &motion->speed, pace->dt, LONGEST_PRUNING);
-    if (pruning > pace->prune_every || !inner_holds(pace, &motion->speed, pace->prune_every, 1.04))
-        pace->prune_every = pruning;
+    const bool must_prune_sooner = !inner_holds(pace, &motion->speed, pace->prune_every, 1.04);
+    const int pruning = lifetime(pace, &pace->inner, &motion->speed,
+                                 pace->dt * (must_prune_sooner ? 1 : leeway), LONGEST_PRUNING);
+    if (must_prune_sooner || pruning > pace->prune_every) pace->prune_every = pruning;
 
     /* A span cut short by a report says little about longer ones. */
-    const int span =
-        lifetime(pace, &outer, &motion->moved, 1.0 / steps, tes_min(2 * steps, LONGEST_SPAN));
-    if (span < steps || span > pace->span) pace->span = span;
+    const bool must_end_sooner = !holds(pace, &outer, &motion->moved, (steps - 1.0) / steps, steps);
+    const int span = lifetime(pace, &outer, &motion->moved, (must_end_sooner ? 1 : leeway) / steps,
+                              tes_min(2 * steps, LONGEST_SPAN));
+    if (must_end_sooner || span > pace->span) pace->span = span;
     if (!held) tes_pace_retreat(pace, steps);
     return held;
 }
