@@ -187,8 +187,8 @@ TEST(each_thermostat_gives_the_canonical_kinetic_energy)
 /* The cutoff is so short that its impulse is many times the error of the mean. */
 TEST(a_fluid_has_its_pressure_with_a_switch_and_without)
 {
-    enum { SAMPLES = 120 };
     for (int way = 0; way < 3; way++) {
+        const int samples = way == 2 ? 720 : 120; /* Rescaling forgets a volume more slowly. */
         tes_input input = noble_fluid(shaped_box(CUBE, 1.6), 0.6, 0.39, 3);
         input.system.nonbonded[0] = (tes_nonbonded){.method = TES_CUTOFF_PERIODIC,
                                                     .cutoff = 0.6,
@@ -203,8 +203,8 @@ TEST(a_fluid_has_its_pressure_with_a_switch_and_without)
         options.barostat_time = way == 2 ? 0.3 : 0;
         tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
         advance(sim, 2000);
-        series pressure = {.per_block = SAMPLES}, impulse = pressure;
-        for (int sample = 0; sample < BLOCKS * SAMPLES; sample++) {
+        series pressure = {.per_block = samples}, impulse = pressure;
+        for (int sample = 0; sample < BLOCKS * samples; sample++) {
             advance(sim, 15);
             const tes_energies e = measure(sim);
             record(&pressure, tes_scalar_pressure(e.total_pressure));
