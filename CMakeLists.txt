@@ -40,21 +40,22 @@ function(tessera_strict target)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${TESSERA_WERROR})
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS
-  src/base/*.c src/formula/*.c src/model/*.c src/cpu/*.c src/engine/*.c io/*.c decomp/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c io/*.c decomp/*.c)
 add_library(tessera_core STATIC ${sources})
-target_include_directories(tessera_core PUBLIC src .)
+set_target_properties(tessera_core PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+target_include_directories(tessera_core PUBLIC include src .)
 target_include_directories(tessera_core SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
 target_compile_definitions(tessera_core PUBLIC _DEFAULT_SOURCE TES_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_core PUBLIC MPI::MPI_C m
-  PRIVATE Threads::Threads EXPAT::EXPAT ZLIB::ZLIB ${FFTW_LIBRARY})
+  PRIVATE Threads::Threads EXPAT::EXPAT ZLIB::ZLIB ${FFTW_LIBRARY} ${CMAKE_DL_LIBS})
 tessera_strict(tessera_core)
 
 if(TESSERA_HAS_GPU)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c gpu/*.cu)
   list(FILTER gpu_sources EXCLUDE REGEX "absent\\.c$")
   file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/base/*.h src/physics/*.h
-    src/formula/operations.h src/model/*.h src/pass/*.h gpu/*.cuh gpu/pair_variant.h)
+    src/formula/operations.h src/model/*.h src/pass/*.h gpu/*.cuh gpu/pair_variant.h include/tessera/*.h)
   set(embedded ${PROJECT_BINARY_DIR}/headers.c)
   add_custom_command(OUTPUT ${embedded} DEPENDS ${headers} cmake/EmbedHeaders.cmake
     COMMAND ${CMAKE_COMMAND} "-DHEADERS=${headers}" -DOUTPUT=${embedded} -P cmake/EmbedHeaders.cmake
@@ -68,10 +69,20 @@ else()
   target_sources(tessera_core PRIVATE gpu/absent.c)
 endif()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(tessera ${cli_sources})
+# The program holds the library's code, so that it can be copied alone.
+add_executable(tessera src/main.c)
 target_link_libraries(tessera PRIVATE tessera_core)
 tessera_strict(tessera)
+
+include(cmake/Library.cmake)
+
+if(NOT SKBUILD)
+  add_subdirectory(jobs/client)
+  add_subdirectory(jobs/plugins)
+  foreach(example client field observer)
+    tessera_strict(${example})
+  endforeach()
+endif()
 
 if(TESSERA_TESTS)
   enable_testing()

@@ -12,6 +12,10 @@ typedef void tes_refill(const void *context, int64_t first_id, int count, tes_pa
  * from tes_model_build(), counts on rank 0 only. Collective. */
 void tes_scatter(tes_local *local, tes_parcel *parcels, tes_refill *refill, const void *context);
 
+/** Gives all atoms rank 0's TES_POSITIONS or TES_VELOCITIES, by id. A repartition must follow.
+ * Collective. */
+void tes_assign(tes_local *local, tes_field field, const tes_dvec *values);
+
 enum { TES_COLLECTED_CHUNK = 1 << 16 };
 
 /** Takes the values of up to so many atoms, with ids from `first`. */

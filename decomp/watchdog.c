@@ -1,10 +1,10 @@
 #include "decomp/watchdog.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "base/thread.h"
 #include "decomp/collective.h"
 
 /* Time is counted in ticks of the thread, so that a job that is suspended as a whole survives. */
@@ -111,8 +111,7 @@ tes_watchdog *tes_watchdog_start(MPI_Comm comm, double timeout)
     MPI_Sendrecv(&own, sizeof own, MPI_BYTE, watchdog->listener, INTRODUCTION, &watchdog->watched,
                  sizeof own, MPI_BYTE, watchdog->speaker, INTRODUCTION, watchdog->comm,
                  MPI_STATUS_IGNORE);
-    const int failure = pthread_create(&watchdog->thread, NULL, keep_watch, watchdog);
-    if (failure) tes_abort("cannot start the watchdog's thread: %s", strerror(failure));
+    watchdog->thread = tes_start_thread(keep_watch, watchdog);
     return watchdog;
 }
 

@@ -6,6 +6,11 @@ tes_status tes_gpu_probe(tes_error *err)
     return TES_FAIL(err, TES_EDEVICE, "this build has no GPU back end (it needs CUDA and NCCL)");
 }
 
+void tes_gpu_name_software(char software[TES_NAME_BYTES])
+{
+    snprintf(software, TES_NAME_BYTES, ", without CUDA and NCCL");
+}
+
 tes_backend *tes_gpu_create(TES_UNUSED MPI_Comm comm, TES_UNUSED const tes_gpu_options *options)
 {
     tes_abort("this build has no GPU back end");

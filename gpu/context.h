@@ -49,12 +49,16 @@ void tes_check_cuda(cudaError_t result, const char *call);
 /** The current lane's. */
 tes_queue tes_queue_of(const tes_backend *backend);
 
-/** Makes one of the host's devices current for this rank, and names it. Collective. */
-void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES]);
+/** Makes one of the host's devices current for this rank, names it, and returns its number.
+ * Collective. */
+int tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES]);
 
 /** Collective. */
 void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog);
 void tes_disconnect(tes_transport *transport);
+
+/** Has the watchdog look for errors in this one, and in no other. Local. */
+void tes_watch_transport(tes_transport *transport);
 
 /** Call before each replay, and before each recording. Local. */
 void tes_transport_replaying(tes_transport *transport, bool replaying);

@@ -40,15 +40,40 @@ static bool any_device_shared(MPI_Comm comm, MPI_Comm host, const cudaUUID_t *mi
     return shared;
 }
 
+void tes_gpu_name_software(char software[TES_NAME_BYTES])
+{
+    int driver = 0, nccl = 0;
+    cudaDriverGetVersion(&driver);
+    ncclGetVersion(&nccl);
+    char on[64] = "without a driver";
+    if (driver) snprintf(on, sizeof on, "on a driver for %d.%d", driver / 1000, driver % 1000 / 10);
+    snprintf(software, TES_NAME_BYTES, ", CUDA %d.%d %s, NCCL %d.%d.%d", CUDART_VERSION / 1000,
+             CUDART_VERSION % 1000 / 10, on, nccl / 10000, nccl / 100 % 100, nccl % 100);
+}
+
+/* Simulations on parts of the job cannot see each other, so there only the launcher knows. Slurm
+ * comes last, since it also numbers the daemons of an mpirun. */
+static int place_on_host(MPI_Comm comm, MPI_Comm host)
+{
+    static const char *const NAMES[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                        "SLURM_LOCALID"};
+    const bool is_part = tes_rank_count(comm) < tes_rank_count(MPI_COMM_WORLD);
+    for (int k = 0; k < TES_COUNT_OF(NAMES) && is_part; k++) {
+        const char *number = getenv(NAMES[k]);
+        if (number) return tes_max((int)strtol(number, NULL, 10), 0);
+    }
+    return tes_rank(host);
+}
+
 /* Ranks on a host take the devices that they see in turn. That also suits Slurm, which may show
  * each rank one device of its own, or all the same ones. */
-void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
+int tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
 {
     MPI_Comm host;
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, tes_rank(MPI_COMM_WORLD), MPI_INFO_NULL, &host);
     int devices = 0;
     TES_CUDA(cudaGetDeviceCount(&devices));
-    const int device = tes_rank(host) % tes_max(devices, 1);
+    const int device = place_on_host(comm, host) % tes_max(devices, 1);
     struct cudaDeviceProp properties;
     TES_CUDA(cudaSetDevice(device));
     TES_CUDA(cudaGetDeviceProperties(&properties, device));
@@ -64,4 +89,5 @@ void tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
               "for each GPU\n",
               notices);
     MPI_Comm_free(&host);
+    return device;
 }

@@ -156,11 +156,16 @@ static void advance(tes_backend *backend, const tes_view *view, const tes_step_r
     LAUNCH(tes_launch_advance, view, rule, groups, atoms);
 }
 
+static void wait_for(cudaStream_t waiter, cudaStream_t other, cudaEvent_t event)
+{
+    TES_CUDA(cudaEventRecord(event, other));
+    TES_CUDA(cudaStreamWaitEvent(waiter, event, 0));
+}
+
 static void order(tes_backend *backend, tes_lane waiter, tes_lane other)
 {
     const tes_gpu *gpu = (tes_gpu *)backend;
-    TES_CUDA(cudaEventRecord(gpu->event[other], gpu->stream[other]));
-    TES_CUDA(cudaStreamWaitEvent(gpu->stream[waiter], gpu->event[other], 0));
+    wait_for(gpu->stream[waiter], gpu->stream[other], gpu->event[other]);
 }
 
 static void stamp(tes_backend *backend, int number)
@@ -180,6 +185,24 @@ static double stamped(tes_backend *backend, int number)
     float milliseconds;
     TES_CUDA(cudaEventElapsedTime(&milliseconds, gpu->stamps.at[0], gpu->stamps.at[number]));
     return milliseconds / 1000;
+}
+
+/* The lanes do not block the default stream, so events tie the two. */
+static void share(tes_backend *backend, bool is_default_stream, void (*work)(void *, void *),
+                  void *context)
+{
+    const tes_gpu *gpu = (tes_gpu *)backend;
+    cudaStream_t own = gpu->stream[backend->lane],
+                 lent = is_default_stream ? cudaStreamLegacy : own;
+    if (lent != own) wait_for(lent, own, gpu->event[backend->lane]);
+    work(context, lent);
+    if (lent != own) wait_for(own, lent, gpu->event[backend->lane]);
+}
+
+static void attach(tes_backend *backend)
+{
+    TES_CUDA(cudaSetDevice(backend->device));
+    tes_watch_transport(&((tes_gpu *)backend)->transport);
 }
 
 static void destroy(tes_backend *backend)
@@ -229,19 +252,10 @@ static const tes_backend_ops OPS = {
     .stamped = stamped,
     .record = tes_record_gpu,
     .replay = tes_replay_gpu,
+    .share = share,
+    .attach = attach,
     .destroy = destroy,
 };
-
-static void name_software(char software[TES_NAME_BYTES])
-{
-    int runtime = 0, driver = 0, nccl = 0;
-    cudaRuntimeGetVersion(&runtime);
-    cudaDriverGetVersion(&driver);
-    ncclGetVersion(&nccl);
-    snprintf(software, TES_NAME_BYTES, ", CUDA %d.%d on a driver for %d.%d, NCCL %d.%d.%d",
-             runtime / 1000, runtime % 1000 / 10, driver / 1000, driver % 1000 / 10, nccl / 10000,
-             nccl / 100 % 100, nccl % 100);
-}
 
 tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
 {
@@ -249,8 +263,8 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
     gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
     gpu->comm = comm;
     gpu->notices = options->notices;
-    tes_select_device(comm, options->notices, gpu->base.hardware);
-    name_software(gpu->base.software);
+    gpu->base.device = tes_select_device(comm, options->notices, gpu->base.hardware);
+    tes_gpu_name_software(gpu->base.software);
 
     /* The mesh is the longest chain of short kernels, so it must queue behind no pairs, not even
      * the ghosts'. Lower numbers go first. */

@@ -11,6 +11,9 @@
 /** Fails with TES_EDEVICE, and the reason, unless this rank can use a GPU. Local. */
 TES_NODISCARD tes_status tes_gpu_probe(tes_error *err);
 
+/** As in tes_backend. Local. */
+void tes_gpu_name_software(char software[TES_NAME_BYTES]);
+
 typedef struct {
     size_t real_bytes;
     bool connects;          /**< Whether there will be messages. */

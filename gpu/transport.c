@@ -56,7 +56,12 @@ void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog
         NCCL(ncclCommInitRank(&transport->nccl[k], tes_rank_count(comm), id, tes_rank(comm)));
     }
     transport->watchdog = watchdog;
-    tes_watchdog_add_check(watchdog, check_network, transport);
+    tes_watch_transport(transport);
+}
+
+void tes_watch_transport(tes_transport *transport)
+{
+    tes_watchdog_add_check(transport->watchdog, check_network, transport);
 }
 
 void tes_disconnect(tes_transport *transport)

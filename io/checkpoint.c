@@ -12,8 +12,9 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are written as they are held");
 
 static const char MAGIC[] = "Tessera checkpoint ";
-/* The second format is the first and the baggage, and is written only where there is any. */
-enum { PLAIN_VERSION = 1, RIGID_VERSION = 2, CHUNK = 1 << 15 };
+/* The second format adds the baggage, and the third the annexes. The lowest that will do is
+ * written. */
+enum { PLAIN_VERSION = 1, RIGID_VERSION = 2, ANNEXED_VERSION = 3, CHUNK = 1 << 15 };
 
 enum { PLAIN_FIELDS = 3 };
 const tes_field TES_SAVED_FIELD[] = {TES_STORED_POSITIONS, TES_VELOCITIES,         TES_IMAGES,
@@ -52,18 +53,22 @@ static void put(tes_checkpoint_writer *writer, const void *data, size_t bytes)
 }
 
 void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *checkpoint,
-                          const tes_saved_rank *ranks)
+                          const tes_saved_rank *ranks, const tes_annexes *annexes)
 {
+    const int version = annexes->count         ? ANNEXED_VERSION
+                        : checkpoint->is_rigid ? RIGID_VERSION
+                                               : PLAIN_VERSION;
     char *text;
     size_t bytes;
     FILE *head = open_memstream(&text, &bytes);
     if (!head) tes_abort("out of host memory");
-    fprintf(head, "%s%d\n", MAGIC, checkpoint->is_rigid ? RIGID_VERSION : PLAIN_VERSION);
-    tes_write_checkpoint_head(checkpoint, head);
+    fprintf(head, "%s%d\n", MAGIC, version);
+    tes_write_checkpoint_head(checkpoint, version == ANNEXED_VERSION, head);
     if (fclose(head) != 0) tes_abort("out of host memory");
     put(writer, text, bytes);
     free(text);
     put(writer, ranks, (size_t)tes_checkpoint_ranks(checkpoint) * sizeof *ranks);
+    if (annexes->count) put(writer, annexes->at, (size_t)annexes->count);
 }
 
 void tes_checkpoint_values(void *context, TES_UNUSED int64_t first, int count,
@@ -139,13 +144,19 @@ static bool field_holds(const tes_checkpoint_reader *reader, int field)
 static const char *read_body(tes_checkpoint_reader *reader, int64_t bytes)
 {
     const size_t ranks = (size_t)tes_checkpoint_ranks(&reader->head);
-    reader->atoms_at = ftello(reader->file) + (int64_t)(ranks * sizeof *reader->ranks);
+    const int64_t annex_bytes = reader->head.annex_bytes;
+    reader->atoms_at =
+        ftello(reader->file) + (int64_t)(ranks * sizeof *reader->ranks) + annex_bytes;
     const int fields = tes_saved_fields(&reader->head);
     if (start_of(reader, fields) + (int64_t)sizeof(uint32_t) != bytes) return "size";
     reader->ranks = tes_allocate(ranks, sizeof *reader->ranks);
     if (fread(reader->ranks, sizeof *reader->ranks, ranks, reader->file) != ranks ||
         !ranks_hold(reader))
         return "table of ranks";
+    reader->annexes = (tes_annexes){tes_allocate((size_t)annex_bytes, 1), annex_bytes, annex_bytes};
+    if (fread(reader->annexes.at, 1, (size_t)annex_bytes, reader->file) != (size_t)annex_bytes ||
+        !tes_annexes_hold(&reader->annexes))
+        return "list of annexes";
     for (int field = 0; field < fields; field++)
         if (!field_holds(reader, field)) return "table of atoms";
     return NULL;
@@ -164,30 +175,39 @@ static tes_status check(tes_checkpoint_reader *reader, const char *path, int64_t
         return TES_FAIL(err, TES_EINPUT, "%.900s is cut short or altered: its checksum is wrong",
                         path);
     const long version = strtol(line + strlen(MAGIC), NULL, 10);
-    if (version != PLAIN_VERSION && version != RIGID_VERSION) {
+    if (version < PLAIN_VERSION || version > ANNEXED_VERSION) {
         reader->is_damaged = false;
         return TES_FAIL(
             err, TES_EINPUT,
             "%.900s has format %ld, which needs a later Tessera; this one reads up to %d", path,
-            version, RIGID_VERSION);
+            version, ANNEXED_VERSION);
     }
     reader->head.is_rigid = version == RIGID_VERSION;
-    const char *wrong = tes_read_checkpoint_head(reader->file, &reader->head);
+    const char *wrong =
+        tes_read_checkpoint_head(reader->file, version == ANNEXED_VERSION, &reader->head);
     if (!wrong) wrong = read_body(reader, bytes);
     return wrong ? TES_FAIL(err, TES_EINPUT, "%.900s is damaged: its %s is not valid", path, wrong)
                  : TES_OK;
 }
 
-tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, const char *path, tes_error *err)
+tes_status tes_checkpoint_adopt(tes_checkpoint_reader *reader, FILE *file, int64_t bytes,
+                                const char *name, tes_error *err)
 {
-    *reader = (tes_checkpoint_reader){.file = fopen(path, "rb"), .is_damaged = true};
-    struct stat found;
-    if (reader->file && fstat(fileno(reader->file), &found) == 0) {
-        const tes_status status = check(reader, path, found.st_size, err);
-        if (!ferror(reader->file)) return status;
+    *reader = (tes_checkpoint_reader){.file = file, .is_damaged = true};
+    if (file && bytes >= 0) {
+        const tes_status status = check(reader, name, bytes, err);
+        if (!ferror(file)) return status;
     }
     reader->is_damaged = false;
-    return TES_FAIL(err, TES_EIO, "%.900s: cannot read it: %s", path, strerror(errno));
+    return TES_FAIL(err, TES_EIO, "%.900s: cannot read it: %s", name, strerror(errno));
+}
+
+tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, const char *path, tes_error *err)
+{
+    FILE *file = fopen(path, "rb");
+    struct stat found;
+    const int64_t bytes = file && fstat(fileno(file), &found) == 0 ? found.st_size : -1;
+    return tes_checkpoint_adopt(reader, file, bytes, path, err);
 }
 
 static void read_run(const tes_checkpoint_reader *reader, int field, int64_t first, int count,
@@ -241,5 +261,6 @@ void tes_checkpoint_close(tes_checkpoint_reader *reader)
 {
     if (reader->file) fclose(reader->file);
     free(reader->ranks);
+    free(reader->annexes.at);
     *reader = (tes_checkpoint_reader){0};
 }

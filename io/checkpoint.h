@@ -2,6 +2,7 @@
 #ifndef TES_IO_CHECKPOINT_H
 #define TES_IO_CHECKPOINT_H
 
+#include "io/annex.h"
 #include "io/output.h"
 #include "pass/observe.h"
 
@@ -24,7 +25,8 @@ enum {
 typedef struct {
     /* The run. */
     int64_t atoms, steps;
-    bool is_rigid; /**< Whether the atoms have the baggage of rigid ellipsoids. */
+    int64_t annex_bytes;
+    int64_t is_rigid; /**< Whether the atoms have the baggage of rigid ellipsoids. */
     double dt, potential_energy;
     uint64_t fingerprint[TES_FINGERPRINTS];
     char options[TES_SAVED_TEXT], outputs[TES_SAVED_TEXT];
@@ -69,13 +71,14 @@ typedef struct {
 /* Call these in turn; the second with consecutive runs of all atoms, for each field, and the writer
  * as its context. */
 void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *checkpoint,
-                          const tes_saved_rank *ranks);
+                          const tes_saved_rank *ranks, const tes_annexes *annexes);
 void tes_checkpoint_values(void *context, int64_t first, int count, const tes_dvec *values);
 void tes_checkpoint_end(const tes_checkpoint_writer *writer);
 
 typedef struct {
     tes_checkpoint head;
     tes_saved_rank *ranks;
+    tes_annexes annexes;
     FILE *file;
     int64_t atoms_at;
     bool is_damaged; /**< After a failure: as against unreadable, or of a later format. */
@@ -84,6 +87,10 @@ typedef struct {
 /** Checks the whole file. Close the reader also on failure. */
 TES_NODISCARD tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, const char *path,
                                              tes_error *err);
+
+/** The same for a stream of so many bytes, which the reader takes over. */
+TES_NODISCARD tes_status tes_checkpoint_adopt(tes_checkpoint_reader *reader, FILE *file,
+                                              int64_t bytes, const char *name, tes_error *err);
 
 /** Gives `count` parcels, whose ids are those below that count in any order, the position, image
  * and velocity of the atom with an id `first` higher. */

@@ -25,7 +25,7 @@ typedef struct {
 static const entry ENTRIES[] = {
     ENTRY(atoms, WHOLE, 1, 1e10),
     ENTRY(steps, WHOLE, 0, 0x1p61),
-    ENTRY(dt, REAL, 1e-300, 1e300),
+    ENTRY(dt, REAL, 0, 1e300),
     ENTRY(potential_energy, REAL, -HUGE_VAL, HUGE_VAL),
     ENTRY(fingerprint, BITS, 0, 0),
     ENTRY(options, TEXT, 0, 0),
@@ -60,8 +60,16 @@ static const entry ENTRIES[] = {
     ENTRY(halo_distance, REAL, 0, TES_LONGEST_EDGE),
     ENTRY(imbalance, REAL, -1, MOST_RANKS),
     ENTRY(next_balancing, WHOLE, 0, 0x1p62),
+    ENTRY(is_rigid, WHOLE, 0, 1),
+    ENTRY(annex_bytes, WHOLE, 0, 0x1p61),
 };
 /* NOLINTEND(bugprone-sizeof-expression) */
+
+static const entry *end_of_entries(bool has_annexes)
+{
+    enum { ONLY_WITH_ANNEXES = 2 };
+    return ENTRIES + TES_COUNT_OF(ENTRIES) - (has_annexes ? 0 : ONLY_WITH_ANNEXES);
+}
 
 typedef union {
     int64_t whole;
@@ -69,9 +77,9 @@ typedef union {
     uint64_t bits;
 } word;
 
-void tes_write_checkpoint_head(const tes_checkpoint *checkpoint, FILE *file)
+void tes_write_checkpoint_head(const tes_checkpoint *checkpoint, bool has_annexes, FILE *file)
 {
-    for (const entry *e = ENTRIES; e < ENTRIES + TES_COUNT_OF(ENTRIES); e++) {
+    for (const entry *e = ENTRIES; e < end_of_entries(has_annexes); e++) {
         const char *member = (const char *)checkpoint + e->offset;
         fputs(e->name, file);
         if (e->kind == TEXT) fprintf(file, " %s", member);
@@ -120,9 +128,9 @@ static bool is_box(const tes_dvec *edge)
            fmin(edge[0].x, fmin(edge[1].y, edge[2].z)) >= TES_SHORTEST_EDGE;
 }
 
-const char *tes_read_checkpoint_head(FILE *file, tes_checkpoint *checkpoint)
+const char *tes_read_checkpoint_head(FILE *file, bool has_annexes, tes_checkpoint *checkpoint)
 {
-    for (const entry *e = ENTRIES; e < ENTRIES + TES_COUNT_OF(ENTRIES); e++)
+    for (const entry *e = ENTRIES; e < end_of_entries(has_annexes); e++)
         if (!read_entry(file, e, checkpoint)) return e->name;
     const int64_t *grid = checkpoint->rank_grid;
     if ((double)grid[0] * (double)grid[1] * (double)grid[2] > (double)MOST_RANKS)

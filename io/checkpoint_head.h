@@ -4,9 +4,9 @@
 
 #include "io/checkpoint.h"
 
-void tes_write_checkpoint_head(const tes_checkpoint *checkpoint, FILE *file);
+void tes_write_checkpoint_head(const tes_checkpoint *checkpoint, bool has_annexes, FILE *file);
 
 /** Returns the name of the first entry that is missing or out of range, or NULL. */
-const char *tes_read_checkpoint_head(FILE *file, tes_checkpoint *checkpoint);
+const char *tes_read_checkpoint_head(FILE *file, bool has_annexes, tes_checkpoint *checkpoint);
 
 #endif

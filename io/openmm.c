@@ -1,11 +1,11 @@
 #include "io/openmm.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "io/openmm_parts.h"
-#include "model/model.h"
+#include "model/validate.h"
 
 void tes_read_version(tes_xml *xml, const char *type, int newest)
 {
@@ -43,11 +43,8 @@ static void read_edge(tes_xml *xml, void *context)
     const int axis = tes_xml_name(xml)[0] - 'A';
     const tes_dvec edge = tes_read_vector(xml);
     if (reader->edges_seen >> axis & 1) tes_xml_fail(xml, "this box vector is given twice");
-    if (tes_component(edge, axis) < TES_SHORTEST_EDGE || tes_length(edge) > TES_LONGEST_EDGE)
-        tes_xml_fail(xml, "a box must measure from %g to %g nm along each axis", TES_SHORTEST_EDGE,
-                     TES_LONGEST_EDGE);
-    if ((axis == 0 && edge.y != 0) || (axis < 2 && edge.z != 0))
-        tes_xml_fail(xml, "box vector A must lie along x, and B in the xy plane");
+    tes_error fault;
+    if (tes_check_edge(axis, edge, &fault) != TES_OK) tes_xml_fail(xml, "%s", fault.message);
     reader->edge[axis] = edge;
     reader->edges_seen |= 1U << axis;
     if (reader->edges_seen == 7 && !tes_xml_failed(xml)) {
@@ -85,6 +82,7 @@ static void read_root(tes_xml *xml, void *context)
 }
 
 typedef struct {
+    const tes_file *file;
     const char *path;
     tes_input input;
     tes_reader reader;
@@ -99,7 +97,7 @@ static void *read_file(void *context)
     reading *r = context;
     r->input = tes_input_empty();
     r->reader.input = &r->input;
-    r->status = tes_xml_read(r->path, read_root, &r->reader, &r->fingerprint, &r->err);
+    r->status = tes_xml_read(r->file, read_root, &r->reader, &r->fingerprint, &r->err);
     free(r->reader.maps.at);
     if (r->status == TES_OK && r->reader.box)
         r->status = TES_FAIL(&r->err, TES_EINPUT,
@@ -109,7 +107,6 @@ static void *read_file(void *context)
 
 static tes_status take_over(reading *r, tes_input *input, tes_error *err)
 {
-
     const int part = r->input.system.path  ? TES_SYSTEM_FILE
                      : r->input.state.path ? TES_STATE_FILE
                                            : TES_INTEGRATOR_FILE;
@@ -134,14 +131,14 @@ static tes_status take_over(reading *r, tes_input *input, tes_error *err)
 
 /* expat on one core is too slow for a large System and its State in turn. One file more than there
  * are kinds is sure to fail. */
-tes_status tes_read_openmm(char *const *paths, int path_count, tes_input *input, tes_error *err)
+tes_status tes_read_openmm(const tes_file *files, int file_count, tes_input *input, tes_error *err)
 {
-    const int count = tes_min(path_count, TES_INPUT_FILES + 1);
+    const int count = tes_min(file_count, TES_INPUT_FILES + 1);
     reading *all = tes_allocate((size_t)count, sizeof *all);
     for (int k = 0; k < count; k++) {
-        all[k].path = paths[k];
-        const int failure = pthread_create(&all[k].thread, NULL, read_file, &all[k]);
-        if (failure) tes_abort("cannot start a thread to read %s: %s", paths[k], strerror(failure));
+        all[k].file = &files[k];
+        all[k].path = files[k].name;
+        all[k].thread = tes_start_thread(read_file, &all[k]);
     }
     tes_status status = TES_OK;
     for (int k = 0; k < count; k++) {

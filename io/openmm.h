@@ -4,10 +4,11 @@
 
 #include "base/error.h"
 #include "model/input.h"
+#include "tessera.h"
 
 /** Adds a System, a State and an Integrator, in any order, to `input`. The caller releases that,
- *  also on failure. `paths` are borrowed. Local. */
-TES_NODISCARD tes_status tes_read_openmm(char *const *paths, int path_count, tes_input *input,
+ *  also on failure. The names are borrowed. Local. */
+TES_NODISCARD tes_status tes_read_openmm(const tes_file *files, int file_count, tes_input *input,
                                          tes_error *err);
 
 #endif

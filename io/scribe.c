@@ -1,10 +1,10 @@
 #include "io/scribe.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/thread.h"
 
 /* A task holds at most a chunk of 1.5 MB, so this is the positions of 8 million atoms. */
 enum { QUEUE_LENGTH = 128 };
@@ -87,8 +87,7 @@ tes_scribe *tes_scribe_start(tes_trajectory *trajectories, int count)
                            .trajectories = count,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER};
-    const int failure = pthread_create(&scribe->thread, NULL, work, scribe);
-    if (failure) tes_abort("cannot start the thread that writes frames: %s", strerror(failure));
+    scribe->thread = tes_start_thread(work, scribe);
     return scribe;
 }
 

@@ -1,5 +1,6 @@
 #include "io/source.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,27 @@ tes_status tes_source_open(tes_source *source, const char *path, tes_error *err)
         return TES_FAIL(err, TES_EINPUT, "%s: cannot open it: %s", path, strerror(errno));
     gzbuffer(source->file, ZLIB_BUFFER);
     return check_size(source, found.st_size, err);
+}
+
+tes_status tes_source_open_file(tes_source *source, const tes_file *file, tes_error *err)
+{
+    if (!file->text) return tes_source_open(source, file->name, err);
+    *source = (tes_source){.path = file->name, .next = file->text, .end = file->text + file->bytes};
+    return TES_OK;
+}
+
+int64_t tes_source_skip_blanks(tes_source *source, int most)
+{
+    int64_t lines = 0;
+    if (!source->file) {
+        while (source->next < source->end && isspace((unsigned char)*source->next) && --most > 0)
+            lines += *source->next++ == '\n';
+        return lines;
+    }
+    int c;
+    while (isspace(c = gzgetc(source->file)) && --most > 0) lines += c == '\n';
+    if (c >= 0) gzungetc(c, source->file);
+    return lines;
 }
 
 /* A System starts with its most repetitive part, so only the whole file can tell. */
@@ -63,6 +85,12 @@ static tes_status check_progress(tes_source *source, bool at_end, int64_t line, 
 tes_status tes_source_read(tes_source *source, void *block, int room, int *length, int64_t line,
                            tes_error *err)
 {
+    if (!source->file) {
+        *length = source->end - source->next < room ? (int)(source->end - source->next) : room;
+        memcpy(block, source->next, (size_t)*length);
+        source->next += *length;
+        return TES_OK;
+    }
     *length = tes_max(gzread(source->file, block, (unsigned)room), 0);
     source->bytes += *length;
     return check_progress(source, *length == 0, line, err);

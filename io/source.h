@@ -6,12 +6,14 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "tessera.h"
 
 typedef struct {
     const char *path;
     gzFile file;
-    int64_t bytes;  /**< Of text so far. */
-    bool is_vetted; /**< Whether all of it is known to unpack within the limit. */
+    const char *next, *end; /**< Without a file: what is left of a text in memory. */
+    int64_t bytes;          /**< Of text so far. */
+    bool is_vetted;         /**< Whether all of it is known to unpack within the limit. */
 
     int64_t line;         /**< The number of the last one read by tes_source_read_line()... */
     TES_ARRAY(char) text; /**< ...and that, with a terminator in place of its end. */
@@ -19,6 +21,13 @@ typedef struct {
 
 /** Close it also on failure. */
 TES_NODISCARD tes_status tes_source_open(tes_source *source, const char *path, tes_error *err);
+
+/** The same, but it may be in memory, and then cannot be read by lines. */
+TES_NODISCARD tes_status tes_source_open_file(tes_source *source, const tes_file *file,
+                                              tes_error *err);
+
+/** Passes up to so many bytes of white space, and returns how many lines end there. */
+int64_t tes_source_skip_blanks(tes_source *source, int most);
 
 /** Stores how many bytes it has read, which is 0 at the end. An error names `line`. */
 TES_NODISCARD tes_status tes_source_read(tes_source *source, void *block, int room, int *length,

@@ -1,14 +1,13 @@
 #include "io/tags.h"
 
-#include <ctype.h>
 #include <expat.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "io/source.h"
 
 /* expat rescans an unfinished tag with each block, so without a limit on tags, time could grow with
@@ -137,30 +136,21 @@ static void *keep_filling(void *context)
     return NULL;
 }
 
-static void skip_blank_start(tes_tag_reader *r)
-{
-    int c, blanks = 0;
-    while (isspace(c = gzgetc(r->source.file)) && ++blanks < BLOCK_BYTES)
-        r->skipped_lines += c == '\n';
-    if (c >= 0) gzungetc(c, r->source.file);
-}
-
-tes_tag_reader *tes_tags_open(const char *path)
+tes_tag_reader *tes_tags_open(const tes_file *file)
 {
     tes_tag_reader *r = tes_allocate(1, sizeof *r);
     *r = (tes_tag_reader){.parser = XML_ParserCreate(NULL),
                           .filling = tes_allocate(1, sizeof(tes_batch)),
                           .spare = tes_allocate(1, sizeof(tes_batch))};
-    if (!r->parser) tes_abort("out of host memory while reading %s", path);
+    if (!r->parser) tes_abort("out of host memory while reading %s", file->name);
     XML_SetUserData(r->parser, r);
     XML_SetElementHandler(r->parser, on_start, on_end);
     XML_SetCharacterDataHandler(r->parser, on_text);
     XML_SetStartDoctypeDeclHandler(r->parser, on_doctype);
-    r->filling->is_last = tes_source_open(&r->source, path, &r->filling->error) != TES_OK;
-    if (!r->filling->is_last) skip_blank_start(r);
-    int failure = pthread_barrier_init(&r->turn, NULL, 2);
-    if (!failure) failure = pthread_create(&r->thread, NULL, keep_filling, r);
-    if (failure) tes_abort("cannot start a thread to read %s: %s", path, strerror(failure));
+    r->filling->is_last = tes_source_open_file(&r->source, file, &r->filling->error) != TES_OK;
+    if (!r->filling->is_last) r->skipped_lines = tes_source_skip_blanks(&r->source, BLOCK_BYTES);
+    if (pthread_barrier_init(&r->turn, NULL, 2) != 0) tes_abort("out of host memory");
+    r->thread = tes_start_thread(keep_filling, r);
     return r;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "tessera.h"
 
 /** Limits far above real files. */
 enum { TES_DEEPEST_TAG = 32, TES_MOST_ATTRIBUTES = 1024 };
@@ -24,8 +25,8 @@ typedef struct {
 
 typedef struct tes_tag_reader tes_tag_reader;
 
-/** `path` is borrowed. */
-tes_tag_reader *tes_tags_open(const char *path);
+/** What `file` points to is borrowed. */
+tes_tag_reader *tes_tags_open(const tes_file *file);
 
 /** Valid until the next call. There is none after the last. */
 const tes_batch *tes_tags_next(tes_tag_reader *reader);

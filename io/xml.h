@@ -7,6 +7,7 @@
 #define TES_IO_XML_H
 
 #include "base/error.h"
+#include "tessera.h"
 
 typedef struct tes_xml tes_xml;
 typedef void tes_xml_handler(tes_xml *xml, void *context);
@@ -21,7 +22,7 @@ typedef struct tes_xml_rule {
 
 /** Reads a file, calling `root` for its outermost element. The fingerprint is of the elements and
  * their attributes, however those are laid out. */
-TES_NODISCARD tes_status tes_xml_read(const char *path, tes_xml_handler *root, void *context,
+TES_NODISCARD tes_status tes_xml_read(const tes_file *file, tes_xml_handler *root, void *context,
                                       uint64_t *fingerprint, tes_error *err);
 
 /** Whether this could be the name of an attribute. */

@@ -8,13 +8,13 @@ conda_prefix=$root/.env/conda
 # To apt, a trailing minus leaves out a package that it would otherwise recommend.
 declare -A apt_packages=(
     [build]="build-essential cmake libopenmpi-dev openmpi-bin libfftw3-dev libexpat1-dev zlib1g-dev"
-    [tests]="libcmocka-dev python3-venv locales lammps lammps-doc-"
+    [tests]="libcmocka-dev pkgconf python3-venv locales lammps lammps-doc-"
     [lint]="clang-format-22 clang-tidy-22 shellcheck"
     [fuzz]="clang-22 libclang-rt-22-dev"
 )
 declare -A conda_packages=(
     [build]="c-compiler cxx-compiler cmake make openmpi fftw expat zlib"
-    [tests]="cmocka python=3.12"
+    [tests]="cmocka pkg-config python=3.12"
     [lint]="clang-format=22 clang-tools=22 shellcheck"
     [fuzz]="clang=22 compiler-rt=22"
 )
@@ -36,7 +36,7 @@ has_lammps() {
 is_ready() {
     case $1 in
     build) has cmake make mpicc mpirun && has_headers fftw3.h expat.h zlib.h ;;
-    tests) has_headers stdarg.h stddef.h setjmp.h cmocka.h && python3 -c 'import ensurepip' 2>/dev/null && has_lammps ;;
+    tests) has_headers stdarg.h stddef.h setjmp.h cmocka.h && python3 -c 'import ensurepip' 2>/dev/null && has pkg-config && has_lammps ;;
     lint) has shellcheck && { has clang-format-22 clang-tidy-22 || [[ -x $conda_prefix/bin/clang-tidy ]]; } ;;
     fuzz) compgen -G "$(clang-22 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.fuzzer*" >/dev/null ;;
     esac

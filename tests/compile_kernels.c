@@ -45,7 +45,10 @@ int main(int argc, char **argv)
     tes_integrator integrator;
     tes_parcel *parcels = NULL;
     tes_error err;
-    tes_status status = tes_read_openmm(argv + 2, argc - 2, &input, &err);
+    tes_file files[TES_INPUT_FILES] = {{0}};
+    const int count = tes_min(argc - 2, TES_INPUT_FILES);
+    for (int k = 0; k < count; k++) files[k].name = argv[2 + k];
+    tes_status status = tes_read_openmm(files, count, &input, &err);
     if (status == TES_OK)
         status = tes_take_input(&input, &(tes_options){0}, 1, &model, &integrator, &parcels, &err);
     for (int wide = 0; wide < 2 && status == TES_OK; wide++)

@@ -64,7 +64,7 @@ static tes_status choose(const tes_input *input, tes_mesh_kind kind, tes_scheme 
     tes_model model = {0};
     tes_parcel *parcels;
     tes_error err;
-    tes_input copy = copy_input(input);
+    tes_input copy = tes_input_copy(input);
     assert_int_equal(tes_model_build(&copy, (int[]){1, 1, 1}, UINT32_MAX, &model, &parcels, &err),
                      TES_OK);
     tes_input_free(&copy);

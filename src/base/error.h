@@ -3,23 +3,9 @@
 #define TES_BASE_ERROR_H
 
 #include "base/portable.h"
+#include "tessera/error.h"
 
 TES_BEGIN_C
-
-/** The values are the program's exit statuses. */
-typedef enum {
-    TES_OK = 0,
-    TES_EINPUT = 2,
-    TES_EIO = 3,
-    TES_EUNSTABLE = 4,
-    TES_EDEVICE = 5,
-    TES_STOPPED = 75, /**< Early, with a good checkpoint. */
-} tes_status;
-
-typedef struct {
-    tes_status status;
-    char message[2048];
-} tes_error;
 
 void tes_error_set(tes_error *err, tes_status status, const char *format, ...) TES_PRINTF(3);
 

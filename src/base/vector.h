@@ -77,6 +77,11 @@ TES_GENERIC tes_real tes_ratio_or_zero(tes_real top, tes_real bottom)
 /** A symmetric tensor is an array of xx, yy, zz, xy, xz, yz. */
 enum { TES_TENSOR = 6 };
 
+TES_INLINE int tes_tensor_place(int row, int column)
+{
+    return row == column ? row : row + column + 2;
+}
+
 /** Adds the symmetric part of a b^T. */
 TES_GENERIC void tes_add_outer(tes_real *tensor, tes_vec a, tes_vec b)
 {

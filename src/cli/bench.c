@@ -14,14 +14,6 @@ typedef struct {
     int64_t device_bytes, host_bytes;
 } result;
 
-static tes_status take_steps(tes_simulation *sim, int64_t steps, tes_error *err)
-{
-    const int64_t end = tes_simulation_steps(sim) + steps;
-    while (tes_simulation_steps(sim) < end)
-        TES_TRY(tes_simulation_advance(sim, end - tes_simulation_steps(sim), err));
-    return TES_OK;
-}
-
 static double wall_time(tes_simulation *sim)
 {
     tes_simulation_finish(sim);
@@ -31,15 +23,16 @@ static double wall_time(tes_simulation *sim)
 static tes_status measure(tes_simulation *sim, result *r, tes_error *err)
 {
     tes_profile *profile = tes_simulation_profile(sim);
-    TES_TRY(take_steps(sim, r->steps < WARM_UP_STEPS ? r->steps : WARM_UP_STEPS, err));
+    TES_TRY(
+        tes_simulation_take_steps(sim, r->steps < WARM_UP_STEPS ? r->steps : WARM_UP_STEPS, err));
     const double start = wall_time(sim);
-    TES_TRY(take_steps(sim, r->steps, err));
+    TES_TRY(tes_simulation_take_steps(sim, r->steps, err));
     r->seconds = wall_time(sim) - start;
     for (int k = 0; k < profile->timeline.count; k++)
         TES_APPEND(r->timeline, profile->timeline.at[k]);
 
     tes_profile_restart(profile, true);
-    TES_TRY(take_steps(sim, (r->steps + PROFILED_SHARE - 1) / PROFILED_SHARE, err));
+    TES_TRY(tes_simulation_take_steps(sim, (r->steps + PROFILED_SHARE - 1) / PROFILED_SHARE, err));
     r->timing = tes_timing_of(sim);
 
     const tes_backend *backend = tes_simulation_backend(sim);

@@ -13,16 +13,20 @@ typedef enum {
     TES_PLAN = 8,
     TES_LINKS = 16,
     TES_MINIMIZE = 32,
-} tes_command;
+    TES_CONTEXT = 64, /**< Stands for the options of tes_context_create(). */
+} tes_verb;
 
 typedef struct {
-    char *const *words; /**< All of them, ending with NULL. */
-    tes_command command;
-    char **files;
+    MPI_Comm comm;
+    const volatile sig_atomic_t *stop;
+    const char *const *words; /**< All of them, ending with NULL. */
+    tes_verb command;
+    tes_file *files;
     int file_count;
     const char *data_file; /**< On rank 0, the one that a script among those has read, or NULL. */
     tes_options options;
-    bool help, version;
+    tes_plugins plugins;
+    bool help, version, has_mesh, has_timeout;
 
     const char *json, *forces, *charge_derivatives, *per_particle, *out;
     int64_t steps;       /**< -1 if not given. */
@@ -33,16 +37,28 @@ typedef struct {
     int ranks; /**< To plan for; 0 if not given. */
 } tes_request;
 
-/** `request->files` and the arrays of its options are to be released with free(), also on failure.
- * Local. */
-TES_NODISCARD tes_status tes_parse_request(int argc, char **argv, tes_request *request,
+/* These two are local. Close the request also on failure. It borrows the words. */
+
+TES_NODISCARD tes_status tes_parse_request(const char *const *words, tes_request *request,
                                            tes_error *err);
 
-/** For one command, or for the program if that is 0. */
-void tes_print_help(tes_command command, FILE *file);
+/** For words that are options of TES_CONTEXT alone. */
+TES_NODISCARD tes_status tes_parse_options(const char *const *words, tes_request *request,
+                                           tes_error *err);
 
-/** Makes SIGTERM, SIGINT and SIGUSR1 stop a run at a checkpoint. */
-void tes_catch_signals(void);
+/** Gives it a communicator of its own, opens the plug-ins, and starts the watchdog if `watches`.
+ * Collective, like the next. */
+TES_NODISCARD tes_status tes_request_open(tes_request *request, MPI_Comm comm, bool watches,
+                                          tes_error *err);
+
+/** Undoes that, also after a failure, and frees the request. */
+void tes_request_close(tes_request *request);
+
+/** Refuses a communicator that cannot be used. Local. */
+TES_NODISCARD tes_status tes_check_communicator(MPI_Comm comm, tes_error *err);
+
+/** For one command, or for the program if that is 0. */
+void tes_print_help(tes_verb command, FILE *file);
 
 /* Collective. */
 TES_NODISCARD tes_status tes_command_energy(tes_simulation *sim, const tes_request *request,

@@ -35,10 +35,10 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
 static void write_pressure(const char *key, const tes_units *units, const double *tensor,
                            FILE *file)
 {
-    static const int COMPONENT[3][3] = {{0, 3, 4}, {3, 1, 5}, {4, 5, 2}};
     fprintf(file, "  \"%s\": %.17g,\n  \"%s_tensor\": [", key, tes_pressure_in(units, tensor), key);
     for (int row = 0; row < 3; row++) {
-        const int *k = COMPONENT[row];
+        const int k[] = {tes_tensor_place(row, 0), tes_tensor_place(row, 1),
+                         tes_tensor_place(row, 2)};
         fprintf(file, "%s[%.17g, %.17g, %.17g]", row ? ", " : "", tensor[k[0]] / units->pressure,
                 tensor[k[1]] / units->pressure, tensor[k[2]] / units->pressure);
     }

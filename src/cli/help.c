@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 typedef struct {
-    tes_command command;
+    tes_verb command;
     const char *name, *summary, *examples;
 } topic;
 
@@ -63,7 +63,7 @@ static void print_topic(const topic *about, FILE *file)
     fprintf(file, "\nExamples:\n%s", about->examples);
 }
 
-void tes_print_help(tes_command command, FILE *file)
+void tes_print_help(tes_verb command, FILE *file)
 {
     if (!command) print_overview(file);
     for (int k = 0; k < TES_COUNT_OF(TOPICS); k++)

@@ -32,7 +32,7 @@ static void write_json(const tes_machine *machine, FILE *file)
 
 tes_status tes_command_links(const tes_request *request, tes_error *err)
 {
-    MPI_Comm comm = MPI_COMM_WORLD;
+    MPI_Comm comm = request->comm;
     tes_machine machine;
     tes_output json = {0};
     tes_status status = tes_open_result(comm, request, request->json, &json, err);

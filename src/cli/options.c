@@ -79,6 +79,7 @@ SETTER(set_mesh)
     int choice;
     const bool valid = tes_parse_choice(text, option->value, &choice);
     request->options.mesh = (tes_mesh_kind)choice;
+    request->has_mesh = true;
     return valid;
 }
 
@@ -158,6 +159,7 @@ SETTER(set_network_link)
 
 SETTER(set_timeout)
 {
+    request->has_timeout = true;
     return tes_parse_wall_time(text, &request->timeout) && request->timeout >= 1;
 }
 
@@ -252,9 +254,24 @@ SETTER(set_trajectory_every)
     return tes_parse_count(text, &request->run.records.trajectory_every);
 }
 
+SETTER(set_plugin)
+{
+    TES_APPEND(request->plugins.entries, (tes_plugin_entry){.path = text});
+    return *text;
+}
+
+SETTER(set_plugin_arguments)
+{
+    const int64_t count = request->plugins.entries.count;
+    if (count == 0 || request->plugins.entries.at[count - 1].arguments) return false;
+    request->plugins.entries.at[count - 1].arguments = text;
+    return true;
+}
+
 enum {
-    STEPS = TES_RUN | TES_BENCH | TES_PLAN,
-    RUNS = TES_ENERGY | TES_RUN | TES_BENCH | TES_MINIMIZE,
+    MOVES = TES_RUN | TES_BENCH | TES_CONTEXT,
+    STEPS = MOVES | TES_PLAN,
+    RUNS = MOVES | TES_ENERGY | TES_MINIMIZE,
     READS = RUNS | TES_PLAN,
     ALL = READS | TES_LINKS
 };
@@ -285,10 +302,10 @@ const tes_option TES_OPTIONS[] = {
     {"checkpoint-every", "15min", TES_RUN, "wall time between checkpoints, in s, min or h",
      set_checkpoint_every},
     {"max-time", "24h", TES_RUN, "stop at a checkpoint within this wall time", set_max_time},
-    {"seed", "N", TES_RUN | TES_BENCH, "replaces the input's random seeds; 0 picks one", set_seed},
+    {"seed", "N", MOVES, "replaces the input's random seeds; 0 picks one", set_seed},
     {"timeline", NULL, TES_BENCH, "also show one step's phases as they overlap", set_timeline},
     {"ranks", "N", TES_PLAN, "how many ranks to plan for, up to 16384", set_ranks},
-    {"json", "PATH", ALL & ~TES_RUN, "also write the results as JSON", set_json},
+    {"json", "PATH", ALL & ~(TES_RUN | TES_CONTEXT), "also write the results as JSON", set_json},
     {"forces", "PATH", TES_ENERGY, "write the forces and any torques, a line for each particle",
      set_forces},
     {"charge-derivatives", "PATH", TES_ENERGY,
@@ -296,12 +313,14 @@ const tes_option TES_OPTIONS[] = {
     {"per-particle", "PATH", TES_ENERGY, "write each ellipsoid's energy and virial, likewise",
      set_per_particle},
     {"set", "name=value", READS, "set a global parameter; may be repeated", set_parameter},
-    {"schedule", "name=from,to,100ps", TES_RUN | TES_BENCH,
-     "change one along a line, over that time; likewise", set_schedule},
+    {"schedule", "name=from,to,100ps", MOVES, "change one along a line, over that time; likewise",
+     set_schedule},
     {"states", "PATH", TES_ENERGY | TES_RUN,
      "also give the energy at each set of parameters in this table", set_states},
     {"groups", "0,2", READS, "the force groups that count (default: all, or the Integrator's)",
      set_groups},
+    {"plugin", "LIB.so", RUNS, "load a plug-in; may be repeated", set_plugin},
+    {"plugin-arguments", "TEXT", RUNS, "for the --plugin before it", set_plugin_arguments},
     {"device", "auto|cpu|gpu", ALL, "auto takes the GPU if every rank has one", set_device},
     {"precision", "mixed|double", READS, "on the GPU (default: mixed)", set_precision},
     {"deterministic", NULL, READS, "the same bits for the same input, seed, ranks and hardware",
@@ -330,13 +349,12 @@ const tes_option TES_OPTIONS[] = {
      set_node_link},
     {"network-link", "20us,1us,40GB/s", READS, "likewise, between nodes; see tessera links",
      set_network_link},
-    {"graphs", "on|off", TES_RUN | TES_BENCH, "replay steps as CUDA graphs (default: on)",
-     set_graphs},
+    {"graphs", "on|off", MOVES, "replay steps as CUDA graphs (default: on)", set_graphs},
     {"overlap", "on|off", READS, "run a GPU's phases side by side (default: on)", set_overlap},
     {"loopback", NULL, READS, "exchange halos and slabs even with oneself, to time that",
      set_loopback},
     {"timeout", "2min", RUNS | TES_LINKS,
      "how long a rank may be silent: 1s or more, in s, min or h", set_timeout},
-    {"help", NULL, ALL, "show this text", set_help},
+    {"help", NULL, ALL & ~TES_CONTEXT, "show this text", set_help},
     {0},
 };

@@ -62,7 +62,7 @@ static void write_json(const tes_plan *plan, FILE *file)
 
 static tes_status plan_here(tes_request *request, tes_error *err)
 {
-    const int ranks = request->ranks ? request->ranks : tes_rank_count(MPI_COMM_WORLD);
+    const int ranks = request->ranks ? request->ranks : tes_rank_count(request->comm);
     tes_input input = tes_input_empty();
     tes_plan plan = {0};
     tes_output json = {0};
@@ -81,6 +81,6 @@ static tes_status plan_here(tes_request *request, tes_error *err)
 
 tes_status tes_command_plan(tes_request *request, tes_error *err)
 {
-    return tes_agree(MPI_COMM_WORLD,
-                     tes_rank(MPI_COMM_WORLD) == 0 ? plan_here(request, err) : TES_OK, err);
+    return tes_agree(request->comm, tes_rank(request->comm) == 0 ? plan_here(request, err) : TES_OK,
+                     err);
 }

@@ -1,93 +1,118 @@
 /* Parses the command line. */
-#include <getopt.h>
 #include <string.h>
 
 #include "cli/options.h"
 #include "cli/values.h"
 
-enum { FILE_ARGUMENT = 1, FIRST_OPTION = 256, MOST_OPTIONS = 128 };
-
-static tes_status take_option(const tes_option *option, const char *text, tes_request *request,
-                              tes_error *err)
+/* Only the whole name counts, since a new option could make a prefix ambiguous. */
+static const tes_option *find_option(const char *word)
 {
-    const char *command = request->words[1];
-    if (!(option->commands & request->command))
-        return TES_FAIL(err, TES_EINPUT, "--%s is not an option of %s; see tessera %s --help",
-                        option->name, command, command);
-    if (!option->set(option, text, request))
-        return TES_FAIL(err, TES_EINPUT, "cannot read \"%.200s\" for --%s; write it as --%s %s",
-                        text, option->name, option->name, option->value);
-    return TES_OK;
+    if (strcmp(word, "-h") == 0) word = "--help";
+    const size_t length = strcspn(word, "=");
+    for (const tes_option *option = TES_OPTIONS; option->name && word[1] == '-'; option++)
+        if (strlen(option->name) + 2 == length && strncmp(word + 2, option->name, length - 2) == 0)
+            return option->value || !word[length] ? option : NULL;
+    return NULL;
 }
 
-/* getopt_long would take any unambiguous prefix, which a new option could later break. */
-static bool is_spelt_out(const char *word, const tes_option *option)
+static tes_status refuse(const tes_request *request, const char *word, const tes_option *option,
+                         tes_error *err)
 {
-    return strncmp(word + 2, option->name, strlen(option->name)) == 0;
+    const char *command = request->command == TES_CONTEXT ? NULL : request->words[1];
+    if (option)
+        tes_error_set(err, TES_EINPUT, "--%s is not an option of %s", option->name,
+                      command ? command : "a context");
+    else
+        tes_error_set(err, TES_EINPUT, "the option %.200s is not known", word);
+    tes_error_add(err, "; see tessera %s --help", command ? command : "run");
+    return TES_EINPUT;
 }
 
-static tes_status take_arguments(int argc, char **argv, tes_request *request, tes_error *err)
+/* Moves on past a value that is a word of its own. */
+static tes_status take_option(const char *const **at, tes_request *request, tes_error *err)
 {
-    struct option known[MOST_OPTIONS] = {{0}};
-    for (int k = 0; TES_OPTIONS[k].name; k++)
-        known[k] = (struct option){TES_OPTIONS[k].name,
-                                   TES_OPTIONS[k].value ? required_argument : no_argument, NULL,
-                                   FIRST_OPTION + k};
-    optind = 1;
-    for (;;) {
-        const char *word = argv[optind];
-        const int found = getopt_long(argc, argv, "-:h", known, NULL);
-        if (found == -1) break;
-        if (found == FILE_ARGUMENT)
-            request->files[request->file_count++] = optarg;
-        else if (found == 'h')
-            request->help = true;
-        else if (found == ':')
-            return TES_FAIL(err, TES_EINPUT, "%.200s needs a value", word);
-        else if (found < FIRST_OPTION || !is_spelt_out(word, &TES_OPTIONS[found - FIRST_OPTION]))
-            return TES_FAIL(err, TES_EINPUT,
-                            "the option %.200s is not known; see tessera %s --help", word, argv[0]);
+    const char *word = **at, *joint = strchr(word, '=');
+    const tes_option *option = find_option(word);
+    if (!option || !(option->commands & request->command))
+        return refuse(request, word, option, err);
+    const char *text = joint ? joint + 1 : option->value ? *++*at : "";
+    if (!text) return TES_FAIL(err, TES_EINPUT, "%.200s needs a value", word);
+    if (option->set(option, text, request)) return TES_OK;
+    if (strcmp(option->name, "plugin-arguments") == 0)
+        return TES_FAIL(err, TES_EINPUT,
+                        "each --plugin-arguments must follow a --plugin of its own");
+    return TES_FAIL(err, TES_EINPUT, "cannot read \"%.200s\" for --%s; write it as --%s %s", text,
+                    option->name, option->name, option->value);
+}
+
+/* getopt keeps its state in globals, which belong to the program that hosts the library. */
+static tes_status take_arguments(const char *const *words, tes_request *request, tes_error *err)
+{
+    size_t count = 0;
+    while (words[count]) count++;
+    request->files = tes_allocate(count, sizeof *request->files);
+    bool takes_options = true;
+    for (const char *const *at = words; *at; at++) {
+        if (!takes_options || **at != '-' || strcmp(*at, "-") == 0)
+            request->files[request->file_count++].name = *at;
+        else if (strcmp(*at, "--") == 0)
+            takes_options = false;
         else
-            TES_TRY(take_option(&TES_OPTIONS[found - FIRST_OPTION], optarg, request, err));
+            TES_TRY(take_option(&at, request, err));
     }
-    while (optind < argc) request->files[request->file_count++] = argv[optind++];
     return TES_OK;
 }
 
-tes_status tes_parse_request(int argc, char **argv, tes_request *request, tes_error *err)
+static tes_request usual_request(const char *const *words)
 {
-    *request = (tes_request){.words = argv,
-                             .files = tes_allocate((size_t)argc, sizeof(char *)),
-                             .tolerance = 2.5,
-                             .steps = -1,
-                             .run = {.records = {.report_every = -1, .trajectory_every = -1},
-                                     .checkpoint_every = 900,
-                                     .max_time = INFINITY},
-                             .timeout = 120};
-    if (argc < 2) return TES_FAIL(err, TES_EINPUT, "no command is given; see tessera --help");
+    return (tes_request){.comm = MPI_COMM_NULL,
+                         .words = words,
+                         .tolerance = 2.5,
+                         .steps = -1,
+                         .run = {.records = {.report_every = -1, .trajectory_every = -1},
+                                 .checkpoint_every = 900,
+                                 .max_time = INFINITY},
+                         .timeout = 120};
+}
+
+tes_status tes_parse_options(const char *const *words, tes_request *request, tes_error *err)
+{
+    *request = usual_request(words);
+    request->command = TES_CONTEXT;
+    TES_TRY(take_arguments(words, request, err));
+    if (request->file_count == 0) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT, "%.200s is neither an option nor the value of one",
+                    request->files[0].name);
+}
+
+tes_status tes_parse_request(const char *const *words, tes_request *request, tes_error *err)
+{
+    *request = usual_request(words);
+    if (!words[0] || !words[1])
+        return TES_FAIL(err, TES_EINPUT, "no command is given; see tessera --help");
     int choice;
-    request->help = tes_parse_choice(argv[1], "--help|-h|help", &choice);
-    request->version = tes_parse_choice(argv[1], "--version", &choice);
+    request->help = tes_parse_choice(words[1], "--help|-h|help", &choice);
+    request->version = tes_parse_choice(words[1], "--version", &choice);
     if (request->help || request->version) return TES_OK;
-    if (!tes_parse_choice(argv[1], "energy|run|bench|plan|links|minimize", &choice))
+    if (!tes_parse_choice(words[1], "energy|run|bench|plan|links|minimize", &choice))
         return TES_FAIL(
             err, TES_EINPUT,
             "the command %.200s is not known; use energy, run, minimize, bench, plan or links",
-            argv[1]);
+            words[1]);
 
-    request->command = (tes_command)(1 << choice);
+    request->command = (tes_verb)(1 << choice);
     request->options.dynamics = request->command & (TES_RUN | TES_BENCH);
     request->options.minimizes = request->command == TES_MINIMIZE;
     request->out = request->command == TES_MINIMIZE ? "minimized.xml" : "out";
     request->options.mesh = request->command == TES_ENERGY ? TES_MESH_PME : TES_MESH_AUTO;
-    TES_TRY(take_arguments(argc - 1, argv + 1, request, err));
+    TES_TRY(take_arguments(words + 2, request, err));
     if (request->steps >= 0 && request->run.time > 0)
         return TES_FAIL(err, TES_EINPUT, "give --steps or --time, not both");
     if (request->command == TES_LINKS && request->file_count > 0)
         return TES_FAIL(err, TES_EINPUT, "links takes no files, but %.200s is given",
-                        request->files[0]);
+                        request->files[0].name);
     if (request->command != TES_LINKS && request->file_count == 0 && !request->help)
         return TES_FAIL(err, TES_EINPUT, "no input files are given; see tessera %s --help",
-                        argv[1]);
+                        words[1]);
     return TES_OK;
 }

@@ -13,7 +13,8 @@ static bool same_file(const char *a, const char *b)
 static tes_status check_here(const tes_request *request, const char *path, tes_error *err)
 {
     bool is_input = request->data_file && same_file(path, request->data_file);
-    for (int k = 0; k < request->file_count; k++) is_input |= same_file(path, request->files[k]);
+    for (int k = 0; k < request->file_count; k++)
+        is_input |= same_file(path, request->files[k].name);
     if (is_input)
         return TES_FAIL(err, TES_EINPUT, "%.900s is an input file; write the results elsewhere",
                         path);

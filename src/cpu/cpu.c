@@ -121,7 +121,7 @@ static void order(TES_UNUSED tes_backend *backend, TES_UNUSED tes_lane waiter,
 {
 }
 
-static void finish(TES_UNUSED tes_backend *backend)
+static void do_nothing(TES_UNUSED tes_backend *backend)
 {
 }
 
@@ -136,6 +136,12 @@ static double stamped(tes_backend *backend, int number)
 {
     const double *stamps = ((cpu_backend *)backend)->stamps.at;
     return stamps[number] - stamps[0];
+}
+
+static void share(TES_UNUSED tes_backend *backend, TES_UNUSED bool is_default_stream,
+                  void (*work)(void *, void *), void *context)
+{
+    work(context, NULL);
 }
 
 static void destroy(tes_backend *backend)
@@ -168,16 +174,19 @@ static const tes_backend_ops OPS = {
     .fft_destroy = tes_fft_destroy_cpu,
     .advance = tes_advance_cpu,
     .order = order,
-    .finish = finish,
+    .finish = do_nothing,
     .stamp = stamp,
     .stamped = stamped,
+    .share = share,
+    .attach = do_nothing,
     .destroy = destroy,
 };
 
 tes_backend *tes_cpu_create(MPI_Comm comm)
 {
     cpu_backend *cpu = tes_allocate(1, sizeof *cpu);
-    cpu->base = (tes_backend){.ops = &OPS, .hardware = "CPU", .real_bytes = sizeof(double)};
+    cpu->base =
+        (tes_backend){.ops = &OPS, .device = -1, .hardware = "CPU", .real_bytes = sizeof(double)};
     cpu->comm = comm;
     return &cpu->base;
 }

@@ -3,6 +3,7 @@
 
 #include "engine/identity.h"
 #include "engine/job.h"
+#include "engine/plugins.h"
 #include "engine/reading.h"
 #include "io/pdb.h"
 #include "model/lammps_notes.h"
@@ -78,7 +79,7 @@ static tes_status read_files(tes_job *job, const tes_options *options, tes_input
     tes_folder *folder = &job->folder;
     const tes_checkpoint *saved = &folder->saved.head;
     TES_TRY(tes_folder_open(folder, err));
-    TES_TRY(tes_read_input(job->options->paths, job->options->path_count, options, input, err));
+    TES_TRY(tes_read_input(job->options->files, job->options->file_count, options, input, err));
     for (int file = 0; file < TES_INPUT_FILES; file++)
         found->inputs[file] = tes_input_path(input, file);
     if (input->lammps) TES_TRY(follow_script(input, job->options, err));
@@ -86,13 +87,8 @@ static tes_status read_files(tes_job *job, const tes_options *options, tes_input
     found->resumes = folder->saved.file != NULL;
     if (!found->resumes) return TES_OK;
 
-    TES_TRY(tes_check_same_input(folder->path, saved, &job->head, input, err));
-    double atoms = (double)input->system.particles.count;
-    for (int axis = 0; axis < 3; axis++) atoms *= tes_max(options->copies[axis], 1);
-    if (atoms != (double)saved->atoms)
-        return TES_FAIL(err, TES_EINPUT,
-                        "the checkpoint in %s has %" PRId64 " particles, but the input %.0f",
-                        folder->path, saved->atoms, atoms);
+    TES_TRY(tes_check_same_input(folder->path, TES_FOLDER_ADVICE, saved, &job->head, input,
+                                 options->copies, err));
     TES_TRY(count_steps(job->options, saved->dt, &job->steps, err));
     if (job->steps < saved->steps)
         return TES_FAIL(err, TES_EINPUT,
@@ -112,12 +108,13 @@ static tes_status load(tes_job *job, const tes_options *options, findings *found
     if (status == TES_OK) {
         share_defaults(job);
         tes_broadcast(job->comm, &found->resumes, sizeof found->resumes);
-        tes_broadcast(job->comm, &saved->head, sizeof saved->head);
+        tes_share_checkpoint(job->comm, saved);
         status = tes_simulation_resume(job->comm, &input, options, found->resumes ? saved : NULL,
                                        &job->sim, err);
     }
     tes_input_free(&input);
     TES_TRY(status);
+    if (found->resumes) TES_TRY(tes_plugins_load(job->plugins, &saved->annexes, err));
     job->states = tes_state_names_of(tes_is_lammps(tes_simulation_model(job->sim)->units));
     job->records = (tes_records){
         .sim = job->sim, .options = &job->options->records, .folder = job->folder.path};

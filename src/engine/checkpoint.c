@@ -103,10 +103,7 @@ static void restore_meshes(tes_simulation *sim, const tes_checkpoint *head)
 {
     tes_model *model = &sim->model;
     const tes_box meshed = box_of(head->meshed_box);
-    double change = 0;
-    for (int k = 0; k < 3; k++)
-        change += tes_length(tes_subtract(meshed.edge[k], model->box.edge[k]));
-    if (change == 0) return;
+    if (tes_box_equals(&meshed, &model->box)) return;
     model->box = sim->planned_box = meshed;
     model->structure.density = head->density;
     tes_pace_weigh(&sim->pace, model, sim->layout.rule);
@@ -167,9 +164,20 @@ void tes_restore(tes_simulation *sim, const tes_checkpoint_reader *saved, tes_pa
     tes_scatter(&sim->local, parcels, refill, &(source){&sim->model, saved});
 }
 
-void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, FILE *file)
+void tes_share_checkpoint(MPI_Comm comm, tes_checkpoint_reader *saved)
+{
+    tes_broadcast(comm, &saved->head, sizeof saved->head);
+    const int64_t bytes = saved->head.annex_bytes;
+    if (!saved->annexes.at)
+        saved->annexes = (tes_annexes){tes_allocate((size_t)bytes, 1), bytes, bytes};
+    tes_broadcast(comm, saved->annexes.at, (size_t)bytes);
+}
+
+void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, const tes_annexes *annexes,
+                         FILE *file)
 {
     const tes_domain *domain = &sim->local.domain;
+    head->annex_bytes = annexes->count;
     save_state(sim, head);
     save_plan(sim, head);
     tes_saved_rank own, *ranks = tes_allocate(file ? (size_t)domain->ranks : 0, sizeof *ranks);
@@ -178,7 +186,7 @@ void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, FILE *file)
     MPI_Gather(&own, sizeof own, MPI_BYTE, ranks, sizeof own, MPI_BYTE, 0, sim->comm);
 
     tes_checkpoint_writer writer = {.file = file};
-    if (file) tes_checkpoint_begin(&writer, head, ranks);
+    if (file) tes_checkpoint_begin(&writer, head, ranks, annexes);
     free(ranks);
     for (int k = 0; k < tes_saved_fields(head); k++) {
         writer.field = TES_SAVED_FIELD[k];

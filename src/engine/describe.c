@@ -1,6 +1,7 @@
 #include "engine/describe.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "engine/state.h"
 #include "model/lammps_notes.h"
@@ -150,6 +151,13 @@ void tes_describe_ranks(const tes_layout *layout, FILE *file)
         fprintf(file, "mesh shared  as slabs, on %d of the ranks\n", layout->slabs);
 }
 
+void tes_describe_versions(const char *software, FILE *file)
+{
+    char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    MPI_Get_library_version(mpi, &(int){0});
+    fprintf(file, TES_VERSION ", %.*s%s\n", (int)strcspn(mpi, ",\n"), mpi, software);
+}
+
 void tes_describe_link(const tes_link *link, FILE *file)
 {
     fprintf(file, "%.3gus,%.3gus,%.3gGB/s", 1e6 * link->latency, 1e6 * link->per_message,
@@ -238,6 +246,8 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
                 "lists        pruned every %d steps and built every %d, after step %" PRId64 "\n",
                 sim->pace.prune_every, sim->pace.span, sim->steps);
     if (sim->pace.dt > 0) (sim->model.lammps ? describe_fixes : describe_integrator)(sim, file);
+    for (int64_t k = 0; k < tes_plugin_count(sim->lending.plugins); k++)
+        fprintf(file, "plug-in      %s\n", sim->lending.plugins->entries.at[k].plugin->name);
     fprintf(file, "device       %s, %s precision", sim->backend->hardware,
             sim->backend->real_bytes == sizeof(float) ? "mixed" : "double");
     if (layout->machine.is_gpu)

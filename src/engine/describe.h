@@ -4,6 +4,9 @@
 
 #include "engine/layout.h"
 
+/** Tessera's and MPI's, and then `software` as in tes_backend. */
+void tes_describe_versions(const char *software, FILE *file);
+
 /** The atoms, the box, the forces and how they are computed. */
 void tes_describe_system(const tes_model *model, const tes_layout *layout, FILE *file);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "decomp/migrate.h"
+#include "engine/plugins.h"
 #include "engine/state.h"
 #include "pass/update.h"
 
@@ -97,7 +98,16 @@ static tes_status go_back(tes_simulation *sim, tes_error *err)
     TES_COPY(sim->backend, local->view.clock, &sim->start.clock, 1);
     sim->piston = sim->start.piston;
     if (sim->piston.every) tes_set_box(sim, &sim->start.box);
-    return tes_repartition(sim, err);
+    TES_TRY(tes_repartition(sim, err));
+    return tes_plugins_review(sim->lending.plugins, tes_simulation_step(sim), err);
+}
+
+static tes_status heed_plugins(tes_simulation *sim, tes_error *err)
+{
+    const tes_status status = tes_check_plugins(sim, err);
+    if (status != TES_OK)
+        (void)!go_back(sim, &(tes_error){0}); /* The first failure is the cause. */
+    return status;
 }
 
 /* With the atoms back before the step. */
@@ -117,6 +127,7 @@ static tes_status report_failure(tes_simulation *sim, const findings *found, tes
     else
         tes_error_add(err, "a position is not finite");
     free(tes_evaluate(sim, TES_ENERGIES | TES_UNFITTED));
+    TES_TRY(tes_check_plugins(sim, err));
     tes_diagnose(sim, found->unconverged - 1, err);
     return TES_EUNSTABLE;
 }
@@ -164,6 +175,7 @@ static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
         sim->start.piston = sim->piston;
         tes_queue_span(sim, steps);
         const findings found = inspect(sim);
+        TES_TRY(heed_plugins(sim, err));
         const bool moves_sanely = is_sane(&found, steps),
                    is_taut = found.slack <= sim->network.tolerance;
         const bool is_inexact = moves_sanely && is_taut && found.exactness.overflowed;
@@ -182,7 +194,8 @@ static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
             sim->profile.steps += steps;
             sim->start.clock = found.clock;
             TES_TRY(tes_repartition(sim, err));
-            return tes_balance(sim, err);
+            TES_TRY(tes_balance(sim, err));
+            return tes_plugins_review(sim->lending.plugins, tes_simulation_step(sim), err);
         }
         /* Halving the span either cures the trouble, or closes in on the step that fails. */
         const bool may_cure = retuned && !is_taut;
@@ -194,8 +207,16 @@ static tes_status take_span(tes_simulation *sim, int64_t limit, tes_error *err)
 
 tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err)
 {
+    TES_TRY(tes_check_partition(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
     const tes_status status = take_span(sim, limit, err);
     tes_watchdog_expect(sim->watchdog, false);
     return status;
+}
+
+tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t steps, tes_error *err)
+{
+    for (const int64_t end = sim->steps + steps; sim->steps < end;)
+        TES_TRY(tes_simulation_advance(sim, end - sim->steps, err));
+    return TES_OK;
 }

@@ -153,6 +153,10 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras)
     use_lane(sim, TES_LANE_MESH);
     for (const tes_mesh *mesh = sim->mesh; mesh < end; mesh++)
         if (has_mesh(mesh, extras)) tes_mesh_apply(mesh, local, extras.yields, &sim->profile);
+    if (sim->lending.plugins && !(extras.yields & TES_POTENTIALS)) {
+        use_lane(sim, TES_LANE_BOUNDARY); /* Last, since a plug-in may make the host wait. */
+        tes_queue_plugins(sim, extras);
+    }
     join_lanes(sim);
     if (!(extras.yields & TES_POTENTIALS)) tes_spread_all_sites(&sim->roll, local, extras.yields);
     tes_queue_burden(sim);

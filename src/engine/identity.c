@@ -9,7 +9,7 @@
 
 #include "base/hash.h"
 
-static const char ADVICE[] = "repeat the earlier command, or choose another folder with --out";
+const char TES_FOLDER_ADVICE[] = "repeat the earlier command, or choose another folder with --out";
 
 typedef struct {
     char *text; /* Cut short where it is long. */
@@ -82,6 +82,13 @@ void tes_identify_input(const tes_input *input, const tes_options *o, tes_checkp
         mention(&s, true, "--schedule %s=%.15g,%.15g,%.15gps", ramp->from.name, ramp->from.value,
                 ramp->to, ramp->time);
     }
+    for (int64_t k = 0; k < tes_plugin_count(o->plugins); k++) {
+        const tes_plugin_entry *entry = &o->plugins->entries.at[k];
+        mention(&s, true, "--plugin %s", entry->plugin->name);
+        if (!entry->arguments) continue;
+        mention(&s, true, "--plugin-arguments %s", entry->arguments);
+        tes_hash_past(s.hash, entry->arguments); /* A mention is cut where it is long. */
+    }
 }
 
 void tes_identify_records(const tes_record_options *o, const tes_selection *selection,
@@ -107,30 +114,36 @@ void tes_identify_records(const tes_record_options *o, const tes_selection *sele
         mention(&s, true, "%" PRId64 "-%" PRId64, r->first, r->end - 1);
 }
 
-static tes_status refuse_options(const char *folder, const char *then, const char *now,
-                                 tes_error *err)
+static tes_status refuse_options(const char *place, const char *advice, const char *then,
+                                 const char *now, tes_error *err)
 {
     return TES_FAIL(err, TES_EINPUT,
-                    "%s holds a run with the options \"%s\", and these are \"%s\"; %s", folder,
-                    then, now, ADVICE);
+                    "%s holds a run with the options \"%s\", and these are \"%s\"; %s", place, then,
+                    now, advice);
 }
 
-tes_status tes_check_same_input(const char *folder, const tes_checkpoint *saved,
-                                const tes_checkpoint *own, const tes_input *input, tes_error *err)
+tes_status tes_check_same_input(const char *place, const char *advice, const tes_checkpoint *saved,
+                                const tes_checkpoint *own, const tes_input *input,
+                                const int copies[3], tes_error *err)
 {
     for (int file = 0; file < TES_INPUT_FILES; file++) {
         const char *path = tes_input_path(input, file), *kind = tes_file_kind(input->units, file);
         if (own->fingerprint[file] == saved->fingerprint[file]) continue;
         if (!path)
             return TES_FAIL(err, TES_EINPUT, "%s holds a run that had its %s from a file; %s",
-                            folder, kind, ADVICE);
+                            place, kind, advice);
         return TES_FAIL(err, TES_EINPUT,
-                        "%s holds the checkpoint of a run with another %s than %s; %s", folder,
-                        kind, path, ADVICE);
+                        "%s holds the checkpoint of a run with another %s than %s; %s", place, kind,
+                        path, advice);
     }
-    return own->fingerprint[TES_OPTIONS_PRINT] == saved->fingerprint[TES_OPTIONS_PRINT]
-               ? TES_OK
-               : refuse_options(folder, saved->options, own->options, err);
+    if (own->fingerprint[TES_OPTIONS_PRINT] != saved->fingerprint[TES_OPTIONS_PRINT])
+        return refuse_options(place, advice, saved->options, own->options, err);
+    double atoms = (double)input->system.particles.count;
+    for (int axis = 0; axis < 3; axis++) atoms *= tes_max(copies[axis], 1);
+    if (atoms == (double)saved->atoms) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT,
+                    "the checkpoint in %s has %" PRId64 " particles, but the input %.0f", place,
+                    saved->atoms, atoms);
 }
 
 tes_status tes_check_same_records(const char *folder, const tes_checkpoint *saved,
@@ -138,5 +151,5 @@ tes_status tes_check_same_records(const char *folder, const tes_checkpoint *save
 {
     return own->fingerprint[TES_OUTPUTS_PRINT] == saved->fingerprint[TES_OUTPUTS_PRINT]
                ? TES_OK
-               : refuse_options(folder, saved->outputs, own->outputs, err);
+               : refuse_options(folder, TES_FOLDER_ADVICE, saved->outputs, own->outputs, err);
 }

@@ -12,9 +12,13 @@ void tes_identify_input(const tes_input *input, const tes_options *options, tes_
 void tes_identify_records(const tes_record_options *options, const tes_selection *selection,
                           const tes_variation *variation, tes_checkpoint *own);
 
-TES_NODISCARD tes_status tes_check_same_input(const char *folder, const tes_checkpoint *saved,
+extern const char TES_FOLDER_ADVICE[];
+
+/** `place` is the checkpoint's folder or file, and a refusal ends with the `advice`. */
+TES_NODISCARD tes_status tes_check_same_input(const char *place, const char *advice,
+                                              const tes_checkpoint *saved,
                                               const tes_checkpoint *own, const tes_input *input,
-                                              tes_error *err);
+                                              const int copies[3], tes_error *err);
 
 TES_NODISCARD tes_status tes_check_same_records(const char *folder, const tes_checkpoint *saved,
                                                 const tes_checkpoint *own, tes_error *err);

@@ -1,5 +1,9 @@
 #include "engine/job.h"
 
+#include <stdlib.h>
+
+#include "engine/plugins.h"
+
 tes_status tes_job_measure(tes_job *job, tes_error *err)
 {
     const int64_t done = tes_simulation_steps(job->sim);
@@ -23,8 +27,12 @@ tes_status tes_job_save(tes_job *job, tes_error *err)
     tes_checkpoint head = job->head;
     head.potential_energy = job->energies.potential;
     tes_output output = {0};
-    TES_TRY(TES_ON_ROOT(job, start_saving(job, &head, &output, err), err));
-    tes_simulation_save(job->sim, &head, output.file);
+    tes_annexes annexes = {0};
+    tes_status status = tes_plugins_save(job->plugins, &annexes, err);
+    if (status == TES_OK) status = TES_ON_ROOT(job, start_saving(job, &head, &output, err), err);
+    if (status == TES_OK) tes_simulation_save(job->sim, &head, &annexes, output.file);
+    free(annexes.at);
+    TES_TRY(status);
     TES_TRY(
         TES_ON_ROOT(job, tes_output_commit(&output, TES_PREVIOUS_CHECKPOINT, TES_OK, err), err));
     job->head = head;

@@ -11,6 +11,7 @@ typedef struct {
     bool is_root;
     tes_run_options *options; /**< Its defaults are filled in on admission. */
     tes_simulation *sim;
+    const tes_plugins *plugins;
     int64_t steps; /**< At which the run ends. */
     tes_folder folder;
     tes_journal journal;

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "engine/describe.h"
 #include "engine/progress.h"
 #include "engine/timing.h"
 
@@ -41,20 +42,19 @@ void tes_journal_warn(const tes_journal *journal, const char *format, ...)
     print_line(journal->notices, "tessera: warning:", text);
 }
 
-static void describe_job(const tes_simulation *sim, char *const *command, FILE *file)
+static void describe_job(const tes_simulation *sim, const char *const *command, FILE *file)
 {
-    char date[64], mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    char date[64];
     struct tm now;
     struct utsname host;
     strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S UTC", gmtime_r(&(time_t){time(NULL)}, &now));
     uname(&host);
-    MPI_Get_library_version(mpi, &(int){0});
-    fprintf(file, "%sversion      Tessera " TES_VERSION ", %.*s%s\nstarted      %s\n",
-            ftello(file) > 0 ? "\n" : "", (int)strcspn(mpi, ",\n"), mpi,
-            tes_simulation_backend(sim)->software, date);
+    fprintf(file, "%sversion      Tessera ", ftello(file) > 0 ? "\n" : "");
+    tes_describe_versions(tes_simulation_backend(sim)->software, file);
+    fprintf(file, "started      %s\n", date);
     fprintf(file, "host         %s, %s %s, %s, %ld cores\ncommand     ", host.nodename,
             host.sysname, host.release, host.machine, sysconf(_SC_NPROCESSORS_ONLN));
-    for (char *const *word = command; *word; word++) fprintf(file, " %s", *word);
+    for (const char *const *word = command; *word; word++) fprintf(file, " %s", *word);
     fputc('\n', file);
 }
 

@@ -104,9 +104,25 @@ static void measure_states(tes_simulation *sim)
     free(own);
 }
 
+static void share_out(tes_simulation *sim, const double *sums, tes_energies *energies)
+{
+    const tes_model *model = &sim->model;
+    for (int k = 0; k < model->force_count; k++) {
+        energies->by_group[model->forces[k].group] += sums[tes_account_of(k, false)];
+        sim->by_force[k] = sums[tes_account_of(k, false)] + sums[tes_account_of(k, true)];
+    }
+    for (int k = 0; k < model->nonbonded_forces; k++) {
+        const tes_nonbonded *settings = &model->layer[k].settings;
+        energies->reciprocal += sums[tes_account_of(settings->force, true)];
+        energies->by_group[settings->reciprocal_group] +=
+            sums[tes_account_of(settings->force, true)];
+    }
+}
+
 tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, tes_error *err)
 {
     const tes_model *model = &sim->model;
+    TES_TRY(tes_check_partition(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
     measure_states(sim);
     double *sums =
@@ -121,15 +137,13 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     const tes_pressure *parts = &energies->pressure;
     for (int k = 0; k < TES_TENSOR; k++)
         energies->total_pressure[k] = parts->virial[k] + parts->impulse[k] + parts->kinetic[k];
-    for (int k = 0; k < model->force_count; k++) {
-        energies->reciprocal += sums[tes_account_of(k, true)];
-        sim->by_force[k] = sums[tes_account_of(k, false)] + sums[tes_account_of(k, true)];
-    }
+    share_out(sim, sums, energies);
     for (int k = 0; k < model->formulae.derivatives.count; k++)
         energies->derivative[k] = sums[tes_derivative_account(model) + k];
     free(sums);
 
     const bool overflowed = tes_take_exactness(sim).overflowed;
+    TES_TRY(tes_check_plugins(sim, err));
     if (check_finite(sim, energies, err) == TES_OK)
         return overflowed ? tes_fail_inexact(sim, err) : TES_OK;
     tes_diagnose(sim, -1, err);

@@ -77,7 +77,7 @@ static tes_status evaluate(descent *d, tes_downhill_args how, sample *found, tes
     free(sums);
     if (!isfinite(found->energy + found->square)) found->energy = found->square = INFINITY;
     tes_broadcast(sim->comm, found, sizeof *found);
-    return TES_OK;
+    return tes_check_plugins(sim, err);
 }
 
 /* From the origin, by a multiple of a column. False, and back at the origin, if the constraints

@@ -6,6 +6,7 @@
 
 #include "decomp/watchdog.h"
 #include "model/scheme_choice.h"
+#include "tessera.h"
 
 typedef enum { TES_DEVICE_AUTO, TES_DEVICE_CPU, TES_DEVICE_GPU } tes_device;
 typedef enum { TES_PRECISION_AUTO, TES_PRECISION_MIXED, TES_PRECISION_DOUBLE } tes_precision;
@@ -32,6 +33,23 @@ typedef struct {
     double to, time;
 } tes_ramp;
 
+typedef struct {
+    const tes_plugin *plugin;
+    const char *path, *arguments; /**< Of one that comes from a library; each may be NULL. */
+} tes_plugin_entry;
+
+/** See engine/plugins.h. */
+typedef struct {
+    TES_ARRAY(tes_plugin_entry) entries;
+    MPI_Comm comm;
+    bool is_open, has_started;
+} tes_plugins;
+
+static inline int64_t tes_plugin_count(const tes_plugins *plugins)
+{
+    return plugins ? plugins->entries.count : 0;
+}
+
 /** Zero means the default throughout. */
 typedef struct {
     tes_device device;
@@ -40,8 +58,10 @@ typedef struct {
     int copies[3];
     bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
 
-    bool deterministic; /**< Makes every sum exact (see engine/grain.c). */
-    bool minimizes;     /**< Likewise. All masses then count as 1. */
+    bool deterministic;   /**< Makes every sum exact (see engine/grain.c). */
+    bool minimizes;       /**< Likewise. All masses then count as 1. */
+    bool is_live;         /**< Whether the caller may change global parameters. */
+    tes_plugins *plugins; /**< Open ones, or NULL. */
 
     /* These replace what the input says. */
     tes_parameters parameters;

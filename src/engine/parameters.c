@@ -110,6 +110,7 @@ static void turn_dials(tes_simulation *sim)
         tes_mesh_follow_sources(&sim->mesh[k], local);
         tes_mesh_take_atoms(&sim->mesh[k], local);
     }
+    tes_seat_plugins(sim);
     free(by_dial);
     free(set);
 }
@@ -120,4 +121,16 @@ void tes_set_parameters(tes_simulation *sim, const double *values)
         if (!isnan(values[k])) hold(&sim->model, k, values[k]);
     upload_globals(sim);
     if (sim->model.variation.dials.count > 0) turn_dials(sim);
+}
+
+tes_status tes_simulation_set_parameters(tes_simulation *sim, const double *values, tes_error *err)
+{
+    TES_TRY(tes_check_partition(sim, err));
+    if (!tes_dials_hold(&sim->model.variation, values))
+        return TES_FAIL(err, TES_EINPUT, "an offset would take a sigma or an epsilon below 0");
+    tes_set_parameters(sim, values);
+    tes_pace_weigh(&sim->pace, &sim->model, sim->layout.rule);
+    tes_broadcast(sim->comm, &sim->pace, sizeof sim->pace);
+    sim->backend->moves++;
+    return TES_OK;
 }

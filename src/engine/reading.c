@@ -56,21 +56,22 @@ static tes_status read_script(const char *path, const tes_options *options, tes_
     return tes_read_lammps(path, &own, input, err);
 }
 
-tes_status tes_read_input(char *const *paths, int path_count, const tes_options *options,
+tes_status tes_read_input(const tes_file *files, int file_count, const tes_options *options,
                           tes_input *input, tes_error *err)
 {
-    for (int k = 0; k < path_count; k++) {
-        const tes_lammps_kind kind = tes_lammps_kind_of(paths[k]);
+    for (int k = 0; k < file_count; k++) {
+        const tes_lammps_kind kind =
+            files[k].text ? TES_NOT_LAMMPS : tes_lammps_kind_of(files[k].name);
         if (kind == TES_LAMMPS_DATA)
             return TES_FAIL(err, TES_EINPUT,
                             "%s is a LAMMPS data file; give only the script that reads it",
-                            paths[k]);
-        if (kind == TES_LAMMPS_SCRIPT && path_count > 1)
+                            files[k].name);
+        if (kind == TES_LAMMPS_SCRIPT && file_count > 1)
             return TES_FAIL(err, TES_EINPUT,
                             "%s is a LAMMPS script, which must be the only file, but %s is given "
                             "too",
-                            paths[k], paths[k ? 0 : 1]);
-        if (kind == TES_LAMMPS_SCRIPT) return read_script(paths[k], options, input, err);
+                            files[k].name, files[k ? 0 : 1].name);
+        if (kind == TES_LAMMPS_SCRIPT) return read_script(files[k].name, options, input, err);
     }
-    return tes_read_openmm(paths, path_count, input, err);
+    return tes_read_openmm(files, file_count, input, err);
 }

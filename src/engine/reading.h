@@ -5,8 +5,8 @@
 #include "engine/options.h"
 
 /** Fills an empty `input` from OpenMM's files or from a LAMMPS script, and refuses options that do
- *  not go with a script. The caller releases it, also on failure. `paths` are borrowed. */
-TES_NODISCARD tes_status tes_read_input(char *const *paths, int path_count,
+ *  not go with a script. The caller releases it, also on failure. The names are borrowed. */
+TES_NODISCARD tes_status tes_read_input(const tes_file *files, int file_count,
                                         const tes_options *options, tes_input *input,
                                         tes_error *err);
 

@@ -20,7 +20,7 @@ static tes_status fetch_ghosts_and_terms(tes_simulation *sim, tes_error *err)
     }
 }
 
-tes_status tes_repartition(tes_simulation *sim, tes_error *err)
+static tes_status renew(tes_simulation *sim, tes_error *err)
 {
     tes_local *local = &sim->local;
     const double start = MPI_Wtime();
@@ -36,6 +36,7 @@ tes_status tes_repartition(tes_simulation *sim, tes_error *err)
     TES_TRY(fetch_ghosts_and_terms(sim, err));
     tes_seat_customs(sim);
     tes_seat_sweeps(sim);
+    tes_seat_plugins(sim);
     tes_network_open(&sim->network, local, &sim->halo, &sim->terms[TES_SET_LINKS]);
     const double listing = tes_profile_charge(&sim->profile, TES_PHASE_REPARTITION, start);
 
@@ -43,4 +44,19 @@ tes_status tes_repartition(tes_simulation *sim, tes_error *err)
                         sim->pace.inner.width);
     tes_profile_charge(&sim->profile, TES_PHASE_LIST, listing);
     return TES_OK;
+}
+
+tes_status tes_repartition(tes_simulation *sim, tes_error *err)
+{
+    const tes_status status = renew(sim, err);
+    sim->has_jumped = false;
+    sim->breakdown.status = TES_OK;
+    if (status != TES_OK) sim->breakdown = *err;
+    return status;
+}
+
+tes_status tes_check_partition(const tes_simulation *sim, tes_error *err)
+{
+    if (sim->breakdown.status != TES_OK) *err = sim->breakdown;
+    return sim->breakdown.status;
 }

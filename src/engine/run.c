@@ -169,6 +169,7 @@ tes_status tes_run(MPI_Comm comm, const tes_options *options, const tes_run_opti
     tes_job job = {.comm = comm,
                    .is_root = tes_rank(comm) == 0,
                    .options = &own,
+                   .plugins = options->plugins,
                    .folder.path = run_options->folder,
                    .measured = -1};
     if (job.is_root)

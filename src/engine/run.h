@@ -15,8 +15,8 @@ typedef struct {
 } tes_record_options;
 
 typedef struct {
-    char *const *paths;
-    int path_count;
+    const tes_file *files;
+    int file_count;
     const char *folder;
     int64_t steps; /**< Since the input State, or negative to go by... */
     double time;   /**< ...this, in ps, or if that is 0 by the default. */
@@ -27,8 +27,8 @@ typedef struct {
     double start;                        /**< The job's, by MPI_Wtime(). */
     const volatile sig_atomic_t *signal; /**< Not 0 once this rank has been told to stop. */
 
-    char *const *command; /**< For the log; ends with NULL. */
-    FILE *console;        /**< Where rank 0 shows progress, or NULL. */
+    const char *const *command; /**< For the log; ends with NULL. */
+    FILE *console;              /**< Where rank 0 shows progress, or NULL. */
 } tes_run_options;
 
 /** Gives TES_STOPPED if a signal or the time ends it early. Collective. */

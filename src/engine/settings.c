@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "engine/plugins.h"
 #include "engine/reading.h"
 #include "engine/variation.h"
 #include "model/lammps_notes.h"
@@ -173,6 +174,23 @@ static void tell_of_oddities(const tes_options *options, const tes_input *input,
                  system->forces.at[k].type);
 }
 
+static void tell_of_plugins(const tes_options *options, const tes_model *model)
+{
+    for (int64_t k = 0; k < tes_plugin_count(options->plugins); k++) {
+        const tes_plugin *plugin = options->plugins->entries.at[k].plugin;
+        if (!(plugin->fields & TES_FIELD_FORCES)) continue;
+        if (!(plugin->fields & TES_FIELD_ENERGIES))
+            note(
+                options,
+                "the plug-in %s adds forces but no energies, so the potential energy leaves it out",
+                plugin->name);
+        if (!(plugin->fields & TES_FIELD_VIRIALS) && !model->is_open)
+            note(options,
+                 "the plug-in %s adds forces but no virials, so the pressure leaves it out",
+                 plugin->name);
+    }
+}
+
 static tes_status build(tes_input *input, const tes_options *options, uint64_t picked,
                         tes_model *model, tes_parcel **parcels, tes_error *err)
 {
@@ -182,6 +200,7 @@ static tes_status build(tes_input *input, const tes_options *options, uint64_t p
     take_recentring(options, input);
     TES_TRY(take_collisions(options, input, err));
     TES_TRY(take_barostat(options, input, err));
+    TES_TRY(tes_plugins_join(options, input, err));
     for (int64_t i = 0; i < input->system.particles.count && options->minimizes; i++)
         if (input->system.particles.at[i].mass > 0) input->system.particles.at[i].mass = 1;
 
@@ -195,6 +214,7 @@ static tes_status build(tes_input *input, const tes_options *options, uint64_t p
     TES_TRY(tes_check_states(options, model, err));
     if (options->dynamics) TES_TRY(tes_validate_dynamics(input, err));
     tell_of_oddities(options, input, groups);
+    tell_of_plugins(options, model);
     return TES_OK;
 }
 

@@ -55,9 +55,9 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
     }
 
     tes_watchdog_expect(sim->watchdog, true);
-    tes_status status = !saved && (options->dynamics || options->minimizes)
-                            ? tes_launch(sim, options->dynamics && !model->has_velocities, err)
-                            : TES_OK;
+    tes_status status = tes_start_lending(sim, options->plugins, err);
+    if (status == TES_OK && !saved && (options->dynamics || options->minimizes))
+        status = tes_launch(sim, options->dynamics && !model->has_velocities, err);
     if (status == TES_OK) status = tes_repartition(sim, err);
     if (status == TES_OK) status = tes_balance(sim, err);
     if (status == TES_OK && !saved && options->dynamics && model->ellipsoids.is_rigid)
@@ -97,14 +97,14 @@ tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input, const tes_opti
     return status;
 }
 
-tes_status tes_simulation_load(MPI_Comm comm, char *const *paths, int path_count,
+tes_status tes_simulation_load(MPI_Comm comm, const tes_file *files, int file_count,
                                const tes_options *options, tes_simulation **out, tes_error *err)
 {
     *out = NULL;
     tes_input input = tes_input_empty();
     tes_status status = tes_agree(
         comm,
-        tes_rank(comm) == 0 ? tes_read_input(paths, path_count, options, &input, err) : TES_OK,
+        tes_rank(comm) == 0 ? tes_read_input(files, file_count, options, &input, err) : TES_OK,
         err);
     if (status == TES_OK) status = tes_simulation_create(comm, &input, options, out, err);
     tes_input_free(&input);
@@ -126,6 +126,11 @@ void tes_simulation_destroy(tes_simulation *sim)
     free(sim->by_force);
     free(sim->by_state);
     free(sim);
+}
+
+void tes_simulation_attach(tes_simulation *sim)
+{
+    sim->backend->ops->attach(sim->backend);
 }
 
 void tes_simulation_finish(tes_simulation *sim)

@@ -16,14 +16,17 @@ TES_NODISCARD tes_status tes_simulation_create(MPI_Comm comm, tes_input *input,
                                                tes_error *err);
 
 /** The same, but goes on from a checkpoint of that input with those options, unless `saved` is
- * NULL. Ranks other than 0 need only its head. */
+ * NULL. Ranks other than 0 need only what the next gives them. */
 TES_NODISCARD tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input,
                                                const tes_options *options,
                                                const tes_checkpoint_reader *saved,
                                                tes_simulation **out, tes_error *err);
 
-/** The same from files, which rank 0 reads. */
-TES_NODISCARD tes_status tes_simulation_load(MPI_Comm comm, char *const *paths, int path_count,
+/** Gives every rank the head and the annexes that rank 0 has read. */
+void tes_share_checkpoint(MPI_Comm comm, tes_checkpoint_reader *saved);
+
+/** tes_simulation_create() from files, which rank 0 reads. */
+TES_NODISCARD tes_status tes_simulation_load(MPI_Comm comm, const tes_file *files, int file_count,
                                              const tes_options *options, tes_simulation **out,
                                              tes_error *err);
 
@@ -33,6 +36,29 @@ void tes_simulation_destroy(tes_simulation *sim);
 /** Takes the steps up to the next repartition: at least one, and at most `limit`. If they fail, the
  *  atoms are left as they were at the last good step. */
 TES_NODISCARD tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err);
+
+/** Advances by just so many. */
+TES_NODISCARD tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t steps,
+                                                   tes_error *err);
+
+/** Makes its device the calling thread's. Local. */
+void tes_simulation_attach(tes_simulation *sim);
+
+/** The arrays count on rank 0 only. */
+typedef struct {
+    bool has_positions, has_velocities, has_box;
+    const tes_dvec *positions, *velocities;
+    tes_box box;
+} tes_placing;
+
+/** On failure the simulation is as it was. */
+TES_NODISCARD tes_status tes_simulation_place(tes_simulation *sim, const tes_placing *given,
+                                              tes_error *err);
+
+/** Gives each global parameter a value, unless that is NaN. Those that change must vary, and have
+ * no schedule. */
+TES_NODISCARD tes_status tes_simulation_set_parameters(tes_simulation *sim, const double *values,
+                                                       tes_error *err);
 
 /** Returns when every rank has finished the work that it has queued. */
 void tes_simulation_finish(tes_simulation *sim);
@@ -57,6 +83,7 @@ typedef struct {
     double reciprocal;      /**< Mesh, self and net-charge terms; part of the NonbondedForces'. */
     const double *by_force; /**< Valid until the next measurement, like the next. */
     const double *by_state; /**< The potential energy in each of the model's other states. */
+    double by_group[TES_FORCE_GROUPS];
     double derivative[TES_MOST_DERIVATIVES]; /**< By the parameters that the model lists. */
     double kinetic, temperature;
     double rotational; /**< Part of the kinetic energy. */
@@ -100,6 +127,9 @@ int64_t tes_simulation_steps(const tes_simulation *sim);
 int64_t tes_simulation_step(const tes_simulation *sim);
 double tes_simulation_time(const tes_simulation *sim);
 
+/** Those and the box, in the input's units. Local. */
+tes_instant tes_simulation_instant(const tes_simulation *sim);
+
 /** The most steps that the next advance will try. Local. */
 int tes_simulation_span(const tes_simulation *sim);
 
@@ -109,7 +139,8 @@ bool tes_simulation_find_clash(tes_simulation *sim, tes_error *finding);
 
 /** Completes `head`, in which the caller has filled the run's part, and writes a checkpoint to a
  * file that is open on rank 0. */
-void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, FILE *file);
+void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, const tes_annexes *annexes,
+                         FILE *file);
 
 /** Writes the settings in use, one on each line. Local. */
 void tes_simulation_describe(const tes_simulation *sim, FILE *file);

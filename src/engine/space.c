@@ -41,8 +41,7 @@ void tes_set_box(tes_simulation *sim, const tes_box *box)
     for (int k = 0; k < sim->layout.meshes; k++) tes_mesh_follow_box(&sim->mesh[k], &sim->local);
 }
 
-/* The migration that follows wraps the atoms into it. */
-static void replace_box(tes_simulation *sim, tes_box box)
+void tes_replace_box(tes_simulation *sim, tes_box box)
 {
     TES_EACH(&sim->local, unwrap, sim->local.owned, 0);
     tes_set_box(sim, &box);
@@ -74,7 +73,7 @@ static tes_status check_reach(const tes_simulation *sim, tes_error *err)
 static bool follow_atoms(tes_simulation *sim)
 {
     tes_model *model = &sim->model;
-    if (!model->is_open && model->sizes.site == 0) return false;
+    if (!model->is_open && model->sizes.site == 0 && !sim->has_jumped) return false;
     static const double BIAS = 1e12;
     double most[TES_TALLIES];
     tes_tally_all(&sim->local, TES_PASS_extent, &(tes_extent_args){BIAS}, sim->local.owned, most);
@@ -85,7 +84,7 @@ static bool follow_atoms(tes_simulation *sim)
     const tes_dvec extent = {high[0] + low[0] - 2 * BIAS, high[1] + low[1] - 2 * BIAS,
                              high[2] + low[2] - 2 * BIAS};
     if (!model->is_open || !tes_model_enclose(model, extent)) return stretched;
-    replace_box(sim, model->box);
+    tes_replace_box(sim, model->box);
     for (int k = 0; k < model->layers; k++)
         sim->layout.rule[k] = tes_make_rule(&model->layer[k].settings, NULL, 0, false);
     return true;
@@ -98,13 +97,14 @@ static bool is_too_steep(const tes_box *box)
            STEEPEST_TILT;
 }
 
-static tes_status follow_barostat(tes_simulation *sim, bool *changed, tes_error *err)
+/* Only under a barostat are the meshes planned with a margin. */
+static tes_status follow_box(tes_simulation *sim, bool *changed, tes_error *err)
 {
     tes_model *model = &sim->model;
     const tes_box *box = &model->box;
     const bool reduces = is_too_steep(box);
-    if (reduces) replace_box(sim, tes_box_make(box->edge[0], box->edge[1], box->edge[2]));
-    if (!reduces &&
+    if (reduces) tes_replace_box(sim, tes_box_make(box->edge[0], box->edge[1], box->edge[2]));
+    if (!reduces && sim->piston.every &&
         tes_strain_between(&sim->planned_box, box) < MARGIN_USED * (TES_BOX_MARGIN - 1)) {
         tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);
         return TES_OK;
@@ -123,9 +123,12 @@ static tes_status follow_barostat(tes_simulation *sim, bool *changed, tes_error 
 
 tes_status tes_fit_space(tes_simulation *sim, tes_error *err)
 {
-    bool changed = follow_atoms(sim);
+    bool changed = follow_atoms(sim) || sim->breakdown.status != TES_OK ||
+                   (sim->has_jumped && sim->model.is_open);
     TES_TRY(check_reach(sim, err));
-    if (sim->piston.every) TES_TRY(follow_barostat(sim, &changed, err));
+    if (sim->piston.every ||
+        (!sim->model.is_open && !tes_box_equals(&sim->planned_box, &sim->model.box)))
+        TES_TRY(follow_box(sim, &changed, err));
     if (changed) tes_plan_space(sim);
     return TES_OK;
 }

@@ -12,6 +12,7 @@
 #include "model/custom_tail.h"
 #include "pass/bodies.h"
 #include "pass/formula_args.h"
+#include "pass/plugins.h"
 
 /** What a span changes besides the atoms, as it was at the last repartition. */
 typedef struct {
@@ -41,6 +42,17 @@ typedef struct {
     TES_ARRAY(tes_tail) found;
 } tes_tails;
 
+/** What the plug-ins get, in the back end's memory. Zeroed if there are none. */
+typedef struct {
+    const tes_plugins *plugins;
+    unsigned fields; /**< That any of them asks for. */
+    int first_force;
+    tes_lend_args lent;
+    tes_repay_args added;
+    int64_t steps_begun; /**< In this span. */
+    tes_error failure;   /**< This rank's first since the last check. */
+} tes_lending;
+
 struct tes_simulation {
     MPI_Comm comm;
     tes_model model;
@@ -58,6 +70,7 @@ struct tes_simulation {
     tes_ellipsoid_args ellipsoids;
     tes_dvec *portrait; /**< In the back end's memory: a field of theirs, by atom. */
     tes_tails tails;
+    tes_lending lending;
     tes_network network;
     tes_neighbours neighbours;
     tes_tiling tiling;
@@ -67,6 +80,8 @@ struct tes_simulation {
     int64_t steps;
     tes_start start;
     bool forces_present; /**< Left by a measurement, and in the next step's way. */
+    bool has_jumped;     /**< Whether the atoms were put elsewhere since the last repartition. */
+    tes_error breakdown; /**< How that failed, if it did. Nothing can then be evaluated. */
     int grain;           /**< Of the forces, as a power of two, if sums are exact. */
     double *by_force, *by_state;
     tes_recorded recorded[TES_RECORDINGS];
@@ -91,6 +106,9 @@ struct tes_simulation {
 /** Migrates the atoms, and renews the ghosts, terms and pair lists. */
 TES_NODISCARD tes_status tes_repartition(tes_simulation *sim, tes_error *err);
 
+/** Fails as the last repartition did. Local. */
+TES_NODISCARD tes_status tes_check_partition(const tes_simulation *sim, tes_error *err);
+
 /** Repartitions to the domain's walls, after they have moved. */
 TES_NODISCARD tes_status tes_follow_walls(tes_simulation *sim, tes_error *err);
 
@@ -111,6 +129,9 @@ TES_NODISCARD tes_status tes_fit_space(tes_simulation *sim, tes_error *err);
 
 /** Changes the box, and leaves the atoms where they are. Local. */
 void tes_set_box(tes_simulation *sim, const tes_box *box);
+
+/** The same for any other box. The migration that follows wraps the atoms into it. Local. */
+void tes_replace_box(tes_simulation *sim, tes_box box);
 
 /* forces.c */
 
@@ -138,6 +159,20 @@ void tes_seat_customs(tes_simulation *sim);
 
 /** Their terms and ties. */
 void tes_queue_customs(tes_simulation *sim, unsigned yields);
+
+/* lending.c */
+
+TES_NODISCARD tes_status tes_start_lending(tes_simulation *sim, tes_plugins *plugins,
+                                           tes_error *err);
+
+/** Once the owned atoms, their order or their charges have changed. Local. */
+void tes_seat_plugins(tes_simulation *sim);
+
+/** Their part of an evaluation. They may send messages of their own. */
+void tes_queue_plugins(tes_simulation *sim, tes_extras extras);
+
+/** Tells of any failure of theirs since the last call. */
+TES_NODISCARD tes_status tes_check_plugins(tes_simulation *sim, tes_error *err);
 
 /* sweeps.c, solvent.c and ellipsoids.c */
 

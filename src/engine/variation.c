@@ -1,7 +1,5 @@
 #include "engine/variation.h"
 
-#include <stdlib.h>
-
 #include "io/parameter_sets.h"
 #include "model/custom_input.h"
 #include "model/offsets.h"
@@ -73,19 +71,19 @@ tes_status tes_take_variation(const tes_options *options, tes_input *input,
                             options->states, system->parameters.at[k].name);
     for (int64_t k = 0; k < options->schedules.count; k++)
         TES_TRY(take_schedule(options, &options->schedules.at[k], input, variation, err));
+    for (int k = 0; k < system->parameters.count && options->is_live; k++)
+        system->parameters.at[k].varies = !is_a_control(&system->controls, k);
     return TES_OK;
 }
 
 tes_status tes_check_states(const tes_options *options, const tes_model *model, tes_error *err)
 {
     const tes_variation *variation = &model->variation;
-    tes_input_nonbonded *set = tes_allocate((size_t)variation->dials.count, sizeof *set);
     int state = 0;
-    while (state < variation->states &&
-           tes_turn_dials(variation, variation->values.at + (int64_t)state * model->parameter_count,
-                          set))
+    while (
+        state < variation->states &&
+        tes_dials_hold(variation, variation->values.at + (int64_t)state * model->parameter_count))
         state++;
-    free(set);
     if (state == variation->states) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,
                     "%s: in state %d, an offset takes a sigma or an epsilon below 0",

@@ -136,6 +136,13 @@ typedef struct {
     void (*record)(tes_backend *, int number, void (*work)(void *), void *context);
     void (*replay)(tes_backend *, int number);
 
+    /** Lets foreign code queue work on the current lane's stream, which is NULL on the CPU, or on
+     *  CUDA's default stream in its place. */
+    void (*share)(tes_backend *, bool is_default_stream, void (*work)(void *context, void *stream),
+                  void *context);
+    /** Makes its device the calling thread's, and itself the watchdog's charge. */
+    void (*attach)(tes_backend *);
+
     void (*destroy)(tes_backend *);
 } tes_backend_ops;
 
@@ -148,6 +155,7 @@ typedef struct {
 struct tes_backend {
     const tes_backend_ops *ops;
     bool is_gpu;
+    int device; /**< Its number for CUDA, or -1. */
     char hardware[TES_NAME_BYTES];
     char software[TES_NAME_BYTES]; /**< Its libraries' versions, each after a comma. */
     size_t real_bytes;

@@ -51,6 +51,17 @@ void tes_input_free(tes_input *input)
     *input = tes_input_empty();
 }
 
+tes_term_range tes_exceptions_of(const tes_system *system, int layer)
+{
+    tes_term_range range = {0};
+    for (int64_t k = 0; k < system->terms.count; k++) {
+        const tes_term_type *type = &system->terms.at[k].type;
+        if (type->kind == TES_TERM_EXCEPTION && type->layer == layer && range.count++ == 0)
+            range.first = k;
+    }
+    return range;
+}
+
 int tes_add_layer(tes_system *system, const tes_nonbonded *like)
 {
     const int layer = system->layers++;

@@ -21,7 +21,7 @@ typedef enum {
     TES_TERM_CUSTOM     /**< Plus one less than its size: the form, where its parameters start. */
 } tes_term_kind;
 
-enum { TES_TERM_ATOMS = 8, TES_TERM_PARAMETERS = 6, TES_NAME_BYTES = 256 };
+enum { TES_TERM_ATOMS = 8, TES_TERM_PARAMETERS = 6, TES_NAME_BYTES = 256, TES_FORCE_GROUPS = 32 };
 
 /** Of a kind before TES_TERM_FRAME. */
 TES_INLINE int tes_standard_size(int kind)
@@ -185,6 +185,16 @@ typedef struct {
 tes_input tes_input_empty(void);
 
 void tes_input_free(tes_input *input);
+
+/** One with blocks of its own. The paths stay borrowed. */
+tes_input tes_input_copy(const tes_input *input);
+
+typedef struct {
+    int64_t first, count;
+} tes_term_range;
+
+/** As read, a layer's exceptions are consecutive terms. */
+tes_term_range tes_exceptions_of(const tes_system *system, int layer);
 
 /** Adds a layer without charges that has the force, method and cutoff of `like`. Returns its
  *  number. There must be room. */

@@ -126,6 +126,7 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
                            tes_parcel **parcels, tes_error *err)
 {
     model->nonbonded_forces = input->system.layers;
+    model->groups = groups;
     *parcels = NULL;
 
     TES_TRY(tes_take_customs(input, copies, groups, model, err));

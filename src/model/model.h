@@ -88,6 +88,7 @@ typedef struct {
     tes_controls controls;
     tes_unit_choice units;
     struct tes_lammps_notes *lammps; /**< NULL for OpenMM's files, and on ranks other than 0. */
+    uint32_t groups;                 /**< A bit for each force group that counts. */
     int force_count, parameter_count;
     tes_force *forces;
     tes_parameter *parameters;

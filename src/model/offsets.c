@@ -8,11 +8,6 @@
 /* A parameter that is scaled to nothing may come out this far below it. */
 static const double ROUNDING = 1e-12;
 
-/* A layer's exceptions are consecutive terms. */
-typedef struct {
-    int64_t first, count;
-} term_range;
-
 static void add_offset(double *charge, double *sigma, double *epsilon,
                        const tes_input_nonbonded *scale, double value)
 {
@@ -37,8 +32,8 @@ static double tail_of(const tes_system *system, int layer, int64_t copies)
     return tail;
 }
 
-static void find_target(tes_system *system, const term_range *exceptions, const tes_offset *offset,
-                        double *value[3])
+static void find_target(tes_system *system, const tes_term_range *exceptions,
+                        const tes_offset *offset, double *value[3])
 {
     if (offset->of_exception) {
         double *p =
@@ -74,7 +69,7 @@ static void add_turn(tes_system *system, int64_t k, dial_book *book, tes_model *
 }
 
 /* Of two offsets by one parameter on one target, OpenMM's Reference platform keeps the last. */
-static void fold(tes_system *system, const term_range *exceptions, tes_model *model)
+static void fold(tes_system *system, const tes_term_range *exceptions, tes_model *model)
 {
     tes_interner seen = {0};
     dial_book book = {0};
@@ -125,14 +120,19 @@ bool tes_turn_dials(const tes_variation *variation, const double *values, tes_in
     return are_sound;
 }
 
+bool tes_dials_hold(const tes_variation *variation, const double *values)
+{
+    tes_input_nonbonded *set = tes_allocate((size_t)variation->dials.count, sizeof *set);
+    const bool hold = tes_turn_dials(variation, values, set);
+    free(set);
+    return hold;
+}
+
 tes_status tes_apply_offsets(tes_system *system, tes_model *model, tes_error *err)
 {
-    term_range exceptions[TES_LAYERS] = {{0}};
-    for (int64_t k = 0; k < system->terms.count; k++) {
-        const tes_term_type *type = &system->terms.at[k].type;
-        if (type->kind == TES_TERM_EXCEPTION && exceptions[type->layer].count++ == 0)
-            exceptions[type->layer].first = k;
-    }
+    tes_term_range exceptions[TES_LAYERS] = {{0}};
+    for (int k = 0; k < system->layers && system->offsets.count > 0; k++)
+        exceptions[k] = tes_exceptions_of(system, k);
     for (int64_t k = 0; k < system->offsets.count; k++) {
         const tes_offset *offset = &system->offsets.at[k];
         if (offset->target >=

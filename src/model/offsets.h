@@ -11,4 +11,7 @@ TES_NODISCARD tes_status tes_apply_offsets(tes_system *system, tes_model *model,
  *  a sigma or an epsilon falls below 0. */
 bool tes_turn_dials(const tes_variation *variation, const double *values, tes_input_nonbonded *set);
 
+/** That verdict alone. */
+bool tes_dials_hold(const tes_variation *variation, const double *values);
+
 #endif

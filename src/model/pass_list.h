@@ -64,6 +64,11 @@
     /* pass/parameters.h */ \
     X(schedule, 0, 0)       \
     X(renature, 0, 0)       \
+    /* pass/plugins.h */    \
+    X(lend, 0, 0)           \
+    X(repay, 0, 0)          \
+    /* pass/assign.h */     \
+    X(assign, 0, 0)         \
     /* pass/roll.h */       \
     X(call_roll, 0, 0)      \
     X(post, 0, 0)           \

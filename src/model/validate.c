@@ -37,6 +37,16 @@ static tes_status check_counts(const tes_system *system, const tes_state *state,
     return TES_OK;
 }
 
+tes_status tes_check_edge(int axis, tes_dvec edge, tes_error *err)
+{
+    if (tes_component(edge, axis) < TES_SHORTEST_EDGE || tes_length(edge) > TES_LONGEST_EDGE)
+        return TES_FAIL(err, TES_EINPUT, "a box must measure from %g to %g nm along each axis",
+                        TES_SHORTEST_EDGE, TES_LONGEST_EDGE);
+    if ((axis == 0 && edge.y != 0) || (axis < 2 && edge.z != 0))
+        return TES_FAIL(err, TES_EINPUT, "box vector A must lie along x, and B in the xy plane");
+    return TES_OK;
+}
+
 tes_status tes_check_atoms(const tes_system *system, const int32_t *atom, int size, int64_t line,
                            tes_error *err)
 {
@@ -147,6 +157,29 @@ static tes_status check_range(const tes_state *state, tes_error *err)
     return TES_OK;
 }
 
+static tes_status check_geometry(const tes_input *input, bool distorted, tes_error *err)
+{
+    const tes_system *system = &input->system;
+    TES_TRY(check_range(&input->state, err));
+    for (int64_t k = 0; k < system->constraints.count; k++)
+        TES_TRY(check_constraint(input, &system->constraints.at[k], distorted, err));
+    for (int64_t k = 0; k < system->terms.count; k++)
+        TES_TRY(check_term(input, &system->terms.at[k], err));
+    return system->ellipsoids ? check_ellipsoids(input, err) : TES_OK;
+}
+
+tes_status tes_validate_positions(const tes_input *input, const char *name, const tes_box *box,
+                                  const tes_dvec *positions, tes_error *err)
+{
+    tes_input moved = *input;
+    moved.state =
+        (tes_state){.path = name,
+                    .box = *box,
+                    .positions = {(tes_dvec *)positions, input->system.particles.count, 0},
+                    .positions_line = 1};
+    return check_geometry(&moved, false, err);
+}
+
 tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
 {
     const tes_system *system = &input->system;
@@ -155,16 +188,11 @@ tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
                         "none of the files is an OpenMM %s; give a System and a State",
                         system->path ? "State" : "System");
     TES_TRY(check_counts(system, &input->state, err));
-    TES_TRY(check_range(&input->state, err));
     for (int32_t i = 0; i < system->particles.count; i++)
         if (system->particles.at[i].site) TES_TRY(check_site(system, i, err));
-    for (int64_t k = 0; k < system->constraints.count; k++)
-        TES_TRY(check_constraint(input, &system->constraints.at[k], distorted, err));
-    for (int64_t k = 0; k < system->terms.count; k++)
-        TES_TRY(check_term(input, &system->terms.at[k], err));
     for (int64_t k = 0; k < system->customs.count; k++)
         TES_TRY(tes_check_custom(system, &system->customs.at[k], err));
-    return system->ellipsoids ? check_ellipsoids(input, err) : TES_OK;
+    return check_geometry(input, distorted, err);
 }
 
 tes_status tes_validate_dynamics(const tes_input *input, tes_error *err)

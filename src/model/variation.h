@@ -38,4 +38,11 @@ typedef struct {
     TES_ARRAY(tes_turn) turns;
 } tes_variation;
 
+TES_INLINE bool tes_is_scheduled(const tes_variation *variation, int parameter)
+{
+    for (int64_t k = 0; k < variation->schedules.count; k++)
+        if (variation->schedules.at[k].parameter == parameter) return true;
+    return false;
+}
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef TES_PASS_ALL_H
 #define TES_PASS_ALL_H
 
+#include "pass/assign.h"
 #include "pass/bodies.h"
 #include "pass/buckets.h"
 #include "pass/census.h"
@@ -18,6 +19,7 @@
 #include "pass/observe.h"
 #include "pass/order.h"
 #include "pass/parameters.h"
+#include "pass/plugins.h"
 #include "pass/rigid.h"
 #include "pass/roll.h"
 #include "pass/sites.h"

@@ -9,6 +9,13 @@ typedef struct {
     tes_dvec dual[3]; /**< dual[a] . x is the fractional coordinate along edge a. */
 } tes_box;
 
+TES_INLINE bool tes_box_equals(const tes_box *a, const tes_box *b)
+{
+    double change = 0;
+    for (int k = 0; k < 3; k++) change += tes_length(tes_subtract(a->edge[k], b->edge[k]));
+    return change == 0;
+}
+
 TES_INLINE double tes_box_volume(const tes_box *box)
 {
     return box->edge[0].x * box->edge[1].y * box->edge[2].z;

@@ -27,14 +27,14 @@ def pytest_configure(config):
         os.sched_setaffinity(0, own or cores)
 
 
-def execute(*command, status=0, env=None, cwd=None):
+def execute(*command, status=0, env=None, cwd=None, timeout=300):
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
         capture_output=True,
         text=True,
         stdin=subprocess.DEVNULL,
-        timeout=300,
+        timeout=timeout,
         # Open MPI otherwise waits a second or two after a rank fails.
         env=os.environ | {"OMPI_MCA_odls_base_sigkill_timeout": "0"} | (env or {}),
     )

@@ -1,4 +1,5 @@
-/* Up to three files, with a NUL between them. What is read is also checked and built. */
+/* Up to three files, with a NUL between them, from memory if the size is odd. What is read is also
+ * checked and built. */
 #include <string.h>
 
 #include "engine/settings.h"
@@ -8,18 +9,19 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scratch_file files[TES_INPUT_FILES];
-    char *paths[TES_INPUT_FILES];
+    tes_file given[TES_INPUT_FILES];
     int count = 0;
     for (size_t at = 0; at < size && count < TES_INPUT_FILES; count++) {
         const size_t length =
             count + 1 < TES_INPUT_FILES ? strnlen((const char *)data + at, size - at) : size - at;
         files[count] = file_with(data + at, length);
-        paths[count] = files[count].path;
+        given[count] =
+            (tes_file){files[count].path, size % 2 ? (const char *)data + at : NULL, length};
         at += length + 1;
     }
     tes_error err;
     tes_input input = tes_input_empty();
-    if (tes_read_openmm(paths, count, &input, &err) == TES_OK) {
+    if (tes_read_openmm(given, count, &input, &err) == TES_OK) {
         const tes_options options = {.dynamics = input.integrator_path};
         tes_model model;
         tes_integrator integrator;

@@ -78,7 +78,7 @@ double by_precision(double in_double, double in_mixed)
 
 tes_simulation *start(MPI_Comm comm, const tes_input *input, const tes_options *options)
 {
-    tes_input copy = copy_input(input);
+    tes_input copy = tes_input_copy(input);
     tes_simulation *sim;
     tes_error err;
     const tes_status status = tes_simulation_create(comm, &copy, options, &sim, &err);
@@ -87,17 +87,10 @@ tes_simulation *start(MPI_Comm comm, const tes_input *input, const tes_options *
     return sim;
 }
 
-tes_status try_to_advance(tes_simulation *sim, int64_t steps, tes_error *err)
-{
-    for (const int64_t end = sim->steps + steps; sim->steps < end;)
-        TES_TRY(tes_simulation_advance(sim, end - sim->steps, err));
-    return TES_OK;
-}
-
 void advance(tes_simulation *sim, int64_t steps)
 {
     tes_error err;
-    if (try_to_advance(sim, steps, &err)) fail_msg("%s", err.message);
+    if (tes_simulation_take_steps(sim, steps, &err)) fail_msg("%s", err.message);
 }
 
 tes_energies measure(tes_simulation *sim)

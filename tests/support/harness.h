@@ -37,9 +37,6 @@ double by_precision(double in_double, double in_mixed);
 /** Leaves the input as it is, and fails the test on an error. */
 tes_simulation *start(MPI_Comm comm, const tes_input *input, const tes_options *options);
 
-/** Takes all the steps, over as many spans as they need. */
-tes_status try_to_advance(tes_simulation *sim, int64_t steps, tes_error *err);
-
 /** Fails the test on an error. */
 void advance(tes_simulation *sim, int64_t steps);
 tes_energies measure(tes_simulation *sim);

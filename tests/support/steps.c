@@ -33,7 +33,7 @@ typedef struct {
 
 static tes_status step_and_summarise(tes_simulation *sim, int steps, summary *end, tes_error *err)
 {
-    TES_TRY(try_to_advance(sim, steps, err));
+    TES_TRY(tes_simulation_take_steps(sim, steps, err));
     end->box = sim->model.box;
     return tes_simulation_measure(sim, &end->energies, err);
 }

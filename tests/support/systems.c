@@ -260,19 +260,3 @@ void scatter_molecules(tes_input *input, int most, generator *random)
     }
     free(follows);
 }
-
-#define COPY(array) ((array).capacity = (array).count, (array).at = TES_DUPLICATE(array))
-
-tes_input copy_input(const tes_input *input)
-{
-    tes_input copy = *input;
-    COPY(copy.system.particles);
-    COPY(copy.system.charges[0]);
-    COPY(copy.system.sites);
-    COPY(copy.system.constraints);
-    COPY(copy.system.terms);
-    COPY(copy.system.forces);
-    COPY(copy.state.positions);
-    COPY(copy.state.velocities);
-    return copy;
-}

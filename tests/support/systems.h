@@ -50,6 +50,4 @@ tes_input noble_fluid(tes_box box, double cutoff, double spacing, int seed);
 /** Moves every molecule by a random lattice vector of up to `most` edges along each axis. */
 void scatter_molecules(tes_input *input, int most, generator *random);
 
-tes_input copy_input(const tes_input *input);
-
 #endif

@@ -1,0 +1,23 @@
+# Two plug-ins. This builds as part of Tessera, or on its own against an installed one.
+cmake_minimum_required(VERSION 3.25)
+if(NOT TARGET Tessera::plugin)
+  project(Plugins LANGUAGES C)
+  find_package(Tessera REQUIRED)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+    find_package(CUDAToolkit REQUIRED)
+  endif()
+endif()
+
+add_library(field MODULE field.c)
+target_link_libraries(field PRIVATE Tessera::plugin)
+add_library(observer MODULE observer.c)
+target_link_libraries(observer PRIVATE Tessera::plugin MPI::MPI_C)
+
+if(CMAKE_CUDA_COMPILER_LOADED)
+  target_sources(field PRIVATE field.cu)
+  target_link_libraries(observer PRIVATE CUDA::cudart_static)
+endif()
+add_compile_definitions(_DEFAULT_SOURCE WITH_CUDA=$<BOOL:${CMAKE_CUDA_COMPILER_LOADED}>)

@@ -1,0 +1,19 @@
+"""Runs OpenMM Systems with Tessera, on the ranks of an MPI communicator. See docs/python.md."""
+
+from tessera._native import PREFIX, Error
+from tessera.files import command, export, plot
+from tessera.plugins import Particles, Plugin
+from tessera.simulation import Measurement, Simulation, Update
+
+__all__ = [
+    "PREFIX",
+    "Error",
+    "Measurement",
+    "Particles",
+    "Plugin",
+    "Simulation",
+    "Update",
+    "command",
+    "export",
+    "plot",
+]

@@ -1,0 +1,74 @@
+"""From what Python callers have to what the library takes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tessera._native import Error, encode, tes_file
+
+SWITCHES = ("balance", "graphs", "overlap")
+ALIASES = {"integrator_kind": "integrator"}  # That keyword takes an object or a file.
+
+
+def file_of(given: Any) -> tes_file:
+    """A path, or an object that OpenMM can serialise."""
+    if isinstance(given, str | os.PathLike):
+        return tes_file(encode(given))
+    from openmm import XmlSerializer
+
+    text = XmlSerializer.serialize(given).encode()
+    return tes_file(encode(f"<{type(given).__name__}>"), text, len(text))
+
+
+def plain(value: Any) -> Any:
+    """Takes OpenMM's units off, as its own setters do."""
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if not hasattr(value, "value_in_unit_system"):
+        return value
+    from openmm import unit
+
+    for special in unit.bar, unit.bar * unit.nanometer:
+        if value.unit.is_compatible(special):
+            return value.value_in_unit(special)
+    return value.value_in_unit_system(unit.md_unit_system)
+
+
+def rows_of(value: Any, name: str, count: int) -> NDArray[np.float64] | None:
+    if value is None:
+        return None
+    rows = np.ascontiguousarray(plain(value), dtype=float)
+    if rows.shape != (count, 3):
+        raise Error(f"{name} must have the shape {(count, 3)}, not {rows.shape}")
+    return rows
+
+
+def text_of(value: Any) -> str:
+    if not hasattr(value, "value_in_unit_system"):
+        return str(value)
+    from openmm import unit
+
+    return f"{plain(value)}{'ps' if value.unit.is_compatible(unit.picosecond) else ''}"
+
+
+def option_words(options: Mapping[str, Any]) -> list[str]:
+    """A keyword stands for the option of its name, and a list or a dict repeats that."""
+    found = []
+    for keyword, value in options.items():
+        option = "--" + ALIASES.get(keyword, keyword).replace("_", "-")
+        if isinstance(value, bool) and keyword in SWITCHES:
+            found += [option, "on" if value else "off"]
+        elif isinstance(value, bool):
+            found += [option] if value else []
+        elif isinstance(value, Mapping):
+            found += [f"{option}={name}={plain(item)}" for name, item in value.items()]
+        elif isinstance(value, list):
+            found += [f"{option}={text_of(item)}" for item in value]
+        elif value is not None:
+            found += [f"{option}={text_of(value)}"]
+    return found

@@ -1,0 +1,81 @@
+"""Working through files: the input, the program's commands, and their table."""
+
+from __future__ import annotations
+
+import csv
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tessera import _native as native
+from tessera._inputs import option_words
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from mpi4py import MPI
+
+
+def export(simulation: Any, folder: str | os.PathLike[str]) -> list[Path]:
+    """Writes system.xml, state.xml and integrator.xml for an OpenMM Simulation or Context, as it is
+    now, and returns their paths."""
+    from openmm import XmlSerializer
+
+    context = getattr(simulation, "context", simulation)
+    state = context.getState(
+        getPositions=True, getVelocities=True, getParameters=True, getIntegratorParameters=True
+    )
+    parts = {"system": context.getSystem(), "state": state, "integrator": context.getIntegrator()}
+    texts = {
+        Path(folder, f"{name}.xml"): XmlSerializer.serialize(part) for name, part in parts.items()
+    }
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for path, text in texts.items():
+        path.write_text(text, encoding="utf-8")
+    return list(texts)
+
+
+def command(
+    name: str, *words: str | os.PathLike[str], comm: MPI.Intracomm | None = None, **options: Any
+) -> None:
+    """Does what `tessera NAME WORD... --OPTION VALUE...` does, on the ranks of `comm`."""
+    sys.stdout.flush()
+    _, handle = native.communicator(comm)
+    native.call(
+        "tes_command", handle, native.words(["tessera", name, *words, *option_words(options)]), None
+    )
+
+
+def plot(path: str | os.PathLike[str], columns: Sequence[str] | None = None) -> Figure:
+    """Plots a run's energy.csv, given as that or as its folder, against the time. The default
+    columns are the energies, the temperature, the pressure and the density."""
+    from matplotlib import pyplot
+
+    table = Path(path, "energy.csv") if Path(path).is_dir() else Path(path)
+    with table.open(newline="", encoding="utf-8-sig") as file:
+        reader = csv.DictReader(file)
+        names = list(reader.fieldnames or [])
+        rows = [row for row in reader if row[names[-1]]]  # A run may be writing the last.
+    usual = ["potential_energy", "total_energy", "temperature", "pressure", "density"]
+    chosen = columns or [name for name in usual if name in names] or usual
+    if missing := [name for name in ("time", *chosen) if name not in names]:
+        raise native.Error(f"{table} has no column {missing[0]}; it has {', '.join(names)}")
+
+    def values(name: str) -> Any:
+        return np.array([row[name] for row in rows], dtype=float)
+
+    figure, axes = pyplot.subplots(
+        len(chosen),
+        sharex=True,
+        squeeze=False,
+        figsize=(7, 1 + 1.6 * len(chosen)),
+        layout="constrained",
+    )
+    for axis, name in zip(axes[:, 0], chosen, strict=True):
+        axis.plot(values("time"), values(name))
+        axis.set_ylabel(name, parse_math=False)
+    axes[-1, 0].set_xlabel("time")
+    return figure

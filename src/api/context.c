@@ -1,0 +1,130 @@
+/* Making, stepping and unmaking a context. */
+#include "api/context.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/reading.h"
+
+tes_status tes_context_enter(tes_context *context, tes_error *err)
+{
+    if (!context) return TES_FAIL(err, TES_EINPUT, "the context is NULL");
+    if (context->is_busy)
+        return TES_FAIL(err, TES_EINPUT, "a simulation cannot be used while it calls a plug-in");
+    context->is_busy = true;
+    tes_simulation_attach(context->sim);
+    return TES_OK;
+}
+
+void tes_context_leave(tes_context *const *context)
+{
+    (*context)->is_busy = false;
+}
+
+static char *keep(tes_context *context, const char *text)
+{
+    char *own = text ? tes_duplicate(text, (int64_t)strlen(text) + 1, 1) : NULL;
+    TES_APPEND(context->texts, own);
+    return own;
+}
+
+static tes_status take_options(tes_context *context, const char *const *options,
+                               const tes_plugin *const *plugins, tes_error *err)
+{
+    tes_request *request = &context->request;
+    while (options && *options) keep(context, *options++);
+    keep(context, NULL);
+    TES_TRY(tes_parse_options((const char *const *)context->texts.at, request, err));
+    request->words = NULL;
+    for (; plugins && *plugins; plugins++)
+        TES_APPEND(request->plugins.entries, (tes_plugin_entry){.plugin = *plugins});
+    return TES_OK;
+}
+
+static tes_status read_files(tes_context *context, const tes_file *files, int count, tes_error *err)
+{
+    if (count < 1) return TES_FAIL(err, TES_EINPUT, "no input files are given");
+    for (int k = 0; k < count; k++)
+        if (!files[k].name) return TES_FAIL(err, TES_EINPUT, "every file needs a name");
+    tes_file *own = tes_duplicate(files, count, sizeof *own);
+    for (int k = 0; k < count; k++) own[k].name = keep(context, own[k].name);
+    const tes_status status =
+        tes_read_input(own, count, &context->request.options, &context->input, err);
+    free(own);
+    return status;
+}
+
+static tes_status load(tes_context *context, const tes_file *files, int count, tes_error *err)
+{
+    tes_request *request = &context->request;
+    tes_options *options = &request->options;
+    options->is_live = options->dynamics = true;
+    TES_TRY(TES_ON_FIRST_RANK(context, read_files(context, files, count, err)));
+    options->dynamics = context->input.integrator.kind != TES_NO_INTEGRATOR ||
+                        options->integrator != TES_NO_INTEGRATOR;
+    tes_broadcast(request->comm, &options->dynamics, sizeof options->dynamics);
+    if (!options->dynamics && options->schedules.count > 0)
+        return TES_FAIL(err, TES_EINPUT, "--schedule needs an integrator");
+    if (!request->has_mesh) options->mesh = options->dynamics ? TES_MESH_AUTO : TES_MESH_PME;
+
+    tes_input input = tes_input_copy(&context->input);
+    const tes_status status =
+        tes_simulation_create(request->comm, &input, options, &context->sim, err);
+    tes_input_free(&input);
+    TES_TRY(status);
+    options->notices = NULL; /* A rebuild would repeat them. */
+    const int parameters = tes_simulation_model(context->sim)->parameter_count;
+    context->changes.values = tes_allocate((size_t)parameters, sizeof(double));
+    for (int k = 0; k < parameters; k++) context->changes.values[k] = NAN;
+    tes_display_renew(context);
+    return TES_OK;
+}
+
+tes_status tes_context_create(MPI_Comm comm, const tes_file *files, int file_count,
+                              const char *const *options, const tes_plugin *const *plugins,
+                              tes_context **out, tes_error *err)
+{
+    TES_USE_C_LOCALE();
+    *out = NULL;
+    TES_TRY(tes_check_communicator(comm, err));
+    tes_context *context = tes_allocate(1, sizeof *context);
+    context->input = tes_input_empty();
+    tes_request *request = &context->request;
+    tes_status status = take_options(context, options, plugins, err);
+    /* Between calls, the ranks are the caller's to stop or to hold up. */
+    if (status == TES_OK) status = tes_request_open(request, comm, request->has_timeout, err);
+    if (status == TES_OK) status = load(context, files, file_count, err);
+    if (status == TES_OK)
+        *out = context;
+    else
+        tes_context_destroy(context);
+    return status;
+}
+
+void tes_context_destroy(tes_context *context)
+{
+    if (!context) return;
+    if (context->sim) tes_simulation_attach(context->sim);
+    tes_simulation_destroy(context->sim);
+    tes_request_close(&context->request);
+    tes_changes_free(&context->changes);
+    tes_input_free(&context->input);
+    for (int64_t k = 0; k < context->texts.count; k++) free(context->texts.at[k]);
+    free(context->texts.at);
+    free(context->display.names);
+    free(context->display.numbers);
+    free(context);
+}
+
+tes_status tes_context_step(tes_context *context, int64_t steps, tes_error *err)
+{
+    TES_ENTER(context);
+    if (!context->request.options.dynamics)
+        return TES_FAIL(err, TES_EINPUT, "steps need an Integrator, or --integrator and --dt");
+    if (steps < 0 || steps > INT64_MAX / 4 - tes_simulation_steps(context->sim))
+        return TES_FAIL(err, TES_EINPUT, "cannot take %" PRId64 " steps", steps);
+    const tes_status status = tes_simulation_take_steps(context->sim, steps, err);
+    tes_display_renew(context);
+    return status;
+}

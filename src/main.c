@@ -1,0 +1,41 @@
+/* The program: signals, MPI and the exit status around the library's tes_command(). */
+#include <stdio.h>
+#include <strings.h>
+
+#include "tessera.h"
+
+static volatile sig_atomic_t caught;
+
+static void catch_signal(int number)
+{
+    caught = number;
+}
+
+/* A batch system may send its signal more than once. A second interrupt is a user's, who means it.
+ */
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = catch_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGUSR1, &action, NULL);
+    action.sa_flags |= (int)SA_RESETHAND;
+    sigaction(SIGINT, &action, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* A limit on a file's size is then an error like a full disk. */
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcasecmp(argv[1], "run") == 0)
+        catch_signals(); /* MPI can take long to start. */
+    int threading, rank;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    tes_error err;
+    const tes_status status = tes_command(MPI_COMM_WORLD, (const char *const *)argv, &caught, &err);
+    if (status != TES_OK && rank == 0)
+        fprintf(stderr, "tessera: %s%s\n", status == TES_STOPPED ? "" : "error: ", err.message);
+    /* mpirun kills the job when one rank fails, so none leaves before the message is out. */
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    return (int)status;
+}

@@ -1,0 +1,79 @@
+/* Building a model spoils its input, so one that is needed again is copied first. */
+#include <string.h>
+
+#include "model/custom_input.h"
+#include "model/ellipsoid_input.h"
+#include "model/lammps_notes.h"
+
+/* Each of these gives a member of a shallow copy a block of its own. */
+#define OWN_ARRAY(array) ((array).capacity = (array).count, (array).at = TES_DUPLICATE(array))
+#define OWN_ITEMS(items, count) \
+    ((items) = (items) ? tes_duplicate(items, count, sizeof *(items)) : NULL)
+#define OWN_TEXT(text) OWN_ITEMS(text, (int64_t)strlen(text) + 1)
+
+static void own_definitions(tes_definitions *definitions)
+{
+    OWN_ARRAY(*definitions);
+    for (tes_definition *d = definitions->at; d < definitions->at + definitions->count; d++) {
+        OWN_TEXT(d->name);
+        OWN_TEXT(d->expression);
+        OWN_ARRAY(d->values);
+    }
+}
+
+static void own_custom(tes_custom *custom)
+{
+    OWN_TEXT(custom->expression);
+    own_definitions(&custom->item_parameters);
+    own_definitions(&custom->computed);
+    own_definitions(&custom->functions);
+    own_definitions(&custom->energy_terms);
+    OWN_ARRAY(custom->globals);
+    OWN_ARRAY(custom->derivatives);
+    OWN_ARRAY(custom->lines);
+    OWN_ARRAY(custom->atoms);
+    OWN_ARRAY(custom->values);
+    OWN_ARRAY(custom->set_lines);
+    OWN_ARRAY(custom->members);
+    OWN_ARRAY(custom->exclusions);
+}
+
+static void own_system(tes_system *system)
+{
+    OWN_ARRAY(system->particles);
+    OWN_ARRAY(system->sites);
+    OWN_ARRAY(system->constraints);
+    OWN_ARRAY(system->terms);
+    OWN_ARRAY(system->map_nodes);
+    OWN_ARRAY(system->forces);
+    OWN_ARRAY(system->offsets);
+    OWN_ARRAY(system->parameters);
+    for (int layer = 0; layer < TES_LAYERS; layer++) {
+        OWN_ARRAY(system->charges[layer]);
+        OWN_ITEMS(system->roles[layer], system->particles.count);
+    }
+    OWN_ARRAY(system->customs);
+    for (int64_t k = 0; k < system->customs.count; k++) own_custom(&system->customs.at[k]);
+    OWN_ITEMS(system->ellipsoids, 1);
+    if (!system->ellipsoids) return;
+    OWN_ARRAY(system->ellipsoids->particles);
+    OWN_ARRAY(system->ellipsoids->exceptions);
+    OWN_ARRAY(system->ellipsoids->pairs);
+    OWN_ARRAY(system->ellipsoids->heatings);
+}
+
+tes_input tes_input_copy(const tes_input *input)
+{
+    tes_input copy = *input;
+    own_system(&copy.system);
+    OWN_ARRAY(copy.state.positions);
+    OWN_ARRAY(copy.state.velocities);
+    OWN_ARRAY(copy.state.parameters);
+    OWN_ITEMS(copy.lammps, 1);
+    if (!copy.lammps) return copy;
+    OWN_ARRAY(copy.lammps->atoms);
+    OWN_ARRAY(copy.lammps->diameters);
+    OWN_ARRAY(copy.lammps->coefficients);
+    OWN_ARRAY(copy.lammps->baths);
+    return copy;
+}
