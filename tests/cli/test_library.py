@@ -222,14 +222,13 @@ def test_the_examples_of_coming_from_openmm(tmp_path):
     assert list(table_of(tmp_path / "md")["step"]) == list(range(0, 101, 20))
     assert (tmp_path / "md.png").stat().st_size > 0
     found = re.findall(r"^potential energy +(\S+)", done.stdout, re.M)
-    for name, text in zip(("amber", "charmm", "gromacs"), found, strict=True):
+    grids = re.findall(r"PME, .* (\d+) x (\d+) x (\d+) points", done.stdout)[-3:]
+    for name, text, grid in zip(("amber", "charmm", "gromacs"), found, grids, strict=True):
         system = load(tmp_path / name / "system.xml")
         # The Reference platform does not round its grid up.
         (force,) = (one for one in system.getForces() if isinstance(one, openmm.NonbondedForce))
         alpha = force.getPMEParametersInContext(reference_context(system))[0]
-        force.setPMEParameters(
-            alpha, *map(int, re.search(r"(\d+) x (\d+) x (\d+) points", done.stdout).groups())
-        )
+        force.setPMEParameters(alpha, *map(int, grid))
         context = reference_context(system)
         context.setState(load(tmp_path / name / "state.xml"))
         assert float(text) == pytest.approx(
