@@ -16,7 +16,9 @@ static tes_calendar calendar_of(const tes_simulation *sim)
 tes_instant tes_simulation_instant(const tes_simulation *sim)
 {
     const tes_calendar calendar = calendar_of(sim);
-    return tes_instant_of(&calendar, tes_simulation_step(sim), &sim->model.box);
+    const tes_dvec *edge = sim->model.box.edge;
+    const tes_box reduced = tes_box_make(edge[0], edge[1], edge[2]);
+    return tes_instant_of(&calendar, tes_simulation_step(sim), &reduced);
 }
 
 tes_status tes_start_lending(tes_simulation *sim, tes_plugins *plugins, tes_error *err)

@@ -127,7 +127,7 @@ int64_t tes_simulation_steps(const tes_simulation *sim);
 int64_t tes_simulation_step(const tes_simulation *sim);
 double tes_simulation_time(const tes_simulation *sim);
 
-/** Those and the box, in the input's units. Local. */
+/** Those and the box, in the input's units and in the reduced form that OpenMM demands. Local. */
 tes_instant tes_simulation_instant(const tes_simulation *sim);
 
 /** The most steps that the next advance will try. Local. */

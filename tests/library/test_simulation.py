@@ -13,22 +13,12 @@ from ellipsoids import BRICK, REAL, ROD, DataFile, Fluid, gay_berne
 from menagerie import Menagerie, add_layer, with_offsets
 from mpi4py import MPI
 from openmm import NonbondedForce, unit
-from world import WORLD, mixture, near, once, parts_of, verlet
+from world import WORLD, context_like, mixture, near, once, parts_of, verlet
 
 import tessera
 from tessera import Update
 
 METHODS = NonbondedForce.PME, NonbondedForce.NoCutoff, NonbondedForce.CutoffNonPeriodic
-
-
-def context_like(zoo, simulation):
-    context = zoo.context()
-    if simulation.box.any():
-        context.setPeriodicBoxVectors(*simulation.box)
-    context.setPositions(simulation.positions())
-    for name, value in simulation.parameters.items():
-        context.setParameter(name, value)
-    return context
 
 
 def assert_like_openmm(zoo, simulation, tolerance=1e-7):
@@ -209,6 +199,16 @@ def test_a_barostat_heeds_its_new_pressure(start):
     assert np.linalg.det(changed.box) > 1.02 * np.linalg.det(zoo.box)
     with pytest.raises(tessera.Error, match="held at -3000"):
         fresh.set_parameter("MonteCarloPressure", 1)
+
+
+def test_a_flexible_box_is_given_as_openmm_takes_it(start):
+    zoo = Menagerie("ion", box=np.array([[2.1, 0, 0], [1.05, 2, 0], [-1.05, 1, 2]]))
+    zoo.system.addForce(openmm.MonteCarloFlexibleBarostat(1, 300, 1))
+    simulation, context = start(*parts_of(zoo, verlet()), seed=1), zoo.context()
+    for _ in range(10):
+        simulation.step(5)
+        context.setPeriodicBoxVectors(*simulation.box)
+    assert simulation.box[1, 0] != 1.05
 
 
 def change_everything(zoo):

@@ -81,6 +81,16 @@ def parts_of(zoo, integrator=None, drift=0):
     )
 
 
+def context_like(zoo, simulation):
+    context = zoo.context()
+    if simulation.box.any():
+        context.setPeriodicBoxVectors(*simulation.box)
+    context.setPositions(simulation.positions())
+    for name, value in simulation.parameters.items():
+        context.setParameter(name, value)
+    return context
+
+
 def verlet():
     return openmm.VerletIntegrator(0.001)
 
