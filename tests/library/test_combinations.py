@@ -48,7 +48,6 @@ class Mixture:
             *kinds, method=getattr(NonbondedForce, self.method), box=dice.choice(boxes), seed=seed
         )
         self.features = [self.method, *kinds]
-        self.has_barostat = False
         for feature, chance in (
             (self.far_sites, 0.2),
             (self.switch, 0.4),
@@ -117,7 +116,6 @@ class Mixture:
         self.zoo.system.addForce(openmm.CMMotionRemover(self.dice.randint(1, 4)))
 
     def barostat(self):
-        self.has_barostat = True
         self.zoo.system.addForce(
             self.dice.choice(BAROSTATS[: 3 if self.method == "Ewald" else 4])()
         )
@@ -162,7 +160,7 @@ def check(start, mixture, comm, options, tolerance):
         context.setParameter(name, 0.2)
     simulation.step(STEPS)
     assert_like_openmm(zoo, simulation, tolerance)
-    if not mixture.has_barostat:
+    if "barostat" not in mixture.features:
         integrator.step(STEPS)
         wanted = plain(context.getState(positions=True).getPositions(asNumpy=True))
         assert np.abs(simulation.positions() - wanted).max() < tolerance
