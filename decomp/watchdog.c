@@ -26,6 +26,7 @@ struct tes_watchdog {
     identity watched;
     double timeout;
     pthread_t thread;
+    int key; /* Of its attribute on MPI_COMM_SELF. */
 
     pthread_mutex_t lock; /* Guards the rest. */
     void (*check)(void *);
@@ -34,12 +35,13 @@ struct tes_watchdog {
     bool stopping;
 };
 
-static void say(const tes_watchdog *watchdog, int tag)
+/* A wait could block on a silent listener. */
+static void beat(const tes_watchdog *watchdog)
 {
     MPI_Request request;
-    MPI_Isend(NULL, 0, MPI_BYTE, watchdog->listener, tag, watchdog->comm, &request);
+    MPI_Isend(NULL, 0, MPI_BYTE, watchdog->listener, BEAT, watchdog->comm, &request);
     MPI_Request_free(&request);
-} // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a wait could block on a silent listener.
+} // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
 
 /* Returns the last tag that has arrived, or -1. */
 static int listen_once(const tes_watchdog *watchdog)
@@ -75,13 +77,16 @@ static void *keep_watch(void *context)
     tes_watchdog *watchdog = context;
     const struct timespec tick = {.tv_nsec = (long)(1e9 * TICK_SECONDS)};
     double unsaid = 0, unheard = 0;
+    MPI_Request farewell = MPI_REQUEST_NULL;
     for (bool speaking = true, listening = true; speaking || listening;) {
         nanosleep(&tick, NULL);
         unsaid += TICK_SECONDS;
-        const bool done = check_own_rank(watchdog);
-        if (speaking && (done || unsaid > watchdog->timeout / (double)BEATS_PER_TIMEOUT)) {
-            say(watchdog, done ? FAREWELL : BEAT);
-            speaking = !done;
+        if (check_own_rank(watchdog) && speaking) {
+            MPI_Isend(NULL, 0, MPI_BYTE, watchdog->listener, FAREWELL, watchdog->comm, &farewell);
+            speaking = false;
+        }
+        if (speaking && unsaid > watchdog->timeout / (double)BEATS_PER_TIMEOUT) {
+            beat(watchdog);
             unsaid = 0;
         }
         if (!listening) continue;
@@ -92,7 +97,22 @@ static void *keep_watch(void *context)
             tes_abort("rank %d (%s) has not answered for %g s", watchdog->watched.rank,
                       watchdog->watched.host, watchdog->timeout);
     }
+    /* It need not leave before the next call of MPI, which the host may be long in making. */
+    MPI_Wait(&farewell, MPI_STATUS_IGNORE);
     return NULL;
+}
+
+/* Runs when the attribute is deleted, which is also the first thing that MPI_Finalize() does. */
+static int stand_down(TES_UNUSED MPI_Comm self, TES_UNUSED int key, void *value,
+                      TES_UNUSED void *extra)
+{
+    tes_watchdog *watchdog = value;
+    MPI_Barrier(watchdog->comm); /* No rank goes unwatched while another still works. */
+    pthread_mutex_lock(&watchdog->lock);
+    watchdog->stopping = true;
+    pthread_mutex_unlock(&watchdog->lock);
+    pthread_join(watchdog->thread, NULL);
+    return MPI_Comm_free(&watchdog->comm);
 }
 
 tes_watchdog *tes_watchdog_start(MPI_Comm comm, double timeout)
@@ -112,6 +132,8 @@ tes_watchdog *tes_watchdog_start(MPI_Comm comm, double timeout)
                  sizeof own, MPI_BYTE, watchdog->speaker, INTRODUCTION, watchdog->comm,
                  MPI_STATUS_IGNORE);
     watchdog->thread = tes_start_thread(keep_watch, watchdog);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stand_down, &watchdog->key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, watchdog->key, watchdog);
     return watchdog;
 }
 
@@ -135,11 +157,7 @@ void tes_watchdog_expect(tes_watchdog *watchdog, bool working)
 void tes_watchdog_stop(tes_watchdog *watchdog)
 {
     if (!watchdog) return;
-    MPI_Barrier(watchdog->comm); /* No rank goes unwatched while another still works. */
-    pthread_mutex_lock(&watchdog->lock);
-    watchdog->stopping = true;
-    pthread_mutex_unlock(&watchdog->lock);
-    pthread_join(watchdog->thread, NULL);
-    MPI_Comm_free(&watchdog->comm);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, watchdog->key);
+    MPI_Comm_free_keyval(&watchdog->key);
     free(watchdog);
 }

@@ -25,7 +25,7 @@ void tes_watchdog_add_check(tes_watchdog *watchdog, void (*check)(void *), void 
 /** Says that work is being queued on a device, or that all of it has finished. Local. */
 void tes_watchdog_expect(tes_watchdog *watchdog, bool working);
 
-/** Collective. */
+/** MPI_Finalize() ends the thread of one that is left running. Collective. */
 void tes_watchdog_stop(tes_watchdog *watchdog);
 
 #endif

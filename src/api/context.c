@@ -10,6 +10,7 @@
 tes_status tes_context_enter(tes_context *context, tes_error *err)
 {
     if (!context) return TES_FAIL(err, TES_EINPUT, "the context is NULL");
+    TES_TRY(tes_check_communicator(context->request.comm, err));
     if (context->is_busy)
         return TES_FAIL(err, TES_EINPUT, "a simulation cannot be used while it calls a plug-in");
     context->is_busy = true;
@@ -104,7 +105,9 @@ tes_status tes_context_create(MPI_Comm comm, const tes_file *files, int file_cou
 
 void tes_context_destroy(tes_context *context)
 {
-    if (!context) return;
+    int has_ended;
+    MPI_Finalized(&has_ended);
+    if (!context || has_ended) return; /* A destructor or a garbage collector may come that late. */
     if (context->sim) tes_simulation_attach(context->sim);
     tes_simulation_destroy(context->sim);
     tes_request_close(&context->request);

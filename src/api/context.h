@@ -33,7 +33,7 @@ struct tes_context {
 
 /* context.c */
 
-/** Refuses a call from one of its own plug-ins. Local, like the next. */
+/** Refuses a call from one of its own plug-ins, or after MPI_Finalize(). Local, like the next. */
 TES_NODISCARD tes_status tes_context_enter(tes_context *context, tes_error *err);
 void tes_context_leave(tes_context *const *context);
 
