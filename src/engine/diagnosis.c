@@ -108,7 +108,7 @@ static void list_evidence(const tes_simulation *sim, const tes_evidence *e, tes_
     }
 }
 
-/* What the input calls a particle. Only rank 0, whose message is shown, knows a script's ids. */
+/* What the input calls a particle. Only rank 0 knows a script's ids. */
 static int64_t id_of(const tes_simulation *sim, int64_t index)
 {
     return sim->model.lammps ? tes_lammps_label_of(sim->model.lammps, index).id : index;
@@ -148,9 +148,8 @@ static bool name_bad_contact(tes_simulation *sim, tes_error *err)
     return true;
 }
 
-void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
+static void name_suspect(tes_simulation *sim, int64_t group, tes_error *err)
 {
-    if (name_bad_contact(sim, err)) return;
     const int64_t coincident = tes_find_coincident(sim);
     const tes_evidence evidence = coincident >= 0 ? tes_gather_evidence(sim, coincident)
                                                   : examine_worst(sim, sim->pace.dt, group);
@@ -161,6 +160,12 @@ void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
     }
     name_cause(sim, &evidence, err);
     list_evidence(sim, &evidence, err);
+}
+
+void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
+{
+    if (!name_bad_contact(sim, err)) name_suspect(sim, group, err);
+    tes_broadcast(sim->comm, err, sizeof *err); /* Only rank 0 can put it in a script's terms. */
 }
 
 bool tes_simulation_find_clash(tes_simulation *sim, tes_error *finding)
