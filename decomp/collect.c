@@ -38,7 +38,8 @@ static void gather_chunk(const tes_local *local, const tes_sample *mine, int cou
 {
     const int bytes = count * (int)sizeof *mine;
     const bool is_root = local->domain.rank == 0;
-    MPI_Gather(&bytes, 1, MPI_INT, in->bytes, 1, MPI_INT, 0, local->comm);
+    /* With a gather, ranks could run ahead, and pile all their chunks up in rank 0's MPI. */
+    MPI_Allgather(&bytes, 1, MPI_INT, in->bytes, 1, MPI_INT, local->comm);
     if (is_root) {
         for (int rank = 0; rank < local->domain.ranks; rank++)
             in->offset[rank + 1] = in->offset[rank] + in->bytes[rank];
@@ -65,7 +66,7 @@ void tes_collect(tes_local *local, const tes_sample_args *wanted, tes_sink *sink
     const tes_samples *mine = local->samples.at;
 
     const bool is_root = local->domain.rank == 0;
-    const size_t ranks = is_root ? (size_t)local->domain.ranks : 0, room = is_root ? CHUNK : 0;
+    const size_t ranks = (size_t)local->domain.ranks, room = is_root ? CHUNK : 0;
     const inbox in = {tes_allocate(ranks, sizeof(int)), tes_allocate(ranks + 1, sizeof(int)),
                       tes_allocate(room, sizeof(tes_sample)), tes_allocate(room, sizeof(tes_dvec)),
                       tes_allocate(room, sizeof(bool))};
@@ -73,7 +74,6 @@ void tes_collect(tes_local *local, const tes_sample_args *wanted, tes_sink *sink
         const int64_t first = chunk * CHUNK;
         const int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
         gather_chunk(local, mine[chunk].at, (int)mine[chunk].count, first, count, &in);
-
         if (is_root) sink(context, first, count, in.values);
     }
     free(in.bytes);
