@@ -61,10 +61,10 @@ bool tes_review_grain(tes_simulation *sim, double burden)
 
 tes_status tes_fail_inexact(const tes_simulation *sim, tes_error *err)
 {
-    return TES_FAIL(err, TES_EUNSTABLE,
-                    "after step %" PRId64
-                    ", a sum has outgrown the range that --deterministic keeps "
-                    "exact: charges pile up on the mesh, or a molecule lies thousands of nm from "
-                    "the origin; go on without that option",
-                    tes_simulation_step(sim));
+    return TES_FAIL(
+        err, TES_EUNSTABLE,
+        "after step %" PRId64 ", a sum has outgrown the range that --deterministic keeps "
+        "exact: charges pile up on the mesh, or a molecule lies thousands of cutoffs from "
+        "the origin; go on without that option",
+        tes_simulation_step(sim));
 }

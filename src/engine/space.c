@@ -60,13 +60,12 @@ static tes_status check_reach(const tes_simulation *sim, tes_error *err)
             "at step %" PRId64
             ", NoCutoff has to reach %.3g nm, past the limit of %g nm; use CutoffNonPeriodic%s",
             step, tes_model_cutoff(model), longest, mixed ? " or --precision double" : "");
-    for (int axis = 0; axis < 3; axis++)
-        if (tes_length(model->box.edge[axis]) > TES_LONGEST_EDGE && sim->steps)
-            return TES_FAIL(err, status,
-                            "at step %" PRId64
-                            ", the particles need a box of over %g nm, which is the limit",
-                            step, TES_LONGEST_EDGE);
-    return TES_OK;
+    if (tes_box_longest_edge(&model->box) <= TES_LONGEST_EDGE) return TES_OK;
+    const tes_units units = tes_units_of(model->units);
+    return TES_FAIL(err, status,
+                    "at step %" PRId64
+                    ", the particles need a box of over %g %s, which is the limit",
+                    step, TES_LONGEST_EDGE / units.length, units.name.length);
 }
 
 /* Convoys whose sites' parents are not constrained can stretch, and an open system can spread. */

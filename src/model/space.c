@@ -1,3 +1,5 @@
+/* Lengths in these messages are in nm, since the reader of LAMMPS input makes its own checks first.
+ */
 #include "model/space.h"
 
 #include <string.h>
@@ -89,12 +91,16 @@ static tes_status check_space(const tes_input *input, const tes_model *model, te
     if (model->is_open && tes_model_copy_count(model) > 1)
         return TES_FAIL(err, TES_EINPUT,
                         "--replicate cannot tile a nonbonded force that is not periodic");
-    for (int axis = 0; axis < 3 && model->is_open; axis++)
-        if (tes_length(model->box.edge[axis]) > TES_LONGEST_EDGE)
-            return TES_FAIL_AT(
-                &input->state, input->state.positions_line,
-                "the particles are spread too far for a box of %g nm, which is the limit",
-                TES_LONGEST_EDGE);
+    const bool is_too_long = tes_box_longest_edge(&model->box) > TES_LONGEST_EDGE;
+    if (is_too_long && model->is_open)
+        return TES_FAIL_AT(
+            &input->state, input->state.positions_line,
+            "the particles are spread too far for a box of %g nm, which is the limit",
+            TES_LONGEST_EDGE);
+    if (is_too_long && tes_model_copy_count(model) > 1)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--replicate makes a box of over %g nm, which is the limit",
+                        TES_LONGEST_EDGE);
     for (int k = 0; k < model->layers; k++)
         TES_TRY(check_layer(input, model, &model->layer[k].settings, err));
     return check_ties(input, model, err);

@@ -79,6 +79,11 @@ TES_INLINE double tes_box_width(const tes_box *box)
     return fmin(box->edge[0].x, fmin(box->edge[1].y, box->edge[2].z));
 }
 
+TES_INLINE double tes_box_longest_edge(const tes_box *box)
+{
+    return fmax(tes_length(box->edge[0]), fmax(tes_length(box->edge[1]), tes_length(box->edge[2])));
+}
+
 /** Where a point goes when the box `from` is deformed into `to`. */
 TES_INLINE tes_dvec tes_box_deform(const tes_box *from, const tes_box *to, tes_dvec position)
 {
