@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "tessera.h"
 #include "tests/support/harness.h"
 
@@ -18,15 +19,19 @@ static tes_status look(void *data, const tes_particles *particles, TES_UNUSED te
     return TES_OK;
 }
 
+static const tes_file FILES[] = {
+    FIXTURE("system.xml.gz"), FIXTURE("state.xml.gz"), {"text", INTEGRATOR, sizeof INTEGRATOR - 1}};
+
+static const char *device(void)
+{
+    return test_options().device == TES_DEVICE_GPU ? "gpu" : "cpu";
+}
+
 static tes_status create(const char *option, const char *value, const tes_plugin *plugin,
                          tes_context **context, tes_error *err)
 {
-    const tes_file files[] = {FIXTURE("system.xml.gz"),
-                              FIXTURE("state.xml.gz"),
-                              {"text", INTEGRATOR, strlen(INTEGRATOR)}};
-    const char *const options[] = {
-        "--device", test_options().device == TES_DEVICE_GPU ? "gpu" : "cpu", option, value, NULL};
-    return tes_context_create(MPI_COMM_WORLD, files, 3, options,
+    const char *const options[] = {"--device", device(), option, value, NULL};
+    return tes_context_create(MPI_COMM_WORLD, FILES, 3, options,
                               (const tes_plugin *[]){plugin, NULL}, context, err);
 }
 
@@ -181,6 +186,94 @@ TEST(a_plugin_of_a_later_version_is_refused)
     assert_int_equal(tes_context_step(context, 1, &err), TES_EINPUT);
 }
 
+static tes_status spoil(TES_UNUSED void *data, const tes_particles *particles,
+                        TES_UNUSED tes_error *err)
+{
+    if (particles->energies && particles->count > 0) particles->energies[0] = NAN;
+    return TES_OK;
+}
+
+/* Only rank 0 knows a script's ids and origin. */
+TEST(all_ranks_get_one_diagnosis_of_a_script)
+{
+    const tes_file script = {.name = TES_SOURCE_DIR "/tests/fixtures/format-2/in.lammps"};
+    const tes_plugin plugin = {.version = TES_PLUGIN_VERSION,
+                               .name = "Spoiler",
+                               .fields = TES_FIELD_ENERGIES,
+                               .apply = spoil};
+    tes_context *context;
+    tes_error err;
+    assert_int_equal(tes_context_create(MPI_COMM_WORLD, &script, 1,
+                                        (const char *[]){"--device=cpu", NULL},
+                                        (const tes_plugin *[]){&plugin, NULL}, &context, &err),
+                     TES_EUNSTABLE);
+    tes_error first = err;
+    tes_broadcast(MPI_COMM_WORLD, &first, sizeof first);
+    assert_non_null(strstr(first.message, ") sigma"));
+    assert_string_equal(err.message, first.message);
+}
+
+enum { THREADS = 4, LIVES = 6 };
+
+typedef struct {
+    MPI_Comm comm;
+    double energy[LIVES];
+} worker;
+
+static void *live_alone(void *given)
+{
+    worker *own = given;
+    for (int life = 0; life < LIVES; life++) {
+        tes_context *context;
+        tes_error err;
+        const tes_measurement *found;
+        if (!tes_context_create(own->comm, FILES, 2, (const char *[]){"--device=cpu", NULL}, NULL,
+                                &context, &err) &&
+            !tes_context_measure(context, &found, &err))
+            own->energy[life] = found->potential_energy;
+        tes_context_destroy(context);
+    }
+    return NULL;
+}
+
+/* FFTW's planner is for one thread at a time. */
+TEST(threads_keep_contexts_side_by_side)
+{
+    worker workers[THREADS] = {{0}}, alone = {MPI_COMM_SELF, {0}};
+    pthread_t threads[THREADS];
+    for (int k = 0; k < THREADS; k++) MPI_Comm_dup(MPI_COMM_SELF, &workers[k].comm);
+    for (int k = 0; k < THREADS; k++) threads[k] = tes_start_thread(live_alone, &workers[k]);
+    for (int k = 0; k < THREADS; k++) pthread_join(threads[k], NULL);
+    live_alone(&alone);
+    assert_true(alone.energy[0] != 0);
+    for (int k = 0; k < THREADS; k++) {
+        assert_memory_equal(workers[k].energy, alone.energy, sizeof alone.energy);
+        MPI_Comm_free(&workers[k].comm);
+    }
+}
+
+static tes_context *survivor;
+
+static void use_survivor(void)
+{
+    usleep(100000); /* For a watchdog that was still running to call MPI. */
+    tes_error err;
+    if (tes_context_step(survivor, 1, &err) != TES_EINPUT || !strstr(err.message, "MPI_Finalize"))
+        _exit(EXIT_FAILURE);
+    tes_context_destroy(survivor);
+}
+
+/* As it does in a Python script that never closes it. The exit status tells. */
+TEST(a_context_may_outlive_mpi)
+{
+    tes_error err;
+    succeed(create("--device=cpu", "--timeout=60s", NULL, &survivor, &err), &err);
+    assert_int_equal(atexit(use_survivor), 0);
+}
+
 TEST_MAIN(cmocka_unit_test(a_hundred_cycles_leak_nothing),
           cmocka_unit_test(the_instant_follows_the_steps_and_the_box),
-          cmocka_unit_test(a_plugin_of_a_later_version_is_refused))
+          cmocka_unit_test(a_plugin_of_a_later_version_is_refused),
+          cmocka_unit_test(all_ranks_get_one_diagnosis_of_a_script),
+          cmocka_unit_test(threads_keep_contexts_side_by_side),
+          cmocka_unit_test(a_context_may_outlive_mpi))

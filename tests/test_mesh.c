@@ -126,6 +126,21 @@ TEST(a_crystal_is_told_from_its_melt)
     tes_input_free(&cell);
 }
 
+TEST(a_crystal_is_found_in_any_layer)
+{
+    tes_input input = rock_salt(8, 0.04, 0);
+    const int second = tes_add_layer(&input.system, input.system.nonbonded);
+    generator random = seeded(1);
+    for (int64_t i = 0; i < input.system.particles.count; i++) {
+        input.system.charges[second].at[i] = input.system.charges[0].at[i];
+        input.system.charges[0].at[i].charge = uniform(&random, -1, 1);
+    }
+    for (input.system.layers = 1; input.system.layers <= 2; input.system.layers++)
+        assert_int_equal(tes_structure_of(&input, (int[]){1, 1, 1}).is_crystal,
+                         input.system.layers == 2);
+    tes_input_free(&input);
+}
+
 /* The System's PME is not: the forces nearly cancel, and its errors do not. */
 TEST(auto_keeps_a_crystal_within_the_tolerance)
 {
@@ -216,6 +231,7 @@ TEST(atoms_outside_their_tiles_get_the_same_forces)
 TEST_MAIN(cmocka_unit_test(esp_is_as_accurate_as_pme_and_its_estimate_holds),
           cmocka_unit_test(auto_takes_esp_only_where_it_may),
           cmocka_unit_test(a_crystal_is_told_from_its_melt),
+          cmocka_unit_test(a_crystal_is_found_in_any_layer),
           cmocka_unit_test(auto_keeps_a_crystal_within_the_tolerance),
           cmocka_unit_test(esp_is_as_accurate_as_pme_without_screening),
           cmocka_unit_test(steps_get_the_forces_that_measurements_do),

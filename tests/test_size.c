@@ -1,4 +1,7 @@
-/* Systems so large that products of their counts pass 32 bits. */
+/* Systems so large that products of their counts pass 32 bits, or that they pass a limit. */
+#include <string.h>
+#include <unistd.h>
+
 #include "tests/support/harness.h"
 #include "tests/support/systems.h"
 
@@ -57,4 +60,78 @@ TEST(every_copy_of_water_has_the_same_energy_and_forces)
     tes_input_free(&input);
 }
 
-TEST_MAIN(cmocka_unit_test(every_copy_of_water_has_the_same_energy_and_forces))
+static void see_who_is_done(void *is_any_done, int64_t first, TES_UNUSED int count,
+                            TES_UNUSED const tes_dvec *values)
+{
+    for (int look = 0; first == 0 && look < 100 && !*(int *)is_any_done; look++) {
+        usleep(1000);
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, is_any_done, MPI_STATUS_IGNORE);
+    }
+}
+
+/* Small messages leave at once, and rank 0's MPI would have to hold all that it is not ready for.
+ */
+TEST(no_rank_runs_ahead_of_a_collection)
+{
+    tes_input input = empty_system(shaped_box(CUBE, 100), 1);
+    generator random = seeded(2);
+    for (int k = 0; k < 3 * TES_COLLECTED_CHUNK; k++)
+        add_atom(&input, tes_add((tes_dvec){10, 10, 10}, random_vector(&random, 9)), 1,
+                 (tes_input_nonbonded){0});
+    input.system.charges[0].count = input.system.layers = 0;
+    tes_options options = test_options();
+    options.no_balance = true; /* Rank 0 has all the atoms. */
+    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+    int is_any_done = false;
+    tes_simulation_collect(sim, TES_POSITIONS, see_who_is_done, &is_any_done);
+
+    const bool is_root = tes_rank(MPI_COMM_WORLD) == 0;
+    if (!is_root) MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    for (int rank = 1; is_root && rank < tes_rank_count(MPI_COMM_WORLD); rank++)
+        MPI_Recv(NULL, 0, MPI_BYTE, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    tes_simulation_destroy(sim);
+    tes_input_free(&input);
+    assert_false(is_any_done);
+}
+
+static tes_input two_atoms(tes_method method)
+{
+    tes_input input = empty_system(shaped_box(CUBE, 0.6 * TES_LONGEST_EDGE), 1);
+    input.system.nonbonded[0].method = method;
+    for (int k = 0; k < 2; k++) add_atom(&input, (tes_dvec){k, 0, 0}, 1, (tes_input_nonbonded){0});
+    return input;
+}
+
+TEST(copies_cannot_pass_the_longest_edge)
+{
+    tes_input input = two_atoms(TES_CUTOFF_PERIODIC);
+    tes_options options = test_options();
+    options.copies[1] = 2;
+    tes_simulation *sim;
+    tes_error err;
+    assert_int_equal(tes_simulation_create(MPI_COMM_WORLD, &input, &options, &sim, &err),
+                     TES_EINPUT);
+    assert_non_null(strstr(err.message, "--replicate makes a box of over 100000 nm"));
+    tes_input_free(&input);
+}
+
+TEST(nor_can_particles_that_part_and_the_limit_is_in_their_units)
+{
+    tes_input input = two_atoms(TES_CUTOFF_OPEN);
+    input.units = (tes_unit_choice){TES_REAL_UNITS, -2};
+    const tes_options options = test_options();
+    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+    const tes_placing apart = {.has_positions = true,
+                               .positions = (tes_dvec[]){{0, 0, 0}, {TES_LONGEST_EDGE, 0, 0}}};
+    tes_error err;
+    assert_int_equal(tes_simulation_place(sim, &apart, &err), TES_EINPUT);
+    assert_non_null(strstr(err.message, "a box of over 400000 A,"));
+    measure(sim);
+    tes_simulation_destroy(sim);
+    tes_input_free(&input);
+}
+
+TEST_MAIN(cmocka_unit_test(every_copy_of_water_has_the_same_energy_and_forces),
+          cmocka_unit_test(no_rank_runs_ahead_of_a_collection),
+          cmocka_unit_test(copies_cannot_pass_the_longest_edge),
+          cmocka_unit_test(nor_can_particles_that_part_and_the_limit_is_in_their_units))

@@ -25,10 +25,10 @@ static void start_mpi(int *argc, char ***argv)
 {
 #ifdef __SANITIZE_ADDRESS__
     __lsan_disable();
-    MPI_Init(argc, argv);
+#endif
+    MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &(int){0});
+#ifdef __SANITIZE_ADDRESS__
     __lsan_enable();
-#else
-    MPI_Init(argc, argv);
 #endif
 }
 
