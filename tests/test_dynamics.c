@@ -177,7 +177,7 @@ static double virial_of_a_step(tes_simulation *sim)
     tes_queue_forces(sim, (tes_extras){.yields = TES_VIRIALS});
     sim->forces_present = true;
     tes_read_ledger(sim, 1, sums);
-    return tes_scalar_pressure(sums + TES_VIRIAL) + tes_scalar_pressure(sums + TES_IMPULSE);
+    return in_bar(sums + TES_VIRIAL) + in_bar(sums + TES_IMPULSE);
 }
 
 /* Compares the last step of each list's life with fresh lists, from the first on. */

@@ -67,7 +67,7 @@ TEST(ideal_dimers_have_their_volume_under_each_barostat)
             advance(sim, 8);
             record(&first, tes_box_volume(&sim->model.box) / volume);
             record(&second, pow(tes_box_volume(&sim->model.box) / volume - 1, 2) * (MOLECULES + 1));
-            record(&felt, tes_scalar_pressure(measure(sim).total_pressure));
+            record(&felt, in_bar(measure(sim).total_pressure));
         }
         assert_mean(&first, 1, 0.02);
         assert_mean(&second, 1, 0.12);
@@ -207,8 +207,8 @@ TEST(a_fluid_has_its_pressure_with_a_switch_and_without)
         for (int sample = 0; sample < BLOCKS * samples; sample++) {
             advance(sim, 15);
             const tes_energies e = measure(sim);
-            record(&pressure, tes_scalar_pressure(e.total_pressure));
-            record(&impulse, tes_scalar_pressure(e.pressure.impulse));
+            record(&pressure, in_bar(e.total_pressure));
+            record(&impulse, in_bar(e.pressure.impulse));
         }
         assert_mean(&pressure, 1000, 20);
         assert_true(way == 0 ? fabs(impulse.sum[0]) < 1e-6 : impulse.sum[0] < -150);

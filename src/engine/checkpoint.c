@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "engine/state.h"
-#include "model/rule.h"
 
 _Static_assert((int)TES_SAVED_MODES == TES_MOST_MODES && (int)TES_SAVED_MESHES == TES_MESHES &&
                    (int)TES_SAVED_LAYERS == TES_LAYERS && (int)TES_SAVED_BEADS == TES_LONGEST_CHAIN,
@@ -55,10 +54,10 @@ static void restore_state(tes_simulation *sim, const tes_checkpoint *head)
     model->convoy_radius = head->convoy_radius;
     for (int k = 0; k < model->layers; k++) {
         tes_nonbonded *settings = &model->layer[k].settings;
-        if (settings->method != TES_NO_CUTOFF) continue;
-        settings->cutoff = fmax(settings->cutoff, head->cutoff[k]);
-        sim->layout.rule[k] = tes_make_rule(settings, NULL, 0, false);
+        if (settings->method == TES_NO_CUTOFF)
+            settings->cutoff = fmax(settings->cutoff, head->cutoff[k]);
     }
+    tes_follow_cutoffs(sim);
     sim->pace.span = (int)head->span;
     sim->pace.prune_every = (int)head->prune_every;
     if (sim->layout.deterministic)

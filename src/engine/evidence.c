@@ -198,7 +198,7 @@ static void find_custom_forces(const inquiry *q, const tes_term_type *type,
     const tes_model *model = &q->sim->model;
     const int places = tes_term_size(type->kind);
     tes_dvec variables[3 + TES_TERM_ATOMS];
-    memcpy(variables, (model->is_open ? &model->tile : &model->box)->edge, sizeof model->box.edge);
+    memcpy(variables, tes_model_stated_box(model)->edge, sizeof model->box.edge);
     for (int a = 0; a < places; a++) variables[3 + a] = atom[a]->position;
     double out[TES_TERM_OUTPUTS];
     tes_run_term(&model->formulae, model->formulae.numbers.at, (int)type->parameter[0],

@@ -84,7 +84,8 @@ static tes_status check_finite(const tes_simulation *sim, const tes_energies *en
     if (!isfinite(energies->kinetic))
         return TES_FAIL(err, TES_EUNSTABLE, "the kinetic energy is not finite at step %" PRId64,
                         step);
-    if (!isfinite(tes_scalar_pressure(energies->total_pressure)))
+    const tes_units units = tes_units_of(model->units);
+    if (!isfinite(tes_pressure_in(&units, energies->total_pressure)))
         return TES_FAIL(err, TES_EUNSTABLE, "the forces are not finite at step %" PRId64, step);
     return TES_OK;
 }

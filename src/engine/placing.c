@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "engine/state.h"
-#include "model/rule.h"
 
 /* A refusal here comes before any mesh has been released. */
 static tes_status check_meshes(const tes_simulation *sim, const tes_box *box, tes_error *err)
@@ -54,10 +53,9 @@ static void take_back_room(tes_simulation *sim, const tes_model *before, double 
 {
     sim->halo_distance = halo_distance;
     sim->model.convoy_radius = before->convoy_radius;
-    for (int k = 0; k < before->layers && before->is_open; k++) {
+    for (int k = 0; k < before->layers; k++)
         sim->model.layer[k].settings = before->layer[k].settings;
-        sim->layout.rule[k] = tes_make_rule(&before->layer[k].settings, NULL, 0, false);
-    }
+    tes_follow_cutoffs(sim);
 }
 
 tes_status tes_simulation_place(tes_simulation *sim, const tes_placing *given, tes_error *err)

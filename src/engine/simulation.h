@@ -72,12 +72,6 @@ typedef struct {
     double kinetic[TES_TENSOR];
 } tes_pressure;
 
-/** A third of the trace, in bar. */
-static inline double tes_scalar_pressure(const double *tensor)
-{
-    return (tensor[0] + tensor[1] + tensor[2]) / (3 * TES_BAR);
-}
-
 typedef struct {
     double potential;
     double reciprocal;      /**< Mesh, self and net-charge terms; part of the NonbondedForces'. */

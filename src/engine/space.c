@@ -47,6 +47,12 @@ void tes_replace_box(tes_simulation *sim, tes_box box)
     tes_set_box(sim, &box);
 }
 
+void tes_follow_cutoffs(tes_simulation *sim)
+{
+    for (int k = 0; k < sim->model.layers && sim->model.is_open; k++)
+        sim->layout.rule[k] = tes_make_rule(&sim->model.layer[k].settings, NULL, 0, false);
+}
+
 static tes_status check_reach(const tes_simulation *sim, tes_error *err)
 {
     const tes_model *model = &sim->model;
@@ -84,8 +90,7 @@ static bool follow_atoms(tes_simulation *sim)
                              high[2] + low[2] - 2 * BIAS};
     if (!model->is_open || !tes_model_enclose(model, extent)) return stretched;
     tes_replace_box(sim, model->box);
-    for (int k = 0; k < model->layers; k++)
-        sim->layout.rule[k] = tes_make_rule(&model->layer[k].settings, NULL, 0, false);
+    tes_follow_cutoffs(sim);
     return true;
 }
 
@@ -102,7 +107,7 @@ static tes_status follow_box(tes_simulation *sim, bool *changed, tes_error *err)
     tes_model *model = &sim->model;
     const tes_box *box = &model->box;
     const bool reduces = is_too_steep(box);
-    if (reduces) tes_replace_box(sim, tes_box_make(box->edge[0], box->edge[1], box->edge[2]));
+    if (reduces) tes_replace_box(sim, tes_box_reduced(box));
     if (!reduces && sim->piston.every &&
         tes_strain_between(&sim->planned_box, box) < MARGIN_USED * (TES_BOX_MARGIN - 1)) {
         tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);

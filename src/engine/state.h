@@ -133,6 +133,9 @@ void tes_set_box(tes_simulation *sim, const tes_box *box);
 /** The same for any other box. The migration that follows wraps the atoms into it. Local. */
 void tes_replace_box(tes_simulation *sim, tes_box box);
 
+/** Renews the pair rules, after the cutoffs that stand for none have changed. Local. */
+void tes_follow_cutoffs(tes_simulation *sim);
+
 /* forces.c */
 
 /** What one evaluation of the forces does besides. */

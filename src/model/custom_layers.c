@@ -6,11 +6,6 @@
 
 typedef TES_ARRAY(uint64_t) pair_keys;
 
-static uint64_t key_of(const int32_t atom[2])
-{
-    return (uint64_t)tes_min(atom[0], atom[1]) << 32 | (uint64_t)tes_max(atom[0], atom[1]);
-}
-
 static int by_key(const void *a, const void *b)
 {
     const uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
@@ -28,7 +23,7 @@ static bool excludes_the_same(const tes_system *system, int layer, const pair_ke
     for (int64_t k = 0; k < system->terms.count; k++) {
         const tes_input_term *term = &system->terms.at[k];
         if (term->type.kind == TES_TERM_EXCEPTION && term->type.layer == layer)
-            TES_APPEND(own, key_of(term->atom));
+            TES_APPEND(own, tes_pair_key(term->atom));
     }
     sort_keys(&own);
     const bool same =
@@ -76,7 +71,7 @@ tes_status tes_find_layer(const tes_draft *draft, uint32_t groups, int *layer, t
     const tes_custom *custom = draft->custom;
     pair_keys wanted = {0};
     for (int64_t k = 0; k < custom->exclusions.count; k++)
-        TES_APPEND(wanted, key_of(custom->exclusions.at[k].atom));
+        TES_APPEND(wanted, tes_pair_key(custom->exclusions.at[k].atom));
     sort_keys(&wanted);
     *layer = 0;
     while (*layer < system->layers && !suits(system, *layer, custom, &wanted, groups)) ++*layer;

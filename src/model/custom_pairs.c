@@ -201,7 +201,6 @@ static bool vanishes(const trial *t, int own, int other)
            try_pair(t, own, other, 0) == 0;
 }
 
-/* Which of two atoms comes first depends on the ranks, so the energy must not. */
 static tes_status check_symmetry(const tes_draft *draft, const trial *t, const casting *c,
                                  tes_error *err)
 {
@@ -211,7 +210,7 @@ static tes_status check_symmetry(const tes_draft *draft, const trial *t, const c
             const int distance = (own + other) % TES_COUNT_OF(TRIALS);
             const double one = try_pair(t, own, other, distance),
                          two = try_pair(t, other, own, distance);
-            if (fabs(one - two) > 1e-6 * fabs(one) + 1e-12)
+            if (tes_is_asymmetric(one, two))
                 return TES_DRAFT_FAIL(draft,
                                       "its energy must be the same for two particles in either "
                                       "order, but is %g and %g for particles %d and %d",

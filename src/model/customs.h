@@ -65,6 +65,13 @@ TES_NODISCARD tes_status tes_draft_enter_row(const tes_draft *draft, tes_rows *r
                 "force %d (%s): " format, (draft)->custom->force,              \
                 (draft)->input->system.forces.at[(draft)->custom->force].name, __VA_ARGS__)
 
+/** Of a pair's energy in its two orders. Which atom comes first depends on the ranks, so the energy
+ * must not. */
+static inline bool tes_is_asymmetric(double one, double two)
+{
+    return fabs(one - two) > 1e-6 * fabs(one) + 1e-12;
+}
+
 TES_NODISCARD tes_status tes_take_custom_terms(tes_draft *draft, bool counts, bool tiled,
                                                tes_error *err);
 

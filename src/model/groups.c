@@ -38,9 +38,9 @@ static tes_status collect_ties(const tes_system *system, ties *all, tes_interner
         if (massless == 2) continue;
         if (massless == 1)
             return refuse(system, constraint, "joins one with mass to one without", err);
-        const int32_t pair[2] = {tes_min(atom[0], atom[1]), tes_max(atom[0], atom[1])};
+        const uint64_t pair = tes_pair_key(atom);
         const int64_t before = seen->ends.count;
-        if (tes_intern(seen, pair, sizeof pair) < before)
+        if (tes_intern(seen, &pair, sizeof pair) < before)
             return refuse(system, constraint, "is given twice", err);
         for (int end = 0; end < 2; end++) {
             ties *own = &all[atom[end]];

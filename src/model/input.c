@@ -82,6 +82,11 @@ void tes_add_exclusion(tes_system *system, int layer, const int32_t atom[2], int
     TES_APPEND(system->terms, term);
 }
 
+uint64_t tes_pair_key(const int32_t atom[2])
+{
+    return (uint64_t)tes_min(atom[0], atom[1]) << 32 | (uint64_t)tes_max(atom[0], atom[1]);
+}
+
 tes_role *tes_roles_of(tes_system *system, int layer)
 {
     if (!system->roles[layer])

@@ -202,6 +202,9 @@ int tes_add_layer(tes_system *system, const tes_nonbonded *like);
 
 void tes_add_exclusion(tes_system *system, int layer, const int32_t atom[2], int64_t line);
 
+/** The same for two atoms in either order. */
+uint64_t tes_pair_key(const int32_t atom[2]);
+
 /** Makes them if need be. */
 tes_role *tes_roles_of(tes_system *system, int layer);
 

@@ -200,6 +200,11 @@ bool tes_model_has_sweeps(const tes_model *model)
     return false;
 }
 
+const tes_box *tes_model_stated_box(const tes_model *model)
+{
+    return model->is_open ? &model->tile : &model->box;
+}
+
 double tes_model_cutoff(const tes_model *model)
 {
     double cutoff = 0;

@@ -145,6 +145,9 @@ int64_t tes_model_degrees_of_freedom(const tes_model *model);
 
 bool tes_model_has_sweeps(const tes_model *model);
 
+/** The box that States and expressions see: an open system keeps its input's. */
+const tes_box *tes_model_stated_box(const tes_model *model);
+
 /** The longest cutoff of the layers that have pairs, or 0. */
 double tes_model_cutoff(const tes_model *model);
 

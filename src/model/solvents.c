@@ -61,7 +61,6 @@ static double try_pair(const tes_formulae *formulae, const tes_solvent *solvent,
     return out[TES_SWEPT_ENERGY];
 }
 
-/* Which of two atoms comes first depends on the ranks, so the energy must not. */
 static tes_status check_symmetry(const tes_draft *draft, const tes_solvent *solvent,
                                  const tes_rows *rows, tes_error *err)
 {
@@ -71,7 +70,7 @@ static tes_status check_symmetry(const tes_draft *draft, const tes_solvent *solv
         for (int other = 0; other < own && holds; other++) {
             const double one = try_pair(draft->formulae, solvent, rows, (int[]){own, other}, work),
                          two = try_pair(draft->formulae, solvent, rows, (int[]){other, own}, work);
-            holds = !(fabs(one - two) > 1e-6 * fabs(one) + 1e-12);
+            holds = !tes_is_asymmetric(one, two);
         }
     free(work);
     return holds ? TES_OK

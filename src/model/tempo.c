@@ -16,8 +16,8 @@ static const double LONGEST_THERMAL_MOVE = 0.0165, ROOM_TEMPERATURE = 300;
 
 static int32_t number_of(tes_interner *pairs, const int32_t *atom)
 {
-    const int32_t pair[] = {tes_min(atom[0], atom[1]), tes_max(atom[0], atom[1])};
-    return tes_intern(pairs, pair, sizeof pair);
+    const uint64_t pair = tes_pair_key(atom);
+    return tes_intern(pairs, &pair, sizeof pair);
 }
 
 /* The energy's second derivative by a bond's length, as it starts. 0 for other terms. */

@@ -68,6 +68,11 @@ TES_INLINE tes_box tes_box_make(tes_dvec a, tes_dvec b, tes_dvec c)
     return tes_box_of(a, b, tes_box_untilt(tes_box_untilt(c, b, 1), a, 0));
 }
 
+TES_INLINE tes_box tes_box_reduced(const tes_box *box)
+{
+    return tes_box_make(box->edge[0], box->edge[1], box->edge[2]);
+}
+
 TES_INLINE bool tes_box_is_rectangular(const tes_box *box)
 {
     return box->edge[1].x == 0 && box->edge[2].x == 0 && box->edge[2].y == 0;

@@ -101,6 +101,12 @@ tes_energies measure(tes_simulation *sim)
     return energies;
 }
 
+double in_bar(const double *tensor)
+{
+    const tes_units units = tes_units_of((tes_unit_choice){0});
+    return tes_pressure_in(&units, tensor);
+}
+
 static void store(void *all, int64_t first, int count, const tes_dvec *values)
 {
     memcpy((tes_dvec *)all + first, values, (size_t)count * sizeof *values);

@@ -41,6 +41,9 @@ tes_simulation *start(MPI_Comm comm, const tes_input *input, const tes_options *
 void advance(tes_simulation *sim, int64_t steps);
 tes_energies measure(tes_simulation *sim);
 
+/** The scalar pressure of a tensor. */
+double in_bar(const double *tensor);
+
 /** The whole field on every rank, to be released with free(). */
 tes_dvec *collect(tes_simulation *sim, tes_field field);
 
