@@ -13,6 +13,9 @@ int tes_rank_count(MPI_Comm comm);
 /** If any rank failed, all leave with the lowest failing rank's error. Collective. */
 TES_NODISCARD tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *err);
 
+/** Makes a call on rank 0, and gives all ranks its status. Collective. */
+#define TES_ON_ROOT(comm, call, err) tes_agree(comm, tes_rank(comm) == 0 ? (call) : TES_OK, err)
+
 /** From rank 0, of any size. Collective. */
 void tes_broadcast(MPI_Comm comm, void *data, size_t bytes);
 

@@ -50,8 +50,8 @@ tes_status tes_context_set_state(tes_context *context, const double *positions,
 {
     TES_ENTER(context);
     tes_placing placing;
-    TES_TRY(TES_ON_FIRST_RANK(context,
-                              check_state(context, positions, velocities, box, &placing, err)));
+    TES_TRY(TES_ON_ROOT(context->request.comm,
+                        check_state(context, positions, velocities, box, &placing, err), err));
     tes_broadcast(context->request.comm, &placing, sizeof placing);
     const tes_status status = tes_simulation_place(context->sim, &placing, err);
     tes_display_renew(context);

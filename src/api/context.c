@@ -61,7 +61,7 @@ static tes_status load(tes_context *context, const tes_file *files, int count, t
     tes_request *request = &context->request;
     tes_options *options = &request->options;
     options->is_live = options->dynamics = true;
-    TES_TRY(TES_ON_FIRST_RANK(context, read_files(context, files, count, err)));
+    TES_TRY(TES_ON_ROOT(context->request.comm, read_files(context, files, count, err), err));
     options->dynamics = context->input.integrator.kind != TES_NO_INTEGRATOR ||
                         options->integrator != TES_NO_INTEGRATOR;
     tes_broadcast(request->comm, &options->dynamics, sizeof options->dynamics);

@@ -48,10 +48,6 @@ static inline bool tes_context_is_root(const tes_context *context)
     return tes_rank(context->request.comm) == 0;
 }
 
-/** Runs a call on rank 0, and gives all ranks its status. */
-#define TES_ON_FIRST_RANK(context, call) \
-    tes_agree((context)->request.comm, tes_context_is_root(context) ? (call) : TES_OK, err)
-
 /* display.c */
 
 /** After any change. Local. */

@@ -35,8 +35,8 @@ static tes_status load(const tes_context *context, const tes_changes *changes,
         if (!parameter.varies && !isnan(parameter.value)) TES_APPEND(options.parameters, parameter);
     }
     tes_input input = tes_input_copy(&context->input);
-    tes_status status =
-        TES_ON_FIRST_RANK(context, tes_apply_edits(&changes->edits, &input.system, err));
+    tes_status status = TES_ON_ROOT(context->request.comm,
+                                    tes_apply_edits(&changes->edits, &input.system, err), err);
     if (status == TES_OK)
         status = tes_simulation_resume(context->request.comm, &input, &options, saved, sim, err);
     tes_input_free(&input);
@@ -98,8 +98,8 @@ tes_status tes_rebuild(tes_context *context, tes_changes *changes, tes_error *er
     if (tes_context_is_root(context) && !file) tes_abort("out of host memory");
     tes_checkpoint_reader saved = {.head = identity_of(context)};
     tes_simulation_save(context->sim, &saved.head, &(tes_annexes){0}, file);
-    tes_status status = tes_agree(context->request.comm,
-                                  file ? reopen(file, &bytes, &count, &saved, err) : TES_OK, err);
+    tes_status status =
+        TES_ON_ROOT(context->request.comm, reopen(file, &bytes, &count, &saved, err), err);
     if (status == TES_OK) {
         tes_share_checkpoint(context->request.comm, &saved);
         status = replace(context, changes, &saved, NULL, err);
@@ -134,7 +134,8 @@ tes_status tes_context_save(tes_context *context, const char *path, tes_error *e
     annex_changes(context, &annexes);
     tes_status status = tes_plugins_save(&context->request.plugins, &annexes, err);
     if (status == TES_OK)
-        status = TES_ON_FIRST_RANK(context, tes_output_draft(&output, NULL, path, err));
+        status =
+            TES_ON_ROOT(context->request.comm, tes_output_draft(&output, NULL, path, err), err);
     if (status == TES_OK) tes_simulation_save(context->sim, &head, &annexes, output.file);
     free(annexes.at);
     return tes_agree(context->request.comm, tes_output_commit(&output, NULL, status, err), err);
@@ -179,7 +180,8 @@ tes_status tes_context_restore(tes_context *context, const char *path, tes_error
     TES_ENTER(context);
     tes_checkpoint_reader saved = {0};
     tes_changes changes = {0};
-    tes_status status = TES_ON_FIRST_RANK(context, open_saved(context, path, &saved, err));
+    tes_status status =
+        TES_ON_ROOT(context->request.comm, open_saved(context, path, &saved, err), err);
     if (status == TES_OK) {
         tes_share_checkpoint(context->request.comm, &saved);
         status = find_changes(context, path, &saved.annexes, &changes, err);

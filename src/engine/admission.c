@@ -104,7 +104,7 @@ static tes_status load(tes_job *job, const tes_options *options, findings *found
 {
     tes_checkpoint_reader *saved = &job->folder.saved;
     tes_input input = tes_input_empty();
-    tes_status status = TES_ON_ROOT(job, read_files(job, options, &input, found, err), err);
+    tes_status status = TES_ON_ROOT(job->comm, read_files(job, options, &input, found, err), err);
     if (status == TES_OK) {
         share_defaults(job);
         tes_broadcast(job->comm, &found->resumes, sizeof found->resumes);
@@ -223,7 +223,7 @@ tes_status tes_job_admit(tes_job *job, const tes_options *options, bool *has_wor
     findings found = {0};
     TES_TRY(load(job, options, &found, err));
     TES_TRY(tes_job_measure(job, err));
-    TES_TRY(TES_ON_ROOT(job, check_folder(job, &found, err), err));
+    TES_TRY(TES_ON_ROOT(job->comm, check_folder(job, &found, err), err));
     tes_broadcast(job->comm, &found.has_work, sizeof found.has_work);
     *has_work = found.has_work;
     if (!found.has_work) return TES_OK;
@@ -233,7 +233,7 @@ tes_status tes_job_admit(tes_job *job, const tes_options *options, bool *has_wor
     job->saved_at = MPI_Wtime();
     tes_checkpoint_close(&job->folder.saved);
     if (!found.resumes) TES_TRY(tes_job_save(job, err));
-    TES_TRY(TES_ON_ROOT(job, open_files(job, &found, err), err));
+    TES_TRY(TES_ON_ROOT(job->comm, open_files(job, &found, err), err));
     tes_broadcast(job->comm, &found.saves, sizeof found.saves);
     if (found.saves) TES_TRY(tes_job_save(job, err));
     if (tes_simulation_steps(job->sim) == 0) warn_of_dangers(job);

@@ -29,12 +29,13 @@ tes_status tes_job_save(tes_job *job, tes_error *err)
     tes_output output = {0};
     tes_annexes annexes = {0};
     tes_status status = tes_plugins_save(job->plugins, &annexes, err);
-    if (status == TES_OK) status = TES_ON_ROOT(job, start_saving(job, &head, &output, err), err);
+    if (status == TES_OK)
+        status = TES_ON_ROOT(job->comm, start_saving(job, &head, &output, err), err);
     if (status == TES_OK) tes_simulation_save(job->sim, &head, &annexes, output.file);
     free(annexes.at);
     TES_TRY(status);
-    TES_TRY(
-        TES_ON_ROOT(job, tes_output_commit(&output, TES_PREVIOUS_CHECKPOINT, TES_OK, err), err));
+    TES_TRY(TES_ON_ROOT(job->comm, tes_output_commit(&output, TES_PREVIOUS_CHECKPOINT, TES_OK, err),
+                        err));
     job->head = head;
     job->saved_at = MPI_Wtime();
     job->saving_time = job->saved_at - start;

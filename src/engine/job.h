@@ -39,7 +39,4 @@ TES_NODISCARD tes_status tes_job_measure(tes_job *job, tes_error *err);
 /** A checkpoint comes before its step's row and frame. */
 TES_NODISCARD tes_status tes_job_save(tes_job *job, tes_error *err);
 
-/** Runs a call on rank 0, and gives all ranks its status. */
-#define TES_ON_ROOT(job, call, err) tes_agree((job)->comm, (job)->is_root ? (call) : TES_OK, err)
-
 #endif

@@ -23,7 +23,8 @@ static tes_status write_what_is_due(tes_job *job, tes_error *err)
     if (reports || (frames && tes_records_need_forces(&job->records)))
         TES_TRY(tes_job_measure(job, err));
     if (reports)
-        TES_TRY(TES_ON_ROOT(job, tes_records_add_row(&job->records, &job->energies, err), err));
+        TES_TRY(
+            TES_ON_ROOT(job->comm, tes_records_add_row(&job->records, &job->energies, err), err));
     if (frames) tes_records_add_frame(&job->records);
     return TES_OK;
 }
@@ -32,12 +33,12 @@ static tes_status write_state(const tes_job *job, const char *name, bool is_meas
                               tes_error *err)
 {
     tes_output output = {0};
-    TES_TRY(TES_ON_ROOT(job, tes_output_draft(&output, job->folder.path, name, err), err));
+    TES_TRY(TES_ON_ROOT(job->comm, tes_output_draft(&output, job->folder.path, name, err), err));
     if (tes_is_lammps(tes_simulation_model(job->sim)->units))
         tes_simulation_write_data(job->sim, is_measured, output.file);
     else
         tes_simulation_write_state(job->sim, true, output.file);
-    return TES_ON_ROOT(job, tes_output_commit(&output, NULL, TES_OK, err), err);
+    return TES_ON_ROOT(job->comm, tes_output_commit(&output, NULL, TES_OK, err), err);
 }
 
 static tes_status save_if_new(tes_job *job, tes_error *err)
@@ -91,7 +92,7 @@ static tes_status between_spans(tes_job *job, double span_time, tes_error *err)
 {
     int reason[REASONS];
     take_stock(job, span_time, reason, err);
-    if (reason[WRITING_FAILED]) return TES_ON_ROOT(job, err->status, err);
+    if (reason[WRITING_FAILED]) return TES_ON_ROOT(job->comm, err->status, err);
     const bool stops = reason[SIGNAL] || reason[OUT_OF_TIME];
     if (stops || reason[CHECKPOINT_DUE]) TES_TRY(save_if_new(job, err));
     TES_TRY(save_before_cut(job, err));
@@ -125,7 +126,8 @@ static tes_status finish(tes_job *job, tes_error *err)
 {
     TES_TRY(save_if_new(job, err));
     TES_TRY(write_what_is_due(job, err));
-    TES_TRY(TES_ON_ROOT(job, tes_records_mark(&job->records, &(tes_checkpoint){0}, err), err));
+    TES_TRY(
+        TES_ON_ROOT(job->comm, tes_records_mark(&job->records, &(tes_checkpoint){0}, err), err));
     return write_state(job, job->states.final, true, err);
 }
 

@@ -13,11 +13,9 @@ static tes_status lay_out(tes_simulation *sim, MPI_Comm comm, const tes_options 
     tes_machine machine;
     MPI_Comm by_node;
     TES_TRY(tes_find_machine(comm, options, &machine, &by_node, err));
-    tes_status status = TES_OK;
-    if (tes_rank(comm) == 0)
-        status = tes_choose_layout(&sim->model, options, &machine,
-                                   options->dynamics ? sim->integrator.dt : 0, &sim->layout, err);
-    status = tes_agree(comm, status, err);
+    const double dt = options->dynamics ? sim->integrator.dt : 0;
+    const tes_status status = TES_ON_ROOT(
+        comm, tes_choose_layout(&sim->model, options, &machine, dt, &sim->layout, err), err);
     if (status == TES_OK) {
         tes_broadcast(comm, &sim->layout, sizeof sim->layout);
         sim->comm = tes_order_by_brick(by_node, &sim->layout.grid);
@@ -80,11 +78,10 @@ tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input, const tes_opti
     tes_simulation *sim = tes_allocate(1, sizeof *sim);
     sim->comm = MPI_COMM_NULL;
     tes_parcel *parcels = NULL;
-    tes_status status = TES_OK;
-    if (tes_rank(comm) == 0)
-        status = tes_take_input(input, options, saved ? saved->head.seed : 0, &sim->model,
-                                &sim->integrator, &parcels, err);
-    status = tes_agree(comm, status, err);
+    const uint64_t seed = saved ? saved->head.seed : 0;
+    tes_status status = TES_ON_ROOT(
+        comm, tes_take_input(input, options, seed, &sim->model, &sim->integrator, &parcels, err),
+        err);
     if (status == TES_OK) {
         tes_share_model(comm, &sim->model);
         tes_broadcast(comm, &sim->integrator, sizeof sim->integrator);
@@ -102,10 +99,8 @@ tes_status tes_simulation_load(MPI_Comm comm, const tes_file *files, int file_co
 {
     *out = NULL;
     tes_input input = tes_input_empty();
-    tes_status status = tes_agree(
-        comm,
-        tes_rank(comm) == 0 ? tes_read_input(files, file_count, options, &input, err) : TES_OK,
-        err);
+    tes_status status =
+        TES_ON_ROOT(comm, tes_read_input(files, file_count, options, &input, err), err);
     if (status == TES_OK) status = tes_simulation_create(comm, &input, options, out, err);
     tes_input_free(&input);
     return status;
