@@ -1,6 +1,7 @@
 #include "decomp/collective.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 int tes_rank(MPI_Comm comm)
 {
@@ -25,12 +26,46 @@ tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *err)
     return err->status;
 }
 
+/* MPI's counts are ints, so more than this goes in pieces. */
+enum { PIECE_BYTES = 1 << 30 };
+
+static int piece_of(size_t bytes_left)
+{
+    return bytes_left < PIECE_BYTES ? (int)bytes_left : PIECE_BYTES;
+}
+
 void tes_broadcast(MPI_Comm comm, void *data, size_t bytes)
 {
-    const size_t most = (size_t)1 << 30;
-    for (size_t at = 0; at < bytes; at += most)
-        MPI_Bcast((char *)data + at, (int)(bytes - at < most ? bytes - at : most), MPI_BYTE, 0,
-                  comm);
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES)
+        MPI_Bcast((char *)data + at, piece_of(bytes - at), MPI_BYTE, 0, comm);
+}
+
+typedef TES_ARRAY(MPI_Request) requests;
+
+/* One tag is enough, since messages between two ranks do not overtake each other. */
+static void post(MPI_Comm comm, const tes_messages *messages, bool sending, requests *posted)
+{
+    for (int64_t k = 0; k < messages->count; k++) {
+        const tes_message *m = &messages->at[k];
+        for (size_t at = 0; at < m->bytes; at += PIECE_BYTES) {
+            TES_APPEND(*posted, MPI_REQUEST_NULL);
+            MPI_Request *request = &posted->at[posted->count - 1];
+            char *piece = (char *)m->data + at;
+            if (sending)
+                MPI_Isend(piece, piece_of(m->bytes - at), MPI_BYTE, m->peer, 0, comm, request);
+            else
+                MPI_Irecv(piece, piece_of(m->bytes - at), MPI_BYTE, m->peer, 0, comm, request);
+        }
+    }
+}
+
+void tes_host_exchange(MPI_Comm comm, const tes_messages *sends, const tes_messages *receives)
+{
+    requests posted = {0};
+    post(comm, receives, false, &posted);
+    post(comm, sends, true, &posted);
+    if (posted.count > 0) MPI_Waitall((int)posted.count, posted.at, MPI_STATUSES_IGNORE);
+    free(posted.at);
 }
 
 static void *share_table(MPI_Comm comm, void *table, int64_t count, size_t size)

@@ -4,10 +4,10 @@
 
 #include <mpi.h>
 
-#include "model/model.h"
+#include "model/backend.h"
 
+/* Local. */
 int tes_rank(MPI_Comm comm);
-
 int tes_rank_count(MPI_Comm comm);
 
 /** If any rank failed, all leave with the lowest failing rank's error. Collective. */
@@ -18,6 +18,9 @@ TES_NODISCARD tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *e
 
 /** From rank 0, of any size. Collective. */
 void tes_broadcast(MPI_Comm comm, void *data, size_t bytes);
+
+/** tes_exchange() in host memory, of any sizes. Collective over the peers. */
+void tes_host_exchange(MPI_Comm comm, const tes_messages *sends, const tes_messages *receives);
 
 /** Gives every rank its own copy of rank 0's model. Collective. */
 void tes_share_model(MPI_Comm comm, tes_model *model);

@@ -55,19 +55,20 @@ static void select_exports(tes_halo *halo, tes_local *local)
     free(start);
 }
 
+static tes_messages address_counts(const tes_peers *peers, tes_message *room)
+{
+    for (int64_t k = 0; k < peers->count; k++)
+        room[k] = (tes_message){peers->at[k].rank, &peers->at[k].atoms, sizeof peers->at[k].atoms};
+    return (tes_messages){.at = room, .count = peers->count};
+}
+
 static int64_t trade_counts(tes_halo *halo, MPI_Comm comm)
 {
-    tes_peer *taker = halo->takers.at, *giver = halo->givers.at;
-    const int takers = (int)halo->takers.count, givers = (int)halo->givers.count;
-    MPI_Request *requests = tes_allocate((size_t)takers + (size_t)givers, sizeof(MPI_Request));
-    for (int k = 0; k < givers; k++)
-        MPI_Irecv(&giver[k].atoms, 1, MPI_INT, giver[k].rank, 0, comm, &requests[k]);
-    for (int k = 0; k < takers; k++)
-        MPI_Isend(&taker[k].atoms, 1, MPI_INT, taker[k].rank, 0, comm, &requests[givers + k]);
-    MPI_Waitall(givers + takers, requests, MPI_STATUSES_IGNORE);
-    free(requests);
+    const tes_messages down = address_counts(&halo->takers, halo->messages);
+    const tes_messages up = address_counts(&halo->givers, halo->messages + down.count);
+    tes_host_exchange(comm, &down, &up);
     int64_t ghosts = 0;
-    for (int k = 0; k < givers; k++) ghosts += giver[k].atoms;
+    for (int64_t k = 0; k < up.count; k++) ghosts += halo->givers.at[k].atoms;
     return ghosts;
 }
 
@@ -183,15 +184,9 @@ static void count_marks(const tes_peers *all, const uint8_t *mark, tes_peers *ma
 
 static void return_marks(const tes_halo *halo, MPI_Comm comm, const uint8_t *wanted, uint8_t *asked)
 {
-    const tes_peer *taker = halo->takers.at, *giver = halo->givers.at;
-    const int takers = (int)halo->takers.count, givers = (int)halo->givers.count;
-    MPI_Request *requests = tes_allocate((size_t)takers + (size_t)givers, sizeof(MPI_Request));
-    for (int k = 0; k < takers; asked += taker[k++].atoms)
-        MPI_Irecv(asked, taker[k].atoms, MPI_BYTE, taker[k].rank, 0, comm, &requests[k]);
-    for (int k = 0; k < givers; wanted += giver[k++].atoms)
-        MPI_Isend(wanted, giver[k].atoms, MPI_BYTE, giver[k].rank, 0, comm, &requests[takers + k]);
-    MPI_Waitall(givers + takers, requests, MPI_STATUSES_IGNORE);
-    free(requests);
+    const tes_messages down = address(&halo->takers, (char *)asked, 1, halo->messages);
+    const tes_messages up = address(&halo->givers, (char *)wanted, 1, halo->messages + down.count);
+    tes_host_exchange(comm, &up, &down);
 }
 
 void tes_halo_narrow(const tes_halo *halo, tes_local *local, const uint8_t *wanted,

@@ -1,10 +1,10 @@
 #include "cpu/cpu.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cpu/ops.h"
+#include "decomp/collective.h"
 
 typedef struct {
     tes_backend base;
@@ -79,33 +79,9 @@ static void scan(TES_UNUSED tes_backend *backend, int32_t *values, int count)
     }
 }
 
-/* Every record here is a whole number of doubles, which stretches MPI's int counts. */
-static int doubles_in(const tes_message *message)
-{
-    if (message->bytes % sizeof(double) != 0 || message->bytes / sizeof(double) > INT_MAX)
-        tes_abort("cannot send a message of %zu bytes; use more ranks", message->bytes);
-    return (int)(message->bytes / sizeof(double));
-}
-
 static void exchange(tes_backend *backend, const tes_messages *sends, const tes_messages *receives)
 {
-    MPI_Request *requests =
-        tes_allocate((size_t)(sends->count + receives->count), sizeof(MPI_Request));
-    int posted = 0;
-    for (int64_t k = 0; k < receives->count; k++) {
-        const tes_message *m = &receives->at[k];
-        if (m->bytes > 0)
-            MPI_Irecv(m->data, doubles_in(m), MPI_UINT64_T, m->peer, 0, comm_of(backend),
-                      &requests[posted++]);
-    }
-    for (int64_t k = 0; k < sends->count; k++) {
-        const tes_message *m = &sends->at[k];
-        if (m->bytes > 0)
-            MPI_Isend(m->data, doubles_in(m), MPI_UINT64_T, m->peer, 0, comm_of(backend),
-                      &requests[posted++]);
-    }
-    MPI_Waitall(posted, requests, MPI_STATUSES_IGNORE);
-    free(requests);
+    tes_host_exchange(comm_of(backend), sends, receives);
 }
 
 static void sum(tes_backend *backend, const void *from, void *to, int count,
