@@ -56,6 +56,8 @@ void tes_display_renew(tes_context *context);
 /** Unless that is done. */
 TES_NODISCARD tes_status tes_display_measure(tes_context *context, tes_error *err);
 
+/* fields.c */
+
 /** Replaces -1 with the index of the only NonbondedForce. Local. */
 TES_NODISCARD tes_status tes_resolve_force(const tes_model *model, int *force, tes_error *err);
 

@@ -1,4 +1,4 @@
-/* Ellipsoids: their figures, pairs and torques, and the motion of rigid ones. */
+/* Ellipsoids: their figures, pairs and torques. */
 #include "engine/state.h"
 #include "pass/rigid.h"
 
@@ -74,42 +74,6 @@ void tes_clear_shares(tes_simulation *sim)
     const int64_t count = ((int64_t)sim->local.owned_slots + sim->local.ghosts) * TES_SHARE;
     TES_RESERVE(sim->backend, sim->ellipsoids.share, count);
     TES_ZERO(sim->backend, sim->ellipsoids.share, count);
-}
-
-static tes_rigid_args rigid_args(const tes_simulation *sim, double kick)
-{
-    return (tes_rigid_args){sim->ellipsoids, sim->local.baggage.at, kick};
-}
-
-tes_status tes_stagger(tes_simulation *sim, tes_error *err)
-{
-    tes_energies unused;
-    TES_TRY(tes_simulation_measure(sim, &unused, err));
-    const tes_rigid_args args = rigid_args(sim, -tes_velocity_lag(sim));
-    tes_each(&sim->local, TES_PASS_kick, &args, sim->local.owned);
-    return tes_repartition(sim, err);
-}
-
-void tes_queue_tumble(tes_simulation *sim)
-{
-    TES_EACH(&sim->local, tumble, sim->local.owned, rigid_args(sim, sim->integrator.dt),
-             sim->model.step, sim->integrator.seed);
-}
-
-double tes_rotational_energy(tes_simulation *sim)
-{
-    const tes_rigid_args args = rigid_args(sim, tes_velocity_lag(sim));
-    double tally[TES_TALLIES];
-    tes_tally_all(&sim->local, TES_PASS_rotation, &args, sim->local.owned, tally);
-    return tally[0];
-}
-
-tes_dvec *tes_portray(tes_simulation *sim, tes_field field)
-{
-    TES_RESERVE(sim->backend, sim->portrait, sim->local.owned);
-    TES_EACH(&sim->local, portray, sim->local.owned, rigid_args(sim, tes_velocity_lag(sim)), field,
-             sim->portrait);
-    return sim->portrait;
 }
 
 tes_contact_state tes_find_bad_contact(tes_simulation *sim, int64_t id[2])

@@ -177,7 +177,7 @@ void tes_queue_plugins(tes_simulation *sim, tes_extras extras);
 /** Tells of any failure of theirs since the last call. */
 TES_NODISCARD tes_status tes_check_plugins(tes_simulation *sim, tes_error *err);
 
-/* sweeps.c, solvent.c and ellipsoids.c */
+/* sweeps.c, solvent.c, ellipsoids.c and rigid.c */
 
 /** Once the atoms and the ghosts have their slots. Local. */
 void tes_seat_sweeps(tes_simulation *sim);

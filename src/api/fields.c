@@ -1,0 +1,110 @@
+/* Handing out a value for every particle, in the input's units. */
+#include <stdlib.h>
+
+#include "api/context.h"
+#include "model/lammps_notes.h"
+
+/* A field's vectors are shifted and scaled, and `taken` of each one's numbers go into a row. */
+typedef struct {
+    double *first;
+    int width, taken;
+    double scale;
+    tes_dvec origin;
+} columns;
+
+static void fill(void *context, int64_t first, int count, const tes_dvec *values)
+{
+    const columns *to = context;
+    for (int k = 0; k < count; k++)
+        for (int axis = 0; axis < to->taken; axis++)
+            to->first[(first + k) * to->width + axis] =
+                tes_component(tes_add_scaled(to->origin, to->scale, values[k]), axis);
+}
+
+static void collect(const tes_context *context, uint32_t field, double *rows)
+{
+    tes_simulation *sim = context->sim;
+    const tes_model *model = tes_simulation_model(sim);
+    const double length = tes_units_of(model->units).length;
+    columns to = {.first = rows, .width = 3, .taken = 3, .scale = 1};
+    tes_field from = TES_TORQUES;
+    switch (field) {
+    case TES_FIELD_POSITIONS:
+        if (model->lammps) to.origin = model->lammps->origin;
+        from = TES_POSITIONS, to.scale = 1 / length;
+        break;
+    case TES_FIELD_VELOCITIES: from = TES_VELOCITIES, to.scale = 1 / length; break;
+    case TES_FIELD_FORCES: from = TES_FORCES, to.scale = length; break;
+    case TES_FIELD_CHARGES:
+        from = TES_FORCES, to.scale = sqrt(TES_COULOMB), to.width = to.taken = 1;
+        break;
+    case TES_FIELD_ORIENTATIONS:
+        tes_simulation_collect(sim, TES_QUATERNION_SCALARS, fill,
+                               &(columns){.first = rows, .width = 4, .taken = 1, .scale = 1});
+        from = TES_QUATERNION_AXES, to.first = rows ? rows + 1 : NULL, to.width = 4;
+        break;
+    default: break;
+    }
+    tes_simulation_collect(sim, from, fill, &to);
+}
+
+/* TES_FIELD_CHARGES stands for the derivatives by those. */
+static void hand_out(const tes_context *context, uint32_t field, double *values)
+{
+    const size_t width = field == TES_FIELD_CHARGES ? 1 : field == TES_FIELD_ORIENTATIONS ? 4 : 3;
+    const size_t count = width * (size_t)context->display.summary.particles;
+    double *own = !values && tes_context_is_root(context) ? tes_allocate(count, sizeof *own) : NULL;
+    double *rows = values ? values : own;
+    collect(context, field, rows);
+    MPI_Comm takers;
+    MPI_Comm_split(context->request.comm, rows ? 0 : MPI_UNDEFINED, 0, &takers);
+    if (rows) {
+        tes_broadcast(takers, rows, count * sizeof *rows);
+        MPI_Comm_free(&takers);
+    }
+    free(own);
+}
+
+tes_status tes_context_get(tes_context *context, uint32_t field, double *values, tes_error *err)
+{
+    TES_ENTER(context);
+    const bool of_bodies = field == TES_FIELD_TORQUES || field == TES_FIELD_ORIENTATIONS;
+    if (!of_bodies && field != TES_FIELD_POSITIONS && field != TES_FIELD_VELOCITIES &&
+        field != TES_FIELD_FORCES)
+        return TES_FAIL(err, TES_EINPUT, "the field %#x cannot be fetched", field);
+    if (of_bodies && !tes_simulation_model(context->sim)->ellipsoids.is_rigid)
+        return TES_FAIL(
+            err, TES_EINPUT,
+            "only the rigid ellipsoids of a LAMMPS script have torques and orientations");
+    if (field & (TES_FIELD_FORCES | TES_FIELD_TORQUES)) TES_TRY(tes_display_measure(context, err));
+    hand_out(context, field, values);
+    return TES_OK;
+}
+
+tes_status tes_resolve_force(const tes_model *model, int *force, tes_error *err)
+{
+    if (*force != -1) return TES_OK;
+    if (model->nonbonded_forces != 1)
+        return TES_FAIL(err, TES_EINPUT,
+                        "the System has %d NonbondedForces, so give a force's index",
+                        model->nonbonded_forces);
+    *force = model->layer->settings.force;
+    return TES_OK;
+}
+
+tes_status tes_context_get_charge_derivatives(tes_context *context, int force, double *values,
+                                              tes_error *err)
+{
+    TES_ENTER(context);
+    const tes_model *model = tes_simulation_model(context->sim);
+    TES_TRY(tes_resolve_force(model, &force, err));
+    int layer = 0;
+    while (layer < model->nonbonded_forces && model->layer[layer].settings.force != force) layer++;
+    if (layer == model->nonbonded_forces)
+        return TES_FAIL(err, TES_EINPUT, "force %d is not a NonbondedForce", force);
+    TES_TRY(tes_display_measure(context, err)); /* It tells of a state that has gone bad. */
+    context->display.is_measured = false;
+    tes_simulation_find_potentials(context->sim, layer);
+    hand_out(context, TES_FIELD_CHARGES, values);
+    return TES_OK;
+}
