@@ -58,6 +58,7 @@ void tes_halo_send_vectors(const tes_halo *narrow, tes_local *local, tes_dvec *f
 /** Adds the ghosts' entries to their owners'. Collective. */
 void tes_halo_return_vectors(const tes_halo *narrow, tes_local *local, tes_dvec *field);
 
+/** Local. */
 void tes_halo_free(tes_halo *halo);
 
 #endif

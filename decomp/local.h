@@ -1,4 +1,4 @@
-/* One rank's part of the system, held in a back end's memory. */
+/* One rank's part of the system, held in a back end's memory. Local unless marked. */
 #ifndef TES_DECOMP_LOCAL_H
 #define TES_DECOMP_LOCAL_H
 

@@ -21,6 +21,7 @@ typedef struct {
 tes_rank_grid tes_choose_rank_grid(const double extent[3], int ranks, int per_node,
                                    const int forced[3]);
 
+/** Local. */
 int tes_ranks_per_node(const tes_rank_grid *grid);
 
 /** The node of a brick, and the brick of a node's `seat`th rank. Local. */

@@ -28,6 +28,7 @@ void tes_slabs_to_rows(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_to_planes(const tes_slabs *slabs, tes_local *local);
 void tes_slabs_deal_potential(const tes_slabs *slabs, tes_local *local);
 
+/** Local. */
 void tes_slabs_free(tes_slabs *slabs);
 
 #endif

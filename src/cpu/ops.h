@@ -1,4 +1,4 @@
-/* The CPU back end's operations that have files of their own (see model/backend.h). */
+/* The CPU back end's operations that have files of their own (see model/backend.h). All local. */
 #ifndef TES_CPU_OPS_H
 #define TES_CPU_OPS_H
 

@@ -101,6 +101,22 @@ static tes_status take_collisions(const tes_options *options, tes_input *input, 
     return TES_OK;
 }
 
+static tes_status take_rescaling(const tes_options *options, tes_input *input, tes_error *err)
+{
+    tes_barostat *barostat = &input->system.controls.barostat;
+    barostat->rescales = barostat->by_atom = true;
+    barostat->every = tes_min(barostat->every, BAROSTAT_EVERY);
+    barostat->time = options->barostat_time > 0 ? options->barostat_time : RESCALING_TIME;
+    if (barostat->kind == TES_FLEXIBLE)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--barostat rescale cannot stand in for a MonteCarloFlexibleBarostat");
+    if (barostat->time < 5 * barostat->every * input->integrator.dt)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--barostat-time must be at least %g ps, which is 5 rescalings",
+                        5 * barostat->every * input->integrator.dt);
+    return TES_OK;
+}
+
 static tes_status take_barostat(const tes_options *options, tes_input *input, tes_error *err)
 {
     tes_barostat *barostat = &input->system.controls.barostat;
@@ -127,19 +143,7 @@ static tes_status take_barostat(const tes_options *options, tes_input *input, te
     if (options->dynamics && barostat->temperature.value <= 0)
         return TES_FAIL(err, TES_EINPUT,
                         "the barostat needs a temperature above 0; give --temperature");
-    if (options->barostat != TES_CELL_RESCALING) return TES_OK;
-
-    barostat->rescales = barostat->by_atom = true;
-    barostat->every = tes_min(barostat->every, BAROSTAT_EVERY);
-    barostat->time = options->barostat_time > 0 ? options->barostat_time : RESCALING_TIME;
-    if (barostat->kind == TES_FLEXIBLE)
-        return TES_FAIL(err, TES_EINPUT,
-                        "--barostat rescale cannot stand in for a MonteCarloFlexibleBarostat");
-    if (barostat->time < 5 * barostat->every * input->integrator.dt)
-        return TES_FAIL(err, TES_EINPUT,
-                        "--barostat-time must be at least %g ps, which is 5 rescalings",
-                        5 * barostat->every * input->integrator.dt);
-    return TES_OK;
+    return options->barostat == TES_CELL_RESCALING ? take_rescaling(options, input, err) : TES_OK;
 }
 
 static void tell_of_oddities(const tes_options *options, const tes_input *input, uint32_t groups)

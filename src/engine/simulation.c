@@ -24,8 +24,7 @@ static tes_status lay_out(tes_simulation *sim, MPI_Comm comm, const tes_options 
     return status;
 }
 
-static tes_status deal_out(tes_simulation *sim, const tes_options *options,
-                           const tes_checkpoint_reader *saved, tes_parcel *parcels, tes_error *err)
+static void equip(tes_simulation *sim, const tes_options *options)
 {
     const tes_model *model = &sim->model;
     const tes_layout *layout = &sim->layout;
@@ -45,6 +44,13 @@ static tes_status deal_out(tes_simulation *sim, const tes_options *options,
     tes_clear_ledger(sim);
     tes_prepare_customs(sim);
     if (layout->deterministic) tes_start_grain(sim);
+}
+
+static tes_status deal_out(tes_simulation *sim, const tes_options *options,
+                           const tes_checkpoint_reader *saved, tes_parcel *parcels, tes_error *err)
+{
+    const tes_model *model = &sim->model;
+    equip(sim, options);
     if (saved) {
         tes_restore(sim, saved, parcels);
     } else {

@@ -1,4 +1,4 @@
-/* What the input says of a custom force. */
+/* What the input says of a custom force. All local. */
 #ifndef TES_MODEL_CUSTOM_INPUT_H
 #define TES_MODEL_CUSTOM_INPUT_H
 

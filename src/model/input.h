@@ -1,4 +1,5 @@
-/* What the input files say, atom by atom. Only rank 0 holds this, and only while loading. */
+/* What the input files say, atom by atom. Only rank 0 holds this, and only while loading or for a
+ * context. All local. */
 #ifndef TES_MODEL_INPUT_H
 #define TES_MODEL_INPUT_H
 

@@ -1,4 +1,5 @@
-/* A checked system in the form that the engine runs: what every rank needs to know of it. */
+/* A checked system in the form that the engine runs: what every rank needs to know of it. All
+ * local. */
 #ifndef TES_MODEL_MODEL_H
 #define TES_MODEL_MODEL_H
 

@@ -98,6 +98,23 @@ static void extend_key(builder *b, const void *data, size_t bytes)
     b->key.count += (int64_t)bytes;
 }
 
+/* Atoms with the same key share a pattern. */
+static void make_key(builder *b, int32_t atom, const tes_pattern *pattern)
+{
+    const int64_t *start = b->terms_of.start + atom;
+    b->key.count = 0;
+    extend_key(b, pattern, sizeof *pattern);
+    for (int layer = 1; layer < b->layers; layer++)
+        extend_key(b, &b->system->charges[layer].at[atom], sizeof(tes_input_nonbonded));
+    for (int layer = 0; layer < b->layers; layer++)
+        if (b->system->roles[layer])
+            extend_key(b, &b->system->roles[layer][atom], sizeof(tes_role));
+    for (int64_t at = start[0]; at < start[1]; at++) {
+        const tes_membership membership = membership_of(b, b->terms_of.term[at], atom);
+        extend_key(b, &membership, sizeof membership);
+    }
+}
+
 static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_error *err)
 {
     const int64_t *start = b->terms_of.start + atom;
@@ -110,17 +127,7 @@ static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_erro
                            .convoy_size = own->convoy_size,
                            .first_site = own->first_site,
                            .site_records = own->site_records};
-    b->key.count = 0;
-    extend_key(b, &pattern, sizeof pattern);
-    for (int layer = 1; layer < b->layers; layer++)
-        extend_key(b, &b->system->charges[layer].at[atom], sizeof(tes_input_nonbonded));
-    for (int layer = 0; layer < b->layers; layer++)
-        if (b->system->roles[layer])
-            extend_key(b, &b->system->roles[layer][atom], sizeof(tes_role));
-    for (int64_t at = start[0]; at < start[1]; at++) {
-        const tes_membership membership = membership_of(b, b->terms_of.term[at], atom);
-        extend_key(b, &membership, sizeof membership);
-    }
+    make_key(b, atom, &pattern);
     own->pattern = tes_intern(&b->seen, b->key.at, (size_t)b->key.count);
     if (own->pattern < b->patterns[0].count) return TES_OK;
 

@@ -1,5 +1,6 @@
 /* The prolate spheroidal wave function psi_c: of all functions that vanish outside [-1, 1], the one
- * whose spectrum lies most within [-c, c]. It is even, and its square integrates to 1. */
+ * whose spectrum lies most within [-c, c]. It is even, and its square integrates to 1. All local.
+ */
 #ifndef TES_MODEL_PROLATE_H
 #define TES_MODEL_PROLATE_H
 
