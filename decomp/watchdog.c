@@ -157,7 +157,8 @@ void tes_watchdog_expect(tes_watchdog *watchdog, bool working)
 void tes_watchdog_stop(tes_watchdog *watchdog)
 {
     if (!watchdog) return;
-    MPI_Comm_delete_attr(MPI_COMM_SELF, watchdog->key);
+    /* A host may come here from a hook of its own within MPI_Finalize(). */
+    if (!watchdog->stopping) MPI_Comm_delete_attr(MPI_COMM_SELF, watchdog->key);
     MPI_Comm_free_keyval(&watchdog->key);
     free(watchdog);
 }

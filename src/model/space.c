@@ -1,5 +1,4 @@
-/* Lengths in these messages are in nm, since the reader of LAMMPS input makes its own checks first.
- */
+/* These messages can speak of nm, since the LAMMPS reader makes the same checks first. */
 #include "model/space.h"
 
 #include <string.h>
