@@ -94,6 +94,7 @@ static void *keep_watch(void *context)
         listening = heard != FAREWELL;
         unheard = heard < 0 ? unheard + TICK_SECONDS : 0;
         if (unheard > watchdog->timeout)
+            // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): an abort needs no wait.
             tes_abort("rank %d (%s) has not answered for %g s", watchdog->watched.rank,
                       watchdog->watched.host, watchdog->timeout);
     }

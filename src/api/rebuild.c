@@ -98,8 +98,8 @@ tes_status tes_rebuild(tes_context *context, tes_changes *changes, tes_error *er
     if (tes_context_is_root(context) && !file) tes_abort("out of host memory");
     tes_checkpoint_reader saved = {.head = identity_of(context)};
     tes_simulation_save(context->sim, &saved.head, &(tes_annexes){0}, file);
-    tes_status status =
-        TES_ON_ROOT(context->request.comm, reopen(file, &bytes, &count, &saved, err), err);
+    tes_status status = tes_agree(context->request.comm,
+                                  file ? reopen(file, &bytes, &count, &saved, err) : TES_OK, err);
     if (status == TES_OK) {
         tes_share_checkpoint(context->request.comm, &saved);
         status = replace(context, changes, &saved, NULL, err);
