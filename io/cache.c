@@ -53,21 +53,12 @@ void *tes_cache_find(const char *key, size_t *bytes)
     return memmove(all.at, all.at + head, *bytes);
 }
 
-/* For the user alone, since its content is run. */
-static void make_folders_above(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-        *slash = '/';
-    }
-}
-
 tes_status tes_cache_store(const char *key, const void *data, size_t bytes, tes_error *err)
 {
     char path[PATH_MAX], draft[PATH_MAX + 8];
     if (!find_path(key, path)) return TES_FAIL(err, TES_EIO, "there is no folder for a cache");
-    make_folders_above(path);
+    TES_TRY(
+        tes_make_folders_above(path, S_IRWXU, err)); /* For the user alone: its content is run. */
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     const int descriptor = mkstemp(draft);
     if (descriptor < 0) return tes_cannot_write(path, err);

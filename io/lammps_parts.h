@@ -70,9 +70,6 @@ typedef struct {
 
 void tes_read_commands(tes_script *script);
 
-/** Whether this is a command that marks a file as a script. */
-bool tes_is_telling_command(const char *word);
-
 /** Counts visits to atoms or pairs of types, and fails if they would take too long. */
 bool tes_may_visit(tes_script *script, int64_t visits);
 

@@ -226,12 +226,6 @@ static const struct {
     {"region", ", since no supported command takes one"},
 };
 
-bool tes_is_telling_command(const char *word)
-{
-    return tes_find_word(word, "units|atom_style|read_data|read_restart|pair_style|pair_coeff") >=
-           0;
-}
-
 /* Only a later run could tell whether a command after the steps matters. */
 static void put_off(tes_script *s)
 {

@@ -10,7 +10,7 @@
 #include "base/hash.h"
 
 /* A script with a line for each pair of the most types takes half of the first. */
-enum { LONGEST_SCRIPT_MIB = 64, MOST_WORDS = 1000000, MOST_VARIABLES = 10000 };
+enum { LONGEST_SCRIPT_MIB = 64, MOST_WORDS = 1000000 };
 
 /* Products of a few such numbers stay finite. */
 static const double LARGEST = 1e30;
@@ -44,12 +44,10 @@ bool tes_words_failed(const tes_words *w)
 void tes_words_fail(tes_words *w, const char *format, ...)
 {
     if (tes_words_failed(w)) return;
-    char text[sizeof w->err->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    tes_fail_at_line(w->err, w->path, w->line, format, arguments);
     va_end(arguments);
-    tes_error_set(w->err, TES_EINPUT, "%s:%" PRId64 ": %s", w->path, w->line, text);
 }
 
 void tes_words_note(const tes_words *w, const char *format, ...)
@@ -156,77 +154,23 @@ void tes_words_end(tes_words *w)
         tes_words_fail(w, "\"%.64s\" is not expected or not supported here", w->word.at[w->next]);
 }
 
-/* Of the $x or ${name} at `*text`, which is moved past it. */
-static const char *value_at(tes_words *w, const char **text)
-{
-    const bool is_braced = (*text)[1] == '{';
-    const char *name = *text + 1 + is_braced;
-    const size_t length = is_braced ? strcspn(name, "}") : 1;
-    if (*name == '(' || !*name || (is_braced && (length == 0 || !name[length]))) {
-        tes_words_fail(w, "\"%.64s\" is not supported; write the value, or ${name}", *text);
-        return "";
-    }
-    *text = name + length + is_braced;
-    const int32_t number = tes_intern_find(&w->names, name, length);
-    if (number >= 0 && w->variables.at[number].is_constant) return w->variables.at[number].text;
-    tes_words_fail(w, "the variable %.*s %s", length < 64 ? (int)length : 64, name,
-                   number < 0 ? "is not defined"
-                              : "is not a constant, and formulae are not supported");
-    return "";
-}
-
-static const char *expand(tes_words *w, const char *word)
-{
-    size_t used = 0;
-    while (*word && !tes_words_failed(w)) {
-        const bool is_variable = *word == '$';
-        const char *piece = is_variable ? value_at(w, &word) : word++;
-        const size_t length = is_variable ? strlen(piece) : 1;
-        if (used + length >= sizeof w->expanded) {
-            tes_words_fail(w, "a word with variables is past the limit of %d bytes", PATH_MAX - 1);
-            break;
-        }
-        memcpy(w->expanded + used, piece, length);
-        used += length;
-    }
-    w->expanded[tes_words_failed(w) ? 0 : used] = '\0';
-    return w->expanded;
-}
-
-static const char *peek(tes_words *w)
-{
-    const char *word = w->word.at[w->next];
-    return w->is_script && strchr(word, '$') ? expand(w, word) : word;
-}
-
 const char *tes_take_word(tes_words *w, const char *what)
 {
     if (!tes_words_left(w)) {
         tes_words_fail(w, "%s is missing", what);
         return "";
     }
-    const char *word = peek(w);
-    w->next++;
+    const char *word = tes_expand_word(w, w->word.at[w->next++]);
     tes_hash_past(&w->hash, word);
     return word;
 }
 
 bool tes_take_if(tes_words *w, const char *word)
 {
-    if (!tes_words_left(w) || strcmp(peek(w), word) != 0) return false;
+    if (!tes_words_left(w) || strcmp(tes_expand_word(w, w->word.at[w->next]), word) != 0)
+        return false;
     tes_take_word(w, word);
     return true;
-}
-
-int tes_find_word(const char *word, const char *choices)
-{
-    const size_t length = strlen(word);
-    for (int place = 0;; place++) {
-        const size_t own = strcspn(choices, "|");
-        if (own == length && strncmp(choices, word, length) == 0) return place;
-        if (!choices[own]) return -1;
-        choices += own + 1;
-    }
 }
 
 int tes_take_choice(tes_words *w, const char *what, const char *choices)
@@ -303,30 +247,4 @@ tes_dvec tes_take_vector(tes_words *w, const char *what)
 {
     const double x = tes_take_number(w, what), y = tes_take_number(w, what);
     return (tes_dvec){x, y, tes_take_number(w, what)};
-}
-
-void tes_define_variable(tes_words *w)
-{
-    enum { INDEX, STRING, EQUAL };
-    const char *name = tes_take_word(w, "the variable's name");
-    if (!*name) tes_words_fail(w, "a variable needs a name");
-    if (w->variables.count == MOST_VARIABLES)
-        tes_words_fail(w, "this is past the limit of %d variables", MOST_VARIABLES);
-    if (tes_words_failed(w)) return;
-    const int32_t number = tes_intern(&w->names, name, strlen(name));
-    const bool is_new = number == w->variables.count;
-    if (is_new) TES_APPEND(w->variables, (tes_variable){0});
-    const int style = tes_find_word(tes_take_word(w, "its style"), "index|string|equal");
-    if (style == INDEX && !is_new) {
-        tes_words_note(w, "this has no effect, since an index variable keeps its first value");
-        return;
-    }
-    const char *text = style < 0 ? "" : tes_take_word(w, "its value");
-    tes_variable value = {.is_constant = style == INDEX || style == STRING ||
-                                         (tes_is_number(text, &(double){0}) && !tes_words_left(w))};
-    if (!value.is_constant)
-        tes_words_note(w, "this variable is not a constant, and has no effect");
-    else if (snprintf(value.text, sizeof value.text, "%s", text) >= (int)sizeof value.text)
-        tes_words_fail(w, "the value is past the limit of %d bytes", TES_NAME_BYTES - 1);
-    w->variables.at[number] = value;
 }

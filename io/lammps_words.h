@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/choice.h"
 #include "base/intern.h"
 #include "io/source.h"
 #include "model/input.h"
@@ -71,14 +72,16 @@ double tes_take_positive(tes_words *words, const char *what);
 double tes_take_not_negative(tes_words *words, const char *what);
 tes_dvec tes_take_vector(tes_words *words, const char *what);
 
-/** The place of a word among choices, or -1. */
-int tes_find_word(const char *word, const char *choices);
-
 /** Whether all of the text is one number of a size that the engine can hold. */
 bool tes_is_number(const char *text, double *value);
 
 /** Reads the digits at `*text`, and moves that on. Gives -1 if there are none, or too many. */
 int64_t tes_scan_count(const char **text);
+
+/* lammps_variables.c */
+
+/** With its variables filled in. Holds until the next call. */
+const char *tes_expand_word(tes_words *words, const char *word);
 
 /** Carries out the rest of a `variable` command. */
 void tes_define_variable(tes_words *words);

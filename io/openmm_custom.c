@@ -82,19 +82,12 @@ static void read_born_particle(tes_xml *xml, void *context)
 
 static void read_global(tes_xml *xml, void *context)
 {
-    const int index = tes_declare_parameter(xml, context, tes_xml_required_text(xml, "name"),
-                                            tes_xml_number(xml, "default"));
-    TES_APPEND(custom_of(context)->globals, index);
+    TES_APPEND(custom_of(context)->globals, tes_read_global(xml, context));
 }
 
 static void read_derivative(tes_xml *xml, void *context)
 {
-    tes_custom *custom = custom_of(context);
-    const char *name = tes_xml_required_text(xml, "name");
-    const int index = tes_find_parameter(&tes_system_of(context)->parameters, name);
-    if (index < 0)
-        tes_xml_fail(xml, "\"%.64s\" is not among the <GlobalParameters> before this", name);
-    TES_APPEND(custom->derivatives, index);
+    TES_APPEND(custom_of(context)->derivatives, tes_read_declared(xml, context, "name"));
 }
 
 static void read_item(tes_xml *xml, void *context)

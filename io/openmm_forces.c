@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "io/openmm_parts.h"
+#include "io/tags.h"
 
 enum { MOST_FORCES = 10000, MOST_PARAMETERS = 1000 };
 
@@ -90,7 +91,7 @@ int tes_declare_parameter(tes_xml *xml, void *context, const char *name, double 
 
     tes_parameter parameter = {.value = standard, .standard = standard};
     if (snprintf(parameter.name, sizeof parameter.name, "%s", name) >= TES_NAME_BYTES ||
-        !tes_xml_is_name(name))
+        !tes_is_attribute_name(name))
         tes_xml_fail(
             xml, "a State cannot store a parameter named \"%.64s\"; use a word of under %d bytes",
             name, TES_NAME_BYTES);
@@ -98,4 +99,19 @@ int tes_declare_parameter(tes_xml *xml, void *context, const char *name, double 
         tes_xml_fail(xml, "a System holds at most %d global parameters", MOST_PARAMETERS);
     TES_APPEND(*parameters, parameter);
     return (int)parameters->count - 1;
+}
+
+int tes_read_global(tes_xml *xml, void *context)
+{
+    const char *name = tes_xml_required_text(xml, "name");
+    return tes_declare_parameter(xml, context, name, tes_xml_number(xml, "default"));
+}
+
+int tes_read_declared(tes_xml *xml, void *context, const char *attribute)
+{
+    const char *name = tes_xml_required_text(xml, attribute);
+    const int index = tes_find_parameter(&tes_system_of(context)->parameters, name);
+    if (index < 0)
+        tes_xml_fail(xml, "\"%.64s\" is not among the <GlobalParameters> before this", name);
+    return index;
 }

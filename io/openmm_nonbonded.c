@@ -28,16 +28,13 @@ static void read_particle(tes_xml *xml, void *context)
 
 static void read_parameter(tes_xml *xml, void *context)
 {
-    const char *name = tes_xml_text(xml, "name");
-    tes_declare_parameter(xml, context, name ? name : "", tes_xml_number(xml, "default"));
+    tes_read_global(xml, context);
 }
 
 static void read_offset(tes_xml *xml, void *context, bool of_exception)
 {
-    tes_system *system = tes_system_of(context);
-    const char *name = tes_xml_text(xml, "parameter");
     const tes_offset offset = {
-        .parameter = name ? tes_find_parameter(&system->parameters, name) : -1,
+        .parameter = tes_read_declared(xml, context, "parameter"),
         .layer = layer_of(context),
         .of_exception = of_exception,
         .target =
@@ -45,10 +42,7 @@ static void read_offset(tes_xml *xml, void *context, bool of_exception)
         .scale = {tes_xml_number(xml, "q"), tes_xml_number(xml, "sig"), tes_xml_number(xml, "eps")},
         .line = tes_xml_line(xml),
     };
-    if (offset.parameter < 0)
-        tes_xml_fail(xml, "\"%.64s\" is not among the <GlobalParameters> before this",
-                     name ? name : "");
-    TES_APPEND(system->offsets, offset);
+    TES_APPEND(tes_system_of(context)->offsets, offset);
 }
 
 static void read_particle_offset(tes_xml *xml, void *context)

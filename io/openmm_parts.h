@@ -43,6 +43,12 @@ void tes_read_term(tes_xml *xml, void *context, tes_term_type type);
 /** Enters a global parameter with its default, and returns its index. */
 int tes_declare_parameter(tes_xml *xml, void *context, const char *name, double standard);
 
+/** The same for a <Parameter> among <GlobalParameters>. */
+int tes_read_global(tes_xml *xml, void *context);
+
+/** The index of the global parameter that an attribute names. */
+int tes_read_declared(tes_xml *xml, void *context, const char *attribute);
+
 /** Reads the cutoff and the switch that go with the method. */
 void tes_read_cutoff(tes_xml *xml, tes_nonbonded *settings);
 

@@ -24,8 +24,8 @@ static void read_constraint(tes_xml *xml, void *context)
 static const tes_xml_rule SYSTEM[] = {
     {"PeriodicBoxVectors", NULL, TES_BOX_RULES},
     {"Particles", NULL, (const tes_xml_rule[]){{"Particle", read_particle, TES_SITE_RULES}, {0}}},
-    {"Constraints", NULL, (const tes_xml_rule[]){{"Constraint", read_constraint, NULL}, {0}}},
-    {"Forces", NULL, (const tes_xml_rule[]){{"Force", tes_read_force, NULL}, {0}}},
+    TES_LIST("Constraints", "Constraint", read_constraint),
+    TES_LIST("Forces", "Force", tes_read_force),
     {0}};
 
 void tes_read_system(tes_xml *xml, void *context)

@@ -114,16 +114,21 @@ tes_status tes_touch(const char *path, tes_error *err)
     return file && fclose(file) == 0 ? TES_OK : tes_cannot_write(path, err);
 }
 
-tes_status tes_make_folder(const char *path, tes_error *err)
+tes_status tes_make_folders_above(char *path, mode_t mode, tes_error *err)
 {
-    char partial[PATH_MAX];
-    if (!tes_join_path(partial, path, "")) return tes_cannot_write(path, err);
-    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(partial, 0777) != 0 && errno != EEXIST) return tes_cannot_write(partial, err);
+        if (mkdir(path, mode) != 0 && errno != EEXIST) return tes_cannot_write(path, err);
         *slash = '/';
     }
     return TES_OK;
+}
+
+tes_status tes_make_folder(const char *path, tes_error *err)
+{
+    char within[PATH_MAX];
+    return tes_join_path(within, path, "") ? tes_make_folders_above(within, 0777, err)
+                                           : tes_cannot_write(path, err);
 }
 
 tes_status tes_rename(const char *folder, const char *from, const char *to, tes_error *err)
@@ -138,16 +143,4 @@ bool tes_file_exists(const char *folder, const char *name)
 {
     char path[PATH_MAX];
     return tes_join_path(path, folder, name) && access(path, F_OK) == 0;
-}
-
-void tes_write_json_string(FILE *file, const char *text)
-{
-    fputc('"', file);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c == '"' || *c == '\\' || *c < ' ')
-            fprintf(file, "\\u%04x", *c);
-        else
-            fputc(*c, file);
-    }
-    fputc('"', file);
 }

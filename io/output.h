@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -45,6 +46,9 @@ TES_NODISCARD tes_status tes_touch(const char *path, tes_error *err);
 /** Makes a folder, and those above it, where they are missing. */
 TES_NODISCARD tes_status tes_make_folder(const char *path, tes_error *err);
 
+/** Only those above it. A failure leaves `path` cut to the folder at fault. */
+TES_NODISCARD tes_status tes_make_folders_above(char *path, mode_t mode, tes_error *err);
+
 /** False, with errno set, if the path is too long. `folder` may be NULL. */
 bool tes_join_path(char path[PATH_MAX], const char *folder, const char *name);
 
@@ -55,8 +59,5 @@ TES_NODISCARD tes_status tes_rename(const char *folder, const char *from, const 
                                     tes_error *err);
 
 bool tes_file_exists(const char *folder, const char *name);
-
-/** Writes UTF-8 text as a JSON string. */
-void tes_write_json_string(FILE *file, const char *text);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -124,4 +126,12 @@ void tes_source_close(tes_source *source)
 {
     if (source->file) gzclose(source->file);
     free(source->text.at);
+}
+
+tes_status tes_fail_at_line(tes_error *err, const char *path, int64_t line, const char *format,
+                            va_list arguments)
+{
+    char what[sizeof err->message];
+    vsnprintf(what, sizeof what, format, arguments);
+    return TES_FAIL(err, TES_EINPUT, "%s:%" PRId64 ": %s", path, line, what);
 }

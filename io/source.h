@@ -2,6 +2,7 @@
 #ifndef TES_IO_SOURCE_H
 #define TES_IO_SOURCE_H
 
+#include <stdarg.h>
 #include <zlib.h>
 
 #include "base/error.h"
@@ -37,5 +38,9 @@ TES_NODISCARD tes_status tes_source_read(tes_source *source, void *block, int ro
 TES_NODISCARD tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err);
 
 void tes_source_close(tes_source *source);
+
+/** Fails with the file and the line before the message. */
+tes_status tes_fail_at_line(tes_error *err, const char *path, int64_t line, const char *format,
+                            va_list arguments);
 
 #endif

@@ -1,9 +1,6 @@
 #include "io/tags.h"
 
 #include <expat.h>
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,13 +32,10 @@ static int64_t line_of(const tes_tag_reader *r)
 static TES_PRINTF(2) void fail(tes_tag_reader *r, const char *format, ...)
 {
     if (r->filling->error.status != TES_OK) return;
-    char what[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(what, sizeof what, format, arguments);
+    tes_fail_at_line(&r->filling->error, r->source.path, line_of(r), format, arguments);
     va_end(arguments);
-    tes_error_set(&r->filling->error, TES_EINPUT, "%s:%" PRId64 ": %s", r->source.path, line_of(r),
-                  what);
     XML_StopParser(r->parser, XML_FALSE);
 }
 
@@ -187,4 +181,15 @@ void tes_tags_close(tes_tag_reader *r)
     free_batch(r->filling);
     free_batch(r->spare);
     free(r);
+}
+
+bool tes_is_attribute_name(const char *text)
+{
+    XML_Parser parser = XML_ParserCreate(NULL);
+    if (!parser) tes_abort("out of host memory");
+    const bool is_name = !strpbrk(text, " \t\r\n>") && XML_Parse(parser, "<", 1, false) &&
+                         XML_Parse(parser, text, (int)strlen(text), false) &&
+                         XML_Parse(parser, "/>", 2, true);
+    XML_ParserFree(parser);
+    return is_name;
 }

@@ -33,4 +33,7 @@ const tes_batch *tes_tags_next(tes_tag_reader *reader);
 
 void tes_tags_close(tes_tag_reader *reader);
 
+/** Whether expat would take this for one. */
+bool tes_is_attribute_name(const char *text);
+
 #endif

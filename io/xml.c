@@ -1,13 +1,11 @@
 #include "io/xml.h"
 
-#include <expat.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
+#include "io/source.h"
 #include "io/tags.h"
 
 /* A System repeats a few hundred numbers millions of times, and strtod() is slow. */
@@ -63,13 +61,10 @@ bool tes_xml_failed(const tes_xml *xml)
 void tes_xml_fail(tes_xml *xml, const char *format, ...)
 {
     if (tes_xml_failed(xml)) return;
-    char what[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(what, sizeof what, format, arguments);
+    xml->status = tes_fail_at_line(xml->err, xml->path, tes_xml_line(xml), format, arguments);
     va_end(arguments);
-    xml->status =
-        TES_FAIL(xml->err, TES_EINPUT, "%s:%" PRId64 ": %s", xml->path, tes_xml_line(xml), what);
 }
 
 void tes_xml_expect(tes_xml *xml, const tes_xml_rule *children)
@@ -260,15 +255,4 @@ tes_status tes_xml_read(const tes_file *file, tes_xml_handler *root, void *conte
     tes_tags_close(reader);
     *fingerprint = xml.fingerprint;
     return xml.status;
-}
-
-bool tes_xml_is_name(const char *text)
-{
-    XML_Parser parser = XML_ParserCreate(NULL);
-    if (!parser) tes_abort("out of host memory");
-    const bool is_name = !strpbrk(text, " \t\r\n>") && XML_Parse(parser, "<", 1, false) &&
-                         XML_Parse(parser, text, (int)strlen(text), false) &&
-                         XML_Parse(parser, "/>", 2, true);
-    XML_ParserFree(parser);
-    return is_name;
 }

@@ -25,9 +25,6 @@ typedef struct tes_xml_rule {
 TES_NODISCARD tes_status tes_xml_read(const tes_file *file, tes_xml_handler *root, void *context,
                                       uint64_t *fingerprint, tes_error *err);
 
-/** Whether this could be the name of an attribute. */
-bool tes_xml_is_name(const char *text);
-
 /* For handlers, about the element at hand. */
 const char *tes_xml_path(const tes_xml *xml);
 const char *tes_xml_name(const tes_xml *xml);

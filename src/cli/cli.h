@@ -57,6 +57,9 @@ void tes_request_close(tes_request *request);
 /** Refuses a communicator that cannot be used. Local. */
 TES_NODISCARD tes_status tes_check_communicator(MPI_Comm comm, tes_error *err);
 
+/** In any letter case; TES_NO_COMMAND if there is none. */
+tes_verb tes_find_command(const char *name);
+
 /** For one command, or for the program if that is 0. */
 void tes_print_help(tes_verb command, FILE *file);
 

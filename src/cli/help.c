@@ -1,3 +1,6 @@
+/* The commands' names, and their help. */
+#include <strings.h>
+
 #include "cli/options.h"
 
 typedef struct {
@@ -30,6 +33,13 @@ static const char FILES[] =
     "The files are an OpenMM System, a State and, for dynamics, an Integrator, as XmlSerializer\n"
     "writes them: in any order, plain or gzipped. Or one LAMMPS script of rigid ellipsoids, which\n"
     "names its data file and sets the units.\n";
+
+tes_verb tes_find_command(const char *name)
+{
+    for (int k = 0; k < TES_COUNT_OF(TOPICS); k++)
+        if (strcasecmp(TOPICS[k].name, name) == 0) return TOPICS[k].command;
+    return TES_NO_COMMAND;
+}
 
 static void print_overview(FILE *file)
 {

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/choice.h"
 #include "cli/values.h"
 #include "engine/plan.h"
 
@@ -21,6 +22,21 @@
         return *text;             \
     }
 
+#define PARSING_SETTER(name, parse, target) \
+    SETTER(name)                            \
+    {                                       \
+        return parse(text, target);         \
+    }
+
+/* The choices that the help shows stand for `first` and the values after it. */
+#define CHOICE_SETTER(name, member, type, first)                           \
+    SETTER(name)                                                           \
+    {                                                                      \
+        const int choice = tes_find_word_in_any_case(text, option->value); \
+        if (choice >= 0) request->member = (type)((first) + choice);       \
+        return choice >= 0;                                                \
+    }
+
 FLAG_SETTER(set_help, help)
 FLAG_SETTER(set_timeline, timeline)
 FLAG_SETTER(set_loopback, options.loopback)
@@ -39,66 +55,33 @@ TEXT_SETTER(set_select, run.records.select)
 TEXT_SETTER(set_index, run.records.index)
 TEXT_SETTER(set_index_group, run.records.index_group)
 TEXT_SETTER(set_topology, run.topology)
-
-SETTER(set_format)
-{
-    int choice;
-    const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->run.records.xtc = choice;
-    return valid;
-}
-
-SETTER(set_checkpoint_every)
-{
-    return tes_parse_wall_time(text, &request->run.checkpoint_every);
-}
-
-SETTER(set_max_time)
-{
-    return tes_parse_wall_time(text, &request->run.max_time);
-}
-
-SETTER(set_device)
-{
-    int choice;
-    const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->options.device = (tes_device)choice;
-    return valid;
-}
-
-SETTER(set_precision)
-{
-    int choice;
-    const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->options.precision = choice ? TES_PRECISION_DOUBLE : TES_PRECISION_MIXED;
-    return valid;
-}
+PARSING_SETTER(set_checkpoint_every, tes_parse_wall_time, &request->run.checkpoint_every)
+PARSING_SETTER(set_max_time, tes_parse_wall_time, &request->run.max_time)
+PARSING_SETTER(set_copies, tes_parse_triple, request->options.copies)
+PARSING_SETTER(set_bricks, tes_parse_triple, request->options.bricks)
+PARSING_SETTER(set_node_link, tes_parse_link, &request->options.link[TES_WITHIN_NODE])
+PARSING_SETTER(set_network_link, tes_parse_link, &request->options.link[TES_BETWEEN_NODES])
+PARSING_SETTER(set_dt, tes_parse_time, &request->options.dt)
+PARSING_SETTER(set_barostat_time, tes_parse_time, &request->options.barostat_time)
+PARSING_SETTER(set_time, tes_parse_time, &request->run.time)
+PARSING_SETTER(set_groups, tes_parse_groups, &request->options.groups)
+PARSING_SETTER(set_report_every, tes_parse_count, &request->run.records.report_every)
+PARSING_SETTER(set_trajectory_every, tes_parse_count, &request->run.records.trajectory_every)
+CHOICE_SETTER(set_format, run.records.xtc, bool, false)
+CHOICE_SETTER(set_device, options.device, tes_device, TES_DEVICE_AUTO)
+CHOICE_SETTER(set_precision, options.precision, tes_precision, TES_PRECISION_MIXED)
+CHOICE_SETTER(set_mesh_kind, options.mesh, tes_mesh_kind, TES_MESH_AUTO)
+CHOICE_SETTER(set_integrator, options.integrator, tes_integrator_kind, TES_VERLET)
+CHOICE_SETTER(set_barostat, options.barostat, tes_barostat_choice, TES_MONTE_CARLO)
+CHOICE_SETTER(set_strategy, options.strategy, tes_strategy, TES_STRATEGY_AUTO)
+CHOICE_SETTER(set_balance, options.no_balance, bool, false)
+CHOICE_SETTER(set_graphs, options.no_graphs, bool, false)
+CHOICE_SETTER(set_overlap, options.no_overlap, bool, false)
 
 SETTER(set_mesh)
 {
-    int choice;
-    const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->options.mesh = (tes_mesh_kind)choice;
     request->has_mesh = true;
-    return valid;
-}
-
-SETTER(set_integrator)
-{
-    int choice;
-    const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->options.integrator = (tes_integrator_kind)(TES_VERLET + choice);
-    return valid;
-}
-
-SETTER(set_copies)
-{
-    return tes_parse_triple(text, request->options.copies);
-}
-
-SETTER(set_bricks)
-{
-    return tes_parse_triple(text, request->options.bricks);
+    return set_mesh_kind(option, text, request);
 }
 
 SETTER(set_ranks)
@@ -111,61 +94,15 @@ SETTER(set_ranks_per_node)
     return tes_parse_positive(text, INT32_MAX, &request->options.ranks_per_node);
 }
 
-SETTER(set_strategy)
-{
-    int choice;
-    const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->options.strategy = (tes_strategy)choice;
-    return valid;
-}
-
 SETTER(set_slabs)
 {
     return tes_parse_positive(text, INT32_MAX, &request->options.slabs);
-}
-
-static bool parse_switch(const char *text, bool *is_off)
-{
-    int choice;
-    const bool valid = tes_parse_choice(text, "on|off", &choice);
-    *is_off = choice;
-    return valid;
-}
-
-SETTER(set_balance)
-{
-    return parse_switch(text, &request->options.no_balance);
-}
-
-SETTER(set_graphs)
-{
-    return parse_switch(text, &request->options.no_graphs);
-}
-
-SETTER(set_overlap)
-{
-    return parse_switch(text, &request->options.no_overlap);
-}
-
-SETTER(set_node_link)
-{
-    return tes_parse_link(text, &request->options.link[TES_WITHIN_NODE]);
-}
-
-SETTER(set_network_link)
-{
-    return tes_parse_link(text, &request->options.link[TES_BETWEEN_NODES]);
 }
 
 SETTER(set_timeout)
 {
     request->has_timeout = true;
     return tes_parse_wall_time(text, &request->timeout) && request->timeout >= 1;
-}
-
-SETTER(set_dt)
-{
-    return tes_parse_time(text, &request->options.dt);
 }
 
 SETTER(set_temperature)
@@ -186,19 +123,6 @@ SETTER(set_pressure)
     return tes_parse_pressure(text, &request->options.pressure);
 }
 
-SETTER(set_barostat)
-{
-    int choice;
-    const bool valid = tes_parse_choice(text, option->value, &choice);
-    request->options.barostat = (tes_barostat_choice)(TES_MONTE_CARLO + choice);
-    return valid;
-}
-
-SETTER(set_barostat_time)
-{
-    return tes_parse_time(text, &request->options.barostat_time);
-}
-
 SETTER(set_parameter)
 {
     tes_parameter parameter;
@@ -213,11 +137,6 @@ SETTER(set_schedule)
     if (!tes_parse_ramp(text, &ramp)) return false;
     TES_APPEND(request->options.schedules, ramp);
     return true;
-}
-
-SETTER(set_groups)
-{
-    return tes_parse_groups(text, &request->options.groups);
 }
 
 SETTER(set_tolerance)
@@ -237,21 +156,6 @@ SETTER(set_seed)
 SETTER(set_steps)
 {
     return tes_parse_count(text, &request->steps) && request->steps < INT64_MAX / 4;
-}
-
-SETTER(set_time)
-{
-    return tes_parse_time(text, &request->run.time);
-}
-
-SETTER(set_report_every)
-{
-    return tes_parse_count(text, &request->run.records.report_every);
-}
-
-SETTER(set_trajectory_every)
-{
-    return tes_parse_count(text, &request->run.records.trajectory_every);
 }
 
 SETTER(set_plugin)

@@ -1,8 +1,8 @@
 /* Parses the command line. */
 #include <string.h>
 
+#include "base/choice.h"
 #include "cli/options.h"
-#include "cli/values.h"
 
 /* Only the whole name counts, since a new option could make a prefix ambiguous. */
 static const tes_option *find_option(const char *word)
@@ -90,17 +90,16 @@ tes_status tes_parse_request(const char *const *words, tes_request *request, tes
     *request = usual_request(words);
     if (!words[0] || !words[1])
         return TES_FAIL(err, TES_EINPUT, "no command is given; see tessera --help");
-    int choice;
-    request->help = tes_parse_choice(words[1], "--help|-h|help", &choice);
-    request->version = tes_parse_choice(words[1], "--version", &choice);
+    request->help = tes_find_word_in_any_case(words[1], "--help|-h|help") >= 0;
+    request->version = tes_find_word_in_any_case(words[1], "--version") >= 0;
+    request->command = tes_find_command(words[request->help && words[2] ? 2 : 1]);
     if (request->help || request->version) return TES_OK;
-    if (!tes_parse_choice(words[1], "energy|run|bench|plan|links|minimize", &choice))
+    if (!request->command)
         return TES_FAIL(
             err, TES_EINPUT,
             "the command %.200s is not known; use energy, run, minimize, bench, plan or links",
             words[1]);
 
-    request->command = (tes_verb)(1 << choice);
     request->options.dynamics = request->command & (TES_RUN | TES_BENCH);
     request->options.minimizes = request->command == TES_MINIMIZE;
     request->out = request->command == TES_MINIMIZE ? "minimized.xml" : "out";

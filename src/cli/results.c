@@ -45,6 +45,18 @@ tes_status tes_open_result(MPI_Comm comm, const tes_request *request, const char
         comm, path && tes_rank(comm) == 0 ? tes_output_open(output, NULL, path, err) : TES_OK, err);
 }
 
+void tes_write_json_string(FILE *file, const char *text)
+{
+    fputc('"', file);
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (*c == '"' || *c == '\\' || *c < ' ')
+            fprintf(file, "\\u%04x", *c);
+        else
+            fputc(*c, file);
+    }
+    fputc('"', file);
+}
+
 static void write_triple(const char *key, const int triple[3], FILE *file)
 {
     fprintf(file, "  \"%s\": [%d, %d, %d],\n", key, triple[0], triple[1], triple[2]);

@@ -15,6 +15,9 @@ TES_NODISCARD tes_status tes_open_result(MPI_Comm comm, const tes_request *reque
 TES_NODISCARD tes_status tes_check_result(MPI_Comm comm, const tes_request *request,
                                           const char *path, tes_error *err);
 
+/** Of UTF-8 text. Local. */
+void tes_write_json_string(FILE *file, const char *text);
+
 /** Opens a JSON object with the keys that describe a simulation, each followed by a comma. Local.
  */
 void tes_begin_json(const tes_model *model, const tes_layout *layout, FILE *file);

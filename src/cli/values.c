@@ -6,15 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-bool tes_parse_choice(const char *text, const char *choices, int *choice)
-{
-    for (*choice = 0;; ++*choice) {
-        const size_t length = strcspn(choices, "|");
-        if (strlen(text) == length && strncasecmp(text, choices, length) == 0) return true;
-        if (choices[length] == '\0') return false;
-        choices += length + 1;
-    }
-}
+#include "base/choice.h"
 
 /* Returns what follows the number, or NULL. */
 static const char *after_number(const char *text, double *value)
@@ -65,8 +57,8 @@ bool tes_parse_time(const char *text, double *ps)
 {
     static const double FEMTOSECONDS[] = {1, 1e3, 1e6, 1e9};
     const char *unit = after_number(text, ps);
-    int choice;
-    if (!unit || !tes_parse_choice(unit, "fs|ps|ns|us", &choice)) return false;
+    const int choice = unit ? tes_find_word_in_any_case(unit, "fs|ps|ns|us") : -1;
+    if (choice < 0) return false;
     *ps = *ps * FEMTOSECONDS[choice] / 1e3;
     return *ps > 0 && isfinite(*ps);
 }
@@ -74,8 +66,8 @@ bool tes_parse_time(const char *text, double *ps)
 bool tes_parse_wall_time(const char *text, double *seconds)
 {
     const char *unit = after_number(text, seconds);
-    int choice;
-    if (!unit || !tes_parse_choice(unit, "s|min|h", &choice)) return false;
+    const int choice = unit ? tes_find_word_in_any_case(unit, "s|min|h") : -1;
+    if (choice < 0) return false;
     *seconds *= pow(60, choice);
     return *seconds > 0 && isfinite(*seconds);
 }
@@ -97,8 +89,8 @@ bool tes_parse_link(const char *text, tes_link *link)
 bool tes_parse_pressure(const char *text, double *bar)
 {
     const char *unit = after_number(text + (*text == '-'), bar);
-    int choice;
-    if (!unit || !tes_parse_choice(unit, "atm|bar|", &choice)) return false;
+    const int choice = unit ? tes_find_word_in_any_case(unit, "atm|bar|") : -1;
+    if (choice < 0) return false;
     *bar *= (*text == '-' ? -1 : 1) * (choice == 0 ? 1.01325 : 1);
     return isfinite(*bar);
 }

@@ -4,9 +4,6 @@
 
 #include "engine/options.h"
 
-/** One of `choices`, which are separated by '|'; stores its place among them. */
-bool tes_parse_choice(const char *text, const char *choices, int *choice);
-
 /** A whole number that is not negative, such as 500000 or 5e5. */
 bool tes_parse_count(const char *text, int64_t *count);
 

@@ -24,15 +24,6 @@ enum { TES_SQUARE_DISTANCE, TES_INVERSE_DISTANCE, TES_DISTANCE };
 tes_program tes_program_make(tes_graph *graph, int32_t *roots, int count, bool of_pair,
                              tes_code *code);
 
-/**
- * Replaces what depends on a pair's particles alone with inputs from TES_SHARED, numbered as the
- * roots first need them.
- *
- * @param shared  Receives what those inputs stand for, to be released with free().
- * @return        How many there are.
- */
-int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, int32_t **shared);
-
 /** `work` has room for its steps. False if the gate is 0. */
 bool tes_program_run(const tes_code *code, const tes_program *program, const double *const *bank,
                      double *work, double *out);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formula/derive.h"
+#include "formula/hoist.h"
 #include "model/customs.h"
 #include "model/rule.h"
 

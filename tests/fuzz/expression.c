@@ -4,6 +4,7 @@
 #include "formula/derive.h"
 #include "formula/emit.h"
 #include "formula/geometry.h"
+#include "formula/hoist.h"
 #include "formula/parse.h"
 #include "fuzz.h"
 

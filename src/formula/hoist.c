@@ -1,0 +1,53 @@
+#include "formula/hoist.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    bool is_fixed; /* For a given pair of particles. */
+    bool is_worth_storing;
+    int32_t number; /* One more than it, if it is stored. */
+} candidate;
+
+static candidate *find_candidates(const tes_graph *graph)
+{
+    candidate *all = tes_allocate((size_t)tes_graph_size(graph), sizeof *all);
+    for (int32_t n = 0; n < tes_graph_size(graph); n++) {
+        const tes_node node = tes_node_at(graph, n);
+        all[n].is_fixed = node.operation != TES_OP_INPUT || node.source >= TES_OWN;
+        for (int k = 0; k < tes_argument_count(node.operation); k++)
+            all[n].is_fixed &= all[node.argument[k]].is_fixed;
+        double factor; /* A multiplication costs less than a load. */
+        all[n].is_worth_storing = all[n].is_fixed && tes_split_factor(graph, n, &factor) == n;
+    }
+    return all;
+}
+
+static int32_t load_shared(tes_graph *graph, int32_t old, tes_node node, void *context)
+{
+    const int32_t number = ((const candidate *)context)[old].number;
+    return number ? tes_input_node(graph, TES_SHARED, number - 1) : tes_node_enter(graph, node);
+}
+
+int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, int32_t **shared)
+{
+    TES_ARRAY(int32_t) found = {0};
+    candidate *all = find_candidates(graph);
+    bool *needed = tes_allocate((size_t)tes_graph_size(graph), sizeof *needed);
+    for (int root = 0; root < count; root++) {
+        needed[roots[root]] = true;
+        for (int32_t n = roots[root]; n >= 0; n--) {
+            if (!needed[n] || all[n].number) continue;
+            const tes_node node = tes_node_at(graph, n);
+            if (all[n].is_worth_storing) TES_APPEND(found, n);
+            all[n].number = all[n].is_worth_storing ? (int32_t)found.count : 0;
+            const int arguments =
+                all[n].number ? 0 : tes_min(tes_argument_count(node.operation), 3);
+            for (int k = 0; k < arguments; k++) needed[node.argument[k]] = true;
+        }
+    }
+    tes_rewrite(graph, roots, count, load_shared, all);
+    free(needed);
+    free(all);
+    *shared = found.at;
+    return (int)found.count;
+}

@@ -1,0 +1,16 @@
+/* Takes out of a pair's formula what can be tabulated beforehand. Local. */
+#ifndef TES_FORMULA_HOIST_H
+#define TES_FORMULA_HOIST_H
+
+#include "formula/graph.h"
+
+/**
+ * Replaces what depends on a pair's particles alone with inputs from TES_SHARED, numbered as the
+ * roots first need them.
+ *
+ * @param shared  Receives what those inputs stand for, to be released with free().
+ * @return        How many there are.
+ */
+int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, int32_t **shared);
+
+#endif
