@@ -28,7 +28,8 @@ tes_status tes_source_open(tes_source *source, const char *path, tes_error *err)
     if (!source->file || stat(path, &found) != 0)
         return TES_FAIL(err, TES_EINPUT, "%s: cannot open it: %s", path, strerror(errno));
     gzbuffer(source->file, ZLIB_BUFFER);
-    return check_size(source, found.st_size, err);
+    source->file_bytes = S_ISREG(found.st_mode) ? found.st_size : -1;
+    return check_size(source, source->file_bytes, err);
 }
 
 tes_status tes_source_open_file(tes_source *source, const tes_file *file, tes_error *err)
@@ -53,15 +54,33 @@ int64_t tes_source_skip_blanks(tes_source *source, int most)
 }
 
 /* A System starts with its most repetitive part, so only the whole file can tell. */
-static bool unpacks_within_limit(const char *path)
+static bool unpacks_within_limit(const char *path, int64_t packed_bytes)
 {
-    struct stat found;
-    gzFile file = stat(path, &found) == 0 && S_ISREG(found.st_mode) ? gzopen(path, "rb") : NULL;
+    gzFile file = gzopen(path, "rb");
     if (!file) return false;
     const bool ends =
-        gzseek(file, HIGHEST_PACKING * found.st_size, SEEK_SET) < 0 || gzgetc(file) < 0;
+        gzseek(file, HIGHEST_PACKING * packed_bytes, SEEK_SET) < 0 || gzgetc(file) < 0;
     gzclose(file);
     return ends;
+}
+
+static tes_status check_packing(tes_source *source, int64_t line, tes_error *err)
+{
+    if (source->is_vetted || source->bytes <= (int64_t)FREELY_UNPACKED_MIB * MIB ||
+        gzdirect(source->file))
+        return TES_OK;
+    if (source->file_bytes < 0) /* Nor can zlib say how much of it has been read. */
+        return TES_FAIL_AT(source, line,
+                           "this unpacks to over %d MiB, which is the limit for a pipe; give the "
+                           "file itself, or unpack it on its way in",
+                           FREELY_UNPACKED_MIB);
+    if (source->bytes <= HIGHEST_PACKING * gzoffset(source->file)) return TES_OK;
+    source->is_vetted = unpacks_within_limit(source->path, source->file_bytes);
+    if (source->is_vetted) return TES_OK;
+    return TES_FAIL_AT(source, line,
+                       "this unpacks to over %d MiB and %d times its size, which is the limit; if "
+                       "that is intended, unpack it first",
+                       FREELY_UNPACKED_MIB, HIGHEST_PACKING);
 }
 
 static tes_status check_progress(tes_source *source, bool at_end, int64_t line, tes_error *err)
@@ -72,15 +91,7 @@ static tes_status check_progress(tes_source *source, bool at_end, int64_t line, 
     if (at_end && code != Z_OK)
         return TES_FAIL_AT(source, line, "the gzip data are %s",
                            code == Z_BUF_ERROR ? "cut short" : "damaged");
-    if (!source->is_vetted && source->bytes > (int64_t)FREELY_UNPACKED_MIB * MIB &&
-        !gzdirect(source->file) && source->bytes > HIGHEST_PACKING * gzoffset(source->file)) {
-        source->is_vetted = unpacks_within_limit(source->path);
-        if (!source->is_vetted)
-            return TES_FAIL_AT(source, line,
-                               "this unpacks to over %d MiB and %d times its size, which is the "
-                               "limit; if that is intended, unpack it first",
-                               FREELY_UNPACKED_MIB, HIGHEST_PACKING);
-    }
+    TES_TRY(check_packing(source, line, err));
     return check_size(source, source->bytes, err);
 }
 

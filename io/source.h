@@ -13,6 +13,7 @@ typedef struct {
     const char *path;
     gzFile file;
     const char *next, *end; /**< Without a file: what is left of a text in memory. */
+    int64_t file_bytes;     /**< Or -1 for a pipe. */
     int64_t bytes;          /**< Of text so far. */
     bool is_vetted;         /**< Whether all of it is known to unpack within the limit. */
 

@@ -7,9 +7,12 @@
 #include "base/thread.h"
 #include "io/source.h"
 
-/* expat rescans an unfinished tag with each block, so without a limit on tags, time could grow with
- * the square of the size. */
+/* Older expats rescan an unfinished tag with each block, so without a limit on tags, time could
+ * grow with the square of the size. Newer ones wait until it has doubled, so keep this a power of
+ * two. */
 enum { BLOCK_BYTES = 1 << 20, LONGEST_TAG_BLOCKS = 16 };
+
+enum { PAST_ASCII = 0x80 };
 
 struct tes_tag_reader {
     tes_source source;
@@ -91,13 +94,37 @@ static void XMLCALL on_doctype(void *data, TES_UNUSED const char *name,
     fail(data, "a DOCTYPE is not allowed; OpenMM writes none");
 }
 
-static void explain_syntax_error(tes_tag_reader *r, bool at_end)
+/* expat knows few encodings, and each by one name, where Python's libraries declare "utf8" or
+ * "ASCII". What OpenMM writes is ASCII but for names, and reads alike in all of them. */
+static int XMLCALL on_other_encoding(TES_UNUSED void *data, TES_UNUSED const char *name,
+                                     XML_Encoding *encoding)
+{
+    for (int byte = 0; byte < TES_COUNT_OF(encoding->map); byte++)
+        encoding->map[byte] = byte < PAST_ASCII ? byte : -1;
+    return XML_STATUS_OK;
+}
+
+static bool stands_past_ascii(XML_Parser parser)
+{
+    int offset, size;
+    const char *text = XML_GetInputContext(parser, &offset, &size);
+    return text && offset < size && (unsigned char)text[offset] >= PAST_ASCII;
+}
+
+/* Only the code tells whether the text ran out: expat may put off a long tag until the end. */
+static void explain_syntax_error(tes_tag_reader *r)
 {
     const enum XML_Error code = XML_GetErrorCode(r->parser);
+    const bool ran_out = code == XML_ERROR_NO_ELEMENTS || code == XML_ERROR_UNCLOSED_TOKEN ||
+                         code == XML_ERROR_PARTIAL_CHAR;
     if (!r->has_root)
         fail(r, "this is not an OpenMM XML file (%s), nor a LAMMPS script", XML_ErrorString(code));
-    else if (at_end && r->depth > 0)
+    else if (ran_out && r->depth > 0)
         fail(r, "the file is cut short: it ends inside an element");
+    else if (code == XML_ERROR_INVALID_TOKEN && stands_past_ascii(r->parser))
+        fail(r,
+             "a character outside ASCII cannot be read here; save the file in UTF-8, and declare "
+             "that encoding as \"UTF-8\" or not at all");
     else
         fail(r, "malformed XML (%s)", XML_ErrorString(code));
 }
@@ -112,7 +139,7 @@ static void fill(tes_tag_reader *r)
     if (tes_source_read(&r->source, block, BLOCK_BYTES, &length, line_of(r), &batch->error) ==
         TES_OK) {
         if (XML_ParseBuffer(r->parser, length, length == 0) != XML_STATUS_OK)
-            explain_syntax_error(r, length == 0);
+            explain_syntax_error(r);
         else if (++r->quiet_blocks > LONGEST_TAG_BLOCKS)
             fail(r, "no element starts for over %d MiB", LONGEST_TAG_BLOCKS - 1);
     }
@@ -140,6 +167,7 @@ tes_tag_reader *tes_tags_open(const tes_file *file)
     XML_SetUserData(r->parser, r);
     XML_SetElementHandler(r->parser, on_start, on_end);
     XML_SetCharacterDataHandler(r->parser, on_text);
+    XML_SetUnknownEncodingHandler(r->parser, on_other_encoding, NULL);
     XML_SetStartDoctypeDeclHandler(r->parser, on_doctype);
     r->filling->is_last = tes_source_open_file(&r->source, file, &r->filling->error) != TES_OK;
     if (!r->filling->is_last) r->skipped_lines = tes_source_skip_blanks(&r->source, BLOCK_BYTES);

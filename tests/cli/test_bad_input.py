@@ -55,6 +55,10 @@ def cut_gzip(path):
     path.write_bytes(gzip.compress(path.read_bytes())[:-4])
 
 
+def in_latin_1(path):
+    path.write_text(path.read_text().replace('name="', 'name="Å'), encoding="latin-1")
+
+
 def write(content):
     return lambda path: path.write_bytes(content)
 
@@ -90,6 +94,12 @@ OTHERS = {
     "doctype": (STATE, replace("<State", '<!DOCTYPE a [<!ENTITY b "c">]><State'), "DOCTYPE"),
     "deep": (STATE, replace("<Positions>", "<Forces>" + "<a>" * 99), "nest over 32 deep"),
     "huge tag": (STATE, replace('time="0"', f'time="{"0" * 2**25}"'), "no element starts for over"),
+    "malformed long tag": (
+        STATE,
+        replace("</State>", f"<Forces{' ' * 5 * 2**20}<></State>"),
+        "malformed XML",
+    ),
+    "latin-1": (SYSTEM, in_latin_1, r"system.xml:\d+: .* save the file in UTF-8"),
     "comma": (SYSTEM, replace('cutoff=".7"', 'cutoff="0,7"'), "with a point, not a comma"),
     "nan": (STATE, replace('<Position x="[^"]*"', '<Position x="nan"'), "xml:9: .*not a finite"),
     "far": (STATE, replace('<Position x="[^"]*"', '<Position x="1e300"'), "box lengths from"),
@@ -295,6 +305,14 @@ def test_input_past_a_limit_needs_under_a_gigabyte(water, message):
     PAST_A_LIMIT[message](water[SYSTEM])
     capped = "bash", "-c", 'ulimit -d 1000000; exec "$0" "$@"', PROGRAM
     assert message in error_of(execute(MPIRUN, 1, *capped, "energy", *water, status=2))
+
+
+def test_a_gzipped_pipe_has_a_limit_of_its_own(water):
+    piped = "bash", "-c", 'cat "$1" | "$0" energy /dev/stdin "$2"', PROGRAM, *water[:2]
+    water[SYSTEM].write_bytes(gzip.compress(water[SYSTEM].read_bytes()))
+    execute(MPIRUN, 1, *piped)
+    bomb(ROOT_TAG, b"<Forces/>".ljust(2**20))(water[SYSTEM])
+    assert "the limit for a pipe" in error_of(execute(MPIRUN, 1, *piped, status=2))
 
 
 def test_gpu_never_falls_back(water):

@@ -30,6 +30,8 @@ SPELLINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "lxml's ASCII": lambda text: text.replace("?>", "encoding='ASCII'?>").encode(),
+    "ElementTree's utf8": lambda text: text.replace("?>", "encoding='utf8'?>").encode(),
     "gzip under any name": lambda text: gzip.compress(text.encode()),
     "blank lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
     "one line, no prologue": lambda text: "".join(text.splitlines()[1:]).encode(),
