@@ -50,8 +50,8 @@ static tes_status read_values(table *t, char *line, tes_error *err)
         count++;
     }
     if (count != t->columns.count)
-        return FAIL("this line has %d values for %d names; write decimals with a point", count,
-                    (int)t->columns.count);
+        return FAIL("this line has %d values for %d names%s", count, (int)t->columns.count,
+                    count > t->columns.count ? "; write decimals with a point" : "");
     return TES_OK;
 }
 
@@ -61,8 +61,8 @@ static tes_status read_lines(table *t, tes_error *err)
         bool found;
         TES_TRY(tes_source_read_line(&t->source, &found, err));
         if (!found) break;
+        TES_TRY(tes_source_drop_comment(&t->source, "#", err));
         char *line = t->source.text.at;
-        line[strcspn(line, "#")] = '\0';
         if (strchr(line, ';'))
             return FAIL("%s", "part the columns by commas or spaces, not semicolons, and write "
                               "decimals with a point");

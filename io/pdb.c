@@ -19,7 +19,6 @@ typedef struct {
     bool has_atom, has_chain; /* Whether the last of each is kept. */
     bool model_ended;
     tes_interner serials; /* Of the atoms kept, as text: past 99999, writers differ. */
-    int64_t kept_serials;
 } cutter;
 
 static bool is_record(const char *line, const char *name)
@@ -39,7 +38,7 @@ static void cut_bonds(cutter *c, const char *line, size_t length)
     size_t used = NAME_WIDTH;
     for (size_t at = NAME_WIDTH; at + SERIAL_WIDTH <= length && at + 1 < sizeof kept;
          at += SERIAL_WIDTH) {
-        if (tes_intern(&c->serials, line + at, SERIAL_WIDTH) < c->kept_serials) {
+        if (tes_intern_find(&c->serials, line + at, SERIAL_WIDTH) >= 0) {
             memcpy(kept + used, line + at, SERIAL_WIDTH);
             used += SERIAL_WIDTH;
         } else if (at == NAME_WIDTH) {
@@ -58,7 +57,6 @@ static tes_status cut_atom(cutter *c, const tes_source *source, tes_error *err)
     c->has_chain |= c->has_atom;
     if (!c->has_atom) return TES_OK;
     tes_intern(&c->serials, source->text.at + NAME_WIDTH, SERIAL_WIDTH);
-    c->kept_serials = c->serials.ends.count;
     copy(c, source->text.at);
     return TES_OK;
 }
@@ -67,6 +65,9 @@ static tes_status cut_atom(cutter *c, const tes_source *source, tes_error *err)
 static tes_status cut_line(cutter *c, const tes_source *source, tes_error *err)
 {
     const char *line = source->text.at;
+    if (is_record(line, "_atom_site")) /* Its rows start with ATOM too. */
+        return TES_FAIL_AT(source, source->line, "%s",
+                           "this is PDBx/mmCIF, but --topology takes a PDB file");
     if (is_record(line, "CONECT")) cut_bonds(c, line, (size_t)source->text.count - 1);
     c->model_ended |= c->atoms > 0 && (is_record(line, "ENDMDL") || is_record(line, "END"));
     if (c->model_ended) return TES_OK;

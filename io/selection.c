@@ -125,8 +125,8 @@ static tes_status read_lines(tes_source *source, parser *p, groups *g, tes_error
         bool found;
         TES_TRY(tes_source_read_line(source, &found, err));
         if (!found) return TES_OK;
+        TES_TRY(tes_source_drop_comment(source, "#;", err));
         char *line = source->text.at + strspn(source->text.at, BLANKS);
-        line[strcspn(line, "#;")] = '\0';
         if (*line != '[') {
             if (g->is_open && !add_words(p, line))
                 return TES_FAIL_AT(source, source->line, "%s", p->problem);

@@ -133,6 +133,31 @@ tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err)
     return c < 0 ? check_progress(source, true, source->line, err) : TES_OK;
 }
 
+/* #N/A, or capitals and a mark, as in #DIV/0! and #NAME? */
+static bool is_spreadsheet_error(const char *text)
+{
+    const size_t length = strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    if (*text != '#' || length < 3) return false;
+    return strspn(text + 1 + length, "!?") > 0 || (length == 3 && strncmp(text, "#N/A", 4) == 0);
+}
+
+tes_status tes_source_drop_comment(tes_source *source, const char *marks, tes_error *err)
+{
+    char *mark = source->text.at + strcspn(source->text.at, marks);
+    if (!*mark) return TES_OK;
+    if (is_spreadsheet_error(mark))
+        return TES_FAIL_AT(source, source->line,
+                           "\"%.16s\" looks like a spreadsheet's error; if it is a comment, put a "
+                           "space after the #",
+                           mark);
+    if (*mark == ';' && mark > source->text.at && isdigit((unsigned char)mark[-1]) &&
+        isdigit((unsigned char)mark[1]))
+        return TES_FAIL_AT(source, source->line, "%s",
+                           "a semicolon starts a comment; part numbers by commas or spaces");
+    *mark = '\0';
+    return TES_OK;
+}
+
 void tes_source_close(tes_source *source)
 {
     if (source->file) gzclose(source->file);

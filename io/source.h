@@ -38,6 +38,10 @@ TES_NODISCARD tes_status tes_source_read(tes_source *source, void *block, int ro
 /** Takes any line ending, and drops a byte order mark. Stores whether there was another line. */
 TES_NODISCARD tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err);
 
+/** Cuts that line where one of `marks` starts a comment. Refuses one that may hide values. */
+TES_NODISCARD tes_status tes_source_drop_comment(tes_source *source, const char *marks,
+                                                 tes_error *err);
+
 void tes_source_close(tes_source *source);
 
 /** Fails with the file and the line before the message. */

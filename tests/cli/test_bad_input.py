@@ -220,6 +220,14 @@ def test_plans_alone(water, words, message):
     assert message in error_of(call("plan", *water, *words, status=2))
 
 
+@pytest.mark.parametrize("cell", ["#N/A", "#DIV/0!", "#NAME?"])
+def test_a_spreadsheets_error_is_no_comment(water, tmp_path, cell):
+    offset('parameter="a" particle="0"')(water[SYSTEM])
+    (tmp_path / "states").write_text(f"a\n1\n{cell}\n0\n")
+    done = call("energy", *water, "--states", tmp_path / "states", status=2)
+    assert f'states:3: "{cell}" looks like' in error_of(done)
+
+
 def test_missing_and_repeated_objects(water):
     assert "is an OpenMM State" in error_of(call("energy", water[SYSTEM], status=2))
     assert "a second State" in error_of(call("energy", *water, water[STATE], status=2))

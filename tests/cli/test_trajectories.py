@@ -176,8 +176,10 @@ def pdb_atom(serial, name):
     return f"HETATM{serial:5d} {name:4} LIG A   1    {serial:8.3f}{0:8.3f}{0:8.3f}  1.00  0.00"
 
 
+MMCIF_ATOM = "ATOM      1  C   C1   . LIG A ?     1 .     0.0000     0.0000     0.0000  0.0\n"
+
 INDEX_FILES = {
-    "plain": ("# solute\n1, 3-4\n\n4\n", []),
+    "plain": ("#NVT/NPT\n1, 3-4; 2 is left out\n\n4\n", []),
     "gromacs": ("[ System ]\n1 2 3 4 5 6\n[ My ligand ] \n 2 4\n 5\n", ["my LIGAND"]),
     "one group": ("[only]\n2 4 5", []),
 }
@@ -212,6 +214,9 @@ def test_index_and_pdb_files_as_users_save_them_alone(tmp_path, name):
         (["--index", "FILE"], "[a]\n\n0", 'FILE:3: "0" is not among the particles, which are 1-6'),
         (["--index", "FILE"], "[a]\n1\n[b]\n2", "with --index-group: a, b"),
         (["--index", "FILE"], "1\n[a]\n1", "FILE:2: this first heading follows numbers"),
+        (["--index", "FILE"], "1;2;3", "FILE:1: a semicolon starts a comment"),
+        (["--index", "FILE"], "1\n#REF!\n3", 'FILE:2: "#REF!" looks like a spreadsheet'),
+        (["--topology", "FILE"], "loop_\n_atom_site.id\n" + 6 * MMCIF_ATOM, "FILE:2: this is PDBx"),
         (["--index", "FILE"], "1\0", "FILE:1: this is not text"),
         (["--index", "FILE", "--index-group", "c"], "[a]\n1", 'no group "c"; it has a'),
         (["--topology", "FILE"], pdb_atom(1, "C"), "has 1 atoms, but the run has 6"),
