@@ -30,8 +30,10 @@ tes_status tes_output_open(tes_output *output, const char *folder, const char *n
 tes_status tes_output_reopen(tes_output *output, const char *folder, const char *name,
                              int64_t bytes, tes_error *err)
 {
-    const int descriptor =
-        tes_join_path(output->path, folder, name) ? open(output->path, O_RDWR | O_CREAT, 0666) : -1;
+    /* A program that the host or a plug-in starts must not keep a lock on it alive. */
+    const int descriptor = tes_join_path(output->path, folder, name)
+                               ? open(output->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
+                               : -1;
     if (descriptor < 0) return tes_cannot_write(output->path, err);
     output->file = fdopen(descriptor, "r+b");
     if (!output->file) tes_abort("out of host memory");
@@ -44,7 +46,7 @@ tes_status tes_output_reopen(tes_output *output, const char *folder, const char 
 tes_status tes_output_draft(tes_output *output, const char *folder, const char *name,
                             tes_error *err)
 {
-    char draft[NAME_MAX];
+    char draft[PATH_MAX + sizeof DRAFT]; /* One that is cut is still too long to be opened. */
     snprintf(draft, sizeof draft, "%s%s", name, DRAFT);
     return tes_output_open(output, folder, draft, err);
 }
@@ -104,14 +106,6 @@ tes_status tes_output_close(tes_output *output, tes_status status, tes_error *er
     if (fclose(output->file) != 0 && status == TES_OK) status = tes_cannot_write(output->path, err);
     output->file = NULL;
     return status;
-}
-
-tes_status tes_touch(const char *path, tes_error *err)
-{
-    struct stat found; /* Closing a pipe would end it for its reader. */
-    if (stat(path, &found) == 0 && S_ISFIFO(found.st_mode)) return TES_OK;
-    FILE *file = fopen(path, "ab");
-    return file && fclose(file) == 0 ? TES_OK : tes_cannot_write(path, err);
 }
 
 tes_status tes_make_folders_above(char *path, mode_t mode, tes_error *err)

@@ -40,9 +40,6 @@ TES_NODISCARD tes_status tes_output_flush(const tes_output *output, tes_error *e
 /** Returns `status` if that is a failure already. Accepts an output that is not open. */
 TES_NODISCARD tes_status tes_output_close(tes_output *output, tes_status status, tes_error *err);
 
-/** Makes an empty file where there is none, and fails if it could not be written. */
-TES_NODISCARD tes_status tes_touch(const char *path, tes_error *err);
-
 /** Makes a folder, and those above it, where they are missing. */
 TES_NODISCARD tes_status tes_make_folder(const char *path, tes_error *err);
 

@@ -20,18 +20,22 @@ static void catch_signals(void)
     sigaction(SIGUSR1, &action, NULL);
     action.sa_flags |= (int)SA_RESETHAND;
     sigaction(SIGINT, &action, NULL);
-    signal(SIGXFSZ, SIG_IGN); /* A limit on a file's size is then an error like a full disk. */
 }
 
 int main(int argc, char **argv)
 {
     if (argc > 1 && strcasecmp(argv[1], "run") == 0)
-        catch_signals(); /* MPI can take long to start. */
+        catch_signals();      /* MPI can take long to start. */
+    signal(SIGXFSZ, SIG_IGN); /* A limit on a file's size is then an error like a full disk. */
     int threading, rank;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     tes_error err;
-    const tes_status status = tes_command(MPI_COMM_WORLD, (const char *const *)argv, &caught, &err);
+    tes_status status = tes_command(MPI_COMM_WORLD, (const char *const *)argv, &caught, &err);
+    if (status == TES_OK && rank == 0 && ferror(stdout)) {
+        status = TES_EIO;
+        err = (tes_error){status, "cannot write to the standard output"};
+    }
     if (status != TES_OK && rank == 0)
         fprintf(stderr, "tessera: %s%s\n", status == TES_STOPPED ? "" : "error: ", err.message);
     /* mpirun kills the job when one rank fails, so none leaves before the message is out. */

@@ -105,8 +105,8 @@ tes_status tes_command_bench(tes_simulation *sim, const tes_request *request, te
     if (r.steps < 0) r.steps = tes_simulation_backend(sim)->is_gpu ? GPU_STEPS : CPU_STEPS;
 
     tes_output json = {0};
-    tes_status status = tes_open_result(comm, request, request->json, &json, err);
-    if (status == TES_OK) status = measure(sim, &r, err);
+    tes_status status = measure(sim, &r, err);
+    if (status == TES_OK) status = tes_open_result(comm, request->json, &json, err);
     if (status == TES_OK && tes_rank(comm) == 0) print_table(sim, &r, request->timeline, stdout);
     if (status == TES_OK && json.file) write_json(sim, &r, request->timeline, json.file);
     free(r.timeline.at);

@@ -23,7 +23,6 @@ typedef struct {
     tes_verb command;
     tes_file *files;
     int file_count;
-    const char *data_file; /**< On rank 0, the one that a script among those has read, or NULL. */
     tes_options options;
     tes_plugins plugins;
     bool help, version, has_mesh, has_timeout;
@@ -71,7 +70,7 @@ TES_NODISCARD tes_status tes_command_minimize(tes_simulation *sim, const tes_req
                                               tes_error *err);
 TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,
                                            tes_error *err);
-TES_NODISCARD tes_status tes_command_plan(tes_request *request, tes_error *err);
+TES_NODISCARD tes_status tes_command_plan(const tes_request *request, tes_error *err);
 TES_NODISCARD tes_status tes_command_links(const tes_request *request, tes_error *err);
 
 #endif

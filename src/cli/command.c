@@ -1,23 +1,28 @@
 /* Carrying out a command line. */
 #include "base/thread.h"
-#include "cli/cli.h"
+#include "cli/results.h"
 #include "engine/describe.h"
 #include "gpu/gpu.h"
-#include "model/lammps_notes.h"
 
-static tes_status simulate(tes_request *request, tes_error *err)
+static tes_status use_simulation(tes_simulation *sim, const tes_request *request, tes_error *err)
+{
+    const bool is_root = tes_rank(request->comm) == 0;
+    TES_TRY(tes_agree(request->comm,
+                      is_root ? tes_check_results(request, tes_simulation_model(sim), err) : TES_OK,
+                      err));
+    switch (request->command) {
+    case TES_ENERGY: return tes_command_energy(sim, request, err);
+    case TES_MINIMIZE: return tes_command_minimize(sim, request, err);
+    default: return tes_command_bench(sim, request, err);
+    }
+}
+
+static tes_status simulate(const tes_request *request, tes_error *err)
 {
     tes_simulation *sim;
     TES_TRY(tes_simulation_load(request->comm, request->files, request->file_count,
                                 &request->options, &sim, err));
-    const tes_lammps_notes *script = tes_simulation_model(sim)->lammps;
-    request->data_file = script ? script->data_path : NULL;
-    tes_status status;
-    switch (request->command) {
-    case TES_ENERGY: status = tes_command_energy(sim, request, err); break;
-    case TES_MINIMIZE: status = tes_command_minimize(sim, request, err); break;
-    default: status = tes_command_bench(sim, request, err);
-    }
+    const tes_status status = use_simulation(sim, request, err);
     tes_simulation_destroy(sim);
     return status;
 }

@@ -116,7 +116,7 @@ tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, t
     tes_output output[FILES] = {{0}};
     tes_status status = TES_OK;
     for (int k = 0; k < FILES && status == TES_OK; k++)
-        status = tes_open_result(comm, request, path[k], &output[k], err);
+        status = tes_open_result(comm, path[k], &output[k], err);
     if (status == TES_OK) {
         if (output[JSON].file) write_json(sim, &energies, output[JSON].file);
         if (path[FORCES]) tes_write_forces(sim, output[FORCES].file);

@@ -33,11 +33,13 @@ static void write_json(const tes_machine *machine, FILE *file)
 tes_status tes_command_links(const tes_request *request, tes_error *err)
 {
     MPI_Comm comm = request->comm;
+    const bool is_root = tes_rank(comm) == 0;
+    TES_TRY(tes_agree(comm, is_root ? tes_check_results(request, NULL, err) : TES_OK, err));
     tes_machine machine;
+    TES_TRY(tes_measure_links(comm, &request->options, &machine, err));
+    if (is_root) print_flags(&machine, stdout);
     tes_output json = {0};
-    tes_status status = tes_open_result(comm, request, request->json, &json, err);
-    if (status == TES_OK) status = tes_measure_links(comm, &request->options, &machine, err);
-    if (status == TES_OK && tes_rank(comm) == 0) print_flags(&machine, stdout);
+    const tes_status status = tes_open_result(comm, request->json, &json, err);
     if (status == TES_OK && json.file) write_json(&machine, json.file);
     return tes_agree(comm, tes_output_close(&json, status, err), err);
 }

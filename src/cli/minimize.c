@@ -30,8 +30,6 @@ tes_status tes_command_minimize(tes_simulation *sim, const tes_request *request,
 {
     MPI_Comm comm = tes_simulation_comm(sim);
     const bool is_root = tes_rank(comm) == 0;
-    TES_TRY(tes_check_result(comm, request, request->out, err));
-    TES_TRY(tes_check_result(comm, request, request->json, err));
     if (is_root) tes_simulation_describe(sim, stdout);
     const tes_minimize_options options = {request->tolerance,
                                           request->steps < 0 ? DEFAULT_STEPS : request->steps,
@@ -40,11 +38,11 @@ tes_status tes_command_minimize(tes_simulation *sim, const tes_request *request,
     TES_TRY(tes_minimize(sim, &options, &minimum, err));
 
     tes_output state = {0}, json = {0};
-    tes_status status = tes_open_result(comm, request, request->out, &state, err);
+    tes_status status = tes_open_result(comm, request->out, &state, err);
     if (status == TES_OK)
         tes_simulation_write_state(sim, tes_simulation_model(sim)->has_velocities, state.file);
     status = tes_agree(comm, tes_output_close(&state, status, err), err);
-    if (status == TES_OK) status = tes_open_result(comm, request, request->json, &json, err);
+    if (status == TES_OK) status = tes_open_result(comm, request->json, &json, err);
     if (json.file) write_json(sim, &minimum, json.file);
     if (status == TES_OK && is_root) print_outcome(&minimum, request->out);
     return tes_agree(comm, tes_output_close(&json, status, err), err);

@@ -3,7 +3,6 @@
 #include "cli/results.h"
 #include "engine/describe.h"
 #include "engine/reading.h"
-#include "model/lammps_notes.h"
 
 static void print_row(const char *name, tes_range range, double unit, int decimals, FILE *file)
 {
@@ -60,7 +59,7 @@ static void write_json(const tes_plan *plan, FILE *file)
             1000 * plan->forecast.step, plan->efficiency);
 }
 
-static tes_status plan_here(tes_request *request, tes_error *err)
+static tes_status plan_here(const tes_request *request, tes_error *err)
 {
     const int ranks = request->ranks ? request->ranks : tes_rank_count(request->comm);
     tes_input input = tes_input_empty();
@@ -69,17 +68,16 @@ static tes_status plan_here(tes_request *request, tes_error *err)
     tes_status status =
         tes_read_input(request->files, request->file_count, &request->options, &input, err);
     if (status == TES_OK) status = tes_make_plan(&input, &request->options, ranks, &plan, err);
-    request->data_file = plan.model.lammps ? plan.model.lammps->data_path : NULL;
+    if (status == TES_OK) status = tes_check_results(request, &plan.model, err);
     if (status == TES_OK) print_plan(&plan, stdout);
-    if (status == TES_OK)
-        status = tes_open_result(MPI_COMM_SELF, request, request->json, &json, err);
+    if (status == TES_OK) status = tes_open_result(MPI_COMM_SELF, request->json, &json, err);
     if (status == TES_OK && json.file) write_json(&plan, json.file);
     tes_input_free(&input);
     tes_model_free(&plan.model);
     return tes_output_close(&json, status, err);
 }
 
-tes_status tes_command_plan(tes_request *request, tes_error *err)
+tes_status tes_command_plan(const tes_request *request, tes_error *err)
 {
     return tes_agree(request->comm, tes_rank(request->comm) == 0 ? plan_here(request, err) : TES_OK,
                      err);

@@ -3,44 +3,63 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "model/lammps_notes.h"
+
+/* False if either is NULL. */
 static bool same_file(const char *a, const char *b)
 {
     struct stat left, right;
-    return stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
+    return a && b && stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
            left.st_ino == right.st_ino && S_ISREG(left.st_mode);
 }
 
-static tes_status check_here(const tes_request *request, const char *path, tes_error *err)
+static bool is_input(const tes_request *request, const char *data_file, const char *path)
 {
-    bool is_input = request->data_file && same_file(path, request->data_file);
-    for (int k = 0; k < request->file_count; k++)
-        is_input |= same_file(path, request->files[k].name);
-    if (is_input)
-        return TES_FAIL(err, TES_EINPUT, "%.900s is an input file; write the results elsewhere",
-                        path);
-    const bool existed = tes_file_exists(NULL, path);
-    TES_TRY(tes_touch(path, err));
-    const char *const results[] = {request->json, request->forces, request->charge_derivatives,
-                                   request->command == TES_MINIMIZE ? request->out : NULL};
-    int uses = 0;
-    for (int k = 0; k < TES_COUNT_OF(results); k++)
-        uses += results[k] && same_file(path, results[k]);
-    if (!existed) remove(path);
-    return uses > 1 ? TES_FAIL(err, TES_EINPUT, "two options name the same file, %.900s", path)
-                    : TES_OK;
+    bool found = same_file(path, data_file) || same_file(path, request->options.states);
+    for (int k = 0; k < request->file_count; k++) found |= same_file(path, request->files[k].name);
+    for (int64_t k = 0; k < request->plugins.entries.count; k++)
+        found |= same_file(path, request->plugins.entries.at[k].path);
+    return found;
 }
 
-tes_status tes_check_result(MPI_Comm comm, const tes_request *request, const char *path,
-                            tes_error *err)
+/* Makes an empty file where there is none, and stores whether the name is new. */
+static tes_status touch(const char *path, bool *is_new, tes_error *err)
 {
-    return tes_agree(comm, path && tes_rank(comm) == 0 ? check_here(request, path, err) : TES_OK,
-                     err);
+    struct stat found; /* Closing a pipe would end it for its reader. */
+    if (stat(path, &found) == 0 && S_ISFIFO(found.st_mode)) return TES_OK;
+    const bool had_name = lstat(path, &found) == 0;
+    FILE *file = fopen(path, "ab");
+    *is_new = file && !had_name;
+    return file && fclose(file) == 0 ? TES_OK : tes_cannot_write(path, err);
 }
 
-tes_status tes_open_result(MPI_Comm comm, const tes_request *request, const char *path,
-                           tes_output *output, tes_error *err)
+tes_status tes_check_results(const tes_request *request, const tes_model *model, tes_error *err)
 {
-    TES_TRY(tes_check_result(comm, request, path, err));
+    const char *const path[] = {request->json, request->forces, request->charge_derivatives,
+                                request->per_particle,
+                                request->command == TES_MINIMIZE ? request->out : NULL};
+    const char *data_file = model && model->lammps ? model->lammps->data_path : NULL;
+    bool is_new[TES_COUNT_OF(path)] = {false};
+    tes_status status = TES_OK;
+    for (int k = 0; k < TES_COUNT_OF(path) && status == TES_OK; k++) {
+        if (!path[k]) continue;
+        if (is_input(request, data_file, path[k]))
+            status = TES_FAIL(err, TES_EINPUT,
+                              "%.900s is an input file; write the results elsewhere", path[k]);
+        else
+            status = touch(path[k], &is_new[k], err);
+        for (int other = 0; other < k; other++)
+            if (same_file(path[k], path[other]))
+                status =
+                    TES_FAIL(err, TES_EINPUT, "two options name the same file, %.900s", path[k]);
+    }
+    for (int k = 0; k < TES_COUNT_OF(path); k++)
+        if (is_new[k]) remove(path[k]);
+    return status;
+}
+
+tes_status tes_open_result(MPI_Comm comm, const char *path, tes_output *output, tes_error *err)
+{
     return tes_agree(
         comm, path && tes_rank(comm) == 0 ? tes_output_open(output, NULL, path, err) : TES_OK, err);
 }

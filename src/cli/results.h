@@ -7,13 +7,14 @@
 #include "engine/timing.h"
 #include "io/output.h"
 
-/** Opens `path` on rank 0, unless it is NULL. Refuses to replace an input file. Collective. */
-TES_NODISCARD tes_status tes_open_result(MPI_Comm comm, const tes_request *request,
-                                         const char *path, tes_output *output, tes_error *err);
+/** Fails if one could not be written, or would replace an input file or another result. Leaves them
+ *  as they are. `model` may be NULL. For rank 0, and local. */
+TES_NODISCARD tes_status tes_check_results(const tes_request *request, const tes_model *model,
+                                           tes_error *err);
 
-/** Fails where opening would, but leaves the file as it is. Collective. */
-TES_NODISCARD tes_status tes_check_result(MPI_Comm comm, const tes_request *request,
-                                          const char *path, tes_error *err);
+/** Opens `path` on rank 0, unless it is NULL. Collective. */
+TES_NODISCARD tes_status tes_open_result(MPI_Comm comm, const char *path, tes_output *output,
+                                         tes_error *err);
 
 /** Of UTF-8 text. Local. */
 void tes_write_json_string(FILE *file, const char *text);

@@ -278,9 +278,27 @@ def test_no_input_is_overwritten(water):
     assert water[STATE].read_bytes() == before
 
 
+def test_no_result_is_written_unless_all_can_be(water, tmp_path):
+    offset('parameter="a" particle="0"')(water[SYSTEM])
+    states, old, new, link = (tmp_path / name for name in ("states", "old", "new", "link"))
+    states.write_text("a\n1\n")
+    old.write_text("kept")
+    link.symlink_to(tmp_path / "target")
+    for words, message in (
+        (["--states", states, "--forces", states], "states is an input file"),
+        (["--forces", new, "--per-particle", new], "two options name the same file"),
+    ):
+        assert message in error_of(call("energy", *water, "--json", old, *words, status=2))
+    assert (states.read_text(), old.read_text(), new.exists()) == ("a\n1\n", "kept", False)
+    call("energy", *water, "--json", link)
+    assert link.is_symlink() and "potential_energy" in link.read_text()
+
+
 def test_failed_writes_give_status_3(water):
     done = call("energy", *water, "--forces", "/dev/full", ranks=3, status=3)
     assert "No space left" in error_of(done)
+    full = "bash", "-c", 'exec "$0" "$@" > /dev/full', PROGRAM
+    assert "standard output" in error_of(execute(MPIRUN, 2, *full, "energy", *water, status=3))
 
 
 def bomb(opening, unit):

@@ -2,13 +2,18 @@
 
 import gzip
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
+import sys
+import time
+from pathlib import Path
 
 import openmm
 import pytest
-from conftest import call, save
+from conftest import MPIRUN, PROGRAM, call, execute, save
 
 
 def energy(files, tmp_path, **keywords):
@@ -93,6 +98,39 @@ def test_seed_zero_picks_one_and_logs_it(water, tmp_path):
     assert run("c", "--seed", seed) == first
 
 
+SAVE = """
+import sys, tessera
+with tessera.Simulation(*sys.argv[2:], device="cpu") as simulation:
+    simulation.save(sys.argv[1])
+    simulation.restore(sys.argv[1])
+"""
+
+
+def test_a_context_is_saved_under_a_long_path(water, tmp_path):
+    path = tmp_path / ("a" * 200) / ("b" * 200)
+    path.parent.mkdir()
+    env = {"PYTHONPATH": str(PROGRAM.parent / "python")}
+    execute(MPIRUN, 1, sys.executable, "-c", SAVE, path, water[0], water[2], water[1], env=env)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_no_child_process_inherits_the_lock(water, tmp_path):
+    lock = tmp_path / "out/lock"
+    words = MPIRUN, "1", PROGRAM, "run", *water, "--device", "cpu", "--out", lock.parent
+    with subprocess.Popen(
+        [*words, "--report-every", "1", "--max-time", "1min"], stdin=subprocess.DEVNULL
+    ) as job:
+        while job.poll() is None and not (lock.exists() and lock.read_text()):
+            time.sleep(0.02)
+        process = lock.read_text().split()[1]
+        number = execute(
+            "find", f"/proc/{process}/fd", "-lname", lock, "-printf", "%f", status=None
+        )
+        about = Path(f"/proc/{process}/fdinfo/{number.stdout}").read_text()
+        os.kill(int(process), signal.SIGUSR1)
+    assert int(re.search(r"flags:\s*(\d+)", about)[1], 8) & os.O_CLOEXEC
+
+
 def test_bench_reports_its_keys(water, tmp_path, device):
     call("bench", *water, "--steps", 8, "--device", device, "--json", tmp_path / "b.json", ranks=2)
     found = json.loads((tmp_path / "b.json").read_text())
@@ -106,3 +144,7 @@ def test_bench_reports_its_keys(water, tmp_path, device):
 @pytest.mark.parametrize("command", [[], ["energy"], ["run"], ["bench"], ["plan"], ["links"]])
 def test_help_is_printed_once_with_examples(command):
     assert call(*command, "--help", ranks=2).stdout.count("Examples:") == 1
+
+
+def test_help_takes_a_command():
+    assert call("help", "run").stdout == call("run", "--help").stdout
