@@ -155,7 +155,7 @@ static void read_neigh_modify(tes_script *s)
     tes_words *w = &s->words;
     while (tes_words_left(w)) {
         const char *word = tes_take_word(w, "a keyword");
-        if (tes_find_word(word, "exclude|include") >= 0)
+        if (strstr(word, "exclude") || strstr(word, "include")) /* A variable may hold several. */
             tes_words_fail(w, "neigh_modify %s leaves pairs out, and is not supported", word);
     }
     pass_over(w, TUNES);

@@ -6,7 +6,7 @@
 enum { MOST_VARIABLES = 10000 };
 
 /* Of the $x or ${name} at `*text`, which is moved past it. */
-static const char *value_at(tes_words *w, const char **text)
+static const char *value_at(tes_words *w, const char **text, tes_spelling spelling)
 {
     const bool is_braced = (*text)[1] == '{';
     const char *name = *text + 1 + is_braced;
@@ -17,20 +17,21 @@ static const char *value_at(tes_words *w, const char **text)
     }
     *text = name + length + is_braced;
     const int32_t number = tes_intern_find(&w->names, name, length);
-    if (number >= 0 && w->variables.at[number].is_constant) return w->variables.at[number].text;
+    if (number >= 0 && w->variables.at[number].is_constant)
+        return w->variables.at[number].text[spelling];
     tes_words_fail(w, "the variable %.*s %s", length < 64 ? (int)length : 64, name,
                    number < 0 ? "is not defined"
                               : "is not a constant, and formulae are not supported");
     return "";
 }
 
-const char *tes_expand_word(tes_words *w, const char *word)
+const char *tes_expand_word(tes_words *w, const char *word, tes_spelling spelling)
 {
     if (!w->is_script || !strchr(word, '$')) return word;
     size_t used = 0;
     while (*word && !tes_words_failed(w)) {
         const bool is_variable = *word == '$';
-        const char *piece = is_variable ? value_at(w, &word) : word++;
+        const char *piece = is_variable ? value_at(w, &word, spelling) : word++;
         const size_t length = is_variable ? strlen(piece) : 1;
         if (used + length >= sizeof w->expanded) {
             tes_words_fail(w, "a word with variables is past the limit of %d bytes", PATH_MAX - 1);
@@ -43,9 +44,26 @@ const char *tes_expand_word(tes_words *w, const char *word)
     return w->expanded;
 }
 
+enum { INDEX, STRING, EQUAL };
+
+static tes_variable take_value(tes_words *w, int style)
+{
+    const char *text = tes_take_word(w, "its value");
+    double number;
+    if (tes_words_failed(w) ||
+        (style == EQUAL && (!tes_is_number(text, &number) || tes_words_left(w))))
+        return (tes_variable){0};
+    tes_variable value = {.is_constant = true};
+    for (tes_spelling spelling = 0; spelling < TES_SPELLINGS; spelling++)
+        if (snprintf(value.text[spelling], TES_NAME_BYTES, "%s",
+                     tes_expand_word(w, w->word.at[w->next - 1], spelling)) >= TES_NAME_BYTES)
+            tes_words_fail(w, "the value is past the limit of %d bytes", TES_NAME_BYTES - 1);
+    if (style == EQUAL) snprintf(value.text[TES_AS_VALUE], TES_NAME_BYTES, "%.15g", number);
+    return value;
+}
+
 void tes_define_variable(tes_words *w)
 {
-    enum { INDEX, STRING, EQUAL };
     const char *name = tes_take_word(w, "the variable's name");
     if (!*name) tes_words_fail(w, "a variable needs a name");
     if (w->variables.count == MOST_VARIABLES)
@@ -59,12 +77,7 @@ void tes_define_variable(tes_words *w)
         tes_words_note(w, "this has no effect, since an index variable keeps its first value");
         return;
     }
-    const char *text = style < 0 ? "" : tes_take_word(w, "its value");
-    tes_variable value = {.is_constant = style == INDEX || style == STRING ||
-                                         (tes_is_number(text, &(double){0}) && !tes_words_left(w))};
-    if (!value.is_constant)
-        tes_words_note(w, "this variable is not a constant, and has no effect");
-    else if (snprintf(value.text, sizeof value.text, "%s", text) >= (int)sizeof value.text)
-        tes_words_fail(w, "the value is past the limit of %d bytes", TES_NAME_BYTES - 1);
+    const tes_variable value = style < 0 ? (tes_variable){0} : take_value(w, style);
+    if (!value.is_constant) tes_words_note(w, "this variable is not a constant, and has no effect");
     w->variables.at[number] = value;
 }

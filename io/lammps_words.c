@@ -160,14 +160,15 @@ const char *tes_take_word(tes_words *w, const char *what)
         tes_words_fail(w, "%s is missing", what);
         return "";
     }
-    const char *word = tes_expand_word(w, w->word.at[w->next++]);
-    tes_hash_past(&w->hash, word);
-    return word;
+    const char *word = w->word.at[w->next++];
+    tes_hash_past(&w->hash, tes_expand_word(w, word, TES_AS_TYPED));
+    return tes_expand_word(w, word, TES_AS_VALUE);
 }
 
 bool tes_take_if(tes_words *w, const char *word)
 {
-    if (!tes_words_left(w) || strcmp(tes_expand_word(w, w->word.at[w->next]), word) != 0)
+    if (!tes_words_left(w) ||
+        strcmp(tes_expand_word(w, w->word.at[w->next], TES_AS_VALUE), word) != 0)
         return false;
     tes_take_word(w, word);
     return true;

@@ -11,8 +11,12 @@
 #include "io/source.h"
 #include "model/input.h"
 
+/** LAMMPS fills in the value of an `equal` variable, so that 1e3 becomes 1000. Checkpoints hold the
+ *  hash of what was typed. */
+typedef enum { TES_AS_TYPED, TES_AS_VALUE, TES_SPELLINGS } tes_spelling;
+
 typedef struct {
-    char text[TES_NAME_BYTES];
+    char text[TES_SPELLINGS][TES_NAME_BYTES];
     bool is_constant;
 } tes_variable;
 
@@ -81,7 +85,7 @@ int64_t tes_scan_count(const char **text);
 /* lammps_variables.c */
 
 /** With its variables filled in. Holds until the next call. */
-const char *tes_expand_word(tes_words *words, const char *word);
+const char *tes_expand_word(tes_words *words, const char *word, tes_spelling spelling);
 
 /** Carries out the rest of a `variable` command. */
 void tes_define_variable(tes_words *words);

@@ -72,6 +72,10 @@ OTHERS = {
     "uneven point": ("1 1 1 1 1 1 1 1", "1 1 1 1 2 0 0 0", ":7: the atoms of type 2 are points"),
     "tail": (*before_run("pair_modify tail yes"), ":10: pair_modify tail yes is not"),
     "exclude": (*before_run("neigh_modify every 1 exclude type 1 2"), ":10: neigh_modify exclude"),
+    "exclude by a variable": (
+        *before_run('variable x index "exclude type 1 2"\nneigh_modify $x'),
+        ":11: neigh_modify exclude",
+    ),
     "group": ("1 rods", "1 rod", ":9: there is no group rod"),
     "groups": (
         "group rods",
@@ -177,3 +181,14 @@ def test_files_as_users_type_them(tmp_path):
     noted = re.findall(r"note: \S*typed:(\d+): ", done.stderr)
     assert list(map(int, noted)) == [7, 9, 13, 14, 16, 17, 20, 25, 26, 24]
     assert "no fix moves 1 of the atoms" in done.stderr
+
+
+def test_an_equal_variable_is_filled_in_by_its_value(tmp_path):
+    variables = "variable n equal 1e1\nvariable t equal 2.0\nvariable file string data.$t\n"
+    script = variables + SCRIPT.replace("small.data", "${file}").replace("run 10", "run $n")
+    path, out = save(tmp_path, script.replace("1 1 2 4", "1 1 $t 4")), tmp_path / "out"
+    (tmp_path / "small.data").rename(tmp_path / "data.2")
+    call("run", path, "--out", out, "--device", "cpu")
+    assert table_of(out)["step"][-1] == 10
+    path.write_text(script.replace("1 1 2 4", "1 1 2.0 4"))  # The fingerprint is of what was typed.
+    call("run", path, "--out", out, "--device", "cpu", "--steps", 11)
