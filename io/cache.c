@@ -1,7 +1,6 @@
 /* An entry is gzipped, and so has a checksum. It holds its whole key, and appears by a rename. */
 #include "io/cache.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "io/output.h"
+#include "io/source.h"
 
 enum { BLOCK = 1 << 16, LARGEST_ENTRY = 1 << 30 };
 
@@ -33,19 +33,20 @@ static bool find_path(const char *key, char path[PATH_MAX])
 void *tes_cache_find(const char *key, size_t *bytes)
 {
     char path[PATH_MAX];
-    gzFile file = find_path(key, path) ? gzopen(path, "rb") : NULL;
-    if (!file) return NULL;
+    if (!find_path(key, path)) return NULL;
+    tes_source source;
+    tes_error ignored;
+    tes_status status = tes_source_open(&source, path, &ignored);
     TES_ARRAY(char) all = {0};
-    int length = 0;
-    do {
+    int length = BLOCK;
+    for (; status == TES_OK && length == BLOCK && all.count < LARGEST_ENTRY; all.count += length) {
         all.at = tes_make_room(all.at, &all.capacity, all.count + BLOCK, 1);
-        length = gzread(file, all.at + all.count, BLOCK);
-        all.count += tes_max(length, 0);
-    } while (length > 0 && all.count < LARGEST_ENTRY);
-    const bool is_packed = !gzdirect(file);
+        status = tes_source_read(&source, all.at + all.count, BLOCK, &length, &ignored);
+    }
+    const bool is_whole = status == TES_OK && length < BLOCK && !gzdirect(source.file);
+    tes_source_close(&source);
     const size_t head = strlen(key) + 1;
-    if (gzclose(file) != Z_OK || length != 0 || !is_packed || (size_t)all.count <= head ||
-        memcmp(all.at, key, head) != 0) {
+    if (!is_whole || (size_t)all.count <= head || memcmp(all.at, key, head) != 0) {
         free(all.at);
         return NULL;
     }

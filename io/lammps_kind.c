@@ -23,7 +23,6 @@ static tes_lammps_kind kind_of_line(const char *line)
 
 static tes_lammps_kind kind_of_text(char *text)
 {
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0) text += 3;
     if (text[strspn(text, " \t\r\n")] == '<') return TES_NOT_LAMMPS;
     tes_lammps_kind kind = TES_NOT_LAMMPS;
     char *rest;
@@ -40,9 +39,8 @@ tes_lammps_kind tes_lammps_kind_of(const char *path)
     char *text = tes_allocate(TELLING_BYTES + 1, 1);
     tes_source source;
     tes_error err; /* Whoever reads the file will meet it again. */
-    const bool has_text =
-        tes_source_open(&source, path, &err) == TES_OK &&
-        tes_source_read(&source, text, TELLING_BYTES, &(int){0}, 1, &err) == TES_OK;
+    const bool has_text = tes_source_open(&source, path, &err) == TES_OK &&
+                          tes_source_read(&source, text, TELLING_BYTES, &(int){0}, &err) == TES_OK;
     const tes_lammps_kind kind = has_text ? kind_of_text(text) : TES_NOT_LAMMPS;
     tes_source_close(&source);
     free(text);

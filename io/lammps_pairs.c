@@ -1,6 +1,4 @@
 /* pair_style, pair_coeff and pair_modify. */
-#include <string.h>
-
 #include "io/lammps_parts.h"
 
 typedef struct {

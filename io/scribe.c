@@ -1,7 +1,6 @@
 #include "io/scribe.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/thread.h"

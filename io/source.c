@@ -28,6 +28,7 @@ tes_status tes_source_open(tes_source *source, const char *path, tes_error *err)
     if (!source->file || stat(path, &found) != 0)
         return TES_FAIL(err, TES_EINPUT, "%s: cannot open it: %s", path, strerror(errno));
     gzbuffer(source->file, ZLIB_BUFFER);
+    source->next = source->end = source->block = tes_allocate(MIB, 1);
     source->file_bytes = S_ISREG(found.st_mode) ? found.st_size : -1;
     return check_size(source, source->file_bytes, err);
 }
@@ -37,20 +38,6 @@ tes_status tes_source_open_file(tes_source *source, const tes_file *file, tes_er
     if (!file->text) return tes_source_open(source, file->name, err);
     *source = (tes_source){.path = file->name, .next = file->text, .end = file->text + file->bytes};
     return TES_OK;
-}
-
-int64_t tes_source_skip_blanks(tes_source *source, int most)
-{
-    int64_t lines = 0;
-    if (!source->file) {
-        while (source->next < source->end && isspace((unsigned char)*source->next) && --most > 0)
-            lines += *source->next++ == '\n';
-        return lines;
-    }
-    int c;
-    while (isspace(c = gzgetc(source->file)) && --most > 0) lines += c == '\n';
-    if (c >= 0) gzungetc(c, source->file);
-    return lines;
 }
 
 /* A System starts with its most repetitive part, so only the whole file can tell. */
@@ -64,73 +51,87 @@ static bool unpacks_within_limit(const char *path, int64_t packed_bytes)
     return ends;
 }
 
-static tes_status check_packing(tes_source *source, int64_t line, tes_error *err)
+static tes_status check_packing(tes_source *source, tes_error *err)
 {
     if (source->is_vetted || source->bytes <= (int64_t)FREELY_UNPACKED_MIB * MIB ||
         gzdirect(source->file))
         return TES_OK;
     if (source->file_bytes < 0) /* Nor can zlib say how much of it has been read. */
-        return TES_FAIL_AT(source, line,
-                           "this unpacks to over %d MiB, which is the limit for a pipe; give the "
-                           "file itself, or unpack it on its way in",
-                           FREELY_UNPACKED_MIB);
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s: this unpacks to over %d MiB, which is the limit for a pipe; give the "
+                        "file itself, or unpack it on its way in",
+                        source->path, FREELY_UNPACKED_MIB);
     if (source->bytes <= HIGHEST_PACKING * gzoffset(source->file)) return TES_OK;
     source->is_vetted = unpacks_within_limit(source->path, source->file_bytes);
     if (source->is_vetted) return TES_OK;
-    return TES_FAIL_AT(source, line,
-                       "this unpacks to over %d MiB and %d times its size, which is the limit; if "
-                       "that is intended, unpack it first",
-                       FREELY_UNPACKED_MIB, HIGHEST_PACKING);
+    return TES_FAIL(err, TES_EINPUT,
+                    "%s: this unpacks to over %d MiB and %d times its size, which is the limit; if "
+                    "that is intended, unpack it first",
+                    source->path, FREELY_UNPACKED_MIB, HIGHEST_PACKING);
 }
 
-static tes_status check_progress(tes_source *source, bool at_end, int64_t line, tes_error *err)
+/* Leaves nothing at hand only at the end. Since zlib 1.3.2, each read forgets that the one before
+ * met a cut, so this is the only place that reads, and it asks at once. */
+static tes_status refill(tes_source *source, tes_error *err)
 {
+    static const char MARK[] = "\xef\xbb\xbf";
+    if (source->next < source->end || !source->file) return TES_OK;
+    const int length = gzread(source->file, source->block, MIB);
     int code;
     const char *path_and_reason = gzerror(source->file, &code);
     if (code == Z_ERRNO) return TES_FAIL(err, TES_EINPUT, "cannot read %s", path_and_reason);
-    if (at_end && code != Z_OK)
-        return TES_FAIL_AT(source, line, "the gzip data are %s",
-                           code == Z_BUF_ERROR ? "cut short" : "damaged");
-    TES_TRY(check_packing(source, line, err));
+    if (code != Z_OK || length < 0)
+        return TES_FAIL(err, TES_EINPUT, "%s: the gzip data are %s", source->path,
+                        code == Z_BUF_ERROR ? "cut short" : "damaged");
+    const bool is_marked = source->bytes == 0 && length >= 3 && memcmp(source->block, MARK, 3) == 0;
+    source->next = source->block + (is_marked ? 3 : 0);
+    source->end = source->block + length;
+    source->bytes += length;
+    TES_TRY(check_packing(source, err));
     return check_size(source, source->bytes, err);
 }
 
-tes_status tes_source_read(tes_source *source, void *block, int room, int *length, int64_t line,
-                           tes_error *err)
+tes_status tes_source_skip_blanks(tes_source *source, tes_error *err)
 {
-    if (!source->file) {
-        *length = source->end - source->next < room ? (int)(source->end - source->next) : room;
-        memcpy(block, source->next, (size_t)*length);
-        source->next += *length;
-        return TES_OK;
+    TES_TRY(refill(source, err));
+    while (source->next < source->end && isspace((unsigned char)*source->next))
+        source->line += *source->next++ == '\n';
+    return TES_OK;
+}
+
+tes_status tes_source_read(tes_source *source, char *block, int room, int *length, tes_error *err)
+{
+    for (*length = 0; *length < room;) {
+        TES_TRY(refill(source, err));
+        const int64_t left = source->end - source->next;
+        if (left == 0) break;
+        const int part = left < room - *length ? (int)left : room - *length;
+        memcpy(block + *length, source->next, (size_t)part);
+        source->next += part;
+        *length += part;
     }
-    *length = tes_max(gzread(source->file, block, (unsigned)room), 0);
-    source->bytes += *length;
-    return check_progress(source, *length == 0, line, err);
+    return TES_OK;
 }
 
 tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err)
 {
-    static const char MARK[] = "\xef\xbb\xbf";
     source->line++;
     source->text.count = 0;
-    int c;
-    while ((c = gzgetc(source->file)) >= 0) {
-        if (++source->bytes % MIB == 0) TES_TRY(check_progress(source, false, source->line, err));
+    TES_TRY(refill(source, err));
+    *found = source->next < source->end;
+    while (source->next < source->end) {
+        const char c = *source->next++;
+        TES_TRY(refill(source, err));
+        if (c == '\r' && source->next < source->end && *source->next == '\n') source->next++;
         if (c == '\n' || c == '\r') break;
         if (c == 0) return TES_FAIL_AT(source, source->line, "%s", "this is not text in UTF-8");
         if (source->text.count == (int64_t)LONGEST_LINE_MIB * MIB)
             return TES_FAIL_AT(source, source->line, "the line is past the limit of %d MiB",
                                LONGEST_LINE_MIB);
-        TES_APPEND(source->text, (char)c);
-        if (source->bytes == 3 && source->text.count == 3 && memcmp(source->text.at, MARK, 3) == 0)
-            source->text.count = 0;
+        TES_APPEND(source->text, c);
     }
-    *found = c >= 0 || source->text.count > 0;
     TES_APPEND(source->text, '\0');
-    if (c == '\r') c = gzgetc(source->file);
-    if (c >= 0 && c != '\n') gzungetc(c, source->file);
-    return c < 0 ? check_progress(source, true, source->line, err) : TES_OK;
+    return TES_OK;
 }
 
 /* #N/A, or capitals and a mark, as in #DIV/0! and #NAME? */
@@ -161,6 +162,7 @@ tes_status tes_source_drop_comment(tes_source *source, const char *marks, tes_er
 void tes_source_close(tes_source *source)
 {
     if (source->file) gzclose(source->file);
+    free(source->block);
     free(source->text.at);
 }
 

@@ -1,4 +1,5 @@
-/* A text file being read, plain or gzipped, within limits on its size. All local. */
+/* A file being read, plain or gzipped, within limits on its size. A byte order mark of UTF-8 is
+ * dropped. All local. */
 #ifndef TES_IO_SOURCE_H
 #define TES_IO_SOURCE_H
 
@@ -12,9 +13,10 @@
 typedef struct {
     const char *path;
     gzFile file;
-    const char *next, *end; /**< Without a file: what is left of a text in memory. */
+    char *block;
+    const char *next, *end; /**< What is left of that, or of a text in memory. */
     int64_t file_bytes;     /**< Or -1 for a pipe. */
-    int64_t bytes;          /**< Of text so far. */
+    int64_t bytes;          /**< Read into the block so far. */
     bool is_vetted;         /**< Whether all of it is known to unpack within the limit. */
 
     int64_t line;         /**< The number of the last one read by tes_source_read_line()... */
@@ -24,18 +26,18 @@ typedef struct {
 /** Close it also on failure. */
 TES_NODISCARD tes_status tes_source_open(tes_source *source, const char *path, tes_error *err);
 
-/** The same, but it may be in memory, and then cannot be read by lines. */
+/** The same, but it may be in memory. */
 TES_NODISCARD tes_status tes_source_open_file(tes_source *source, const tes_file *file,
                                               tes_error *err);
 
-/** Passes up to so many bytes of white space, and returns how many lines end there. */
-int64_t tes_source_skip_blanks(tes_source *source, int most);
+/** Passes white space at the start, up to a MiB of it in a file, and counts its lines. */
+TES_NODISCARD tes_status tes_source_skip_blanks(tes_source *source, tes_error *err);
 
-/** Stores how many bytes it has read, which is 0 at the end. An error names `line`. */
-TES_NODISCARD tes_status tes_source_read(tes_source *source, void *block, int room, int *length,
-                                         int64_t line, tes_error *err);
+/** Stores how many bytes it has read, which is under `room` only at the end. */
+TES_NODISCARD tes_status tes_source_read(tes_source *source, char *block, int room, int *length,
+                                         tes_error *err);
 
-/** Takes any line ending, and drops a byte order mark. Stores whether there was another line. */
+/** Takes any line ending. Stores whether there was another line. */
 TES_NODISCARD tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err);
 
 /** Cuts that line where one of `marks` starts a comment. Refuses one that may hide values. */

@@ -17,7 +17,6 @@ enum { PAST_ASCII = 0x80 };
 struct tes_tag_reader {
     tes_source source;
     XML_Parser parser;
-    int64_t skipped_lines; /* Blank ones before the prologue, which expat would refuse. */
     int depth, quiet_blocks;
     bool has_root;
 
@@ -27,9 +26,10 @@ struct tes_tag_reader {
     bool is_over;
 };
 
+/* The source has counted the blank ones before the prologue, which expat would refuse. */
 static int64_t line_of(const tes_tag_reader *r)
 {
-    return r->skipped_lines + (int64_t)XML_GetCurrentLineNumber(r->parser);
+    return r->source.line + (int64_t)XML_GetCurrentLineNumber(r->parser);
 }
 
 static TES_PRINTF(2) void fail(tes_tag_reader *r, const char *format, ...)
@@ -136,8 +136,7 @@ static void fill(tes_tag_reader *r)
     void *block = XML_GetBuffer(r->parser, BLOCK_BYTES);
     if (!block) tes_abort("out of host memory while reading %s", r->source.path);
     int length;
-    if (tes_source_read(&r->source, block, BLOCK_BYTES, &length, line_of(r), &batch->error) ==
-        TES_OK) {
+    if (tes_source_read(&r->source, block, BLOCK_BYTES, &length, &batch->error) == TES_OK) {
         if (XML_ParseBuffer(r->parser, length, length == 0) != XML_STATUS_OK)
             explain_syntax_error(r);
         else if (++r->quiet_blocks > LONGEST_TAG_BLOCKS)
@@ -169,8 +168,8 @@ tes_tag_reader *tes_tags_open(const tes_file *file)
     XML_SetCharacterDataHandler(r->parser, on_text);
     XML_SetUnknownEncodingHandler(r->parser, on_other_encoding, NULL);
     XML_SetStartDoctypeDeclHandler(r->parser, on_doctype);
-    r->filling->is_last = tes_source_open_file(&r->source, file, &r->filling->error) != TES_OK;
-    if (!r->filling->is_last) r->skipped_lines = tes_source_skip_blanks(&r->source, BLOCK_BYTES);
+    r->filling->is_last = tes_source_open_file(&r->source, file, &r->filling->error) != TES_OK ||
+                          tes_source_skip_blanks(&r->source, &r->filling->error) != TES_OK;
     if (pthread_barrier_init(&r->turn, NULL, 2) != 0) tes_abort("out of host memory");
     r->thread = tes_start_thread(keep_filling, r);
     return r;

@@ -34,6 +34,7 @@ def as_oldest_version(text):
 SPELLINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
+    "bom and a blank line": lambda text: f"\n{text}".encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "lxml's ASCII": lambda text: text.replace("?>", "encoding='ASCII'?>").encode(),
     "ElementTree's utf8": lambda text: text.replace("?>", "encoding='utf8'?>").encode(),

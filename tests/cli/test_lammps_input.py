@@ -134,6 +134,13 @@ def test_bad_options(tmp_path, words, message):
     assert message in error_of(done)
 
 
+@pytest.mark.parametrize("name", ["in.small", "small.data"])
+def test_a_cut_gzip_file_is_refused(tmp_path, name):
+    script = save(tmp_path)
+    (tmp_path / name).write_bytes(gzip.compress((tmp_path / name).read_bytes())[:-10])
+    assert f"{name}: the gzip data are cut short" in error_of(call("energy", script, status=2))
+
+
 def test_a_data_file_is_not_a_script(tmp_path):
     save(tmp_path)
     assert "give only the script" in error_of(call("energy", tmp_path / "small.data", status=2))
