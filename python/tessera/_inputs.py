@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from tessera._native import Error, encode, tes_file
 
 SWITCHES = ("balance", "graphs", "overlap")
+REPEATED = ("plugin", "plugin_arguments", "schedule", "set")
+WALL_TIMES = ("checkpoint_every", "max_time", "timeout")
 ALIASES = {"integrator_kind": "integrator"}  # That keyword takes an object or a file.
 
 
@@ -48,16 +50,23 @@ def rows_of(value: Any, name: str, count: int) -> NDArray[np.float64] | None:
     return rows
 
 
-def text_of(value: Any) -> str:
+def text_of(value: Any, keyword: str) -> str:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple | set | range):
+        return ",".join(text_of(item, keyword) for item in value)
     if not hasattr(value, "value_in_unit_system"):
         return str(value)
     from openmm import unit
 
+    if keyword in WALL_TIMES:
+        return f"{value.value_in_unit(unit.second)}s"
     return f"{plain(value)}{'ps' if value.unit.is_compatible(unit.picosecond) else ''}"
 
 
 def option_words(options: Mapping[str, Any]) -> list[str]:
-    """A keyword stands for the option of its name, and a list or a dict repeats that."""
+    """A keyword stands for the option of its name. Only some add up when they are repeated; of the
+    others the last would count alone, so their lists are joined with commas."""
     found = []
     for keyword, value in options.items():
         option = "--" + ALIASES.get(keyword, keyword).replace("_", "-")
@@ -67,8 +76,8 @@ def option_words(options: Mapping[str, Any]) -> list[str]:
             found += [option] if value else []
         elif isinstance(value, Mapping):
             found += [f"{option}={name}={plain(item)}" for name, item in value.items()]
-        elif isinstance(value, list):
-            found += [f"{option}={text_of(item)}" for item in value]
+        elif isinstance(value, list) and keyword in REPEATED:
+            found += [f"{option}={text_of(item, keyword)}" for item in value]
         elif value is not None:
-            found += [f"{option}={text_of(value)}"]
+            found += [f"{option}={text_of(value, keyword)}"]
     return found
