@@ -19,14 +19,19 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
 
-def export(simulation: Any, folder: str | os.PathLike[str]) -> list[Path]:
+def export(
+    simulation: Any, folder: str | os.PathLike[str], *, velocities: bool = True
+) -> list[Path]:
     """Writes system.xml, state.xml and integrator.xml for an OpenMM Simulation or Context, as it is
-    now, and returns their paths."""
+    now, and returns their paths. Without `velocities`, a run draws them. For one rank to call."""
     from openmm import XmlSerializer
 
     context = getattr(simulation, "context", simulation)
     state = context.getState(
-        getPositions=True, getVelocities=True, getParameters=True, getIntegratorParameters=True
+        getPositions=True,
+        getVelocities=velocities,
+        getParameters=True,
+        getIntegratorParameters=True,
     )
     parts = {"system": context.getSystem(), "state": state, "integrator": context.getIntegrator()}
     texts = {
