@@ -21,6 +21,7 @@ find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
 find_library(FFTW_LIBRARY fftw3 REQUIRED)
+find_library(FFTW_THREADS_LIBRARY fftw3_threads REQUIRED)
 include(cmake/Gpu.cmake)
 
 if(TESSERA_SANITIZE)
@@ -48,7 +49,7 @@ target_include_directories(tessera_core PUBLIC include src .)
 target_include_directories(tessera_core SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
 target_compile_definitions(tessera_core PUBLIC _DEFAULT_SOURCE TES_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_core PUBLIC MPI::MPI_C m
-  PRIVATE Threads::Threads EXPAT::EXPAT ZLIB::ZLIB ${FFTW_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE Threads::Threads EXPAT::EXPAT ZLIB::ZLIB ${FFTW_THREADS_LIBRARY} ${FFTW_LIBRARY} ${CMAKE_DL_LIBS})
 tessera_strict(tessera_core)
 
 if(TESSERA_HAS_GPU)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cpu/ops.h"
-#include "model/planner.h"
 
 struct tes_fft {
     fftw_plan plan[TES_FFT_BACKWARD + 1]; /* NULL where this rank's share is empty. */
@@ -36,7 +35,7 @@ tes_fft *tes_fft_create_cpu(TES_UNUSED tes_backend *backend, const tes_fft_shape
     const int *size = shape->size;
     const int axes = shape->whole ? 3 : 2, batch = shape->whole ? 1 : shape->planes;
     const int points = size[1] * size[2], modes = size[1] * (size[2] / 2 + 1);
-    tes_lock_planner();
+    fftw_make_planner_thread_safe(); /* Contexts may live on several threads. */
     if (batch > 0) {
         fft->plan[TES_FFT_FORWARD] =
             checked(fftw_plan_many_dft_r2c(axes, size + 3 - axes, batch, shape->charges, NULL, 1,
@@ -50,7 +49,6 @@ tes_fft *tes_fft_create_cpu(TES_UNUSED tes_backend *backend, const tes_fft_shape
         fft->plan[stage] = checked(fftw_plan_many_dft(
             1, size, lines, shape->by_row, NULL, lines, 1, shape->by_row, NULL, lines, 1,
             stage == TES_FFT_ROWS_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE));
-    tes_unlock_planner();
     return fft;
 }
 
@@ -61,9 +59,7 @@ void tes_fft_cpu(TES_UNUSED tes_backend *backend, tes_fft *fft, tes_fft_stage st
 
 void tes_fft_destroy_cpu(TES_UNUSED tes_backend *backend, tes_fft *fft)
 {
-    tes_lock_planner();
     for (int stage = 0; stage < TES_COUNT_OF(fft->plan); stage++)
         if (fft->plan[stage]) fftw_destroy_plan(fft->plan[stage]);
-    tes_unlock_planner();
     free(fft);
 }

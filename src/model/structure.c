@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/intern.h"
-#include "model/planner.h"
 
 /* A sample is a ball of about 1000 atoms, faded towards its surface so that cutting molecules adds
  * little charge. Its radius is given in atomic spacings, and in grid points. */
@@ -143,10 +142,9 @@ tes_structure tes_structure_of(const tes_input *input, const int copies[3])
                 .grid = tes_allocate(REALS, sizeof *s.grid)};
     for (int axis = 0; axis < 3; axis++)
         s.reach[axis] = fmin(s.radius / tes_box_height(s.box, axis), copies[axis] / 2.0);
-    tes_lock_planner();
+    fftw_make_planner_thread_safe(); /* Contexts may live on several threads. */
     fftw_plan plan =
         fftw_plan_dft_r2c_3d(POINTS, POINTS, POINTS, s.grid, (fftw_complex *)s.grid, FFTW_ESTIMATE);
-    tes_unlock_planner();
     for (int layer = 0; layer < input->system.layers; layer++) {
         double long_power = 0, charge_squares = 0;
         for (int k = 0; k < SAMPLES; k++) {
@@ -160,9 +158,7 @@ tes_structure tes_structure_of(const tes_input *input, const int copies[3])
         if (charge_squares > 0)
             structure.unscreened = fmax(structure.unscreened, fmin(long_power / charge_squares, 1));
     }
-    tes_lock_planner();
     fftw_destroy_plan(plan);
-    tes_unlock_planner();
     free(s.grid);
     return structure;
 }
