@@ -11,12 +11,6 @@
 /* The engine's buffers and limits suit cutoffs from this to twice as many nm. */
 static const double LEAST_CUTOFF = 1.5;
 
-static tes_box scaled_box(const tes_box *box, double length)
-{
-    return tes_box_make(tes_scale(length, box->edge[0]), tes_scale(length, box->edge[1]),
-                        tes_scale(length, box->edge[2]));
-}
-
 static tes_status check_box(const tes_script *s, const tes_state *state, double length,
                             tes_error *err)
 {
@@ -73,7 +67,9 @@ static tes_status take_space(const tes_script *s, double length, tes_input *inpu
     TES_TRY(s->is_open ? check_spread(s, &input->state, length, err)
                        : check_box(s, &input->state, length, err));
     const tes_box unit = tes_box_of((tes_dvec){1, 0, 0}, (tes_dvec){0, 1, 0}, (tes_dvec){0, 0, 1});
-    input->system.box = input->state.box = s->is_open ? unit : scaled_box(&s->notes->box, length);
+    input->system.box = input->state.box =
+        s->is_open ? unit
+                   : tes_box_reduced(tes_box_stretched(&s->notes->box, length, length, length));
     return TES_OK;
 }
 

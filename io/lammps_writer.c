@@ -12,11 +12,9 @@ tes_lammps_cell tes_lammps_cell_of(const tes_model *model)
                             .is_triclinic = notes->is_triclinic && !model->is_open,
                             .origin = notes->origin,
                             .box = notes->box};
-    const tes_dvec *edge = model->box.edge;
     const double back = 1 / cell.units.length;
     if (tes_model_copy_count(model) > 1)
-        cell.box = tes_box_of(tes_scale(back, edge[0]), tes_scale(back, edge[1]),
-                              tes_scale(back, edge[2]));
+        cell.box = tes_box_stretched(&model->box, back, back, back);
     return cell;
 }
 

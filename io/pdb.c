@@ -7,7 +7,6 @@
 
 #include "base/intern.h"
 #include "io/source.h"
-#include "model/input.h"
 
 /* Columns, counted from 0. */
 enum { NAME_WIDTH = 6, SERIAL_WIDTH = 5, SERIALS_IN_CONECT = 5, END_OF_COORDINATES = 54 };

@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #include "io/source.h"
-#include "model/input.h"
 
 static const char BLANKS[] = " \t", SEPARATORS[] = " \t,";
 

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "model/input.h"
-
 /* 2^31 particles take about half of the first. Molecular systems pack 3 to 30 times. */
 enum { LARGEST_TIB = 2, FREELY_UNPACKED_MIB = 256, HIGHEST_PACKING = 100, LONGEST_LINE_MIB = 128 };
 enum { MIB = 1 << 20, ZLIB_BUFFER = 1 << 17 };

@@ -15,6 +15,10 @@ void tes_error_add(tes_error *err, const char *format, ...) TES_PRINTF(2);
 /** Fills the error and evaluates to its status. */
 #define TES_FAIL(err, status, ...) (tes_error_set(err, status, __VA_ARGS__), (status))
 
+/** Fails, from a function that has `err`, at a line of anything that has a `path`. */
+#define TES_FAIL_AT(file, line, format, ...) \
+    TES_FAIL(err, TES_EINPUT, "%s:%lld: " format, (file)->path, (long long)(line), __VA_ARGS__)
+
 #define TES_TRY(call)                      \
     do {                                   \
         const tes_status tried = (call);   \

@@ -79,6 +79,5 @@ static tes_status plan_here(const tes_request *request, tes_error *err)
 
 tes_status tes_command_plan(const tes_request *request, tes_error *err)
 {
-    return tes_agree(request->comm, tes_rank(request->comm) == 0 ? plan_here(request, err) : TES_OK,
-                     err);
+    return TES_ON_ROOT(request->comm, plan_here(request, err), err);
 }

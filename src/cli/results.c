@@ -60,8 +60,7 @@ tes_status tes_check_results(const tes_request *request, const tes_model *model,
 
 tes_status tes_open_result(MPI_Comm comm, const char *path, tes_output *output, tes_error *err)
 {
-    return tes_agree(
-        comm, path && tes_rank(comm) == 0 ? tes_output_open(output, NULL, path, err) : TES_OK, err);
+    return TES_ON_ROOT(comm, path ? tes_output_open(output, NULL, path, err) : TES_OK, err);
 }
 
 void tes_write_json_string(FILE *file, const char *text)

@@ -16,7 +16,7 @@ static tes_calendar calendar_of(const tes_simulation *sim)
 tes_instant tes_simulation_instant(const tes_simulation *sim)
 {
     const tes_calendar calendar = calendar_of(sim);
-    const tes_box reduced = tes_box_reduced(&sim->model.box);
+    const tes_box reduced = tes_box_reduced(sim->model.box);
     return tes_instant_of(&calendar, tes_simulation_step(sim), &reduced);
 }
 

@@ -8,7 +8,7 @@
 void tes_simulation_write_state(tes_simulation *sim, bool with_velocities, FILE *file)
 {
     const tes_model *model = &sim->model;
-    const tes_box box = tes_box_reduced(tes_model_stated_box(model));
+    const tes_box box = tes_box_reduced(*tes_model_stated_box(model));
     tes_state_writer writer = {file, model->atoms};
     if (file) {
         tes_state_begin(&writer, &box, tes_simulation_step(sim), tes_simulation_time(sim));

@@ -107,7 +107,7 @@ static tes_status follow_box(tes_simulation *sim, bool *changed, tes_error *err)
     tes_model *model = &sim->model;
     const tes_box *box = &model->box;
     const bool reduces = is_too_steep(box);
-    if (reduces) tes_replace_box(sim, tes_box_reduced(box));
+    if (reduces) tes_replace_box(sim, tes_box_reduced(*box));
     if (!reduces && sim->piston.every &&
         tes_strain_between(&sim->planned_box, box) < MARGIN_USED * (TES_BOX_MARGIN - 1)) {
         tes_halo_plan(&sim->halo, &sim->local, sim->halo_distance);

@@ -218,8 +218,4 @@ const char *tes_input_path(const tes_input *input, int file);
 /** The index of a parameter, or -1. */
 int tes_find_parameter(const tes_parameters *parameters, const char *name);
 
-/** Fails, from a function that has `err`, with the file and line of a System or a State. */
-#define TES_FAIL_AT(file, line, format, ...) \
-    TES_FAIL(err, TES_EINPUT, "%s:%lld: " format, (file)->path, (long long)(line), __VA_ARGS__)
-
 #endif

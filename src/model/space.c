@@ -107,8 +107,7 @@ static tes_status check_space(const tes_input *input, const tes_model *model, te
 
 static tes_box replicated(const tes_box *box, const int copies[3])
 {
-    return tes_box_make(tes_scale(copies[0], box->edge[0]), tes_scale(copies[1], box->edge[1]),
-                        tes_scale(copies[2], box->edge[2]));
+    return tes_box_reduced(tes_box_stretched(box, copies[0], copies[1], copies[2]));
 }
 
 static tes_dvec extent_of(const tes_vectors *positions)

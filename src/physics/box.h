@@ -68,9 +68,16 @@ TES_INLINE tes_box tes_box_make(tes_dvec a, tes_dvec b, tes_dvec c)
     return tes_box_of(a, b, tes_box_untilt(tes_box_untilt(c, b, 1), a, 0));
 }
 
-TES_INLINE tes_box tes_box_reduced(const tes_box *box)
+TES_INLINE tes_box tes_box_reduced(tes_box box)
 {
-    return tes_box_make(box->edge[0], box->edge[1], box->edge[2]);
+    return tes_box_make(box.edge[0], box.edge[1], box.edge[2]);
+}
+
+/** With each edge so many times as long. It is not reduced. */
+TES_INLINE tes_box tes_box_stretched(const tes_box *box, double a, double b, double c)
+{
+    return tes_box_of(tes_scale(a, box->edge[0]), tes_scale(b, box->edge[1]),
+                      tes_scale(c, box->edge[2]));
 }
 
 TES_INLINE bool tes_box_is_rectangular(const tes_box *box)
