@@ -19,7 +19,7 @@ static void write_json(const tes_simulation *sim, const tes_minimum *minimum, FI
 static void print_outcome(const tes_minimum *minimum, const char *path)
 {
     static const char *const WHY[] = {"the forces are within the tolerance",
-                                      "the steps are used up", "the energy falls no further"};
+                                      "the --steps are used up", "the energy falls no further"};
     printf("stopped after %" PRId64 " steps, since %s\nenergy %.3f kJ/mol, from %.6g; RMS force "
            "%.4g kJ/mol/nm\nwritten to %s\n",
            minimum->steps, WHY[minimum->outcome], minimum->energy, minimum->first_energy,

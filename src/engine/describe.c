@@ -243,7 +243,7 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
     tes_describe_system(&sim->model, layout, file);
     if (sim->model.layers > 0 && sim->steps > 0)
         fprintf(file,
-                "lists        pruned every %d steps and built every %d, after step %" PRId64 "\n",
+                "lists        pruned every %d steps and built every %d, after %" PRId64 " steps\n",
                 sim->pace.prune_every, sim->pace.span, sim->steps);
     if (sim->pace.dt > 0) (sim->model.lammps ? describe_fixes : describe_integrator)(sim, file);
     for (int64_t k = 0; k < tes_plugin_count(sim->lending.plugins); k++)

@@ -104,13 +104,16 @@ static bool move(descent *d, double scale, int column)
     return true;
 }
 
+static bool has_clash(const sample *at)
+{
+    return isinf(at->energy) || at->strongest > CLASH;
+}
+
 /* Parts overlapping atoms by steepest descent with capped forces, whatever the energy does. Noise
  * parts those that coincide. */
 static tes_status untangle(descent *d, tes_error *err)
 {
-    for (int attempt = 0;
-         attempt < MOST_UNTANGLINGS && (isinf(d->here.energy) || d->here.strongest > CLASH);
-         attempt++) {
+    for (int attempt = 0; attempt < MOST_UNTANGLINGS && has_clash(&d->here); attempt++) {
         const tes_downhill_args how = {CLASH, isinf(d->here.energy) ? CLASH / 10 : 0, attempt};
         TES_TRY(evaluate(d, how, &d->here, err));
         recall(d, ORIGIN, false);
@@ -230,7 +233,11 @@ tes_status tes_minimize(tes_simulation *sim, const tes_minimize_options *options
 
     tes_status status = evaluate(&d, (tes_downhill_args){.strongest = CLASH}, &d.here, err);
     *minimum = (tes_minimum){.first_energy = d.here.energy};
+    const bool clashes = has_clash(&d.here);
     if (status == TES_OK) status = untangle(&d, err);
+    if (status == TES_OK && options->console && clashes)
+        fprintf(options->console, "parted clashes first, from %.6g kJ/mol\n",
+                minimum->first_energy);
     if (status == TES_OK) status = descend(&d, options, minimum, err);
     if (status == TES_OK && minimum->outcome == TES_STALLED && d.here.strongest > CLASH)
         status = TES_FAIL(

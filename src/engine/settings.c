@@ -146,6 +146,13 @@ static tes_status take_barostat(const tes_options *options, tes_input *input, te
     return options->barostat == TES_CELL_RESCALING ? take_rescaling(options, input, err) : TES_OK;
 }
 
+static bool is_at_rest(const tes_state *state)
+{
+    for (int64_t k = 0; k < state->velocities.count; k++)
+        if (tes_dot(state->velocities.at[k], state->velocities.at[k]) != 0) return false;
+    return state->velocities.count > 0;
+}
+
 static void tell_of_oddities(const tes_options *options, const tes_input *input, uint32_t groups)
 {
     const tes_system *system = &input->system;
@@ -158,6 +165,11 @@ static void tell_of_oddities(const tes_options *options, const tes_input *input,
     if (options->has_temperature && !draws && !heats && !presses)
         note(options, "--temperature has no effect, since there is no thermostat and no velocities "
                       "are drawn");
+    if (heats && !input->lammps && integrator->temperature > 0 &&
+        integrator->kind != TES_BROWNIAN && is_at_rest(&input->state))
+        note(options,
+             "%s: its velocities are all zero, which is 0 K; a State without any gets them drawn",
+             input->state.path);
     if (options->has_friction && !couples)
         note(options, "--friction has no effect, since the integrator has no thermostat");
     if (options->dynamics && input->state.chains && integrator->kind != TES_NOSE_HOOVER)

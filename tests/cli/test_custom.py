@@ -266,7 +266,7 @@ def test_the_molecules_that_a_barostat_moves(tmp_path):
 
 @pytest.mark.parametrize("place", [0, 2])
 def test_a_restrained_dimer_takes_no_volume(tmp_path, place):
-    """Pitfall 21. Beside n free atoms, the mean volume is (n + 1) kT / P wherever it is held."""
+    """Beside n free atoms, the mean volume is (n + 1) kT / P wherever it is held."""
     system, bond = openmm.System(), openmm.CustomBondForce("1e3*(r-0.1)^2")
     restraint = openmm.CustomExternalForce(f"5*((x-{place})^2+(y-{place})^2+(z-{place})^2)")
     for _ in range(6):

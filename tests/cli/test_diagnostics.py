@@ -1,4 +1,4 @@
-"""A run that blows up says where and why, and loses nothing (pitfall 9)."""
+"""A run that blows up says where and why, and loses nothing."""
 
 import re
 

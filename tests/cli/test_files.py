@@ -149,3 +149,11 @@ def test_help_is_printed_once_with_examples(command):
 
 def test_help_takes_a_command():
     assert call("help", "run").stdout == call("run", "--help").stdout
+
+
+def test_a_thermostat_that_starts_at_rest_gets_a_note(water, tmp_path):
+    words = "run", *water, "--steps", 1, "--out"
+    assert "all zero" not in call(*words, tmp_path / "warm").stderr
+    zero = '<Velocity x="0" y="0" z="0"/>'
+    water[1].write_text(re.sub(r"<Velocity [^>]*>", zero, water[1].read_text()))
+    assert "velocities are all zero" in call(*words, tmp_path / "cold").stderr

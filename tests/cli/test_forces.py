@@ -147,6 +147,7 @@ def test_a_clash_does_not_saturate_and_is_parted(tmp_path, device):
     files = few_particles(tmp_path, [(1, 0, 0.3, 1), (1.05, 0, 0.3, 1)])
     _, forces = energy(tmp_path, *files, "--device", device)
     assert forces[1, 0] == pytest.approx(2.09e12, rel=1e-3)
-    call("minimize", *files, "--device", device, "--tolerance", 0.01, "--out", tmp_path / "m.xml")
+    words = "--device", device, "--tolerance", 0.01, "--out", tmp_path / "m.xml"
+    assert "parted clashes first" in call("minimize", *files, *words).stdout
     found, _ = energy(tmp_path, files[0], tmp_path / "m.xml")
     assert found["potential_energy"] == pytest.approx(-1, abs=0.01)

@@ -143,7 +143,7 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_run_in_several_parts_equals_one_in_one(tmp_path, device, kind):
-    """Pitfall 26. The parts end between rows, and twice within one span."""
+    """The parts end between rows, and twice within one span."""
     make, words = KINDS[kind]
     words = ["run", *make().save(tmp_path), *LANGEVIN, *words, "--deterministic", "--seed", 1]
     words += ["--report-every", 30, "--trajectory-every", 30, "--device", device, "--out"]
@@ -155,7 +155,7 @@ def test_a_run_in_several_parts_equals_one_in_one(tmp_path, device, kind):
 
 
 def test_the_energy_is_the_same_at_each_join(tmp_path, device):
-    """Pitfall 27. The seed is picked, and so has to come from the checkpoint."""
+    """The seed is picked, and so has to come from the checkpoint."""
     out = tmp_path / "out"
     files = with_everything(openmm.MonteCarloBarostat(1, 300, 3)).save(tmp_path)
     words = "run", *files, *LANGEVIN, *OFTEN, "--out"
@@ -337,7 +337,7 @@ def test_a_folder_that_cannot_be_written(run):
 
 
 def test_stages_seeds_and_ranks_have_noise_of_their_own(tmp_path):
-    """Pitfall 26. At this friction, a free particle's velocity is the step's noise."""
+    """At this friction, a free particle's velocity is the step's noise."""
     system = openmm.System()
     for _ in range(400):
         system.addParticle(1)

@@ -47,7 +47,7 @@ def free_particles(folder, positions, step=0, edge=3):
 
 @pytest.mark.parametrize("kind", ["dcd", "xtc"])
 def test_molecules_are_whole_in_a_tilted_changing_box(tmp_path, device, kind):
-    """Pitfall 29. The molecules start in several images, and fly through the walls."""
+    """The molecules start in several images, and fly through the walls."""
     zoo = Menagerie(*EVERYTHING)
     zoo.system.addForce(openmm.MonteCarloFlexibleBarostat(1, 300, 2))
     for molecule in zoo.molecules:
@@ -107,7 +107,7 @@ def test_xtc_refuses_what_it_cannot_hold(tmp_path):
 
 @pytest.mark.parametrize(("kind", "atoms"), [("dcd", 10), ("xtc", 9), ("xtc", 10)])
 def test_frames_past_the_checkpoint_are_replaced(tmp_path, kind, atoms):
-    """Pitfall 28, across the step at which 32 bits end."""
+    """Across the step at which 32 bits end."""
     start = 2**31 - 50
     files = free_particles(tmp_path, np.random.default_rng(1).random((atoms, 3)), start)
     words = ["run", *files, *LANGEVIN, "--seed", 1, "--trajectory-every", 10, "--write-velocities"]
@@ -126,7 +126,7 @@ def test_frames_past_the_checkpoint_are_replaced(tmp_path, kind, atoms):
 
 
 def test_a_dcd_goes_on_past_two_gigabytes(tmp_path):
-    """Pitfall 28. The frames between are a hole in the file, which the checkpoint is told of."""
+    """The frames between are a hole in the file, which the checkpoint is told of."""
     from test_resuming import resealed
 
     out, frame = tmp_path / "out", 56 + 3 * (8 + 4 * 10)
