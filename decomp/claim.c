@@ -15,7 +15,8 @@ static tes_directory make_directory(tes_local *local)
     return directory;
 }
 
-static int64_t claim_set(tes_terms *terms, tes_local *local, tes_directory directory, tes_set set)
+/* Adds their number to the rank's totals. */
+static void claim_set(tes_terms *terms, tes_local *local, tes_directory directory, tes_set set)
 {
     const bool *split = local->domain.split;
     tes_claim_args args = {
@@ -31,22 +32,25 @@ static int64_t claim_set(tes_terms *terms, tes_local *local, tes_directory direc
     else
         terms->count = tes_scan_counts(local, TES_TERM_BUCKETS * local->owned);
     args.term = TES_RESERVE(local->backend, terms->term, terms->count);
-    double claimed[TES_TALLIES];
-    tes_tally(local, TES_PASS_claim, &args, local->owned, claimed);
-    return (int64_t)claimed[0];
+    tes_each(local, TES_PASS_claim, &args, local->owned);
 }
 
 int64_t tes_claim_terms(tes_terms terms[TES_SETS], tes_local *local, bool rigid)
 {
     tes_directory directory = {0};
-    int64_t wanted = 0, total = 0;
+    int64_t wanted = 0;
+    TES_ZERO(local->backend, local->totals, 1);
     for (int set = 0; set < TES_SETS; set++) {
         if (local->model->set_size[set] == 0 || (set == TES_SET_RIGID) != rigid) continue;
         if (wanted == 0) directory = make_directory(local);
         wanted += local->model->set_size[set];
-        total += claim_set(&terms[set], local, directory, (tes_set)set);
+        claim_set(&terms[set], local, directory, (tes_set)set);
     }
-    if (wanted > 0) MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT64_T, MPI_SUM, local->comm);
+    if (wanted == 0) return 0;
+    double claimed;
+    TES_COPY(local->backend, &claimed, local->totals, 1);
+    MPI_Allreduce(MPI_IN_PLACE, &claimed, 1, MPI_DOUBLE, MPI_SUM, local->comm);
+    const int64_t total = (int64_t)claimed;
     if (total > wanted) tes_abort("bug: %" PRId64 " terms have two owners", total - wanted);
     return wanted - total;
 }

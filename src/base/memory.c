@@ -41,9 +41,3 @@ void *tes_duplicate(const void *items, int64_t count, size_t size)
     void *copy = tes_allocate((size_t)count, size);
     return count ? memcpy(copy, items, (size_t)count * size) : copy;
 }
-
-int tes_compare_int32(const void *a, const void *b)
-{
-    const int32_t left = *(const int32_t *)a, right = *(const int32_t *)b;
-    return (left > right) - (left < right);
-}

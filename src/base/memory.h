@@ -33,9 +33,6 @@ __attribute__((returns_nonnull)) void *tes_duplicate(const void *items, int64_t 
 
 #define TES_DUPLICATE(array) tes_duplicate((array).at, (array).count, sizeof *(array).at)
 
-/** For qsort(). */
-int tes_compare_int32(const void *a, const void *b);
-
 /** The most memory that this process has held, in bytes. */
 int64_t tes_peak_resident_bytes(void);
 

@@ -58,6 +58,18 @@ static tes_membership membership_of(const builder *b, int64_t k, int32_t atom)
     return membership;
 }
 
+/* Those of the terms that the atom heads, or of the others. Returns their count. */
+static int32_t add_memberships(builder *b, int32_t atom, bool heads)
+{
+    const int64_t before = b->memberships.count;
+    for (int64_t at = b->terms_of.start[atom]; at < b->terms_of.start[atom + 1]; at++) {
+        const tes_membership membership = membership_of(b, b->terms_of.term[at], atom);
+        if (membership.set != TES_SET_NONE && (membership.role == 0) == heads)
+            TES_APPEND(b->memberships, membership);
+    }
+    return (int32_t)(b->memberships.count - before);
+}
+
 /* The other atom of the atom's term number `at`, if that is an exception of this layer; else -1. */
 static int32_t excluded_by(const builder *b, int64_t at, int32_t atom, int layer)
 {
@@ -65,6 +77,12 @@ static int32_t excluded_by(const builder *b, int64_t at, int32_t atom, int layer
     return term->type.kind == TES_TERM_EXCEPTION && term->type.layer == layer
                ? term->atom[term->atom[0] == atom]
                : -1;
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+    const int32_t left = *(const int32_t *)a, right = *(const int32_t *)b;
+    return (left > right) - (left < right);
 }
 
 static tes_status add_exclusions(builder *b, int32_t atom, int layer, tes_pattern *pattern,
@@ -79,7 +97,7 @@ static tes_status add_exclusions(builder *b, int32_t atom, int layer, tes_patter
     if (pattern->exclusions == 0) return TES_OK;
 
     int32_t *offset = b->exclusions.at + pattern->first_exclusion;
-    qsort(offset, (size_t)pattern->exclusions, sizeof *offset, tes_compare_int32);
+    qsort(offset, (size_t)pattern->exclusions, sizeof *offset, compare_offsets);
     for (int k = 1; k < pattern->exclusions; k++) {
         if (offset[k] != offset[k - 1]) continue;
         int64_t at = start[1] - 1;
@@ -132,10 +150,8 @@ static tes_status add_atom(builder *b, int32_t atom, tes_standing *own, tes_erro
     if (own->pattern < b->patterns[0].count) return TES_OK;
 
     pattern.first_membership = (int32_t)b->memberships.count;
-    for (int64_t at = start[0]; at < start[1]; at++)
-        if (b->typed[b->terms_of.term[at]].set != TES_SET_NONE)
-            TES_APPEND(b->memberships, membership_of(b, b->terms_of.term[at], atom));
-    pattern.memberships = (int32_t)b->memberships.count - pattern.first_membership;
+    pattern.headships = add_memberships(b, atom, true);
+    pattern.memberships = pattern.headships + add_memberships(b, atom, false);
     for (int layer = 0; layer < b->layers; layer++) {
         TES_TRY(add_exclusions(b, atom, layer, &pattern, err));
         pattern.role = b->system->roles[layer] ? b->system->roles[layer][atom] : (tes_role){0};

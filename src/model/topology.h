@@ -64,6 +64,7 @@ typedef struct {
     int32_t seat, convoy_size;
     int32_t first_site, site_records; /**< A leader's, with seats as their places. */
     int32_t first_membership, memberships;
+    int32_t headships;                   /**< The memberships with role 0, which come first. */
     int32_t first_exclusion, exclusions; /**< Sorted id offsets. */
     tes_role role;
 } tes_pattern;

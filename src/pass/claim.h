@@ -165,16 +165,16 @@ TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int
     return true;
 }
 
-/** For each owned atom. Tallies the terms. */
+/** For each owned atom. Tallies the terms that it stores. */
 TES_PASS(claim)
 {
     const tes_pattern *pattern = tes_pattern_of(view, item);
     const bool alone = !args->split[0] && !args->split[1] && !args->split[2];
     int claimed[TES_TERM_BUCKETS] = {0, 0, 0, 0};
-    for (int k = 0; k < pattern->memberships; k++) {
+    for (int k = 0; k < (alone ? pattern->headships : pattern->memberships); k++) {
         const tes_membership *membership =
             &view->topology.membership[pattern->first_membership + k];
-        if (membership->set != (int)args->set || (alone && membership->role != 0)) continue;
+        if (membership->set != (int)args->set) continue;
         const tes_term_type *type = &view->topology.term_type[membership->type];
         const int bucket = type->kind >= TES_TERM_CUSTOM
                                ? (int)type->parameter[0] % TES_TERM_BUCKETS
@@ -185,7 +185,7 @@ TES_PASS(claim)
         /* A rank on its own has every term, so it can count them without looking for their atoms.
          */
         if ((out || !alone) && !tes_claims(view, args, item, membership, type, out)) continue;
-        tally[0]++;
+        tally[0] += out != NULL;
         claimed[bucket] += tes_term_size(type->kind) > TES_RECORD_ATOMS ? 2 : 1;
     }
     for (int bucket = 0; bucket < TES_TERM_BUCKETS && !args->term; bucket++)
