@@ -3,8 +3,9 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-/* Sampled steps are not replayed, and are a little slower. */
-enum { SPANS_PER_SAMPLE = 16 };
+/* Sampled steps are not replayed, and a small system's take several times as long. So the gaps
+ * between samples grow, up to so many spans. */
+enum { GAP_GROWTH = 3, WIDEST_GAP = 256 };
 
 const char *tes_phase_name(tes_phase phase)
 {
@@ -29,7 +30,10 @@ void tes_profile_restart(tes_profile *profile, bool isolates)
 
 bool tes_profile_wants_sample(tes_profile *profile)
 {
-    return profile->spans++ % SPANS_PER_SAMPLE == 0 || profile->isolates;
+    const int64_t span = profile->spans++, gap = 1 + GAP_GROWTH * span;
+    if (span < profile->next_sample) return profile->isolates;
+    profile->next_sample = span + (gap < WIDEST_GAP ? gap : WIDEST_GAP);
+    return true;
 }
 
 void tes_profile_begin_sample(tes_profile *profile)

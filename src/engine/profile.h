@@ -42,7 +42,7 @@ typedef struct {
     /** Runs the phases one at a time and samples every span, so that each shows its own cost. */
     bool isolates;
 
-    int64_t spans, steps, sampled_steps;
+    int64_t spans, next_sample, steps, sampled_steps;
     double host_seconds[TES_PHASES], sampled_seconds[TES_PHASES];
     tes_traffic sampled_traffic;
     tes_timeline timeline; /**< Of the last step sampled. */
