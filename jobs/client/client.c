@@ -22,7 +22,8 @@ int main(int argc, char **argv)
         return TES_EINPUT;
     }
     int rank;
-    MPI_Init(NULL, NULL);
+    int threading;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
     const tes_file files[] = {{.name = argv[1]}, {.name = argv[2]}, {.name = argv[3]}};

@@ -24,6 +24,7 @@ static tes_watchdog *start_watchdog(MPI_Comm comm, double timeout)
     int threading;
     MPI_Query_thread(&threading);
     if (tes_rank_count(comm) == 1) return NULL;
+    MPI_Allreduce(MPI_IN_PLACE, &threading, 1, MPI_INT, MPI_MIN, comm);
     if (threading == MPI_THREAD_MULTIPLE) return tes_watchdog_start(comm, timeout);
     if (tes_rank(comm) == 0)
         fputs("tessera: warning: this MPI lacks MPI_THREAD_MULTIPLE, so --timeout has no effect "

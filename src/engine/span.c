@@ -48,6 +48,18 @@ static int64_t steps_before_move(const tes_simulation *sim, int64_t step)
     return sim->piston.every ? sim->piston.every - 1 - step % sim->piston.every : INT64_MAX;
 }
 
+/* NCCL has all ranks replay recordings that they made together. So where a box step has made one
+ * rank's stale, by moving an array, it makes everyone's. */
+static bool take_box_step(tes_simulation *sim, int64_t step)
+{
+    const int64_t moves = sim->backend->moves;
+    const bool ages_list = tes_take_box_step(sim, step);
+    int has_moved = sim->backend->moves != moves;
+    MPI_Allreduce(MPI_IN_PLACE, &has_moved, 1, MPI_INT, MPI_MAX, sim->comm);
+    sim->backend->moves += has_moved;
+    return ages_list;
+}
+
 static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 {
     const int round = sim->pace.prune_every;
@@ -55,7 +67,7 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
         const int64_t step = tes_simulation_step(sim) + p->done,
                       free = steps_before_move(sim, step);
         if (free == 0) {
-            p->age = tes_take_box_step(sim, step) ? 0 : 1 % round;
+            p->age = take_box_step(sim, step) ? 0 : 1 % round;
             p->done++;
             continue;
         }
