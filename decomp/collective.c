@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 int tes_rank(MPI_Comm comm)
 {
@@ -24,6 +25,17 @@ tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *err)
     if (first_failed == INT_MAX) return TES_OK;
     MPI_Bcast(err, (int)sizeof *err, MPI_BYTE, first_failed, comm);
     return err->status;
+}
+
+int tes_rank_among_equals(MPI_Comm comm, const void *key, int bytes)
+{
+    char *all = tes_allocate((size_t)tes_rank_count(comm), (size_t)bytes);
+    MPI_Allgather(key, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm);
+    int equals = 0;
+    for (int rank = 0; rank < tes_rank(comm); rank++)
+        equals += memcmp(all + (size_t)rank * (size_t)bytes, key, (size_t)bytes) == 0;
+    free(all);
+    return equals;
 }
 
 /* MPI's counts are ints, so more than this goes in pieces. */

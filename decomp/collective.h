@@ -16,6 +16,9 @@ TES_NODISCARD tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *e
 /** Makes a call on rank 0, and gives all ranks its status. Collective. */
 #define TES_ON_ROOT(comm, call, err) tes_agree(comm, tes_rank(comm) == 0 ? (call) : TES_OK, err)
 
+/** How many lower ranks give the same bytes. Collective. */
+int tes_rank_among_equals(MPI_Comm comm, const void *key, int bytes);
+
 /** From rank 0, of any size. Collective. */
 void tes_broadcast(MPI_Comm comm, void *data, size_t bytes);
 

@@ -17,6 +17,8 @@ struct tes_fft {
 
 static void check_cufft(cufftResult result, const char *call)
 {
+    if (result == CUFFT_ALLOC_FAILED)
+        tes_abort("the GPU has too little memory for the mesh's transforms; use more GPUs");
     if (result != CUFFT_SUCCESS) tes_abort("cuFFT error %d, in %s", (int)result, call);
 }
 

@@ -19,12 +19,12 @@ static void check_nccl(ncclResult_t result, const char *call)
 #define NCCL(call) check_nccl(call, #call)
 
 /* Two communicators deadlock if two ranks start their kernels in different orders. From 2.26 on,
- * NCCL can start them in the order of the calls, and still let them overlap. */
+ * NCCL can start them in the order of the calls, and still let them overlap. It reads that setting
+ * only once, which a host program may have had it do already, so a library cannot make it. */
 static bool nccl_keeps_order(MPI_Comm comm)
 {
     int version;
     NCCL(ncclGetVersion(&version));
-    setenv("NCCL_LAUNCH_ORDER_IMPLICIT", "1", 0);
     const char *setting = getenv("NCCL_LAUNCH_ORDER_IMPLICIT");
     int keeps = version >= NCCL_VERSION(2, 26, 0) && setting && strcmp(setting, "1") == 0;
     MPI_Allreduce(MPI_IN_PLACE, &keeps, 1, MPI_INT, MPI_MIN, comm);
@@ -44,9 +44,8 @@ static void check_network(void *context)
 
 void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog)
 {
-    /* Recordings last one span, and each would register its buffers anew. */
+    /* Recordings last one span. Each would register its buffers anew, and outlive some of them. */
     setenv("NCCL_GRAPH_REGISTER", "0", 0);
-    setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", 0); /* See tes_transport_replaying(). */
     if (!nccl_keeps_order(comm))
         TES_CUDA(cudaEventCreateWithFlags(&transport->last_operation, cudaEventDisableTiming));
     for (int k = 0; k < TES_COMMUNICATORS; k++) {
@@ -73,8 +72,9 @@ void tes_disconnect(tes_transport *transport)
 }
 
 /* NCCL can keep replayed and plain operations in order, but the events that it adds to a graph for
- * that stall the host at each launch. Here the two kinds are never under way together. The wait
- * covers NCCL's own streams, on which recording may copy its work lists. */
+ * that stall the host at each launch. Here the two kinds are never under way together, so the
+ * program turns that off. The wait covers NCCL's own streams, on which recording may copy its work
+ * lists. */
 void tes_transport_replaying(tes_transport *transport, bool replaying)
 {
     if (transport->nccl[0] && transport->replaying != replaying) TES_CUDA(cudaDeviceSynchronize());

@@ -1,5 +1,6 @@
 /* The program: signals, MPI and the exit status around the library's tes_command(). */
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "tessera.h"
@@ -22,11 +23,19 @@ static void catch_signals(void)
     sigaction(SIGINT, &action, NULL);
 }
 
+/* These hold for the whole process, so the library leaves them to its host. */
+static void set_up_nccl(void)
+{
+    setenv("NCCL_LAUNCH_ORDER_IMPLICIT", "1", 0);
+    setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", 0);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1 && strcasecmp(argv[1], "run") == 0)
         catch_signals();      /* MPI can take long to start. */
     signal(SIGXFSZ, SIG_IGN); /* A limit on a file's size is then an error like a full disk. */
+    set_up_nccl();
     int threading, rank;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

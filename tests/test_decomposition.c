@@ -164,7 +164,18 @@ TEST(walls_anywhere)
     }
 }
 
-TEST_MAIN(cmocka_unit_test(tilts_of_either_sign), cmocka_unit_test(atoms_on_the_walls),
+/* As where a launcher deals ranks to two sockets in turn, and shows each its socket's GPUs. */
+TEST(ranks_that_see_the_same_devices_count_each_other)
+{
+    const int rank = tes_rank(MPI_COMM_WORLD);
+    const char socket[] = {'s', (char)(rank % 2)};
+    assert_int_equal(tes_rank_among_equals(MPI_COMM_WORLD, socket, 2), rank / 2);
+    assert_int_equal(tes_rank_among_equals(MPI_COMM_WORLD, socket, 1), rank);
+    assert_int_equal(tes_rank_among_equals(MPI_COMM_WORLD, &rank, sizeof rank), 0);
+}
+
+TEST_MAIN(cmocka_unit_test(ranks_that_see_the_same_devices_count_each_other),
+          cmocka_unit_test(tilts_of_either_sign), cmocka_unit_test(atoms_on_the_walls),
           cmocka_unit_test(any_number_of_slabs),
           cmocka_unit_test(ranks_that_are_their_own_neighbours),
           cmocka_unit_test(nodes_of_any_size), cmocka_unit_test(walls_anywhere),
