@@ -3,6 +3,7 @@
 // again.
 #include <cuda_pipeline_primitives.h>
 
+#include "gpu/eager.cuh"
 #include "gpu/kernels.h"
 #include "gpu/warp.cuh"
 
@@ -40,7 +41,7 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
 {
     constexpr int TURNS = (GROUPS * TES_GROUP_ATOMS + THREADS - 1) / THREADS;
     __shared__ tes_dvec position[GROUPS * TES_GROUP_ATOMS], velocity[GROUPS * TES_GROUP_ATOMS];
-    __shared__ tes_vec force[TURNS * THREADS];
+    __shared__ tes_vec force[TURNS * THREADS], noise[GROUPS * TES_GROUP_ATOMS];
     const int thread = (int)threadIdx.x, first_group = (int)blockIdx.x * GROUPS;
     const int own_group = first_group + thread % GROUPS;
     const tes_group group = view.group[min(own_group, all_groups - 1)];
@@ -53,7 +54,8 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
     start_loading<THREADS>(velocity, view.velocity + first, atoms);
     __pipeline_commit();
 
-    const int layout = view.topology.shape[group.shape].layout;
+    const tes_shape *shape = &view.topology.shape[group.shape];
+    const int layout = shape->layout, own = group.first_atom - first;
     int slot[TURNS];
     tes_real charge[TURNS];
     TES_UNROLL
@@ -62,6 +64,13 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
         slot[turn] = view.slot[atom];
         charge[turn] = ((const tes_real *)view.charge)[atom];
     }
+    __builtin_assume(!USUAL || !rule.scales);
+    if (own_group < all_groups && tes_rule_is_noisy(&rule)) { // While the loads are on their way.
+        TES_NO_UNROLL
+        for (int a = thread / GROUPS; a < shape->size; a += THREADS / GROUPS)
+            noise[own + a] = tes_noise_on<tes_real>(&view, &rule, group, a);
+    }
+    await_inputs();
     TES_UNROLL
     for (int turn = 0; turn < TURNS; turn++)
         force[turn * THREADS + thread] =
@@ -69,12 +78,10 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
     __pipeline_wait_prior(0);
     __syncthreads();
 
-    __builtin_assume(!USUAL || !rule.scales);
     double momentum[3] = {};
-    const int own = group.first_atom - first;
     if (own_group < all_groups && (GROUPS == THREADS || warp_for(layout) == thread / WARP))
-        tes_advance_group(&view, &rule, group, layout, force + own, position + own, velocity + own,
-                          momentum);
+        tes_advance_group(&view, &rule, group, layout, force + own, noise + own, position + own,
+                          velocity + own, momentum);
     __syncthreads();
 
     TES_UNROLL
@@ -92,6 +99,7 @@ void launch(tes_queue queue, const tes_view *view, const tes_step_rule *rule, in
     advance_kernel<real, GROUPS, THREADS, USUAL>
         <<<blocks_for(groups, GROUPS), THREADS, 0, queue.stream>>>(*view, *rule, groups, atoms,
                                                                    queue.limbs);
+    tes_note_eager(queue);
     tes_launch_fold(queue, 3, view->clock->momentum);
 }
 

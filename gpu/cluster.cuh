@@ -27,18 +27,33 @@ template <typename tes_real> struct cluster_frame {
     tes_real charge[TES_CLUSTER];
 };
 
-TES_GENERIC cluster_frame<tes_real> load_cluster(const tes_view &view, const tes_segment &segment)
+// A warp's shared memory, through which eight lanes pass an atom each to all.
+template <typename tes_real> struct cluster_atoms {
+    struct TES_ALIGNED(16) {
+        tes_vec position;
+        tes_real charge;
+    } atom[TES_CLUSTER];
+};
+
+// The whole warp must call this.
+TES_GENERIC cluster_frame<tes_real> load_cluster(const tes_view &view, const tes_segment &segment,
+                                                 cluster_atoms<tes_real> &shared)
 {
     const tes_point *points =
         (const tes_point *)view.point + (int64_t)segment.cluster * TES_CLUSTER;
     cluster_frame<tes_real> frame;
     frame.origin = points[0];
+    if (lane_id() < TES_CLUSTER) {
+        const tes_point point = points[lane_id()];
+        tes_vec position = tes_point_difference(point, frame.origin);
+        if (lane_id() >= segment.atoms) position.x = FAR_AWAY;
+        shared.atom[lane_id()] = {position, point.charge};
+    }
+    __syncwarp();
     TES_UNROLL
     for (int k = 0; k < TES_CLUSTER; k++) {
-        const tes_point point = points[k];
-        frame.position[k] = tes_point_difference(point, frame.origin);
-        frame.charge[k] = point.charge;
-        if (k > 0 && k >= segment.atoms) frame.position[k].x = FAR_AWAY;
+        frame.position[k] = k == 0 ? tes_vec{0, 0, 0} : shared.atom[k].position;
+        frame.charge[k] = shared.atom[k].charge;
     }
     return frame;
 }

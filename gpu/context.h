@@ -35,7 +35,9 @@ typedef struct {
     tes_custom_kernels customs;
     cudaStream_t stream[TES_LANES];
     cudaEvent_t event[TES_LANES];
+    int kernel_paths; /**< See tes_find_kernel_paths(). */
     cudaGraphExec_t recording[TES_RECORDINGS];
+    tes_nodes *eager; /**< See tes_queue. */
     TES_ARRAY(cudaEvent_t) stamps;
     tes_transport transport;
     void *work;               /**< For CUB. */
@@ -49,9 +51,8 @@ void tes_check_cuda(cudaError_t result, const char *call);
 /** The current lane's. */
 tes_queue tes_queue_of(const tes_backend *backend);
 
-/** Makes one of the host's devices current for this rank, names it, and returns its number.
- * Collective. */
-int tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES]);
+/** Makes one of the host's devices current for this rank, and enters it. Collective. */
+void tes_select_device(tes_gpu *gpu);
 
 /** Collective. */
 void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog);

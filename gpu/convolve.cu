@@ -1,5 +1,6 @@
 // The whole convolution of a small grid in three kernels, where cuFFT and the solve take seven. At
 // this size only launches and latency count, so each transform is a plain sum in shared memory.
+#include "gpu/eager.cuh"
 #include "gpu/kernels.h"
 #include "gpu/warp.cuh"
 
@@ -52,10 +53,11 @@ __global__ void forward_kernel(const __grid_constant__ tes_fft_shape shape)
     __shared__ float plane[LONGEST * LONGEST];
     __shared__ float2 half[LONGEST * DEEPEST], turn_y[LONGEST], turn_z[LONGEST];
     const int ny = shape.size[1], nz = shape.size[2], depth = nz / 2 + 1;
-    each_item(ny * nz,
-              [&](int k) { plane[k] = ((const float *)shape.charges)[blockIdx.x * ny * nz + k]; });
     fill_turns(turn_y, ny);
     fill_turns(turn_z, nz);
+    await_inputs();
+    each_item(ny * nz,
+              [&](int k) { plane[k] = ((const float *)shape.charges)[blockIdx.x * ny * nz + k]; });
     __syncthreads();
     each_item(ny * depth, [&](int k) {
         const float *row = plane + k / depth * nz;
@@ -78,11 +80,12 @@ __global__ void middle_kernel(const __grid_constant__ tes_fft_shape shape, const
     const auto place = [&](int k) {
         return (k / depth * shape.size[1] + (int)blockIdx.x) * depth + k % depth;
     };
+    fill_turns(turn, nx);
+    await_inputs();
     each_item(nx * depth, [&](int k) {
         before[k] = modes[place(k)];
         after[k].x = influence[place(k)];
     });
-    fill_turns(turn, nx);
     __syncthreads();
     each_item(nx * depth, [&](int k) {
         const float2 mode = transform(before, depth, turn, nx, k, 1);
@@ -99,11 +102,12 @@ __global__ void backward_kernel(const __grid_constant__ tes_fft_shape shape)
     __shared__ float2 modes[LONGEST * DEEPEST], half[LONGEST * DEEPEST], turn_y[LONGEST],
         turn_z[LONGEST];
     const int ny = shape.size[1], nz = shape.size[2], depth = nz / 2 + 1;
+    fill_turns(turn_y, ny);
+    fill_turns(turn_z, nz);
+    await_inputs();
     each_item(ny * depth, [&](int k) {
         modes[k] = ((const float2 *)shape.by_plane)[blockIdx.x * ny * depth + k];
     });
-    fill_turns(turn_y, ny);
-    fill_turns(turn_z, nz);
     __syncthreads();
     each_item(ny * depth, [&](int k) {
         const float2 mode = transform(modes, depth, turn_y, ny, k, -1);
@@ -137,7 +141,10 @@ void tes_launch_convolve(tes_queue queue, const tes_fft_shape *shape, const void
 {
     const int *size = shape->size;
     forward_kernel<<<size[0], threads_for(size[1], size[2]), 0, queue.stream>>>(*shape);
+    tes_note_eager(queue);
     middle_kernel<<<size[1], threads_for(size[0], size[2]), 0, queue.stream>>>(
         *shape, (const float *)influence);
+    tes_note_eager(queue);
     backward_kernel<<<size[0], threads_for(size[1], size[2]), 0, queue.stream>>>(*shape);
+    tes_note_eager(queue);
 }

@@ -1,6 +1,5 @@
 /* Finding a GPU for each rank. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "decomp/collective.h"
 #include "gpu/context.h"
@@ -21,14 +20,16 @@ tes_status tes_gpu_probe(tes_error *err)
     return TES_OK;
 }
 
+static struct cudaDeviceProp properties_of(int device)
+{
+    struct cudaDeviceProp properties;
+    TES_CUDA(cudaGetDeviceProperties(&properties, device));
+    return properties;
+}
+
 static bool any_device_shared(MPI_Comm comm, MPI_Comm host, const cudaUUID_t *mine)
 {
-    const int neighbours = tes_rank_count(host);
-    cudaUUID_t *all = tes_allocate((size_t)neighbours, sizeof *all);
-    MPI_Allgather(mine, sizeof *mine, MPI_BYTE, all, sizeof *mine, MPI_BYTE, host);
-    int shared = 0;
-    for (int k = 0; k < tes_rank(host); k++) shared |= memcmp(&all[k], mine, sizeof *mine) == 0;
-    free(all);
+    int shared = tes_rank_among_equals(host, mine, sizeof *mine) > 0;
     MPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_MAX, host);
     if (shared) {
         /* NCCL refuses two ranks on one device unless it takes them for different hosts. */
@@ -62,32 +63,31 @@ static int place_on_host(MPI_Comm comm, MPI_Comm host)
         const char *number = getenv(NAMES[k]);
         if (number) return tes_max((int)strtol(number, NULL, 10), 0);
     }
-    return tes_rank(host);
+    const cudaUUID_t first = properties_of(0).uuid;
+    return tes_rank_among_equals(host, &first, sizeof first);
 }
 
-/* Ranks on a host take the devices that they see in turn. That also suits Slurm, which may show
- * each rank one device of its own, or all the same ones. */
-int tes_select_device(MPI_Comm comm, FILE *notices, char name[TES_NAME_BYTES])
+/* Ranks that see the same devices take them in turn. That also suits Slurm, which may show each
+ * rank one device, those of its socket, or all. */
+void tes_select_device(tes_gpu *gpu)
 {
-    MPI_Comm host;
+    MPI_Comm comm = gpu->comm, host;
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, tes_rank(MPI_COMM_WORLD), MPI_INFO_NULL, &host);
     int devices = 0;
     TES_CUDA(cudaGetDeviceCount(&devices));
-    const int device = place_on_host(comm, host) % tes_max(devices, 1);
-    struct cudaDeviceProp properties;
-    TES_CUDA(cudaSetDevice(device));
-    TES_CUDA(cudaGetDeviceProperties(&properties, device));
-    snprintf(name, TES_NAME_BYTES, "%s", properties.name);
-    const cudaError_t loadable = tes_kernels_loadable();
+    gpu->base.device = place_on_host(comm, host) % tes_max(devices, 1);
+    TES_CUDA(cudaSetDevice(gpu->base.device));
+    const struct cudaDeviceProp properties = properties_of(gpu->base.device);
+    snprintf(gpu->base.hardware, TES_NAME_BYTES, "%s", properties.name);
+    const cudaError_t loadable = tes_find_kernel_paths(&gpu->kernel_paths);
     if (loadable != cudaSuccess)
         tes_abort(
             "this build cannot run on the %s (%s); build with -DCMAKE_CUDA_ARCHITECTURES=%d%d",
-            name, cudaGetErrorString(loadable), properties.major, properties.minor);
+            properties.name, cudaGetErrorString(loadable), properties.major, properties.minor);
 
-    if (any_device_shared(comm, host, &properties.uuid) && notices && tes_rank(comm) == 0)
+    if (any_device_shared(comm, host, &properties.uuid) && gpu->notices && tes_rank(comm) == 0)
         fputs("tessera: warning: ranks share a GPU, which is correct but very slow; start one rank "
               "for each GPU\n",
-              notices);
+              gpu->notices);
     MPI_Comm_free(&host);
-    return device;
 }

@@ -49,10 +49,12 @@ void launch(tes_queue queue, tes_pass pass, const tes_view *view, const void *ar
 
 } // namespace
 
-cudaError_t tes_kernels_loadable(void)
+cudaError_t tes_find_kernel_paths(int *capability)
 {
-    cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, tick_kernel<float>);
+    cudaFuncAttributes attributes = {};
+    const cudaError_t result = cudaFuncGetAttributes(&attributes, tick_kernel<float>);
+    *capability = attributes.ptxVersion;
+    return result;
 }
 
 void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,

@@ -27,10 +27,11 @@ struct findings {
 
 template <typename tes_real>
 __device__ findings find_near(const tes_view &view, const tes_pair_list &list,
-                              const tes_ellipsoid_args &args, const tes_segment &segment, int first)
+                              const tes_ellipsoid_args &args, const tes_segment &segment, int first,
+                              cluster_atoms<tes_real> &shared)
 {
     const uint32_t *entries = tes_segment_outer(&list, &segment) + segment.inner_at;
-    const cluster_frame<tes_real> frame = load_cluster<tes_real>(view, segment);
+    const cluster_frame<tes_real> frame = load_cluster(view, segment, shared);
     const unsigned acting =
         __ballot_sync(ALL_LANES, lane_id() < segment.atoms &&
                                      args.row[segment.cluster * TES_CLUSTER + lane_id()] >= 0);
@@ -105,14 +106,16 @@ __global__ __launch_bounds__(TES_SWEEP_THREADS, BOOKS ? 1 : 8) void ellipsoid_ke
     const __grid_constant__ tes_ellipsoid_args args)
 {
     __shared__ uint16_t by_warp[WARPS][BATCH * TES_CLUSTER];
-    uint16_t *hits = by_warp[threadIdx.x / WARP];
-    const unsigned number = blockIdx.x * WARPS + threadIdx.x / WARP;
+    __shared__ cluster_atoms<tes_real> clusters[WARPS];
+    const unsigned warp = warp_in_block(), number = blockIdx.x * WARPS + warp;
+    uint16_t *hits = by_warp[warp];
     tes_segment segment;
     if (!load_segment(list, number, segment)) return;
     double sums[TES_SHARE] = {};
     for (int first = (int)blockIdx.y * WARP; first < segment.inner_count;
          first += TURNS * stride()) {
-        const int total = list_hits(find_near<tes_real>(view, list, args, segment, first), hits);
+        const int total =
+            list_hits(find_near(view, list, args, segment, first, clusters[warp]), hits);
         __syncwarp();
         meet_hits<tes_real, RE_SQUARED, BOOKS>(
             view, list, args, tes_segment_outer(&list, &segment) + segment.inner_at + first,

@@ -13,7 +13,7 @@ tes_queue tes_queue_of(const tes_backend *backend)
 {
     const tes_gpu *gpu = (const tes_gpu *)backend;
     return (tes_queue){gpu->stream[backend->lane], backend->real_bytes == sizeof(double),
-                       gpu->limbs[backend->lane]};
+                       gpu->limbs[backend->lane], gpu->eager};
 }
 
 static void *allocate(tes_backend *backend, size_t bytes)
@@ -50,12 +50,12 @@ static bool is_on_host(const void *data)
     return attributes.type != cudaMemoryTypeDevice;
 }
 
-/* Host memory here is never pinned, so a source has been read by the time the call returns. */
+/* CUDA does not promise to have read even a pageable source by the time the call returns. */
 static void copy(tes_backend *backend, void *to, const void *from, size_t bytes)
 {
     if (bytes == 0) return;
     TES_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, tes_queue_of(backend).stream));
-    if (is_on_host(to)) finish(backend);
+    if (is_on_host(to) || is_on_host(from)) finish(backend);
 }
 
 static void each(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
@@ -263,7 +263,7 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
     gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
     gpu->comm = comm;
     gpu->notices = options->notices;
-    gpu->base.device = tes_select_device(comm, options->notices, gpu->base.hardware);
+    tes_select_device(gpu);
     tes_gpu_name_software(gpu->base.software);
 
     /* The mesh is the longest chain of short kernels, so it must queue behind no pairs, not even

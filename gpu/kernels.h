@@ -9,14 +9,21 @@
 
 TES_BEGIN_C
 
+typedef TES_ARRAY(cudaGraphNode_t) tes_nodes;
+
 typedef struct {
     cudaStream_t stream;
-    bool wide;     /**< Double precision, not mixed. */
-    double *limbs; /**< Where sums are exact: clear ones, for every tally. Else NULL. */
+    bool wide;        /**< Double precision, not mixed. */
+    double *limbs;    /**< Where sums are exact: clear ones, for every tally. Else NULL. */
+    tes_nodes *eager; /**< Of the recording that is being made, if kernels can be. Else NULL. */
 } tes_queue;
 
-/** Fails if the program has no code that the current device can run. */
-cudaError_t tes_kernels_loadable(void);
+/** Says that the kernel just launched is eager (gpu/eager.cuh). */
+void tes_note_eager(tes_queue queue);
+
+/** Stores the compute capability whose paths the kernels take on the current device, such as 90.
+ *  Fails if the program has no code that this can run. */
+cudaError_t tes_find_kernel_paths(int *capability);
 
 void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,
                      int count, double *totals);

@@ -154,9 +154,10 @@ __global__ __launch_bounds__(WARPS *WARP,
                                                   const __grid_constant__ tes_pair_list list)
 {
     __shared__ draft_storage storage[WARPS];
-    const int cluster = (int)(blockIdx.x * WARPS + threadIdx.x / WARP);
+    const unsigned warp = warp_in_block();
+    const int cluster = (int)(blockIdx.x * WARPS + warp);
     if (cluster >= search.clusters) return;
-    draft d = {storage[threadIdx.x / WARP], cluster, search.cluster[cluster], 0, 0, 0, 0};
+    draft d = {storage[warp], cluster, search.cluster[cluster], 0, 0, 0, 0};
     tes_probe atom[TES_CLUSTER];
     const tes_bounds bounds = tes_cluster_load(&search, cluster, atom);
 

@@ -3,6 +3,7 @@
 // the grid itself.
 #include <cuda_pipeline_primitives.h>
 
+#include "gpu/eager.cuh"
 #include "gpu/kernels.h"
 #include "gpu/warp.cuh"
 
@@ -180,32 +181,67 @@ __device__ void spread_into_tile(const tes_grid &grid, int *first, float charge,
     }
 }
 
+// An atom that is ready to be spread.
+struct TES_ALIGNED(16) drop {
+    float offset[3], charge;
+};
+
+// A block's shared memory for dealing out a turn's atoms.
+struct deck {
+    drop atom[THREADS];
+    int16_t first[THREADS];
+    int seen[WARP]; // By memory bank, in all turns so far.
+};
+
+// Atomic sums in one bank queue, and two atoms meet there at all their points or at none. So the
+// block sorts its atoms by their first point's bank, and deals them to the warps in turn. Takes and
+// gives a first point, or -1 for no atom. `seen` is the deck's for this lane's bank.
+__device__ int deal(deck &deck, int &seen, int first, drop &atom)
+{
+    const int bank = first & (WARP - 1), ticket = first >= 0 ? atomicAdd(&deck.seen[bank], 1) : 0;
+    __syncthreads();
+    const int before = seen;
+    seen = deck.seen[lane_id()];
+    const int end = warp_running_sum(seen - before), total = __shfl_sync(ALL_LANES, end, WARP - 1);
+    const int place = ticket + __shfl_sync(ALL_LANES, end - seen, bank);
+    if (first >= 0) {
+        deck.atom[place] = atom;
+        deck.first[place] = (int16_t)first;
+    }
+    __syncthreads();
+    const int warp = (int)threadIdx.x / WARP, warps = (total + WARP - 1) / WARP;
+    const int own = lane_id() * warps + warp;
+    if (warp >= warps || own >= total) return -1;
+    atom = deck.atom[own];
+    return deck.first[own];
+}
+
 template <int ORDER>
-__global__ __launch_bounds__(THREADS) void spread_kernel(const __grid_constant__ tes_view view,
-                                                         const __grid_constant__ tes_grid grid)
+__global__ __launch_bounds__(THREADS, 4) void spread_kernel(const __grid_constant__ tes_view view,
+                                                            const __grid_constant__ tes_grid grid)
 {
     extern __shared__ int sums[];
     __shared__ tile_map map;
+    __shared__ deck deck;
     const tile_frame tile = open_tile(grid, map);
+    if (tile.atoms > 0)
+        for (int k = (int)threadIdx.x; k < tile.points * PLANE_PITCH; k += THREADS) sums[k] = 0;
+    if (threadIdx.x < WARP) deck.seen[threadIdx.x] = 0;
+    await_inputs();
     if (tile.atoms == 0) return;
-    // A molecule's atoms land on the same points, where a warp's atomics would queue, so a warp
-    // takes every few atoms only.
-    constexpr int STRIDE = 4;
-    const int warp = (int)threadIdx.x / WARP;
-    const int own = warp / STRIDE * STRIDE * WARP + lane_id() * STRIDE + warp % STRIDE;
-    visitor next = load_visitor<false>(view, tile, own);
-    for (int k = (int)threadIdx.x; k < tile.points * PLANE_PITCH; k += THREADS) sums[k] = 0;
+    visitor next = load_visitor<false>(view, tile, (int)threadIdx.x);
     __syncthreads();
 
     // No sum can overflow, even with all the tile's atoms on one point.
     const float scale = fminf(LARGEST_SHARE, 2e9F / (float)tile.atoms) / (float)grid.largest_weight;
-    for (int done = 0; done < tile.atoms; done += THREADS) {
+    for (int done = 0, seen = 0; done < tile.atoms; done += THREADS) {
         const visitor v = next;
-        next = load_visitor<false>(view, tile, done + THREADS + own);
-        float offset[3];
-        const int first = locate<ORDER>(*view.box, grid, tile, map, v, offset);
-        if (first >= 0) spread_into_tile<ORDER>(grid, sums + first, v.charge * scale, offset);
+        next = load_visitor<false>(view, tile, done + THREADS + (int)threadIdx.x);
+        drop atom = {{}, v.charge * scale};
+        int first = locate<ORDER>(*view.box, grid, tile, map, v, atom.offset);
         serve_strays<true>(view, grid, nullptr, v, first);
+        first = deal(deck, seen, v.charge != 0 ? first : -1, atom);
+        if (first >= 0) spread_into_tile<ORDER>(grid, sums + first, atom.charge, atom.offset);
     }
     __syncthreads();
 
@@ -265,10 +301,11 @@ __global__ __launch_bounds__(THREADS, 4) void gather_kernel(const __grid_constan
     __shared__ tile_map map;
     __shared__ tes_vec_of<float> rate[3]; // Converting from double is too slow to do for each atom.
     const tile_frame tile = open_tile(grid, map);
-    clear_charges<float>(grid);
-    if (tile.atoms == 0) return;
     if (threadIdx.x < 3) rate[threadIdx.x] = tes_grid_rate<float>(&view, &grid, (int)threadIdx.x);
     visitor next = load_visitor<true>(view, tile, (int)threadIdx.x);
+    await_inputs();
+    clear_charges<float>(grid);
+    if (tile.atoms == 0) return;
     __syncthreads();
     each_point(grid, tile, map, [&](int in_tile, int64_t in_brick) {
         __pipeline_memcpy_async(potential + in_tile, (const float *)grid.potential + in_brick,
@@ -308,13 +345,13 @@ __global__ void gather_wide_kernel(const __grid_constant__ tes_view view,
 using tile_function = void (*)(tes_view, tes_grid);
 
 // `kernels` are those of orders 4, 5 and 6.
-void launch_tiles(const tile_function (&kernels)[3], cudaStream_t stream, const tes_view &view,
+void launch_tiles(const tile_function (&kernels)[3], tes_queue queue, const tes_view &view,
                   const tes_grid &grid)
 {
-
     const int tiles = grid.tiling.count[0] * grid.tiling.count[1] * grid.tiling.count[2];
     const size_t bytes = sizeof(float) * PLANE_PITCH * grid.tile_points;
-    kernels[grid.window.order - 4]<<<tiles, THREADS, bytes, stream>>>(view, grid);
+    kernels[grid.window.order - 4]<<<tiles, THREADS, bytes, queue.stream>>>(view, grid);
+    tes_note_eager(queue);
 }
 
 } // namespace
@@ -326,8 +363,7 @@ void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *gr
         spread_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid,
                                                                                      atoms);
     else
-        launch_tiles({spread_kernel<4>, spread_kernel<5>, spread_kernel<6>}, queue.stream, *view,
-                     *grid);
+        launch_tiles({spread_kernel<4>, spread_kernel<5>, spread_kernel<6>}, queue, *view, *grid);
 }
 
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms)
@@ -337,6 +373,5 @@ void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *gr
         gather_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid,
                                                                                      atoms);
     else
-        launch_tiles({gather_kernel<4>, gather_kernel<5>, gather_kernel<6>}, queue.stream, *view,
-                     *grid);
+        launch_tiles({gather_kernel<4>, gather_kernel<5>, gather_kernel<6>}, queue, *view, *grid);
 }

@@ -4,6 +4,7 @@
 #define TES_GPU_PAIRS_CUH
 
 #include "gpu/cluster.cuh"
+#include "gpu/eager.cuh"
 #include "gpu/pair_variant.h"
 
 constexpr int WARPS = TES_PAIR_WARPS;
@@ -25,14 +26,14 @@ struct variant {
     static constexpr int TERMS = TERMS_, FORM = FORM_;
     static constexpr tes_pair_yield YIELD = YIELD_;
     static constexpr bool UNROLLED = TERMS > 0;
-    static constexpr bool IS_SHORT =
-        FORM == TES_LJ_PLAIN && YIELD <= TES_YIELD_ROUNDED_FORCES && !customs::EXIST;
-    // 20 warps leave each thread 96 registers. With fewer the loop spills, as any longer one does
-    // with those; with 128 it waits longer.
-    static constexpr int RESIDENT_WARPS = !UNROLLED                   ? WARPS
-                                          : YIELD >= TES_YIELD_VIRIAL ? 12
-                                          : IS_SHORT                  ? 20
-                                                                      : 16;
+    static constexpr bool IS_PLAIN = FORM == TES_LJ_PLAIN && !customs::EXIST;
+    // As many as the loop's registers allow without spilling: 28 warps leave each thread 72.
+    static constexpr int RESIDENT_WARPS = !UNROLLED                          ? WARPS
+                                          : YIELD >= TES_YIELD_VIRIAL        ? 16
+                                          : customs::EXIST                   ? 20
+                                          : YIELD == TES_YIELD_FITTED_ENERGY ? (IS_PLAIN ? 24 : 20)
+                                          : IS_PLAIN                         ? 28
+                                                                             : 24;
 };
 
 // A constant as a type, for a lambda's argument.
@@ -44,11 +45,20 @@ template <int VALUE> struct fixed {
 template <typename tes_real> struct TES_ALIGNED(16) stage {
     uint32_t entry[MOST_ENTRIES];
     uint8_t mask[MOST_MASKS];
+    cluster_atoms<tes_real> own;
     tes_lj own_lj[TES_CLUSTER];
     int32_t own_cast[TES_CLUSTER];
 };
 
-// A lane's entry, ready for use.
+// A lane's entry, on its way from memory.
+template <typename tes_real> struct arrival {
+    uint32_t slot;
+    partner<tes_real> other;
+    tes_lj lj;
+    int32_t cast;
+};
+
+// The same, ready for use.
 template <typename tes_real> struct visitor {
     uint32_t slot;
     tes_vec at;
@@ -84,7 +94,7 @@ TES_INLINE tes_vec meet(const tes_pair_options &options, const cluster_frame<tes
         const tes_vec d = k == 0 ? tes_negate(at) : tes_subtract(frame.position[k], at);
         const tes_real r2 = tes_pair_distance_squared(d), inv_r = TES_RSQRT(r2);
         const bool counts =
-            r2 < TES_REAL_OF(rule.split.cutoff_squared) && (!MASKED || (mask >> k & 1));
+            r2 < TES_REAL_OF(rule.split.cutoff_squared) && (!MASKED || (mask & 1U << k));
         if (kind::YIELD == TES_YIELD_ALL_ASKED && options.yields & TES_POTENTIALS) {
             const tes_real potential = counts ? tes_split_short(&rule.split, r2, inv_r) : 0;
             sums.force[k].x += potential * charge;
@@ -96,19 +106,20 @@ TES_INLINE tes_vec meet(const tes_pair_options &options, const cluster_frame<tes
         const tes_real sigma = with_lj ? own_lj[k].half_sigma + lj.half_sigma : 0;
         const tes_real depth = with_lj ? own_lj[k].root_depth * lj.root_depth : 0;
         const tes_real c6 = with_lj ? tes_lj_c6(own_lj[k].half_sigma, lj.half_sigma, depth) : 0;
-        tes_real unmasked = tes_coulomb_force(&rule.split, terms, r2, inv_r, qq);
-        if (with_lj) unmasked += tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6);
+        tes_real f_over_r = tes_coulomb_force(&rule.split, terms, r2, inv_r, qq);
+        if (with_lj) f_over_r += tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6);
         custom_pair<tes_real> custom = {0, 0, 0};
         if constexpr (customs::EXIST) {
             if (k < LJ_ATOMS) {
                 custom = customs::evaluate(options, staged.own_cast[k], v.cast, r2, inv_r,
                                            kind::YIELD >= TES_YIELD_REPORT && counts, sums.customs);
-                unmasked += custom.f_over_r;
+                f_over_r += custom.f_over_r;
             }
         }
-        const tes_real f_over_r = counts ? unmasked : 0;
-        sums.force[k] = tes_add_scaled(sums.force[k], f_over_r, d);
-        reaction = tes_add_scaled(reaction, -f_over_r, d);
+        if (counts) { // The compiler makes these conditional, without a branch.
+            sums.force[k] = tes_add_scaled(sums.force[k], f_over_r, d);
+            reaction = tes_add_scaled(reaction, -f_over_r, d);
+        }
 
         if (kind::YIELD == TES_YIELD_FITTED_ENERGY) {
             tes_real own = tes_coulomb_energy(&rule.split, terms, r2, inv_r, qq);
@@ -139,6 +150,7 @@ TES_INLINE tes_vec meet(const tes_pair_options &options, const cluster_frame<tes
 // In pieces of 16 bytes, which arrive by finish_copies(). NVRTC lacks the header for these.
 TES_INLINE void start_copy(void *to, const void *from, int bytes)
 {
+    TES_NO_UNROLL
     for (int at = 16 * lane_id(); at < bytes; at += 16 * WARP) {
 #if __CUDA_ARCH__ >= 800
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
@@ -159,18 +171,21 @@ TES_INLINE void finish_copies()
     __syncwarp();
 }
 
-// Past the end of the segment this follows entry 0, which is safe, and puts it out of reach.
 template <bool WITH_LJ, typename customs, typename tes_real>
-TES_INLINE visitor<tes_real> load_visitor(const tes_view &view, const tes_pair_list &list,
-                                          const int32_t *cast, const cluster_frame<tes_real> &frame,
-                                          const uint32_t *entries, int k, int count)
+TES_INLINE arrival<tes_real> fetch(const tes_view &view, const tes_pair_list &list,
+                                   const int32_t *cast, uint32_t entry)
 {
-    const uint32_t entry = k < count ? entries[k] : 0, slot = tes_entry_slot(&list, entry);
-    const partner<tes_real> other = load_partner<tes_real>(view, list, entry);
-    visitor<tes_real> v = {slot, position_in(frame, other), other.point.charge, {0, 0}, 0};
-    if (k >= count) v.at.x = -FAR_AWAY;
-    if (WITH_LJ && customs::BESIDE_LJ) v.lj = ((const tes_lj *)view.lj)[slot];
-    if (WITH_LJ && customs::EXIST) v.cast = cast[slot];
+    arrival<tes_real> a = {tes_entry_slot(&list, entry), load_partner<tes_real>(view, list, entry)};
+    if (WITH_LJ && customs::BESIDE_LJ) a.lj = ((const tes_lj *)view.lj)[a.slot];
+    if (WITH_LJ && customs::EXIST) a.cast = cast[a.slot];
+    return a;
+}
+
+TES_GENERIC visitor<tes_real> receive(const cluster_frame<tes_real> &frame,
+                                      const arrival<tes_real> &a, bool exists)
+{
+    visitor<tes_real> v = {a.slot, position_in(frame, a.other), a.other.point.charge, a.lj, a.cast};
+    if (!exists) v.at.x = -FAR_AWAY;
     return v;
 }
 
@@ -180,10 +195,11 @@ TES_INLINE void run_segment(const tes_view &view, const tes_pair_list &list,
 {
     using customs = typename kind::customs;
     __shared__ stage<tes_real> stages[WARPS];
-    stage<tes_real> &staged = stages[threadIdx.x / WARP];
-    const unsigned number = blockIdx.x * WARPS + threadIdx.x / WARP;
+    const unsigned warp = warp_in_block(), number = blockIdx.x * WARPS + warp;
+    stage<tes_real> &staged = stages[warp];
+    await_inputs();
     tes_segment segment;
-    if (!load_segment(list, number, segment)) return;
+    if (!load_segment(list, number, segment) || segment.inner_count == 0) return;
     const int count = segment.inner_count, first_slot = segment.cluster * TES_CLUSTER;
     tes_force_sum *forces = (tes_force_sum *)view.force;
     const tes_grain grain = kind::YIELD == TES_YIELD_FORCES ? tes_grain{0, 0} : view.grain;
@@ -194,23 +210,29 @@ TES_INLINE void run_segment(const tes_view &view, const tes_pair_list &list,
         start_copy(staged.own_lj, (const tes_lj *)view.lj + first_slot, sizeof staged.own_lj);
     if (customs::EXIST)
         start_copy(staged.own_cast, options.cast + first_slot, sizeof staged.own_cast);
-    const cluster_frame<tes_real> frame = load_cluster<tes_real>(view, segment);
+    const cluster_frame<tes_real> frame = load_cluster(view, segment, staged.own);
     finish_copies();
 
-    visitor<tes_real> v = load_visitor<true, customs>(view, list, options.cast, frame, staged.entry,
-                                                      lane_id(), count);
+    // Past the end of the segment this follows the last entry again.
+    const auto send_for = [&](auto lj_atoms, int k) {
+        return fetch<(decltype(lj_atoms)::value > 0), customs, tes_real>(
+            view, list, options.cast, staged.entry[min(k, count - 1)]);
+    };
+    const arrival<tes_real> earliest = send_for(fixed<TES_CLUSTER>(), lane_id());
+    arrival<tes_real> next = send_for(fixed<TES_CLUSTER>(), lane_id() + WARP);
+    visitor<tes_real> v = receive(frame, earliest, lane_id() < count);
     cluster_sums<tes_real, kind> sums = {};
     int first = 0;
     const auto turn = [&](auto lj_atoms, auto masked) {
         constexpr int LJ_ATOMS = decltype(lj_atoms)::value;
         constexpr bool MASKED = decltype(masked)::value;
         const int k = first + lane_id();
-        const visitor<tes_real> next = load_visitor<(LJ_ATOMS > 0), customs>(
-            view, list, options.cast, frame, staged.entry, k + WARP, count);
         const tes_vec reaction = meet<kind, LJ_ATOMS, MASKED>(options, frame, staged, v,
                                                               MASKED ? staged.mask[k] : 0, sums);
         if (k < count) tes_force_add(grain, forces + v.slot, reaction);
-        v = next;
+        // Before that branch, the compiler would put the loads off until just before their use.
+        v = receive(frame, next, k + WARP < count);
+        next = send_for(lj_atoms, k + 2 * WARP);
         first += WARP;
     };
     const auto turns_with_lj = [&](auto lj_atoms) {

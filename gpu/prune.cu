@@ -7,57 +7,54 @@ namespace
 
 constexpr int WARPS = 4;
 
-// A lane's entries, one from each chunk.
-struct entry_stream {
-    const uint32_t *at;
-    int left;
+// Several chunks a turn keep more loads in flight.
+constexpr int CHUNKS = 4;
 
-    __device__ entry_stream(const uint32_t *entries, int count)
-        : at(entries + lane_id()), left(count - lane_id())
-    {
+// |a - b|^2 = |b|^2 - 2 (a.b - |a|^2 / 2) takes three instructions for each atom instead of six.
+TES_GENERIC tes_real nearest_squared(const cluster_frame<tes_real> &frame,
+                                     const tes_real *half_square, tes_vec b)
+{
+    tes_real most = 0; // The first atom is the origin.
+    TES_UNROLL
+    for (int k = 1; k < TES_CLUSTER; k++) {
+        const tes_vec a = frame.position[k];
+        most = fmax(most, a.z * b.z + (a.y * b.y + (a.x * b.x - half_square[k])));
     }
+    return tes_dot(b, b) - 2 * most;
+}
 
-    // Past the end this gives entry 0, which is safe to follow. Lists are too large to stay cached,
-    // and streaming them leaves the cache to positions and forces.
-    __device__ uint32_t next()
-    {
-        const uint32_t entry = left > 0 ? __ldcs(at) : 0;
-        at += WARP;
-        left -= WARP;
-        return entry;
-    }
-};
+// Blocks on a multiprocessor, which leave each thread 64 or 128 registers.
+template <typename tes_real> constexpr int RESIDENT = sizeof(tes_real) == sizeof(float) ? 8 : 4;
 
 template <typename tes_real>
-__global__
-__launch_bounds__(WARPS *WARP) void prune_kernel(const __grid_constant__ tes_view view,
-                                                 const __grid_constant__ tes_pair_list list)
+__global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
+    const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list)
 {
-    const unsigned number = blockIdx.x * WARPS + threadIdx.x / WARP;
+    __shared__ cluster_atoms<tes_real> clusters[WARPS];
+    const unsigned warp = warp_in_block(), number = blockIdx.x * WARPS + warp;
     tes_segment segment;
     if (!load_segment(list, number, segment)) return;
     uint32_t *outer = tes_segment_outer(&list, &segment);
-    uint32_t *inner = outer + tes_whole_sectors(segment.outer_count);
-    const cluster_frame<tes_real> frame = load_cluster<tes_real>(view, segment);
+    const unsigned inner_at = tes_whole_sectors(segment.outer_count);
     const tes_real radius2 = (tes_real)(list.header->inner_radius * list.header->inner_radius);
 
-    // |a - b|^2 - |b|^2 = |a|^2 - 2 a.b takes three instructions for each atom instead of six.
-    tes_real square[TES_CLUSTER];
-    tes_vec twice[TES_CLUSTER];
-    TES_UNROLL
-    for (int a = 0; a < TES_CLUSTER; a++) {
-        square[a] = tes_dot(frame.position[a], frame.position[a]);
-        twice[a] = tes_scale((tes_real)-2, frame.position[a]);
-    }
-
-    // Two chunks a turn keep twice the loads in flight.
-    constexpr int CHUNKS = 2;
-    entry_stream stream(outer, segment.outer_count);
+    // Lists are too large to stay cached, and streaming them leaves the cache to positions and
+    // forces. Past the end this gives the last entry again.
+    const auto entry_at = [&](int k) {
+        return __ldcs(outer + (unsigned)min(k + lane_id(), segment.outer_count - 1));
+    };
     uint32_t next[CHUNKS];
-    for (uint32_t &entry : next) entry = stream.next();
-    const int masked = segment.masked * TES_CHUNK;
-    unsigned count = 0;
-    int lj = 0;
+    TES_UNROLL
+    for (int c = 0; c < CHUNKS; c++) next[c] = entry_at(c * WARP);
+
+    const cluster_frame<tes_real> frame = load_cluster(view, segment, clusters[warp]);
+    tes_real half_square[TES_CLUSTER];
+    TES_UNROLL
+    for (int a = 0; a < TES_CLUSTER; a++)
+        half_square[a] = tes_dot(frame.position[a], frame.position[a]) / 2;
+
+    const int masked = segment.masked * TES_CHUNK, last_lj = segment.outer_lj - 1;
+    int count = 0, lj = 0;
     for (int first = 0; first < segment.outer_count; first += CHUNKS * WARP) {
         uint32_t entry[CHUNKS];
         partner<tes_real> other[CHUNKS];
@@ -65,28 +62,23 @@ __launch_bounds__(WARPS *WARP) void prune_kernel(const __grid_constant__ tes_vie
         for (int c = 0; c < CHUNKS; c++) {
             entry[c] = next[c];
             other[c] = load_partner<tes_real>(view, list, entry[c]);
-            next[c] = stream.next();
+            next[c] = entry_at(first + (CHUNKS + c) * WARP);
         }
         TES_UNROLL
         for (int c = 0; c < CHUNKS; c++) {
-            const tes_vec at = position_in(frame, other[c]);
-            tes_real nearest = 0; // The first atom is the origin.
-            TES_UNROLL
-            for (int a = 1; a < TES_CLUSTER; a++)
-                nearest = fmin(nearest, twice[a].z * at.z +
-                                            (twice[a].y * at.y + (twice[a].x * at.x + square[a])));
             const int k = first + c * WARP + lane_id();
-            const bool near = at.z * at.z + (at.y * at.y + (at.x * at.x + nearest)) < radius2;
+            const bool near =
+                nearest_squared(frame, half_square, position_in(frame, other[c])) < radius2;
             const bool kept = (k < segment.outer_count) & ((k < masked) | near);
             const unsigned keepers = __ballot_sync(ALL_LANES, kept);
-            const unsigned place = count + rank_in(keepers);
-            if (kept && place < (unsigned)segment.room) store_streaming(inner + place, entry[c]);
+            const int place = count + rank_in(keepers);
+            if (kept && place < segment.room) store_streaming(outer + (inner_at + place), entry[c]);
             count += __popc(keepers);
-            lj += kept && k < segment.outer_lj;
+            if (k == last_lj) lj = place + kept;
         }
     }
-    lj = warp_sum(lj);
-    if (lane_id() == 0) tes_segment_pruned(&list.segment[number], lj, (int)count);
+    lj = __shfl_sync(ALL_LANES, lj, last_lj & (WARP - 1));
+    if (lane_id() == 0) tes_segment_pruned(&list.segment[number], lj, count);
 }
 
 } // namespace

@@ -243,12 +243,13 @@ TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
     using warp = solvent_warp<tes_real, kind, STAGE, BOOKS>;
     __shared__ typename warp::member members[TES_PAIR_WARPS][TES_CLUSTER];
     __shared__ host<tes_real> all_hosts[TES_PAIR_WARPS][TES_CLUSTER];
-    const unsigned number = blockIdx.x * TES_PAIR_WARPS + threadIdx.x / WARP;
+    __shared__ cluster_atoms<tes_real> clusters[TES_PAIR_WARPS];
+    const unsigned place = warp_in_block(), number = blockIdx.x * TES_PAIR_WARPS + place;
     tes_segment segment;
     if (!load_segment(list, number, segment) || (int)blockIdx.y * WARP >= segment.inner_count)
         return;
-    typename warp::member *own = members[threadIdx.x / WARP];
-    host<tes_real> *hosts = all_hosts[threadIdx.x / WARP];
+    typename warp::member *own = members[place];
+    host<tes_real> *hosts = all_hosts[place];
     if (lane_id() < TES_CLUSTER) {
         const int slot = segment.cluster * TES_CLUSTER + lane_id();
         tes_real traits[kind::WIDTH];
@@ -258,9 +259,8 @@ TES_INLINE void solvate_pairs(const tes_view &view, const tes_pair_list &list,
             hosts[lane_id()] = {((const tes_lj *)view.lj)[slot],
                                 ((const tes_point *)view.point)[slot].charge};
     }
-    const cluster_frame<tes_real> frame = load_cluster<tes_real>(view, segment);
+    const cluster_frame<tes_real> frame = load_cluster(view, segment, clusters[place]);
     warp w = {view, list, args, own, hosts, frame, box_around(frame, segment.atoms), {}};
-    __syncwarp();
     w.walk(segment);
     w.finish(segment, (int)(number % TES_BINS) * WARP);
 }

@@ -17,6 +17,13 @@ TES_INLINE int lane_id()
     return (int)(threadIdx.x % WARP);
 }
 
+// The shuffle tells the compiler that all lanes agree. What follows from this number, such as a
+// whole cluster, can then be held once for the warp, in its uniform registers.
+TES_INLINE unsigned warp_in_block()
+{
+    return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
+}
+
 // How many lanes below this one have their bit set.
 TES_INLINE int rank_in(unsigned ballot)
 {

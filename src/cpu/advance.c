@@ -6,9 +6,11 @@ void tes_advance_cpu(TES_UNUSED tes_backend *backend, const tes_view *view,
     for (const tes_group *group = view->group; group < view->group + groups; group++) {
         const tes_shape *shape = &view->topology.shape[group->shape];
         const int first = group->first_atom;
-        tes_vec force[TES_GROUP_ATOMS] = {{0}};
+        tes_vec force[TES_GROUP_ATOMS] = {{0}}, noise[TES_GROUP_ATOMS] = {{0}};
         for (int a = 0; a < shape->size; a++) force[a] = tes_force_on(view, first + a);
-        tes_advance_group(view, rule, *group, shape->layout, force, view->position + first,
+        for (int a = 0; a < shape->size && tes_rule_is_noisy(rule); a++)
+            noise[a] = tes_noise_on(view, rule, *group, a);
+        tes_advance_group(view, rule, *group, shape->layout, force, noise, view->position + first,
                           view->velocity + first, view->clock->momentum);
         for (int i = first; i < first + shape->size; i++)
             tes_renew_slot(view, view->slot[i], view->position[i],

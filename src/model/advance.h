@@ -96,11 +96,23 @@ TES_INLINE void tes_body_turn(const tes_step_rule *rule, int a, tes_dvec after, 
     body->velocity[a] = after;
 }
 
+/** Whether steps take a tes_noise_on() for each atom. */
+TES_INLINE bool tes_rule_is_noisy(const tes_step_rule *rule)
+{
+    return rule->middle && !rule->scales;
+}
+
+TES_GENERIC tes_vec tes_noise_on(const tes_view *view, const tes_step_rule *rule, tes_group group,
+                                 int member)
+{
+    return TES_AS_REAL(tes_narrow)(TES_AS_REAL(tes_random_normal)(
+        rule->seed, view->clock->step, group.anchor_id, member, TES_RANDOM_THERMOSTAT));
+}
+
 /** A middle scheme between its kick and its position constraints (Zhang et al., JPCA 123, 6056). */
 TES_GENERIC void tes_body_thermalise(tes_wiring w, const tes_step_rule *rule,
-                                     const tes_clock *clock, tes_body *body)
+                                     const tes_clock *clock, const tes_vec *noise, tes_body *body)
 {
-    const int64_t step = clock->step;
     tes_constrain_velocities(w, &body->linkage, body->velocity);
     if (TES_RARELY(rule->scales)) {
         TES_UNROLL
@@ -110,17 +122,17 @@ TES_GENERIC void tes_body_thermalise(tes_wiring w, const tes_step_rule *rule,
     }
     TES_UNROLL
     for (int a = 0; a < w.size; a++) {
-        const tes_dvec normal = TES_AS_REAL(tes_random_normal)(rule->seed, step, body->anchor_id, a,
-                                                               TES_RANDOM_THERMOSTAT);
-        const tes_dvec after = tes_add_scaled(tes_scale(rule->decay, body->velocity[a]),
-                                              rule->noise * body->shape->root_inv_mass[a], normal);
+        const tes_dvec after =
+            tes_add_scaled(tes_scale(rule->decay, body->velocity[a]),
+                           rule->noise * body->shape->root_inv_mass[a], tes_widen(noise[a]));
         tes_body_turn(rule, a, after, body);
     }
 }
 
 TES_GENERIC void tes_advance_layout(const tes_view *view, const tes_step_rule *rule,
                                     tes_group group, int layout, const tes_vec *force,
-                                    tes_dvec *position, tes_dvec *velocity, double momentum[3])
+                                    const tes_vec *noise, tes_dvec *position, tes_dvec *velocity,
+                                    double momentum[3])
 {
     const tes_wiring w = tes_wiring_of(layout);
     tes_body body;
@@ -131,7 +143,7 @@ TES_GENERIC void tes_advance_layout(const tes_view *view, const tes_step_rule *r
         body.velocity[a] = tes_subtract(body.velocity[a], view->clock->drift);
         body.move[a] = tes_scale(rule->dt, body.velocity[a]);
     }
-    if (rule->middle) TES_AS_REAL(tes_body_thermalise)(w, rule, view->clock, &body);
+    if (rule->middle) tes_body_thermalise(w, rule, view->clock, noise, &body);
 
     /* What the constraints add to a move, they add to the velocity. The rest waits in memory, which
      * spares registers. */
@@ -148,10 +160,10 @@ TES_GENERIC void tes_advance_layout(const tes_view *view, const tes_step_rule *r
 
 /** Takes one step, and adds the group's new momentum. */
 TES_GENERIC void tes_advance_group(const tes_view *view, const tes_step_rule *rule, tes_group group,
-                                   int layout, const tes_vec *force, tes_dvec *position,
-                                   tes_dvec *velocity, double momentum[3]){
+                                   int layout, const tes_vec *force, const tes_vec *noise,
+                                   tes_dvec *position, tes_dvec *velocity, double momentum[3]){
 #define TES_ADVANCE(known) \
-    tes_advance_layout(view, rule, group, known, force, position, velocity, momentum)
+    tes_advance_layout(view, rule, group, known, force, noise, position, velocity, momentum)
     TES_WITH_LAYOUT(layout, TES_ADVANCE)
 #undef TES_ADVANCE
 }
