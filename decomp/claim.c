@@ -26,13 +26,14 @@ static void claim_set(tes_terms *terms, tes_local *local, tes_directory director
         .split = {split[0], split[1], split[2]},
         .terms = tes_counts_for(local, (int64_t)TES_TERM_BUCKETS * local->owned),
     };
-    tes_each(local, TES_PASS_claim, &args, local->owned);
+    TES_ZERO(local->backend, args.terms, TES_TERM_BUCKETS * local->owned);
+    tes_each(local, TES_PASS_claim, &args, TES_CLAIMANTS * local->owned);
     if (terms->count > 0 && !tes_domain_exchanges(&local->domain))
         tes_queue_scan(local, TES_TERM_BUCKETS * local->owned);
     else
         terms->count = tes_scan_counts(local, TES_TERM_BUCKETS * local->owned);
     args.term = TES_RESERVE(local->backend, terms->term, terms->count);
-    tes_each(local, TES_PASS_claim, &args, local->owned);
+    tes_each(local, TES_PASS_claim, &args, TES_CLAIMANTS * local->owned);
 }
 
 int64_t tes_claim_terms(tes_terms terms[TES_SETS], tes_local *local, bool rigid)

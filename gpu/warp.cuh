@@ -71,6 +71,7 @@ TES_INLINE void add_tallies(const double *tally, double *totals, double *limbs)
         if (k >= SUMS + MAXIMA) return;
         double value = 0;
         for (const double part : by_warp[k]) value = k < SUMS ? value + part : fmax(value, part);
+        if (value == 0) return;
         if (k < SUMS && limbs)
             tes_add_to_limbs(limbs + k * TES_LIMBS, value);
         else if (k < SUMS)

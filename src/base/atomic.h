@@ -42,6 +42,17 @@ TES_INLINE int64_t tes_atomic_take(int64_t *counter, int64_t amount)
 #endif
 }
 
+/** The same for a smaller counter. */
+TES_INLINE int32_t tes_atomic_count(int32_t *counter, int32_t amount)
+{
+#ifdef __CUDA_ARCH__
+    return atomicAdd(counter, amount);
+#else
+    *counter += amount;
+    return *counter - amount;
+#endif
+}
+
 /** Stores the value if the place holds zero, and says whether it did. */
 TES_INLINE bool tes_atomic_claim(int32_t *place, int32_t value)
 {

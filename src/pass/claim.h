@@ -38,12 +38,15 @@ TES_PASS(enrol)
 /** A set's terms are sorted by kind or by form as far as this, so that a warp's are alike. */
 enum { TES_TERM_BUCKETS = TES_TERM_TORSION + 1 };
 
+/** Items that share an atom's memberships. A hundred in a row would keep a GPU waiting. */
+enum { TES_CLAIMANTS = 4 };
+
 typedef struct {
     tes_directory directory;
     int owned;
     tes_set set;
     bool split[3];  /**< Whether images along an axis arrive as ghosts. */
-    int32_t *terms; /**< By bucket, then atom: receives the count, or gives the first record. */
+    int32_t *terms; /**< By bucket, then atom: advanced past each record. */
     tes_term *term; /**< NULL to count. */
 } tes_claim_args;
 
@@ -147,49 +150,47 @@ TES_INLINE bool tes_claims_chain(const tes_view *view, const tes_claim_args *arg
     return true;
 }
 
-/** Whether the atom claims the term. If so, stores its records at `out`, unless that is NULL. */
-TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int self,
-                           const tes_membership *membership, const tes_term_type *type,
-                           tes_term *out)
+/** Counts a term's records, and stores them if that is asked for. */
+TES_INLINE void tes_store_records(const tes_claim_args *args, int self, const tes_term_type *type,
+                                  const tes_term *records, int count)
 {
+    const int bucket = type->kind >= TES_TERM_CUSTOM ? (int)type->parameter[0] % TES_TERM_BUCKETS
+                                                     : tes_min(type->kind, TES_TERM_BUCKETS - 1);
+    const int first = tes_atomic_count(&args->terms[bucket * args->owned + self], count);
+    for (int r = 0; args->term && r < count; r++) args->term[first + r] = records[r];
+}
+
+/** Whether the atom claims the term, which is then stored. Without `looks` it is taken to. */
+TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int self,
+                           const tes_membership *membership, bool looks)
+{
+    const tes_term_type *type = &view->topology.term_type[membership->type];
     const int size = tes_term_size(type->kind);
     tes_term term = {{0, 0, 0, 0}, membership->type, {{0, 0, 0}}};
     if (size <= TES_RECORD_ATOMS && !type->periodic) {
-        if (!tes_claims_plain(view, args, self, membership, size, &term)) return false;
-        if (out) *out = term;
+        if (looks && !tes_claims_plain(view, args, self, membership, size, &term)) return false;
+        tes_store_records(args, self, type, &term, 1);
         return true;
     }
     tes_term records[2] = {term, term};
-    if (!tes_claims_chain(view, args, self, membership, type, records)) return false;
-    for (int r = 0; out && r * TES_RECORD_ATOMS < size; r++) out[r] = records[r];
+    if (looks && !tes_claims_chain(view, args, self, membership, type, records)) return false;
+    tes_store_records(args, self, type, records, size > TES_RECORD_ATOMS ? 2 : 1);
     return true;
 }
 
-/** For each owned atom. Tallies the terms that it stores. */
+/** For each claimant of each owned atom. Tallies the terms that it stores. A rank on its own has
+ *  every term, so it can count them without looking for their atoms. */
 TES_PASS(claim)
 {
-    const tes_pattern *pattern = tes_pattern_of(view, item);
+    const int self = item / TES_CLAIMANTS;
+    const tes_pattern *pattern = tes_pattern_of(view, self);
+    const tes_membership *membership = view->topology.membership + pattern->first_membership;
     const bool alone = !args->split[0] && !args->split[1] && !args->split[2];
-    int claimed[TES_TERM_BUCKETS] = {0, 0, 0, 0};
-    for (int k = 0; k < (alone ? pattern->headships : pattern->memberships); k++) {
-        const tes_membership *membership =
-            &view->topology.membership[pattern->first_membership + k];
-        if (membership->set != (int)args->set) continue;
-        const tes_term_type *type = &view->topology.term_type[membership->type];
-        const int bucket = type->kind >= TES_TERM_CUSTOM
-                               ? (int)type->parameter[0] % TES_TERM_BUCKETS
-                               : tes_min(type->kind, TES_TERM_BUCKETS - 1);
-        tes_term *out =
-            args->term ? args->term + args->terms[bucket * args->owned + item] + claimed[bucket]
-                       : NULL;
-        /* A rank on its own has every term, so it can count them without looking for their atoms.
-         */
-        if ((out || !alone) && !tes_claims(view, args, item, membership, type, out)) continue;
-        tally[0] += out != NULL;
-        claimed[bucket] += tes_term_size(type->kind) > TES_RECORD_ATOMS ? 2 : 1;
-    }
-    for (int bucket = 0; bucket < TES_TERM_BUCKETS && !args->term; bucket++)
-        args->terms[bucket * args->owned + item] = claimed[bucket];
+    const int count = alone ? pattern->headships : pattern->memberships;
+    for (int k = item % TES_CLAIMANTS; k < count; k += TES_CLAIMANTS)
+        if (membership[k].set == (int)args->set &&
+            tes_claims(view, args, self, &membership[k], args->term || !alone))
+            tally[0] += args->term != NULL;
 }
 
 #endif
