@@ -30,5 +30,4 @@ void tes_launch_pairs(tes_queue queue, const tes_view *view, const tes_pair_list
                                      : choose_kernel(queue.wide, options->rule);
     kernel<<<blocks_for(list->segment_capacity, WARPS), WARPS * WARP, 0, queue.stream>>>(
         *view, *list, *options);
-    tes_note_eager(queue);
 }

@@ -4,7 +4,6 @@
 #define TES_GPU_PAIRS_CUH
 
 #include "gpu/cluster.cuh"
-#include "gpu/eager.cuh"
 #include "gpu/pair_variant.h"
 
 constexpr int WARPS = TES_PAIR_WARPS;
@@ -197,7 +196,6 @@ TES_INLINE void run_segment(const tes_view &view, const tes_pair_list &list,
     __shared__ stage<tes_real> stages[WARPS];
     const unsigned warp = warp_in_block(), number = blockIdx.x * WARPS + warp;
     stage<tes_real> &staged = stages[warp];
-    await_inputs();
     tes_segment segment;
     if (!load_segment(list, number, segment) || segment.inner_count == 0) return;
     const int count = segment.inner_count, first_slot = segment.cluster * TES_CLUSTER;

@@ -76,12 +76,22 @@ static void queue_terms(tes_simulation *sim, tes_extras extras)
     if (!potentials) tes_queue_customs(sim, extras.yields);
 }
 
+/* In a small system the mesh's chain sets the pace, and starts late if the pairs fill the GPU
+ * first. The tick ahead of them holds them back just long enough. Plug-ins need it on their own
+ * lane. */
+static bool ticks_first(const tes_simulation *sim)
+{
+    enum { ATOMS_WHOSE_PAIRS_TAKE_LONGER = 100000 };
+    return !sim->layout.exchanges && sim->layout.meshes > 0 && !sim->lending.plugins &&
+           sim->local.owned < ATOMS_WHOSE_PAIRS_TAKE_LONGER;
+}
+
 /* Everything that needs other ranks' atoms. */
 static void queue_boundary(tes_simulation *sim, tes_extras extras)
 {
     tes_halo_send_points(&sim->halo, &sim->local);
     tes_roll_share_positions(&sim->roll, &sim->local);
-    if (extras.tick) tes_queue_tick(sim);
+    if (extras.tick && !ticks_first(sim)) tes_queue_tick(sim);
     if (sim->layout.exchanges) tes_profile_mark(&sim->profile, TES_PHASE_HALO);
     queue_terms(sim, extras);
     tes_profile_mark(&sim->profile, TES_PHASE_TERMS);
@@ -137,6 +147,7 @@ void tes_queue_forces(tes_simulation *sim, tes_extras extras)
         if (is_pruned_early(sim, layer, TES_WITH_OWNED)) queue_pruning(sim, layer, TES_WITH_OWNED);
     fork_lanes(sim);
     use_lane(sim, TES_LANE_MAIN);
+    if (extras.tick && ticks_first(sim)) tes_queue_tick(sim);
     queue_pairs(sim, 0, TES_WITH_OWNED, extras);
     use_lane(sim, TES_LANE_BOUNDARY);
     queue_boundary(sim, extras);
