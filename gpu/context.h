@@ -28,6 +28,12 @@ typedef struct {
     TES_ARRAY(cudaLibrary_t) libraries;
 } tes_custom_kernels;
 
+/** Zeroed where no multiprocessors are kept free of pairs. */
+typedef struct {
+    struct CUgreenCtx_st *context;
+    cudaStream_t twin[TES_LANES];
+} tes_sm_reserve;
+
 typedef struct {
     tes_backend base;
     MPI_Comm comm;
@@ -40,6 +46,7 @@ typedef struct {
     tes_nodes *eager; /**< See tes_queue. */
     TES_ARRAY(cudaEvent_t) stamps;
     tes_transport transport;
+    tes_sm_reserve reserve;
     void *work;               /**< For CUB. */
     double *limbs[TES_LANES]; /**< See tes_queue. */
 } tes_gpu;
@@ -51,8 +58,18 @@ void tes_check_cuda(cudaError_t result, const char *call);
 /** The current lane's. */
 tes_queue tes_queue_of(const tes_backend *backend);
 
+/** Has `waiter` wait for what is queued on `other` so far. */
+void tes_stream_wait(cudaStream_t waiter, cudaStream_t other, cudaEvent_t event);
+
 /** Makes one of the host's devices current for this rank, and enters it. Collective. */
 void tes_select_device(tes_gpu *gpu);
+
+/** Keeps a few free of pairs, if the device and its driver allow. That changes only the speed. */
+void tes_reserve_multiprocessors(tes_gpu *gpu);
+void tes_release_multiprocessors(tes_gpu *gpu);
+
+/** What the current lane queues between two of these calls stays off the reserved ones. */
+void tes_swap_with_twin(tes_gpu *gpu);
 
 /** Collective. */
 void tes_connect(tes_transport *transport, MPI_Comm comm, tes_watchdog *watchdog);

@@ -90,16 +90,20 @@ static void build_list(tes_backend *backend, const tes_view *view, const tes_sea
 
 static void prune_list(tes_backend *backend, const tes_view *view, const tes_pair_list *list)
 {
+    tes_swap_with_twin((tes_gpu *)backend);
     LAUNCH(tes_launch_prune_list, view, list);
+    tes_swap_with_twin((tes_gpu *)backend);
 }
 
 static void pairs(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                   const tes_pair_options *options)
 {
+    tes_swap_with_twin((tes_gpu *)backend);
     if (options->cast)
         tes_custom_pairs_gpu(backend, view, list, options);
     else
         LAUNCH(tes_launch_pairs, view, list, options);
+    tes_swap_with_twin((tes_gpu *)backend);
 }
 
 /* A warp that is alone with a long segment would keep a small system waiting, so several share it.
@@ -156,7 +160,7 @@ static void advance(tes_backend *backend, const tes_view *view, const tes_step_r
     LAUNCH(tes_launch_advance, view, rule, groups, atoms);
 }
 
-static void wait_for(cudaStream_t waiter, cudaStream_t other, cudaEvent_t event)
+void tes_stream_wait(cudaStream_t waiter, cudaStream_t other, cudaEvent_t event)
 {
     TES_CUDA(cudaEventRecord(event, other));
     TES_CUDA(cudaStreamWaitEvent(waiter, event, 0));
@@ -165,7 +169,7 @@ static void wait_for(cudaStream_t waiter, cudaStream_t other, cudaEvent_t event)
 static void order(tes_backend *backend, tes_lane waiter, tes_lane other)
 {
     const tes_gpu *gpu = (tes_gpu *)backend;
-    wait_for(gpu->stream[waiter], gpu->stream[other], gpu->event[other]);
+    tes_stream_wait(gpu->stream[waiter], gpu->stream[other], gpu->event[other]);
 }
 
 static void stamp(tes_backend *backend, int number)
@@ -194,9 +198,9 @@ static void share(tes_backend *backend, bool is_default_stream, void (*work)(voi
     const tes_gpu *gpu = (tes_gpu *)backend;
     cudaStream_t own = gpu->stream[backend->lane],
                  lent = is_default_stream ? cudaStreamLegacy : own;
-    if (lent != own) wait_for(lent, own, gpu->event[backend->lane]);
+    if (lent != own) tes_stream_wait(lent, own, gpu->event[backend->lane]);
     work(context, lent);
-    if (lent != own) wait_for(own, lent, gpu->event[backend->lane]);
+    if (lent != own) tes_stream_wait(own, lent, gpu->event[backend->lane]);
 }
 
 static void attach(tes_backend *backend)
@@ -213,6 +217,7 @@ static void destroy(tes_backend *backend)
         if (gpu->recording[k]) TES_CUDA(cudaGraphExecDestroy(gpu->recording[k]));
     tes_disconnect(&gpu->transport);
     tes_unload_formulae(&gpu->customs);
+    tes_release_multiprocessors(gpu);
     for (int64_t k = 0; k < gpu->stamps.count; k++) TES_CUDA(cudaEventDestroy(gpu->stamps.at[k]));
     free(gpu->stamps.at);
     for (int lane = 0; lane < TES_LANES; lane++) {
@@ -277,6 +282,7 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
                                               priority[lane]));
         TES_CUDA(cudaEventCreateWithFlags(&gpu->event[lane], cudaEventDisableTiming));
     }
+    if (options->reserves) tes_reserve_multiprocessors(gpu);
     static const double CLEAR[TES_TALLIES * TES_LIMBS];
     for (int lane = 0; lane < TES_LANES && options->exact; lane++)
         gpu->limbs[lane] = tes_upload(&gpu->base, CLEAR, sizeof CLEAR);

@@ -17,6 +17,7 @@ void tes_gpu_name_software(char software[TES_NAME_BYTES]);
 typedef struct {
     size_t real_bytes;
     bool connects;          /**< Whether there will be messages. */
+    bool reserves;          /**< Whether to keep some multiprocessors free for them. */
     bool exact;             /**< Whether tallies must not depend on their order. */
     FILE *notices;          /**< May be NULL. */
     tes_watchdog *watchdog; /**< Gets to look for NCCL's errors. May be NULL. */

@@ -41,12 +41,12 @@ tes_status tes_find_machine(MPI_Comm comm, const tes_options *options, tes_machi
     return status;
 }
 
-tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_machine *machine,
-                              bool connects)
+tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_layout *layout)
 {
-    if (!machine->is_gpu) return tes_cpu_create(comm);
-    const tes_gpu_options gpu = {.real_bytes = machine->real_bytes,
-                                 .connects = connects,
+    if (!layout->machine.is_gpu) return tes_cpu_create(comm);
+    const tes_gpu_options gpu = {.real_bytes = layout->machine.real_bytes,
+                                 .connects = layout->exchanges,
+                                 .reserves = layout->exchanges && layout->mesh_leads,
                                  .exact = options->deterministic,
                                  .notices = options->notices,
                                  .watchdog = options->watchdog};

@@ -9,8 +9,7 @@
 TES_NODISCARD tes_status tes_find_machine(MPI_Comm comm, const tes_options *options,
                                           tes_machine *machine, MPI_Comm *by_node, tes_error *err);
 
-/** `comm` must outlive the back end. `connects` says whether there will be messages. */
-tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_machine *machine,
-                              bool connects);
+/** `comm` must outlive the back end. Of the layout, only the machine and the flags count. */
+tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const tes_layout *layout);
 
 #endif

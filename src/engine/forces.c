@@ -76,14 +76,11 @@ static void queue_terms(tes_simulation *sim, tes_extras extras)
     if (!potentials) tes_queue_customs(sim, extras.yields);
 }
 
-/* In a small system the mesh's chain sets the pace, and starts late if the pairs fill the GPU
- * first. The tick ahead of them holds them back just long enough. Plug-ins need it on their own
- * lane. */
+/* A mesh that leads starts late if the pairs fill the GPU first. On a lone rank, the tick ahead of
+ * them holds them back just long enough. Plug-ins need it on their own lane. */
 static bool ticks_first(const tes_simulation *sim)
 {
-    enum { ATOMS_WHOSE_PAIRS_TAKE_LONGER = 100000 };
-    return !sim->layout.exchanges && sim->layout.meshes > 0 && !sim->lending.plugins &&
-           sim->local.owned < ATOMS_WHOSE_PAIRS_TAKE_LONGER;
+    return sim->layout.mesh_leads && !sim->layout.exchanges && !sim->lending.plugins;
 }
 
 /* Everything that needs other ranks' atoms. */
@@ -135,39 +132,38 @@ static void join_lanes(tes_simulation *sim)
     tes_profile_mark(&sim->profile, TES_NO_PHASE);
 }
 
+static void queue_owned_pairs(tes_simulation *sim, tes_extras extras)
+{
+    use_lane(sim, TES_LANE_MAIN);
+    if (extras.tick && ticks_first(sim)) tes_queue_tick(sim);
+    queue_pairs(sim, 0, TES_WITH_OWNED, extras);
+}
+
 /* No message starts before those queued ahead of it, on any lane. So the ghosts' forces are queued
  * late, where they cannot hold up the meshes, which are the longest chain. */
 void tes_queue_forces(tes_simulation *sim, tes_extras extras)
 {
     tes_local *local = &sim->local;
-    const tes_mesh *const end = sim->mesh + sim->layout.meshes;
+    const bool pairs_follow_mesh = sim->layout.mesh_leads && !ticks_first(sim);
     if (!extras.ticked) tes_queue_schedules(sim);
     tes_profile_mark(&sim->profile, TES_NO_PHASE);
     for (int layer = 0; layer < sim->model.layers && extras.prune; layer++)
         if (is_pruned_early(sim, layer, TES_WITH_OWNED)) queue_pruning(sim, layer, TES_WITH_OWNED);
     fork_lanes(sim);
-    use_lane(sim, TES_LANE_MAIN);
-    if (extras.tick && ticks_first(sim)) tes_queue_tick(sim);
-    queue_pairs(sim, 0, TES_WITH_OWNED, extras);
+    if (!pairs_follow_mesh) queue_owned_pairs(sim, extras);
     use_lane(sim, TES_LANE_BOUNDARY);
     queue_boundary(sim, extras);
     use_lane(sim, sim->layout.exchanges ? TES_LANE_BOUNDARY : TES_LANE_MESH);
     tes_queue_sweeps(sim, extras.yields);
     use_lane(sim, TES_LANE_MESH);
-    for (const tes_mesh *mesh = sim->mesh; mesh < end; mesh++)
-        if (has_mesh(mesh, extras)) tes_mesh_solve(mesh, local, extras.yields, &sim->profile);
-    if (sim->layout.exchanges) {
-        use_lane(sim, TES_LANE_BOUNDARY);
-        tes_halo_return_forces(&sim->halo, local);
-        tes_profile_mark(&sim->profile, TES_PHASE_HALO);
-    }
-    use_lane(sim, TES_LANE_MESH);
-    for (const tes_mesh *mesh = sim->mesh; mesh < end; mesh++)
-        if (has_mesh(mesh, extras)) tes_mesh_apply(mesh, local, extras.yields, &sim->profile);
-    if (sim->lending.plugins && !(extras.yields & TES_POTENTIALS)) {
-        use_lane(sim, TES_LANE_BOUNDARY); /* Last, since a plug-in may make the host wait. */
-        tes_queue_plugins(sim, extras);
-    }
+    for (const tes_mesh *mesh = sim->mesh; mesh < sim->mesh + sim->layout.meshes; mesh++)
+        if (has_mesh(mesh, extras)) tes_queue_mesh(mesh, local, extras.yields, &sim->profile);
+    if (pairs_follow_mesh) queue_owned_pairs(sim, extras);
+    use_lane(sim, TES_LANE_BOUNDARY);
+    tes_halo_return_forces(&sim->halo, local);
+    if (sim->layout.exchanges) tes_profile_mark(&sim->profile, TES_PHASE_HALO);
+    if (sim->lending.plugins && !(extras.yields & TES_POTENTIALS))
+        tes_queue_plugins(sim, extras); /* Last, since one may make the host wait. */
     join_lanes(sim);
     if (!(extras.yields & TES_POTENTIALS)) tes_spread_all_sites(&sim->roll, local, extras.yields);
     tes_queue_burden(sim);

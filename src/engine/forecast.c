@@ -12,7 +12,7 @@ typedef struct {
     double stall;  /* What one exchange takes from the computing. */
 } rates;
 
-static const rates H100_MIXED = {35e-6, 5.8e-12, 1.1e-12, 135e-12, 400e-12, 35e-12, 6e-6, 1.5e-6};
+static const rates H100_MIXED = {21e-6, 5.35e-12, 1.02e-12, 128e-12, 400e-12, 35e-12, 6e-6, 1.5e-6};
 static const rates H100_DOUBLE = {35e-6, 60e-12, 17e-12, 800e-12, 1.6e-9, 70e-12, 6e-6, 1.5e-6};
 static const rates ONE_CORE = {0, 45e-9, 4.5e-9, 300e-9, 100e-9, 17e-9, 0, 0};
 

@@ -7,6 +7,9 @@
 #include "engine/forecast.h"
 #include "model/rule.h"
 
+/* The atoms on an H100 whose pairs take as long as the mesh's chain. */
+enum { FEW_ALONE = 100000, FEW_WITH_MESSAGES = 350000 };
+
 /* Stated, not measured: NCCL over an H100's NVLink, and over a 400 Gb/s port for each GPU. */
 static const tes_link USUAL_LINKS[TES_LINK_KINDS] = {{10e-6, 0.5e-6, 1 / 300e9},
                                                      {20e-6, 1e-6, 1 / 40e9}};
@@ -201,6 +204,9 @@ tes_status tes_choose_layout(const tes_model *model, const tes_options *options,
     if (machine->is_gpu) TES_TRY(check_formulae(model, err));
     for (int layer = 0; layer < model->layers; layer++)
         TES_TRY(choose_layer(model, options->mesh, layer, layout, err));
+    layout->mesh_leads =
+        layout->overlaps && layout->meshes > 0 &&
+        model->atoms / machine->ranks < (exchanges ? FEW_WITH_MESSAGES : FEW_ALONE);
     layout->pace = tes_pace_make(model, layout->rule, dt, machine->real_bytes == sizeof(double));
     TES_TRY(choose_grid(model, options, layout, err));
     return choose_split(model, options, layout, err);

@@ -28,7 +28,8 @@ typedef struct {
     int slabs;     /**< Of every mesh; see tes_mesh_split. */
     tes_pace pace; /**< Before any motion has been seen. */
     tes_rank_grid grid;
-    bool exchanges; /**< Whether steps send messages. */
+    bool exchanges;  /**< Whether steps send messages. */
+    bool mesh_leads; /**< Whether the mesh's chain of kernels takes longer than the pairs. */
     bool deterministic, loopback, balances, overlaps, records;
 } tes_layout;
 

@@ -73,7 +73,8 @@ static tes_link measure(ring *r)
 static void measure_both(MPI_Comm by_node, const tes_options *options, tes_machine *machine)
 {
     const int rank = tes_rank(by_node), ranks = machine->ranks, per_node = machine->per_node;
-    ring r = {.comm = by_node, .backend = tes_open_backend(by_node, options, machine, true)};
+    const tes_layout layout = {.machine = *machine, .exchanges = true};
+    ring r = {.comm = by_node, .backend = tes_open_backend(by_node, options, &layout)};
     r.out = tes_reserve(r.backend, NULL, LARGE_BYTES);
     r.in = tes_reserve(r.backend, NULL, LARGE_BYTES);
     TES_ZERO(r.backend, r.out, LARGE_BYTES);

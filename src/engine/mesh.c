@@ -188,12 +188,13 @@ static void convolve_whole(const tes_mesh *mesh, tes_local *local, unsigned yiel
                 (int)tes_brick_points(&mesh->grid.brick), backend->real_bytes);
         tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     }
-    if (!yields && backend->ops->convolve &&
-        backend->ops->convolve(backend, &mesh->shape, mesh->modes.influence))
-        return;
-    backend->ops->fft(backend, mesh->fft, TES_FFT_FORWARD);
-    solve(mesh, local, local->domain.rank == 0 ? yields : 0);
-    backend->ops->fft(backend, mesh->fft, TES_FFT_BACKWARD);
+    if (yields || !backend->ops->convolve ||
+        !backend->ops->convolve(backend, &mesh->shape, mesh->modes.influence)) {
+        backend->ops->fft(backend, mesh->fft, TES_FFT_FORWARD);
+        solve(mesh, local, local->domain.rank == 0 ? yields : 0);
+        backend->ops->fft(backend, mesh->fft, TES_FFT_BACKWARD);
+    }
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 }
 
 static void convolve_slabs(const tes_mesh *mesh, tes_local *local, unsigned yields,
@@ -213,24 +214,17 @@ static void convolve_slabs(const tes_mesh *mesh, tes_local *local, unsigned yiel
     tes_slabs_to_planes(&mesh->slabs, local);
     tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     backend->ops->fft(backend, mesh->fft, TES_FFT_BACKWARD);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+    tes_slabs_deal_potential(&mesh->slabs, local);
+    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
 }
 
-void tes_mesh_solve(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile)
+void tes_queue_mesh(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile)
 {
     const tes_view view = view_of(mesh, local);
     local->backend->ops->spread(local->backend, &view, &mesh->grid, local->owned);
     tes_profile_mark(profile, TES_PHASE_SPREAD);
     (mesh->shape.whole ? convolve_whole : convolve_slabs)(mesh, local, yields, profile);
-    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
-}
-
-void tes_mesh_apply(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile)
-{
-    if (!mesh->shape.whole) {
-        tes_slabs_deal_potential(&mesh->slabs, local);
-        tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
-    }
-    const tes_view view = view_of(mesh, local);
     if (yields & TES_POTENTIALS) {
         TES_EACH_IN(local, &view, potential, local->owned, mesh->grid,
                     tes_scheme_self_potential(mesh->scheme),

@@ -35,11 +35,8 @@ void tes_mesh_follow_sources(tes_mesh *mesh, const tes_local *local);
 /** Follows the atoms after a migration. */
 void tes_mesh_take_atoms(tes_mesh *mesh, tes_local *local);
 
-/** Spreads the sources and finds the potential. Collective. */
-void tes_mesh_solve(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile);
-
-/** Fetches the potential and adds its forces. Collective. */
-void tes_mesh_apply(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile);
+/** Spreads the sources, finds the potential and adds its forces. Collective. */
+void tes_queue_mesh(const tes_mesh *mesh, tes_local *local, unsigned yields, tes_profile *profile);
 
 /** Releases its arrays too. Accepts a zeroed mesh. */
 void tes_mesh_free(tes_mesh *mesh, tes_backend *backend);

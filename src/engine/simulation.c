@@ -28,7 +28,7 @@ static void equip(tes_simulation *sim, const tes_options *options)
 {
     const tes_model *model = &sim->model;
     const tes_layout *layout = &sim->layout;
-    sim->backend = tes_open_backend(sim->comm, options, &layout->machine, layout->exchanges);
+    sim->backend = tes_open_backend(sim->comm, options, layout);
     sim->watchdog = layout->machine.is_gpu ? options->watchdog : NULL;
     sim->profile.backend = sim->backend;
     sim->pace = layout->pace;
