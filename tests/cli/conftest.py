@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,11 @@ VILLIN = [
     ROOT / "jobs/villin" / name for name in ("system.xml.gz", "state.xml.gz", "integrator.xml")
 ]
 
+# A program that loads a sanitized library has to start with the sanitizer's own.
+LINKED = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout
+ASAN = re.findall(r"/\S*libasan\S*", LINKED)
+WITH_ASAN = ("env", f"LD_PRELOAD={ASAN[0]} libstdc++.so.6") if ASAN else ()
+
 
 def pytest_configure(config):
     """Each worker keeps to its own cores, or waiting ranks would spin on those of another."""
@@ -28,6 +34,8 @@ def pytest_configure(config):
 
 
 def execute(*command, status=0, env=None, cwd=None, timeout=300):
+    if command[0] == MPIRUN:
+        command = *command[:2], *WITH_ASAN, *command[2:]
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,

@@ -5,7 +5,7 @@ import re
 
 import openmm
 import pytest
-from conftest import MPIRUN, PROGRAM, call, error_of, execute, save
+from conftest import ASAN, MPIRUN, PROGRAM, call, error_of, execute, save
 from menagerie import Menagerie, add_layer
 
 SYSTEM, STATE, INTEGRATOR = range(3)
@@ -329,7 +329,9 @@ PAST_A_LIMIT = {
 @pytest.mark.parametrize("message", PAST_A_LIMIT)
 def test_input_past_a_limit_needs_under_a_gigabyte(water, message):
     PAST_A_LIMIT[message](water[SYSTEM])
-    capped = "bash", "-c", 'ulimit -d 1000000; exec "$0" "$@"', PROGRAM
+    # The sanitizer reserves terabytes, so it takes a limit of its own.
+    cap = "ASAN_OPTIONS+=:hard_rss_limit_mb=1000" if ASAN else "ulimit -d 1000000"
+    capped = "bash", "-c", f'{cap}; exec "$0" "$@"', PROGRAM
     assert message in error_of(execute(MPIRUN, 1, *capped, "energy", *water, status=2))
 
 
