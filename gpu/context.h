@@ -11,14 +11,16 @@
 /** The mesh has a communicator of its own, so that its messages and the halo's can overlap. */
 enum { TES_HALO_COMMUNICATOR, TES_MESH_COMMUNICATOR, TES_COMMUNICATORS };
 
+typedef enum { TES_SENDING, TES_RECORDING, TES_REPLAYING } tes_transport_use;
+
 /** Zeroed where there are no messages. */
 typedef struct {
     ncclComm_t nccl[TES_COMMUNICATORS];
     tes_watchdog *watchdog;
     /** Unless NCCL keeps the communicators in order, each operation waits for the one before. */
     cudaEvent_t last_operation;
-    bool has_operation; /**< Whether there is one to wait for, within this recording if any. */
-    bool replaying;
+    bool has_operation;    /**< Whether there is one to wait for, within this recording if any. */
+    tes_transport_use use; /**< The latest. */
 } tes_transport;
 
 /** NULL where none is needed. */
@@ -78,8 +80,8 @@ void tes_disconnect(tes_transport *transport);
 /** Has the watchdog look for errors in this one, and in no other. Local. */
 void tes_watch_transport(tes_transport *transport);
 
-/** Call before each replay, and before each recording. Local. */
-void tes_transport_replaying(tes_transport *transport, bool replaying);
+/** Call before each recording and each replay. Local. */
+void tes_use_transport(tes_transport *transport, tes_transport_use use);
 
 void tes_exchange_gpu(tes_backend *backend, const tes_messages *sends,
                       const tes_messages *receives);

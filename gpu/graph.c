@@ -68,7 +68,7 @@ void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void
 {
     tes_gpu *gpu = (tes_gpu *)backend;
     cudaGraph_t graph;
-    tes_transport_replaying(&gpu->transport, false);
+    tes_use_transport(&gpu->transport, TES_RECORDING);
     TES_CUDA(cudaStreamBeginCapture(gpu->stream[TES_LANE_MAIN], cudaStreamCaptureModeThreadLocal));
     tes_nodes eager = {0};
     gpu->eager = gpu->kernel_paths >= FIRST_EAGER_CAPABILITY ? &eager : NULL;
@@ -86,6 +86,6 @@ void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void
 void tes_replay_gpu(tes_backend *backend, int number)
 {
     tes_gpu *gpu = (tes_gpu *)backend;
-    tes_transport_replaying(&gpu->transport, true);
+    tes_use_transport(&gpu->transport, TES_REPLAYING);
     TES_CUDA(cudaGraphLaunch(gpu->recording[number], gpu->stream[TES_LANE_MAIN]));
 }

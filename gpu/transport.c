@@ -75,16 +75,19 @@ void tes_disconnect(tes_transport *transport)
  * that stall the host at each launch. Here the two kinds are never under way together, so the
  * program turns that off. The wait covers NCCL's own streams, on which recording may copy its work
  * lists. */
-void tes_transport_replaying(tes_transport *transport, bool replaying)
+void tes_use_transport(tes_transport *transport, tes_transport_use use)
 {
-    if (transport->nccl[0] && transport->replaying != replaying) TES_CUDA(cudaDeviceSynchronize());
-    transport->replaying = replaying;
+    if (transport->nccl[0] && use != transport->use && use != TES_RECORDING)
+        TES_CUDA(cudaDeviceSynchronize());
+    transport->use = use;
 }
 
 static ncclComm_t begin_operation(tes_backend *backend)
 {
     tes_transport *transport = &((tes_gpu *)backend)->transport;
-    tes_transport_replaying(transport, false);
+    enum cudaStreamCaptureStatus capture;
+    TES_CUDA(cudaStreamIsCapturing(tes_queue_of(backend).stream, &capture));
+    if (capture == cudaStreamCaptureStatusNone) tes_use_transport(transport, TES_SENDING);
     if (transport->has_operation)
         TES_CUDA(cudaStreamWaitEvent(tes_queue_of(backend).stream, transport->last_operation, 0));
     return transport

@@ -9,7 +9,6 @@ static const double NEGLIGIBLE_SHARE = 0.1;
 
 static void strain_to(tes_simulation *sim, tes_box box)
 {
-    tes_broadcast(sim->comm, &box, sizeof box);
     TES_EACH(&sim->local, strain, sim->local.groups, tes_find_centres(sim, sim->piston.division, 0),
              box);
     tes_set_box(sim, &box);
@@ -34,19 +33,28 @@ static void keep_or_restore(tes_simulation *sim, bool restoring)
                            bytes[k]);
 }
 
+static bool ages_list(const tes_simulation *sim, const tes_box *from, const tes_box *to)
+{
+    const double squeeze = tes_strain_between(from, to) * sim->piston.reach;
+    return squeeze > (sim->pace.strict ? 1e-9 : NEGLIGIBLE_SHARE * sim->pace.inner.width);
+}
+
 /* The step takes the forces of whichever box stays, so a move costs one more evaluation. Both use
- * one pair list, and nothing migrates between them. */
-static void try_move(tes_simulation *sim, int64_t step, double *sums)
+ * one pair list, and nothing migrates between them. Returns whether it has pruned that. */
+static bool try_move(tes_simulation *sim, int64_t step, bool prune, double *sums)
 {
     const tes_model *model = &sim->model;
     const int accounts = tes_account_count(model);
     const tes_box before = model->box;
-    tes_queue_forces(sim, (tes_extras){.prune = true, .tick = true, .yields = TES_ENERGIES});
+    int mode;
+    tes_box trial = tes_piston_propose(&sim->piston, model, step, &mode);
+    tes_broadcast(sim->comm, &trial, sizeof trial);
+    prune = prune || ages_list(sim, &before, &trial);
+    tes_queue_forces(sim, (tes_extras){.prune = prune, .tick = true, .yields = TES_ENERGIES});
     tes_add_constant_terms(sim, sums);
     keep_or_restore(sim, false);
 
-    int mode;
-    strain_to(sim, tes_piston_propose(&sim->piston, model, step, &mode));
+    strain_to(sim, trial);
     sim->local.view.ledger += accounts * TES_BINS;
     tes_queue_forces(sim, (tes_extras){.ticked = true, .yields = TES_ENERGIES});
     sim->local.view.ledger -= accounts * TES_BINS;
@@ -62,28 +70,35 @@ static void try_move(tes_simulation *sim, int64_t step, double *sums)
         tes_set_box(sim, &before);
     }
     tes_queue_update(sim);
+    return prune;
 }
 
-static void rescale(tes_simulation *sim, int64_t step, double *sums)
+static void rescale(tes_simulation *sim, int64_t step, bool prune, double *sums)
 {
-    tes_queue_forces(sim, (tes_extras){.prune = true, .tick = true, .yields = TES_VIRIALS});
+    tes_queue_forces(sim, (tes_extras){.prune = prune, .tick = true, .yields = TES_VIRIALS});
     tes_add_constant_terms(sim, sums);
     tes_read_ledger(sim, 1, sums);
     tes_pressure pressure = tes_pressure_of(sim, sums);
     for (int k = 0; k < TES_TENSOR; k++) pressure.virial[k] += pressure.impulse[k];
     tes_queue_update(sim);
-    strain_to(sim, tes_piston_rescale(&sim->piston, &sim->model, step, sim->integrator.dt,
-                                      pressure.virial));
+    tes_box box =
+        tes_piston_rescale(&sim->piston, &sim->model, step, sim->integrator.dt, pressure.virial);
+    tes_broadcast(sim->comm, &box, sizeof box);
+    strain_to(sim, box);
 }
 
-bool tes_take_box_step(tes_simulation *sim, int64_t step)
+int tes_take_box_step(tes_simulation *sim, int64_t step, int age)
 {
     const tes_box before = sim->model.box;
+    const int round = sim->pace.prune_every;
+    bool prune = age == 0 || sim->piston.every < round; /* No list lasts through two moves. */
     double *sums = tes_allocate(TES_PAGES * (size_t)tes_account_count(&sim->model), sizeof *sums);
     tes_clear_ledger(sim);
     tes_follow_schedules(sim, step - sim->model.step);
-    (sim->model.controls.barostat.rescales ? rescale : try_move)(sim, step, sums);
+    if (sim->model.controls.barostat.rescales)
+        rescale(sim, step, prune, sums);
+    else
+        prune = try_move(sim, step, prune, sums);
     free(sums);
-    const double squeeze = tes_strain_between(&before, &sim->model.box) * sim->piston.reach;
-    return squeeze > (sim->pace.strict ? 1e-9 : NEGLIGIBLE_SHARE * sim->pace.inner.width);
+    return ages_list(sim, &before, &sim->model.box) ? 0 : ((prune ? 0 : age) + 1) % round;
 }

@@ -50,14 +50,14 @@ static int64_t steps_before_move(const tes_simulation *sim, int64_t step)
 
 /* NCCL has all ranks replay recordings that they made together. So where a box step has made one
  * rank's stale, by moving an array, it makes everyone's. */
-static bool take_box_step(tes_simulation *sim, int64_t step)
+static int take_box_step(tes_simulation *sim, int64_t step, int age)
 {
     const int64_t moves = sim->backend->moves;
-    const bool ages_list = tes_take_box_step(sim, step);
+    age = tes_take_box_step(sim, step, age);
     int has_moved = sim->backend->moves != moves;
     MPI_Allreduce(MPI_IN_PLACE, &has_moved, 1, MPI_INT, MPI_MAX, sim->comm);
     sim->backend->moves += has_moved;
-    return ages_list;
+    return age;
 }
 
 static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
@@ -67,7 +67,7 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
         const int64_t step = tes_simulation_step(sim) + p->done,
                       free = steps_before_move(sim, step);
         if (free == 0) {
-            p->age = take_box_step(sim, step) ? 0 : 1 % round;
+            p->age = take_box_step(sim, step, p->age);
             p->done++;
             continue;
         }
@@ -88,7 +88,8 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 }
 
 /* Without messages no count changes at a repartition, so a recording outlives it. With them each
- * span makes its own, after a step that opens every connection and keeps the device busy meanwhile.
+ * span makes its own, after a step that opens every connection. Each is made when it is first
+ * needed, while the device works on the steps before.
  */
 static void queue_steps(tes_simulation *sim, progress *p, int steps)
 {
@@ -97,8 +98,6 @@ static void queue_steps(tes_simulation *sim, progress *p, int steps)
     if (sim->layout.exchanges && replays) {
         queue_until(sim, p, 1, false);
         sim->recorded[PLAIN_STEP].steps = sim->recorded[PRUNING_STEP].steps = 0;
-        if (sim->pace.prune_every > 1) record_if_stale(sim, PLAIN_STEP);
-        if (steps > sim->pace.prune_every) record_if_stale(sim, PRUNING_STEP);
     }
     queue_until(sim, p, steps, replays);
 }

@@ -267,9 +267,9 @@ void tes_queue_step(tes_simulation *sim, bool prune);
 
 /* box_step.c */
 
-/** The same for step number `step`, on which the barostat acts. It prunes first, and waits for the
- *  device. Says whether the next step needs a pruning too. */
-bool tes_take_box_step(tes_simulation *sim, int64_t step);
+/** The same for step number `step`, on which the barostat acts. It waits for the device. Takes the
+ * inner list's age in steps, at which 0 calls for a pruning, and returns it for the next step. */
+int tes_take_box_step(tes_simulation *sim, int64_t step, int age);
 
 /* span.c and dynamics.c */
 

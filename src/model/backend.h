@@ -131,8 +131,8 @@ typedef struct {
     /** The seconds from stamp 0 to another, once the lanes have passed both. */
     double (*stamped)(tes_backend *, int number);
     /** Records what `work` queues, without running it, under a number below TES_RECORDINGS. NULL
-     *  where that gains nothing, and `replay` with it. Where there are messages, the host waits at
-     *  each change between replaying and recording or sending. */
+     *  where that gains nothing, and `replay` with it. Where there are messages, the host waits
+     *  before it replays or sends, if it has done anything else since it last did that. */
     void (*record)(tes_backend *, int number, void (*work)(void *), void *context);
     void (*replay)(tes_backend *, int number);
 
