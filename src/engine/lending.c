@@ -54,6 +54,16 @@ static void lend(tes_simulation *sim, unsigned fields, int ticks)
     if (fields) tes_each(&sim->local, TES_PASS_lend, &args, tes_max(args.owned, 1));
 }
 
+static void clear_added(tes_simulation *sim, unsigned fields)
+{
+    const tes_repay_args *added = &sim->lending.added;
+    const int64_t owned = sim->local.owned;
+    if (fields & TES_FIELD_FORCES) TES_ZERO(sim->backend, added->force, owned);
+    if (fields & TES_FIELD_TORQUES) TES_ZERO(sim->backend, added->torque, owned);
+    if (fields & TES_FIELD_ENERGIES) TES_ZERO(sim->backend, added->energy, owned);
+    if (fields & TES_FIELD_VIRIALS) TES_ZERO(sim->backend, added->virial, owned * TES_TENSOR);
+}
+
 void tes_seat_plugins(tes_simulation *sim)
 {
     tes_lend_args *lent = &sim->lending.lent;
@@ -62,9 +72,6 @@ void tes_seat_plugins(tes_simulation *sim)
     const int64_t owned = sim->local.owned;
 #define PROVIDE(field, array, count) \
     if (fields & (field)) TES_RESERVE(sim->backend, array, count)
-#define PROVIDE_ZEROS(field, array, count) \
-    PROVIDE(field, array, count);          \
-    if (fields & (field)) TES_ZERO(sim->backend, array, count)
     PROVIDE(TES_FIELD_INSTANT, lent->instant, 1);
     PROVIDE(TES_FIELD_IDS, lent->id, owned);
     PROVIDE(TES_FIELD_POSITIONS, lent->position, owned);
@@ -72,10 +79,11 @@ void tes_seat_plugins(tes_simulation *sim)
     PROVIDE(TES_FIELD_CHARGES, lent->charge, owned);
     PROVIDE(TES_FIELD_MASSES, lent->mass, owned);
     PROVIDE(TES_FIELD_ORIENTATIONS, lent->orientation, owned);
-    PROVIDE_ZEROS(TES_FIELD_FORCES, added->force, owned);
-    PROVIDE_ZEROS(TES_FIELD_TORQUES, added->torque, owned);
-    PROVIDE_ZEROS(TES_FIELD_ENERGIES, added->energy, owned);
-    PROVIDE_ZEROS(TES_FIELD_VIRIALS, added->virial, owned * TES_TENSOR);
+    PROVIDE(TES_FIELD_FORCES, added->force, owned);
+    PROVIDE(TES_FIELD_TORQUES, added->torque, owned);
+    PROVIDE(TES_FIELD_ENERGIES, added->energy, owned);
+    PROVIDE(TES_FIELD_VIRIALS, added->virial, owned * TES_TENSOR);
+    clear_added(sim, fields);
     lend(sim, fields & STEADY_FIELDS, 0);
 }
 
@@ -164,6 +172,7 @@ void tes_queue_plugins(tes_simulation *sim, tes_extras extras)
         sim->backend->ops->share(sim->backend, plugin->calling == TES_CALL_ON_DEFAULT_STREAM, apply,
                                  &v);
         if (fields & TES_FIELDS_ADDED) repay(sim, &v.particles, force);
+        clear_added(sim, fields);
     }
     tes_profile_mark(&sim->profile, TES_PHASE_TERMS);
 }

@@ -75,31 +75,19 @@ typedef struct {
     double force_scale;
 } tes_repay_args;
 
-/** For each owned atom: takes what a plug-in has added, and leaves zeros for the next. */
+/** For each owned atom: takes what a plug-in has added. */
 TES_PASS(repay)
 {
-    const tes_dvec zero = {0, 0, 0};
-    if (args->force) {
-        const tes_dvec force = args->force[item];
-        if (force.x != 0 || force.y != 0 || force.z != 0) {
-            tes_push_slot(view, view->slot[item],
-                          TES_AS_REAL(tes_narrow)(tes_scale(args->force_scale, force)));
-            args->force[item] = zero;
-        }
-    }
-    if (args->torque) {
+    const tes_dvec none = {0, 0, 0}, force = args->force ? args->force[item] : none;
+    if (force.x != 0 || force.y != 0 || force.z != 0)
+        tes_push_slot(view, view->slot[item],
+                      TES_AS_REAL(tes_narrow)(tes_scale(args->force_scale, force)));
+    if (args->torque)
         tes_force_add(view->grain, (tes_force_sum *)args->torque_sum + view->slot[item],
                       TES_AS_REAL(tes_narrow)(args->torque[item]));
-        args->torque[item] = zero;
-    }
-    if (args->energy) {
-        tes_book(view, args->account, item, args->energy[item]);
-        args->energy[item] = 0;
-    }
-    if (!args->virial) return;
-    double *virial = args->virial + (int64_t)item * TES_TENSOR;
-    tes_book_tensor(view, TES_VIRIAL, item, virial);
-    for (int k = 0; k < TES_TENSOR; k++) virial[k] = 0;
+    if (args->energy) tes_book(view, args->account, item, args->energy[item]);
+    if (args->virial)
+        tes_book_tensor(view, TES_VIRIAL, item, args->virial + (int64_t)item * TES_TENSOR);
 }
 
 #endif
