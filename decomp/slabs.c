@@ -102,8 +102,10 @@ static void copy_pieces(const tes_slabs *slabs, tes_local *local, tes_grain grai
 static void copy_modes(const tes_slabs *slabs, tes_local *local, bool packing)
 {
     const tes_fft_shape *shape = &slabs->shape;
-    TES_EACH(local, transpose, (int)plane_modes(shape), shape->planes, shape->size[1],
-             shape->size[2] / 2 + 1, slabs->split.slabs, shape->by_plane, slabs->buffer, packing);
+    const tes_transpose_args args = {
+        shape->planes, shape->size[1], shape->size[2] / 2 + 1, slabs->split.slabs, shape->by_plane,
+        slabs->buffer, packing};
+    tes_each(local, TES_PASS_transpose, &args, tes_transpose_items(&args));
 }
 
 void tes_slabs_sum_charges(const tes_slabs *slabs, tes_local *local, tes_grain grain)

@@ -5,8 +5,8 @@
 
 #include "gpu/context.h"
 
-/* The fewest that Hopper sets apart. A small GPU cannot spare them. */
-enum { RESERVED = 8, FEWEST_IN_ALL = 100 };
+/* Enough for the transforms between the exchanges too. A small GPU cannot spare them. */
+enum { RESERVED = 16, FEWEST_IN_ALL = 100 };
 
 /* The program must start without a driver, so it cannot link to one. */
 static void *find_in_driver(const char *name)

@@ -6,8 +6,8 @@
  * are still spread, but slowly. */
 static const double TYPICAL_TRAVEL = 0.1;
 
-/* Enough tiles to occupy a GPU several times over. */
-static const double ENOUGH_TILES = 500;
+/* As many as an H100 works on at once. A few more would take a second turn. */
+enum { TILES_AT_ONCE = 528, SHORTEST_EDGE = 4, LONGEST_EDGE = 16 };
 
 /* Without a mesh, tiles only keep neighbours near each other in memory. */
 static const double ATOMS_PER_CELL = 2;
@@ -46,6 +46,14 @@ static int points_needed(const tes_model *model, const tes_tiling *tiling, const
     return cells + 2 * spare_cells(model, size) + order - 1;
 }
 
+/* Returns the number of tiles. */
+static double cut_into_tiles(const int cells[3], int edge, tes_tiling *tiling)
+{
+    tiling->edge = edge;
+    for (int axis = 0; axis < 3; axis++) tiling->count[axis] = (cells[axis] + edge - 1) / edge;
+    return points_of(tiling->count);
+}
+
 void tes_choose_tiling(tes_local *local, const tes_layout *layout, tes_tiling *tiling)
 {
     const tes_domain *domain = &local->domain;
@@ -57,15 +65,14 @@ void tes_choose_tiling(tes_local *local, const tes_layout *layout, tes_tiling *t
         cells[axis] =
             (int)ceil(tes_domain_wall(domain, axis, place + 1) * size) - tiling->first[axis];
     }
-    tiling->edge = tes_clamp((int)cbrt(points_of(cells) / ENOUGH_TILES), 4, 16);
+    double tiles = cut_into_tiles(cells, SHORTEST_EDGE, tiling);
+    while (tiling->edge < LONGEST_EDGE && tiles > TILES_AT_ONCE)
+        tiles = cut_into_tiles(cells, tiling->edge + 1, tiling);
     for (const tes_scheme *s = layout->scheme; s < layout->scheme + layout->meshes; s++)
-        while (tiling->edge > 4 &&
+        while (tiling->edge > SHORTEST_EDGE &&
                points_needed(local->model, tiling, s->size, s->window.order) > TES_TILE_POINTS)
-            tiling->edge--;
-    int *count = tiling->count;
-    for (int axis = 0; axis < 3; axis++)
-        count[axis] = (cells[axis] + tiling->edge - 1) / tiling->edge;
-    TES_RESERVE(local->backend, tiling->start, count[0] * count[1] * count[2] + 1);
+            tiles = cut_into_tiles(cells, tiling->edge - 1, tiling);
+    TES_RESERVE(local->backend, tiling->start, tiles + 1);
 }
 
 void tes_lay_over_tiles(const tes_model *model, const tes_tiling *tiling, tes_grid *grid)

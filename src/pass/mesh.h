@@ -169,20 +169,45 @@ typedef struct {
     bool packing;
 } tes_transpose_args;
 
-/** For each mode of this rank's planes. */
-TES_PASS(transpose)
+/** An item copies this many modes, so that a small slab fits the multiprocessors that pairs leave.
+ */
+enum { TES_MODES_PER_ITEM = 4 };
+
+TES_INLINE int tes_transpose_items(const tes_transpose_args *args)
 {
-    const int plane = item / args->depth / args->size_y, y = item / args->depth % args->size_y;
+    return (args->planes * args->size_y * args->depth + TES_MODES_PER_ITEM - 1) /
+           TES_MODES_PER_ITEM;
+}
+
+TES_INLINE int64_t tes_packed_place(const tes_transpose_args *args, int mode)
+{
+    const int plane = mode / args->depth / args->size_y, y = mode / args->depth % args->size_y;
     const int slab = tes_share_of(args->size_y, args->slabs, y);
     const int64_t first = tes_share_start(args->size_y, args->slabs, slab);
     const int64_t rows = tes_share_start(args->size_y, args->slabs, slab + 1) - first;
-    const int64_t line = first * args->planes + plane * rows + (y - first);
-    tes_real *packed = (tes_real *)args->buffer + 2 * (line * args->depth + item % args->depth);
-    tes_real *mode = (tes_real *)args->by_plane + 2 * (int64_t)item;
-    tes_real *to = args->packing ? packed : mode;
-    const tes_real *from = args->packing ? mode : packed;
-    to[0] = from[0];
-    to[1] = from[1];
+    return (first * args->planes + plane * rows + (y - first)) * args->depth + mode % args->depth;
+}
+
+/** For each of tes_transpose_items(). The last may copy a mode twice. */
+TES_PASS(transpose)
+{
+    const int last = args->planes * args->size_y * args->depth - 1;
+    tes_real value[TES_MODES_PER_ITEM][2], *to[TES_MODES_PER_ITEM];
+    TES_UNROLL
+    for (int k = 0; k < TES_MODES_PER_ITEM; k++) {
+        const int mode = tes_min(item + k * tes_transpose_items(args), last);
+        tes_real *packed = (tes_real *)args->buffer + 2 * tes_packed_place(args, mode);
+        tes_real *plain = (tes_real *)args->by_plane + 2 * (int64_t)mode;
+        const tes_real *from = args->packing ? plain : packed;
+        to[k] = args->packing ? packed : plain;
+        value[k][0] = from[0];
+        value[k][1] = from[1];
+    }
+    TES_UNROLL
+    for (int k = 0; k < TES_MODES_PER_ITEM; k++) {
+        to[k][0] = value[k][0];
+        to[k][1] = value[k][1];
+    }
 }
 
 #endif
