@@ -8,7 +8,7 @@
 #include "model/rule.h"
 
 /* The atoms on an H100 whose pairs take as long as the mesh's chain. */
-enum { FEW_ALONE = 100000, FEW_WITH_MESSAGES = 250000 };
+enum { FEW_ALONE = 150000, FEW_WITH_MESSAGES = 350000 };
 
 /* Stated, not measured: NCCL over an H100's NVLink, and over a 400 Gb/s port for each GPU. */
 static const tes_link USUAL_LINKS[TES_LINK_KINDS] = {{10e-6, 0.5e-6, 1 / 300e9},
