@@ -89,8 +89,7 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 
 /* Without messages no count changes at a repartition, so a recording outlives it. With them each
  * span makes its own, after a step that opens every connection. Each is made when it is first
- * needed, while the device works on the steps before.
- */
+ * needed, while the device works on the steps before. */
 static void queue_steps(tes_simulation *sim, progress *p, int steps)
 {
     bool replays = sim->layout.records && !sim->profile.isolates;
