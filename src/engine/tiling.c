@@ -47,11 +47,11 @@ static int points_needed(const tes_model *model, const tes_tiling *tiling, const
 }
 
 /* Returns the number of tiles. */
-static double cut_into_tiles(const int cells[3], int edge, tes_tiling *tiling)
+static int64_t cut_into_tiles(const int cells[3], int edge, tes_tiling *tiling)
 {
     tiling->edge = edge;
     for (int axis = 0; axis < 3; axis++) tiling->count[axis] = (cells[axis] + edge - 1) / edge;
-    return points_of(tiling->count);
+    return (int64_t)points_of(tiling->count);
 }
 
 void tes_choose_tiling(tes_local *local, const tes_layout *layout, tes_tiling *tiling)
@@ -65,7 +65,7 @@ void tes_choose_tiling(tes_local *local, const tes_layout *layout, tes_tiling *t
         cells[axis] =
             (int)ceil(tes_domain_wall(domain, axis, place + 1) * size) - tiling->first[axis];
     }
-    double tiles = cut_into_tiles(cells, SHORTEST_EDGE, tiling);
+    int64_t tiles = cut_into_tiles(cells, SHORTEST_EDGE, tiling);
     while (tiling->edge < LONGEST_EDGE && tiles > TILES_AT_ONCE)
         tiles = cut_into_tiles(cells, tiling->edge + 1, tiling);
     for (const tes_scheme *s = layout->scheme; s < layout->scheme + layout->meshes; s++)
