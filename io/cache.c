@@ -58,8 +58,8 @@ tes_status tes_cache_store(const char *key, const void *data, size_t bytes, tes_
 {
     char path[PATH_MAX], draft[PATH_MAX + 8];
     if (!find_path(key, path)) return TES_FAIL(err, TES_EIO, "there is no folder for a cache");
-    TES_TRY(
-        tes_make_folders_above(path, S_IRWXU, err)); /* For the user alone: its content is run. */
+    /* For the user alone, since its content is run. */
+    TES_TRY(tes_make_folders_above(path, S_IRWXU, err));
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     const int descriptor = mkstemp(draft);
     if (descriptor < 0) return tes_cannot_write(path, err);

@@ -6,10 +6,8 @@
 
 static tes_status use_simulation(tes_simulation *sim, const tes_request *request, tes_error *err)
 {
-    const bool is_root = tes_rank(request->comm) == 0;
-    TES_TRY(tes_agree(request->comm,
-                      is_root ? tes_check_results(request, tes_simulation_model(sim), err) : TES_OK,
-                      err));
+    const tes_model *model = tes_simulation_model(sim);
+    TES_TRY(TES_ON_ROOT(request->comm, tes_check_results(request, model, err), err));
     switch (request->command) {
     case TES_ENERGY: return tes_command_energy(sim, request, err);
     case TES_MINIMIZE: return tes_command_minimize(sim, request, err);

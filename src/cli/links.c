@@ -33,11 +33,10 @@ static void write_json(const tes_machine *machine, FILE *file)
 tes_status tes_command_links(const tes_request *request, tes_error *err)
 {
     MPI_Comm comm = request->comm;
-    const bool is_root = tes_rank(comm) == 0;
-    TES_TRY(tes_agree(comm, is_root ? tes_check_results(request, NULL, err) : TES_OK, err));
+    TES_TRY(TES_ON_ROOT(comm, tes_check_results(request, NULL, err), err));
     tes_machine machine;
     TES_TRY(tes_measure_links(comm, &request->options, &machine, err));
-    if (is_root) print_flags(&machine, stdout);
+    if (tes_rank(comm) == 0) print_flags(&machine, stdout);
     tes_output json = {0};
     const tes_status status = tes_open_result(comm, request->json, &json, err);
     if (status == TES_OK && json.file) write_json(&machine, json.file);
