@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,16 @@ from openmm import app, unit
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(os.environ.get("TESSERA", ROOT / "build/tessera")).resolve()
 MPIRUN = ROOT / "jobs/mpirun-here"
+BOLTZMANN = 0.00831446261815324
 VILLIN = [
     ROOT / "jobs/villin" / name for name in ("system.xml.gz", "state.xml.gz", "integrator.xml")
 ]
+
+# The environment in which a script finds the package that was built beside the program.
+WITH_PACKAGE = {
+    "PYTHONPATH": os.pathsep.join([str(PROGRAM.parent / "python"), *sys.path]),
+    "MPLBACKEND": "agg",
+}
 
 # A program that loads a sanitized library has to start with the sanitizer's own.
 LINKED = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout

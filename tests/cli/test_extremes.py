@@ -6,14 +6,13 @@ import MDAnalysis
 import numpy as np
 import openmm
 import pytest
-from conftest import MPIRUN, PROGRAM, call, error_of, execute, load, plain, table_of
+from conftest import BOLTZMANN, MPIRUN, PROGRAM, call, error_of, execute, load, plain, table_of
 from menagerie import Menagerie
 from openmm import NonbondedForce
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 
 LANGEVIN = "--integrator", "langevin-middle", "--dt", "1fs", "--temperature", 300, "--seed", 1
-BOLTZMANN = 0.00831446261815324
 
 
 def run(out, files, device, *words, **keywords):

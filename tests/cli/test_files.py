@@ -13,7 +13,7 @@ from pathlib import Path
 
 import openmm
 import pytest
-from conftest import MPIRUN, PROGRAM, call, execute, save
+from conftest import MPIRUN, PROGRAM, WITH_PACKAGE, call, execute, save
 
 
 def energy(files, tmp_path, **keywords):
@@ -110,8 +110,8 @@ with tessera.Simulation(*sys.argv[2:], device="cpu") as simulation:
 def test_a_context_is_saved_under_a_long_path(water, tmp_path):
     path = tmp_path / ("a" * 200) / ("b" * 200)
     path.parent.mkdir()
-    env = {"PYTHONPATH": str(PROGRAM.parent / "python")}
-    execute(MPIRUN, 1, sys.executable, "-c", SAVE, path, water[0], water[2], water[1], env=env)
+    files = water[0], water[2], water[1]
+    execute(MPIRUN, 1, sys.executable, "-c", SAVE, path, *files, env=WITH_PACKAGE)
     assert list(path.parent.iterdir()) == [path]
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import openmm
 import pytest
 from conftest import (
+    BOLTZMANN,
     PROGRAM,
     ROOT,
     call,
@@ -23,7 +24,6 @@ from openmm import NonbondedForce
 from test_derivatives import BAR
 from test_resuming import LANGEVIN, results
 
-BOLTZMANN = 0.00831446261815324
 STATES = [{"lambda": x, "a": a, "b": b} for x, a, b in [(1, 1, 0), (0.3, 0.95, 1), (0, 0, 0.5)]]
 
 

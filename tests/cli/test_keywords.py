@@ -1,11 +1,10 @@
 """Python's keywords, as the program takes them."""
 
 import json
-import os
 import sys
 
 import pytest
-from conftest import MPIRUN, PROGRAM, execute, load
+from conftest import MPIRUN, WITH_PACKAGE, execute, load
 from menagerie import with_offsets
 
 SCRIPT = """
@@ -30,8 +29,7 @@ def test_no_item_of_a_list_is_dropped_and_wall_times_may_be_quantities(tmp_path)
     zoo.bonds.setForceGroup(1)
     zoo.angles.setForceGroup(2)
     zoo.save(tmp_path)
-    env = {"PYTHONPATH": os.pathsep.join([str(PROGRAM.parent / "python"), *sys.path])}
-    done = execute(MPIRUN, 1, sys.executable, "-c", SCRIPT, env=env, cwd=tmp_path)
+    done = execute(MPIRUN, 1, sys.executable, "-c", SCRIPT, env=WITH_PACKAGE, cwd=tmp_path)
 
     context = zoo.context()
     context.setParameter("a", 0)

@@ -1,7 +1,6 @@
 """The library and its plug-ins from outside. tests/library has the tests that run inside MPI."""
 
 import ctypes
-import os
 import re
 import sys
 
@@ -13,6 +12,7 @@ from conftest import (
     MPIRUN,
     PROGRAM,
     ROOT,
+    WITH_PACKAGE,
     call,
     energy,
     error_of,
@@ -26,10 +26,6 @@ from openmm import app
 
 BUILD = PROGRAM.parent
 FIELD, OBSERVER = (BUILD / f"jobs/plugins/lib{name}.so" for name in ("field", "observer"))
-WITH_PACKAGE = {
-    "PYTHONPATH": os.pathsep.join([str(BUILD / "python"), *sys.path]),
-    "MPLBACKEND": "agg",
-}
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import MPIRUN, PROGRAM, ROOT, execute, load, table_of
+from conftest import MPIRUN, PROGRAM, ROOT, WITH_PACKAGE, execute, load, table_of
 from openmm import app
 
 
@@ -25,10 +25,7 @@ def write_peptide(path):
 
 def test_the_tutorial_runs_from_a_pdb_file_to_its_analysis(tmp_path):
     write_peptide(tmp_path / "protein.pdb")
-    env = {
-        "PATH": f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}",
-        "PYTHONPATH": os.pathsep.join([str(PROGRAM.parent / "python"), *sys.path]),
-    }
+    env = WITH_PACKAGE | {"PATH": f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}"}
     here = f'mpirun() {{ {shlex.quote(str(MPIRUN))} "${{@:2}}"; }}\n'
     page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
     for language, text in re.findall(r"```(\w+)\n(.*?)```", page, re.S):
