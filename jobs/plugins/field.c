@@ -32,7 +32,8 @@ static tes_status apply(void *data, const tes_particles *particles, tes_error *e
 #if WITH_CUDA
     if (own->on_gpu) fault = launch_push(own, particles);
 #endif
-    for (int i = 0; i < particles->count && !own->on_gpu; i++) push(own, particles, i);
+    for (int64_t i = 0; i < particles->count && !own->on_gpu; i++)
+        push(own, particles, i, particles->forces + 3 * i);
     return fault ? fail(err, TES_EDEVICE, fault) : TES_OK;
 }
 

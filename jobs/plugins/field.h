@@ -17,11 +17,10 @@ typedef struct {
     int on_gpu;
 } field;
 
-EVERYWHERE static inline void push(const field *own, const tes_particles *p, int64_t i)
+/* Puts the force in `f`, and the rest in the particles' arrays. */
+EVERYWHERE static inline void push(const field *own, const tes_particles *p, int64_t i, double *f)
 {
-    double f[3];
-    for (int axis = 0; axis < 3; axis++)
-        p->forces[3 * i + axis] = f[axis] = p->charges[i] * own->strength[axis];
+    for (int axis = 0; axis < 3; axis++) f[axis] = p->charges[i] * own->strength[axis];
     if (!p->positions) return;
     const double *x = p->positions + 3 * i;
     if (p->energies) p->energies[i] = -(x[0] * f[0] + x[1] * f[1] + x[2] * f[2]);
