@@ -4,6 +4,10 @@
 
 #include "pass/claim.h"
 
+/* Launches are most of a small rank's cost, so it claims several sets at once. This limit on their
+ * number times its atoms keeps the counts small. */
+enum { BATCHED_ATOMS = 1 << 20 };
+
 static tes_directory make_directory(tes_local *local)
 {
     const int atoms = local->owned + local->ghosts;
@@ -15,39 +19,57 @@ static tes_directory make_directory(tes_local *local)
     return directory;
 }
 
-/* Adds their number to the rank's totals. */
-static void claim_set(tes_terms *terms, tes_local *local, tes_directory directory, tes_set set)
+/* Adds their number to the rank's totals. The sets' counts lie in a row, for one scan. */
+static void claim_batch(tes_terms terms[TES_SETS], tes_local *local, tes_directory directory,
+                        const tes_set *set, int sets)
 {
     const bool *split = local->domain.split;
+    const int per_set = TES_TERM_BUCKETS * local->owned, counts = sets * per_set;
+    int32_t *next = tes_counts_for(local, counts);
     tes_claim_args args = {
-        .directory = directory,
-        .owned = local->owned,
-        .set = set,
-        .split = {split[0], split[1], split[2]},
-        .terms = tes_counts_for(local, (int64_t)TES_TERM_BUCKETS * local->owned),
-    };
-    TES_ZERO(local->backend, args.terms, TES_TERM_BUCKETS * local->owned);
+        .directory = directory, .owned = local->owned, .split = {split[0], split[1], split[2]}};
+    for (int k = 0; k < sets; k++) args.pile[set[k]].next = next + k * per_set;
+    TES_ZERO(local->backend, next, counts);
     tes_each(local, TES_PASS_claim, &args, TES_CLAIMANTS * local->owned);
-    if (terms->count > 0 && !tes_domain_exchanges(&local->domain))
-        tes_queue_scan(local, TES_TERM_BUCKETS * local->owned);
+
+    const bool is_known = terms[set[0]].count > 0 && !tes_domain_exchanges(&local->domain);
+    int32_t first = 0, total = 0;
+    if (is_known)
+        tes_queue_scan(local, counts);
     else
-        terms->count = tes_scan_counts(local, TES_TERM_BUCKETS * local->owned);
-    args.term = TES_RESERVE(local->backend, terms->term, terms->count);
+        total = tes_scan_counts(local, counts);
+    for (int k = 0; k < sets; k++) {
+        tes_terms *own = &terms[set[k]];
+        tes_pile *pile = &args.pile[set[k]];
+        if (!is_known) {
+            int32_t end = total;
+            if (k + 1 < sets) TES_COPY(local->backend, &end, pile->next + per_set, 1);
+            own->count = end - first;
+        }
+        pile->first = first;
+        pile->term = TES_RESERVE(local->backend, own->term, own->count);
+        first += own->count;
+    }
+    args.stores = true;
     tes_each(local, TES_PASS_claim, &args, TES_CLAIMANTS * local->owned);
 }
 
 int64_t tes_claim_terms(tes_terms terms[TES_SETS], tes_local *local, bool rigid)
 {
-    tes_directory directory = {0};
+    tes_set set[TES_SETS];
+    int sets = 0;
     int64_t wanted = 0;
-    TES_ZERO(local->backend, local->totals, 1);
-    for (int set = 0; set < TES_SETS; set++) {
-        if (local->model->set_size[set] == 0 || (set == TES_SET_RIGID) != rigid) continue;
-        if (wanted == 0) directory = make_directory(local);
-        wanted += local->model->set_size[set];
-        claim_set(&terms[set], local, directory, (tes_set)set);
+    for (int k = 0; k < TES_SETS; k++) {
+        if (local->model->set_size[k] == 0 || (k == TES_SET_RIGID) != rigid) continue;
+        wanted += local->model->set_size[k];
+        set[sets++] = (tes_set)k;
     }
-    if (wanted == 0) return 0;
+    if (sets == 0) return 0;
+    TES_ZERO(local->backend, local->totals, 1);
+    const tes_directory directory = make_directory(local);
+    const int batch = tes_max(BATCHED_ATOMS / tes_max(local->owned, 1), 1);
+    for (int k = 0; k < sets; k += batch)
+        claim_batch(terms, local, directory, set + k, tes_min(batch, sets - k));
     double claimed;
     TES_COPY(local->backend, &claimed, local->totals, 1);
     MPI_Allreduce(MPI_IN_PLACE, &claimed, 1, MPI_DOUBLE, MPI_SUM, local->comm);

@@ -41,13 +41,19 @@ enum { TES_TERM_BUCKETS = TES_TERM_TORSION + 1 };
 /** Items that share an atom's memberships. A hundred in a row would keep a GPU waiting. */
 enum { TES_CLAIMANTS = 4 };
 
+/** Where a set's terms go. Zeroed for one that is not being claimed. */
+typedef struct {
+    int32_t *next; /**< By bucket, then atom: advanced past each record. */
+    int32_t first; /**< The value of `next` that stands for `term`. */
+    tes_term *term;
+} tes_pile;
+
 typedef struct {
     tes_directory directory;
     int owned;
-    tes_set set;
-    bool split[3];  /**< Whether images along an axis arrive as ghosts. */
-    int32_t *terms; /**< By bucket, then atom: advanced past each record. */
-    tes_term *term; /**< NULL to count. */
+    bool split[3]; /**< Whether images along an axis arrive as ghosts. */
+    bool stores;   /**< Or only counts. */
+    tes_pile pile[TES_SETS];
 } tes_claim_args;
 
 /** An atom of a term, and the box edges that bring it to its place in that term. */
@@ -151,13 +157,15 @@ TES_INLINE bool tes_claims_chain(const tes_view *view, const tes_claim_args *arg
 }
 
 /** Counts a term's records, and stores them if that is asked for. */
-TES_INLINE void tes_store_records(const tes_claim_args *args, int self, const tes_term_type *type,
-                                  const tes_term *records, int count)
+TES_INLINE void tes_store_records(const tes_claim_args *args, int set, int self,
+                                  const tes_term_type *type, const tes_term *records, int count)
 {
+    const tes_pile *pile = &args->pile[set];
     const int bucket = type->kind >= TES_TERM_CUSTOM ? (int)type->parameter[0] % TES_TERM_BUCKETS
                                                      : tes_min(type->kind, TES_TERM_BUCKETS - 1);
-    const int first = tes_atomic_count(&args->terms[bucket * args->owned + self], count);
-    for (int r = 0; args->term && r < count; r++) args->term[first + r] = records[r];
+    const int first =
+        tes_atomic_count(&pile->next[bucket * args->owned + self], count) - pile->first;
+    for (int r = 0; args->stores && r < count; r++) pile->term[first + r] = records[r];
 }
 
 /** Whether the atom claims the term, which is then stored. Without `looks` it is taken to. */
@@ -169,12 +177,12 @@ TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int
     tes_term term = {{0, 0, 0, 0}, membership->type, {{0, 0, 0}}};
     if (size <= TES_RECORD_ATOMS && !type->periodic) {
         if (looks && !tes_claims_plain(view, args, self, membership, size, &term)) return false;
-        tes_store_records(args, self, type, &term, 1);
+        tes_store_records(args, membership->set, self, type, &term, 1);
         return true;
     }
     tes_term records[2] = {term, term};
     if (looks && !tes_claims_chain(view, args, self, membership, type, records)) return false;
-    tes_store_records(args, self, type, records, size > TES_RECORD_ATOMS ? 2 : 1);
+    tes_store_records(args, membership->set, self, type, records, size > TES_RECORD_ATOMS ? 2 : 1);
     return true;
 }
 
@@ -188,9 +196,9 @@ TES_PASS(claim)
     const bool alone = !args->split[0] && !args->split[1] && !args->split[2];
     const int count = alone ? pattern->headships : pattern->memberships;
     for (int k = item % TES_CLAIMANTS; k < count; k += TES_CLAIMANTS)
-        if (membership[k].set == (int)args->set &&
-            tes_claims(view, args, self, &membership[k], args->term || !alone))
-            tally[0] += args->term != NULL;
+        if (args->pile[membership[k].set].next &&
+            tes_claims(view, args, self, &membership[k], args->stores || !alone))
+            tally[0] += args->stores;
 }
 
 #endif

@@ -160,15 +160,19 @@ def test_force_groups(tmp_path, device, groups):
     assert_agrees(tmp_path, device, zoo.save(tmp_path), zoo.reference(groups=groups), *words)
 
 
-def test_tiles_have_the_energy_of_one_each(tmp_path, device):
+@pytest.mark.parametrize("side, ranks", [(2, 2), (11, 1)])
+def test_tiles_have_the_energy_of_one_each(tmp_path, device, side, ranks):
+    """The larger has too many atoms for a rank to claim all its sets of terms at once."""
     zoo = Menagerie("water", "chain", method=NonbondedForce.CutoffPeriodic)
     zoo.nonbonded.setUseDispersionCorrection(False)
     add_terms(zoo)
     add_centroids(zoo)
     add_pairs(zoo)
     one, forces = zoo.reference()
-    wanted = 4 * one, np.tile(forces, (4, 1))
-    assert_agrees(tmp_path, device, zoo.save(tmp_path), wanted, "--replicate", "2x1x2")
+    copies = side * (side - 1) * side
+    wanted = copies * one, np.tile(forces, (copies, 1))
+    words = "--replicate", f"{side}x{side - 1}x{side}"
+    assert_agrees(tmp_path, device, zoo.save(tmp_path), wanted, *words, ranks=ranks)
 
 
 def test_the_pressure_includes_them(tmp_path, device):
