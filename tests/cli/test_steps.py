@@ -209,10 +209,12 @@ def test_a_system_without_a_box_has_none_in_its_output(tmp_path):
     assert frames[2] / 10 == pytest.approx(positions_of(load(tmp_path / "out/final.xml")), abs=1e-6)
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
-def test_minimize_parts_clashes_and_keeps_what_it_must(tmp_path, device, ranks):
-    """Ranks that share a GPU take far too long over a network's exchanges."""
-    kinds = ["four_site", "frozen_pair", "ion"] if device == "gpu" and ranks > 1 else EVERYTHING
+@pytest.mark.parametrize(("ranks", "networks"), [(1, True), (3, True), (3, False)])
+def test_minimize_parts_clashes_and_keeps_what_it_must(tmp_path, device, ranks, networks):
+    if device == "gpu" and ranks > 1 and networks:
+        pytest.skip("ranks that share a GPU take far too long over a network's exchanges")
+    # The order keeps frozen molecules out of the clashes, since two could never be parted.
+    kinds = EVERYTHING if networks else ("four_site", "ion", "frozen_pair")
     zoo = Menagerie(*kinds, method=NonbondedForce.LJPME)
     for moved, onto, apart in (10, 0, 0), (13, 1, 0.03):
         shift = zoo.positions[zoo.molecules[onto][0]] - zoo.positions[zoo.molecules[moved][0]]
