@@ -8,14 +8,13 @@
 #include "gpu/gpu.h"
 #include "gpu/kernels/launchers.h"
 
-/** The mesh has a communicator of its own, so that its messages and the halo's can overlap. */
-enum { TES_HALO_COMMUNICATOR, TES_MESH_COMMUNICATOR, TES_COMMUNICATORS };
-
 typedef enum { TES_SENDING, TES_RECORDING, TES_REPLAYING } tes_transport_use;
 
 /** NCCL's state. Zeroed where there are no messages. */
 typedef struct {
-    ncclComm_t nccl[TES_COMMUNICATORS];
+    /** By stream, since one communicator's operations cannot overlap. A stream that has none uses
+     *  the main stream's. */
+    ncclComm_t nccl[TES_STREAMS];
     tes_watchdog *watchdog;
     /** Unless NCCL keeps the communicators in order, each operation waits for the one before. */
     cudaEvent_t last_operation;
@@ -82,7 +81,7 @@ void tes_release_multiprocessors(tes_gpu *gpu);
 void tes_swap_with_green_stream(tes_gpu *gpu);
 
 /** Creates the NCCL communicators. Collective. */
-void tes_connect(tes_gpu *gpu, tes_watchdog *watchdog);
+void tes_connect(tes_gpu *gpu, const tes_gpu_options *options);
 void tes_disconnect(tes_transport *transport);
 
 /** Sets the transport up for a rehearsal, in place of tes_connect(). Local. */

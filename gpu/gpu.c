@@ -283,7 +283,9 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
     TES_CUDA(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
     const int priority[TES_STREAMS] = {[TES_STREAM_MAIN] = lowest,
                                        [TES_STREAM_BOUNDARY] = highest + 1,
-                                       [TES_STREAM_MESH] = highest};
+                                       [TES_STREAM_MESH] = highest,
+                                       [TES_STREAM_MOMENTUM] = highest,
+                                       [TES_STREAM_TOP_GRID] = highest};
     for (int stream_id = 0; stream_id < TES_STREAMS; stream_id++) {
         TES_CUDA(cudaStreamCreateWithPriority(&gpu->stream[stream_id], cudaStreamNonBlocking,
                                               priority[stream_id]));
@@ -293,7 +295,7 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
     static const double ZEROS[TES_TALLIES * TES_LIMBS];
     for (int stream_id = 0; stream_id < TES_STREAMS && options->exact; stream_id++)
         gpu->limbs[stream_id] = tes_upload(&gpu->base, ZEROS, sizeof ZEROS);
-    if (options->connects) tes_connect(gpu, options->watchdog);
+    if (options->connects) tes_connect(gpu, options);
     if (options->rehearses) tes_start_link_clock(gpu);
     return &gpu->base;
 }

@@ -20,6 +20,7 @@ void tes_gpu_name_software(char software[TES_NAME_BYTES]);
 typedef struct {
     size_t real_bytes;
     bool connects;          /**< Whether there will be messages through NCCL. */
+    bool sums_top_grid;     /**< Whether there will be some on the top grid's stream. */
     bool rehearses;         /**< Whether there will be a rehearsal's transfers instead. */
     bool reserves;          /**< Whether to keep some multiprocessors free for messages. */
     bool exact;             /**< Whether tallies must not depend on their order. */

@@ -10,8 +10,8 @@
 
 enum { SECONDS_FOR_THE_LAUNCHER = 5 };
 
-/* The main thread and each communicator's thread spin, and a fourth runs CUDA's callbacks. */
-enum { CORES_FOR_A_NETWORK = 4 };
+/* The main thread and each communicator's thread spin, and a sixth runs CUDA's callbacks. */
+enum { CORES_FOR_A_NETWORK = 6 };
 
 static void check_nccl(ncclResult_t result, const char *call)
 {
@@ -40,7 +40,8 @@ static bool nccl_keeps_order(MPI_Comm comm)
 static void check_network(void *context)
 {
     const tes_transport *transport = context;
-    for (int k = 0; k < TES_COMMUNICATORS; k++) {
+    for (int k = 0; k < TES_STREAMS; k++) {
+        if (!transport->nccl[k]) continue;
         ncclResult_t state;
         NCCL(ncclCommGetAsyncError(transport->nccl[k], &state));
         if (state != ncclInProgress) check_nccl(state, "a message between GPUs");
@@ -71,25 +72,29 @@ static void prepare_nccl(const tes_gpu *gpu)
               gpu->notices);
 }
 
-void tes_connect(tes_gpu *gpu, tes_watchdog *watchdog)
+void tes_connect(tes_gpu *gpu, const tes_gpu_options *options)
 {
     tes_transport *transport = &gpu->transport;
     MPI_Comm comm = gpu->comm;
     prepare_nccl(gpu);
     if (!nccl_keeps_order(comm))
         TES_CUDA(cudaEventCreateWithFlags(&transport->last_operation, cudaEventDisableTiming));
-    for (int k = 0; k < TES_COMMUNICATORS; k++) {
+    for (int k = 0; k < TES_STREAMS; k++) {
+        if (k == TES_STREAM_BOUNDARY || (k == TES_STREAM_TOP_GRID && !options->sums_top_grid))
+            continue;
         ncclUniqueId id;
         if (tes_rank(comm) == 0) NCCL(ncclGetUniqueId(&id));
         tes_broadcast(comm, &id, sizeof id);
         ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+        /* Three numbers need one channel, and further ones would only take memory. */
+        if (k == TES_STREAM_MOMENTUM) config.minCTAs = config.maxCTAs = 1;
 #ifdef TES_NCCL_HAS_GRAPH_MODE
         config.graphUsageMode = 1; /* Graphs, but no mixing: see tes_use_transport(). */
 #endif
         NCCL(ncclCommInitRankConfig(&transport->nccl[k], tes_rank_count(comm), id, tes_rank(comm),
                                     &config));
     }
-    transport->watchdog = watchdog;
+    transport->watchdog = options->watchdog;
     tes_watch_transport(transport);
 }
 
@@ -109,7 +114,7 @@ void tes_watch_transport(tes_transport *transport)
 void tes_disconnect(tes_transport *transport)
 {
     tes_watchdog_add_check(transport->watchdog, NULL, NULL);
-    for (int k = 0; k < TES_COMMUNICATORS; k++)
+    for (int k = 0; k < TES_STREAMS; k++)
         if (transport->nccl[k]) NCCL(ncclCommDestroy(transport->nccl[k]));
     if (transport->last_operation) TES_CUDA(cudaEventDestroy(transport->last_operation));
 }
@@ -133,8 +138,8 @@ static ncclComm_t begin_operation(tes_backend *backend)
     if (capture == cudaStreamCaptureStatusNone) tes_use_transport(transport, TES_SENDING);
     if (transport->has_operation)
         TES_CUDA(cudaStreamWaitEvent(tes_queue_of(backend).stream, transport->last_operation, 0));
-    return transport->nccl[backend->stream_id == TES_STREAM_MESH ? TES_MESH_COMMUNICATOR
-                                                                 : TES_HALO_COMMUNICATOR];
+    ncclComm_t own = transport->nccl[backend->stream_id];
+    return own ? own : transport->nccl[TES_STREAM_MAIN];
 }
 
 static void end_operation(tes_backend *backend)

@@ -21,8 +21,16 @@ TES_BEGIN_C
 typedef struct tes_backend tes_backend;
 typedef struct tes_fft tes_fft;
 
-/** The streams: queues of work that may run side by side. */
-typedef enum { TES_STREAM_MAIN, TES_STREAM_BOUNDARY, TES_STREAM_MESH, TES_STREAMS } tes_stream_id;
+/** The streams: queues of work that may run side by side. The last two each hold a sum over all
+ *  ranks, which in a large job takes most of a step. */
+typedef enum {
+    TES_STREAM_MAIN,
+    TES_STREAM_BOUNDARY,
+    TES_STREAM_MESH,
+    TES_STREAM_MOMENTUM,
+    TES_STREAM_TOP_GRID,
+    TES_STREAMS
+} tes_stream_id;
 
 /** Three kinds of step graph, each for every step from one impulse of the meshes to the next. */
 enum { TES_MOST_MESH_EVERY = 8, TES_STEP_GRAPHS = 3 * TES_MOST_MESH_EVERY };
@@ -198,8 +206,9 @@ struct tes_backend {
     struct tes_rehearsal *rehearsal; /**< NULL unless the other ranks are this one's images. */
 };
 
-/* Messages on the mesh stream may travel beside those on the others. That cannot deadlock as long
- * as all ranks call tes_exchange() and tes_sum() in one order, whatever the streams. */
+/* Messages on different streams may travel side by side, but for the main and the boundary
+ * stream's. That cannot deadlock as long as all ranks call tes_exchange() and tes_sum() in one
+ * order, whatever the streams. */
 
 /** Sends and receives messages. Collective over the peers. */
 void tes_exchange(tes_backend *backend, const tes_messages *sends, const tes_messages *receives);

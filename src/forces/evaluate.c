@@ -20,14 +20,19 @@ static void begin_step(const tes_force_request *request)
     if (request->begin_step) request->begin_step(request->context);
 }
 
+static bool reads_step_state(const tes_forces *forces)
+{
+    for (int64_t k = 0; k < forces->active.count; k++)
+        if (forces->active.at[k].module->reads_step_state) return true;
+    return false;
+}
+
 /* A mesh that leads starts late if the pairs fill the GPU first. On a lone rank, the beginning of
  * the step ahead of the pairs holds them back just long enough. A module that reads the step state
  * needs it written on its own stream instead. */
 static bool begins_step_first(const tes_forces *forces)
 {
-    for (int64_t k = 0; k < forces->active.count; k++)
-        if (forces->active.at[k].module->reads_step_state) return false;
-    return forces->plan->mesh_leads && !forces->plan->exchanges;
+    return forces->plan->mesh_leads && !forces->plan->exchanges && !reads_step_state(forces);
 }
 
 static bool overlaps(const tes_forces *forces)
@@ -40,10 +45,16 @@ static void use_stream(tes_forces *forces, tes_stream_id stream_id)
     forces->backend->stream_id = overlaps(forces) ? stream_id : TES_STREAM_MAIN;
 }
 
+/* A multilevel mesh forks and joins the top grid's stream itself. */
+static int last_stream(const tes_forces *forces)
+{
+    return forces->plan->exchanges ? TES_STREAM_MOMENTUM : TES_STREAM_MESH;
+}
+
 static void fork_streams(tes_forces *forces)
 {
     if (!overlaps(forces)) return;
-    for (int stream_id = TES_STREAMS - 1; stream_id > TES_STREAM_MAIN; stream_id--) {
+    for (int stream_id = last_stream(forces); stream_id > TES_STREAM_MAIN; stream_id--) {
         use_stream(forces, (tes_stream_id)stream_id);
         forces->backend->ops->order(forces->backend, (tes_stream_id)stream_id, TES_STREAM_MAIN);
         tes_profile_mark(forces->profile, TES_NO_PHASE);
@@ -54,7 +65,7 @@ static void join_streams(tes_forces *forces)
 {
     if (!overlaps(forces)) return;
     use_stream(forces, TES_STREAM_MAIN);
-    for (int stream_id = TES_STREAMS - 1; stream_id > TES_STREAM_MAIN; stream_id--)
+    for (int stream_id = last_stream(forces); stream_id > TES_STREAM_MAIN; stream_id--)
         forces->backend->ops->order(forces->backend, TES_STREAM_MAIN, (tes_stream_id)stream_id);
     tes_profile_mark(forces->profile, TES_NO_PHASE);
 }
@@ -86,6 +97,15 @@ static void queue_local(tes_forces *forces, const tes_force_request *request)
     queue_stage(forces, TES_STAGE_LOCAL, request);
 }
 
+/* Only the update needs the momentum's sum, which in a large job takes most of a step. */
+static void queue_momentum(tes_forces *forces, const tes_force_request *request)
+{
+    if (!forces->plan->exchanges) return;
+    use_stream(forces, TES_STREAM_MOMENTUM);
+    begin_step(request);
+    tes_profile_mark(forces->profile, TES_PHASE_HALO);
+}
+
 /* Fetches other ranks' positions, and queues the work that needs them. */
 static void queue_boundary(tes_forces *forces, const tes_force_request *request)
 {
@@ -103,14 +123,15 @@ static void queue_boundary(tes_forces *forces, const tes_force_request *request)
     tes_queue_nonperiodic_forces(forces);
 }
 
-/* No message starts before those queued ahead of it, on any stream. So the ghosts' forces and the
- * momentum's sum are queued late, where they cannot hold up the meshes, the longest chain. */
+/* No message starts before those queued ahead of it, on any stream. So the ghosts' forces are
+ * queued late, where they cannot hold up the meshes, the longest chain. */
 static void queue_return(tes_forces *forces, const tes_force_request *request)
 {
     use_stream(forces, TES_STREAM_BOUNDARY);
     tes_halo_return_forces(&forces->partition->halo, forces->local);
     if (forces->plan->exchanges) {
-        begin_step(request);
+        if (overlaps(forces) && reads_step_state(forces))
+            forces->backend->ops->order(forces->backend, TES_STREAM_BOUNDARY, TES_STREAM_MOMENTUM);
         tes_profile_mark(forces->profile, TES_PHASE_HALO);
     }
     queue_stage(forces, TES_STAGE_AFTER_RETURN, request);
@@ -126,6 +147,7 @@ void tes_queue_forces(tes_forces *forces, tes_force_request request)
 
     fork_streams(forces);
     if (!local_follows_mesh) queue_local(forces, &request);
+    queue_momentum(forces, &request);
     queue_boundary(forces, &request);
     use_stream(forces, forces->plan->exchanges ? TES_STREAM_BOUNDARY : TES_STREAM_MESH);
     queue_stage(forces, TES_STAGE_MULTIPASS, &request);
