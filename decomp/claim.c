@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "backend/capacity.h"
 #include "kernels/pass/claim.h"
 
 /* Kernel launches are most of a small rank's cost, so it claims several sets at once. This limit on
@@ -25,6 +26,17 @@ double tes_longest_term(const tes_local *local)
     const tes_model *model = local->model;
     if (local->backend->real_bytes == sizeof(float) || !model->is_open) return model->longest_term;
     return fmax(model->longest_term, 4 * tes_box_longest_edge(&model->box));
+}
+
+/* An array that moves costs the step graphs, like a launch that is outgrown. */
+static tes_term *reserve_terms(tes_terms *terms, tes_local *local)
+{
+    if (terms->count > terms->room || !terms->term) {
+        const bool varies = tes_domain_exchanges(&local->domain);
+        terms->room = tes_capacity_for(terms->count, varies ? tes_launch_margin(terms->count) : 0);
+        TES_RESERVE(local->backend, terms->term, terms->room);
+    }
+    return terms->term;
 }
 
 /* Claims the terms of several sets, and adds their number to the rank's totals. The sets' counts
@@ -58,7 +70,7 @@ static void claim_batch(tes_terms terms[TES_SETS], tes_local *local, tes_directo
             own->count = end - first;
         }
         output->first = first;
-        output->term = TES_RESERVE(local->backend, own->term, own->count);
+        output->term = reserve_terms(own, local);
         first += own->count;
     }
     args.stores = true;

@@ -8,8 +8,8 @@
 
 /** This rank's terms of one set. Zero-initialise it. */
 typedef struct {
-    tes_term *term; /**< Sorted by kind. */
-    int count;      /**< Of records. */
+    tes_term *term;  /**< Sorted by kind. */
+    int count, room; /**< Of records. */
 } tes_terms;
 
 /** Expands this rank's terms from the patterns: TES_SET_CONSTRAINED, or all the other sets. Returns

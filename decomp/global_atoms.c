@@ -18,8 +18,11 @@ static void share_copies(tes_partition *partition)
                                      .items = local->owned,
                                      .find_keys = find_keys,
                                      .context = global_atoms};
+    const bool was_split = global_atoms->copies.key != NULL;
     tes_plan_summed_table(&partition->global_table, local, &layout);
     global_atoms->copies = partition->global_table.held;
+    /* Step graphs hold the counts of a table that is not summed whole. */
+    if (was_split || global_atoms->copies.key) tes_invalidate_graphs(local->backend);
 }
 
 void tes_find_global_atoms(tes_partition *partition)

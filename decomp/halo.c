@@ -2,21 +2,28 @@
 
 #include <stdlib.h>
 
+#include "backend/capacity.h"
 #include "backend/halo_route.h"
 #include "decomp/rehearsal/images.h"
 #include "kernels/pass/cluster.h"
 
-static void reserve_messages(tes_halo *halo)
+/* Under a barostat, the send regions do for a box whose heights are smaller by this factor. */
+static const double ROOM_TO_SHRINK = 1.02;
+
+/* New ghosts take two messages for each peer. */
+static void reserve_messages(tes_halo *halo, int64_t peers)
 {
-    halo->messages = tes_reallocate(
-        halo->messages, (size_t)(halo->receivers.count + halo->senders.count), sizeof(tes_message));
+    halo->messages = tes_reallocate(halo->messages, 2 * (size_t)peers, sizeof(tes_message));
 }
 
 void tes_halo_plan(tes_halo *halo, tes_local *local, double distance)
 {
     const tes_domain *domain = &local->domain;
     halo->reach = tes_halo_reach_for(&domain->box, distance, local->model->migration_radius);
-    tes_find_send_regions(domain, &halo->reach, local->model->migration_radius,
+    halo->planned_reach = halo->reach;
+    for (int axis = 0; axis < 3 && local->model->controls.barostat.kind; axis++)
+        halo->planned_reach.height[axis] /= ROOM_TO_SHRINK;
+    tes_find_send_regions(domain, &halo->planned_reach, local->model->migration_radius,
                           &halo->send_regions);
     TES_RESERVE(local->backend, halo->send_region, halo->send_regions.count);
     TES_COPY(local->backend, halo->send_region, halo->send_regions.at, halo->send_regions.count);
@@ -27,11 +34,21 @@ void tes_halo_plan(tes_halo *halo, tes_local *local, double distance)
     for (int64_t k = 0; k < halo->send_regions.count; k++)
         if (k == 0 || region[k].rank != region[k - 1].rank)
             TES_APPEND(halo->receivers, (tes_peer){.rank = region[k].rank});
-    reserve_messages(halo);
+    tes_invalidate_graphs(local->backend);
 }
 
-/* Leaves the copies in the sorting, ordered by send region, and counts each receiver's. */
-static void select_exports(tes_halo *halo, tes_local *local)
+void tes_halo_follow_box(tes_halo *halo, tes_local *local, double distance)
+{
+    halo->reach = tes_halo_reach_for(&local->domain.box, distance, local->model->migration_radius);
+    bool is_covered = halo->reach.distance == halo->planned_reach.distance;
+    for (int axis = 0; axis < 3; axis++)
+        is_covered = is_covered && halo->reach.height[axis] >= halo->planned_reach.height[axis];
+    if (!is_covered) tes_halo_plan(halo, local, distance);
+}
+
+/* Leaves the copies in the sorting, ordered by send region, and counts each receiver's. Returns the
+ * total. */
+static int select_copies(tes_halo *halo, tes_local *local)
 {
     const int send_regions = (int)halo->send_regions.count;
     tes_halo_select_args args = {.send_region = halo->send_region,
@@ -39,14 +56,14 @@ static void select_exports(tes_halo *halo, tes_local *local)
                                  .reach = halo->reach,
                                  .copies = tes_counts_for(local, local->owned)};
     tes_each(local, TES_PASS_halo_select, &args, local->owned);
-    halo->exports = tes_scan_counts(local, local->owned);
-    const tes_sorting *sorting = tes_sorting_for(local, halo->exports);
+    const int copies = tes_scan_counts(local, local->owned);
+    const tes_sorting *sorting = tes_sorting_for(local, copies);
     args.key = sorting->key;
     args.value = sorting->value;
     tes_each(local, TES_PASS_halo_select, &args, local->owned);
 
     int32_t *start = tes_allocate((size_t)send_regions + 1, sizeof *start);
-    tes_sort_into_host_buckets(local, halo->exports, send_regions, start);
+    tes_sort_into_host_buckets(local, copies, send_regions, start);
     for (int k = 0, next = 0; k < halo->receivers.count; k++) {
         const int first = next;
         while (next < send_regions &&
@@ -55,6 +72,7 @@ static void select_exports(tes_halo *halo, tes_local *local)
         halo->receivers.at[k].atoms = start[next] - start[first];
     }
     free(start);
+    return copies;
 }
 
 static tes_messages address_counts(const tes_peers *peers, tes_message *room)
@@ -62,6 +80,13 @@ static tes_messages address_counts(const tes_peers *peers, tes_message *room)
     for (int64_t k = 0; k < peers->count; k++)
         room[k] = (tes_message){peers->at[k].rank, &peers->at[k].atoms, sizeof peers->at[k].atoms};
     return (tes_messages){.at = room, .count = peers->count};
+}
+
+static void start_without_room(const tes_peers *peers, tes_peers *room)
+{
+    room->count = 0;
+    for (int64_t k = 0; k < peers->count; k++)
+        TES_APPEND(*room, (tes_peer){.rank = peers->at[k].rank});
 }
 
 /* Ranks are told who sends to them, since rounding could make them work it out differently. */
@@ -74,7 +99,9 @@ static int64_t trade_counts(tes_halo *halo, tes_local *local)
     } else {
         tes_sparse_exchange(local->comm, &local->sparse_round, &halo->receivers, &halo->senders);
         halo->knows_senders = true;
-        reserve_messages(halo);
+        reserve_messages(halo, halo->receivers.count + halo->senders.count);
+        start_without_room(&halo->receivers, &halo->sent_room);
+        start_without_room(&halo->senders, &halo->received_room);
     }
     int64_t ghosts = 0;
     for (int64_t k = 0; k < halo->senders.count; k++) ghosts += halo->senders.at[k].atoms;
@@ -90,55 +117,102 @@ static tes_messages address(const tes_peers *peers, char *field, size_t size, te
     return (tes_messages){.at = room, .count = peers->count};
 }
 
-/* Moves any field, of `size` bytes an atom, from the exports to the ghosts or back. */
+/* Moves any field, of `size` bytes a place, from the exports to the ghosts or back. */
 static void move_field(const tes_halo *halo, tes_backend *backend, void *exports, void *ghosts,
                        size_t size, bool outwards)
 {
-    const tes_messages down = address(&halo->receivers, exports, size, halo->messages);
-    const tes_messages up = address(&halo->senders, ghosts, size, halo->messages + down.count);
+    const tes_messages down = address(&halo->sent_room, exports, size, halo->messages);
+    const tes_messages up =
+        address(&halo->received_room, ghosts, size, halo->messages + down.count);
     tes_exchange(backend, outwards ? &down : &up, outwards ? &up : &down);
+}
+
+/* Fits the messages' capacities to the peers' counts, and lays them in a row. Returns their sum. */
+static int lay_out(tes_backend *backend, const tes_peers *peers, tes_peers *room,
+                   tes_message_span *span)
+{
+    int64_t places = 0;
+    for (int k = 0, first_atom = 0; k < peers->count; first_atom += peers->at[k++].atoms) {
+        const int atoms = peers->at[k].atoms;
+        tes_fit_capacity(backend, &room->at[k].atoms, atoms, tes_message_margin(atoms));
+        span[k] = (tes_message_span){(int32_t)places, first_atom, atoms};
+        places += room->at[k].atoms;
+    }
+    if (places > INT32_MAX) tes_abort("one rank would send over 2^31 ghosts; use more ranks");
+    return (int)places;
+}
+
+static void lay_out_messages(tes_halo *halo, tes_local *local)
+{
+    tes_backend *backend = local->backend;
+    const int64_t peers = halo->receivers.count + halo->senders.count;
+    tes_message_span *span = tes_allocate((size_t)peers, sizeof *span);
+    halo->exports = lay_out(backend, &halo->receivers, &halo->sent_room, span);
+    local->ghost_slots =
+        lay_out(backend, &halo->senders, &halo->received_room, span + halo->receivers.count);
+    TES_RESERVE(backend, halo->span, peers);
+    tes_store(local, halo->span, span, (size_t)peers * sizeof *span);
+    free(span);
+    TES_RESERVE(backend, halo->exported, halo->exports);
+    halo->buffer = tes_reserve_reals(
+        backend, halo->buffer, (int64_t)halo->exports * tes_max(TES_POINT_REALS, TES_FORCE_REALS));
+}
+
+static tes_messages address_new_ghosts(const tes_peers *peers, tes_atom *atoms, tes_dvec *positions,
+                                       tes_message *room)
+{
+    address(peers, (char *)atoms, sizeof *atoms, room);
+    address(peers, (char *)positions, sizeof *positions, room + peers->count);
+    return (tes_messages){.at = room, .count = 2 * peers->count};
 }
 
 void tes_halo_fill(tes_halo *halo, tes_local *local)
 {
     if (!tes_domain_exchanges(&local->domain)) return;
-    tes_backend *backend = local->backend;
     tes_view *view = &local->view;
-    select_exports(halo, local);
-    const int64_t ghosts = trade_counts(halo, local), exports = halo->exports;
+    const int copies = select_copies(halo, local);
+    const int64_t ghosts = trade_counts(halo, local);
     tes_local_make_room(local, local->owned + ghosts);
     local->ghosts = (int)ghosts;
+    lay_out_messages(halo, local);
     tes_local_make_slots(local);
 
-    TES_RESERVE(backend, halo->exported, exports);
-    halo->buffer = tes_reserve_reals(backend, halo->buffer,
-                                     exports * tes_max(TES_POINT_REALS, TES_FORCE_REALS));
-    tes_atom *atoms = tes_scratch(local, (size_t)exports * (sizeof(tes_atom) + sizeof(tes_dvec)));
-    tes_dvec *positions = (tes_dvec *)(atoms + exports);
-    TES_EACH(local, halo_introduce, halo->exports, halo->send_region, local->sorting.sorted_key,
-             local->sorting.sorted_value, halo->exported, atoms, positions);
+    const tes_message_layout sent = {halo->span, (int)halo->receivers.count},
+                             received = {halo->span + sent.peers, (int)halo->senders.count};
+    tes_atom *atoms = tes_scratch(local, (size_t)copies * (sizeof(tes_atom) + sizeof(tes_dvec)));
+    tes_dvec *positions = (tes_dvec *)(atoms + copies);
+    TES_EACH(local, halo_introduce, halo->exports, sent, halo->send_region,
+             local->sorting.sorted_key, local->sorting.sorted_value, halo->exported, atoms,
+             positions);
     if (local->domain.is_rehearsed)
-        TES_EACH(local, shift_ghost, halo->exports, tes_symmetry_of(local), halo->send_region,
-                 halo->exported, atoms, positions);
-    move_field(halo, backend, atoms, view->atom + local->owned, sizeof *atoms, true);
-    move_field(halo, backend, positions, view->position + local->owned, sizeof *positions, true);
-    TES_EACH(local, assign_ghost_slot, local->ghosts, local->owned, local->owned_slots);
+        TES_EACH(local, shift_ghost, copies, tes_symmetry_of(local), halo->send_region,
+                 local->sorting.sorted_key, atoms, positions);
+    const tes_messages down =
+        address_new_ghosts(&halo->receivers, atoms, positions, halo->messages);
+    const tes_messages up =
+        address_new_ghosts(&halo->senders, view->atom + local->owned, view->position + local->owned,
+                           halo->messages + down.count);
+    tes_exchange(local->backend, &down, &up);
+    TES_EACH(local, assign_ghost_slot, local->ghost_slots, received, local->owned,
+             local->owned_slots);
 }
 
 /* The route of a field that has so many reals in each slot. */
 static tes_halo_route route_of(const tes_halo *halo, const tes_local *local, void *field, int reals)
 {
-    const size_t size = (size_t)reals * local->backend->real_bytes;
-    void *ghosts = tes_skip_reals(local->backend, field, (int64_t)local->owned_slots * reals);
+    const tes_backend *backend = local->backend;
+    const size_t size = (size_t)reals * backend->real_bytes;
+    const int64_t first = local->owned_slots;
     return (tes_halo_route){
         .send_region = halo->send_region,
         .exported = halo->exported,
         .exports = halo->exports,
-        .ghosts = local->ghosts,
+        .ghost_slots = local->ghost_slots,
         .buffer = halo->buffer,
-        .ghost_field = ghosts,
-        .at_owner = address(&halo->receivers, halo->buffer, size, halo->messages),
-        .at_ghost = address(&halo->senders, ghosts, size, halo->messages + halo->receivers.count)};
+        .ghost_force = tes_skip_reals(backend, local->view.force, first * TES_FORCE_REALS),
+        .at_owner = address(&halo->sent_room, halo->buffer, size, halo->messages),
+        .at_ghost = address(&halo->received_room, tes_skip_reals(backend, field, first * reals),
+                            size, halo->messages + halo->sent_room.count)};
 }
 
 void tes_halo_send_points(const tes_halo *halo, tes_local *local)
@@ -157,7 +231,7 @@ void tes_halo_return_forces(const tes_halo *halo, tes_local *local)
 
 void tes_halo_reserve_fields(tes_halo *halo, tes_local *local, int columns)
 {
-    const int64_t cells = ((int64_t)halo->exports + local->ghosts) * columns;
+    const int64_t cells = ((int64_t)halo->exports + local->ghost_slots) * columns;
     if (cells > INT32_MAX)
         tes_abort("one rank's halo would hold over 2^31 numbers; use more ranks");
     halo->field_buffer =
@@ -176,7 +250,7 @@ static void trade_halo_field(const tes_halo *halo, tes_local *local, tes_halo_fi
     const tes_halo_field_args ghosts = {
         field, outwards ? TES_HALO_FIELD_COPY_IN : TES_HALO_FIELD_MOVE_OUT, NULL,
         local->owned_slots, (char *)halo->field_buffer + (size_t)halo->exports * size};
-    const int atoms[] = {local->ghosts, halo->exports};
+    const int atoms[] = {local->ghost_slots, halo->exports};
     tes_each(local, TES_PASS_halo_field, outwards ? &exports : &ghosts,
              atoms[outwards] * field.count);
     move_field(halo, local->backend, exports.buffer, ghosts.buffer, size, outwards);
@@ -207,8 +281,9 @@ static void count_marks(const tes_peers *all, const uint8_t *mark, tes_peers *ma
 
 static void return_marks(const tes_halo *halo, MPI_Comm comm, const uint8_t *wanted, uint8_t *asked)
 {
-    const tes_messages down = address(&halo->receivers, (char *)asked, 1, halo->messages);
-    const tes_messages up = address(&halo->senders, (char *)wanted, 1, halo->messages + down.count);
+    const tes_messages down = address(&halo->sent_room, (char *)asked, 1, halo->messages);
+    const tes_messages up =
+        address(&halo->received_room, (char *)wanted, 1, halo->messages + down.count);
     tes_host_exchange(comm, &up, &down);
 }
 
@@ -219,9 +294,9 @@ void tes_halo_subset(const tes_halo *halo, tes_local *local, const uint8_t *want
     uint8_t *asked = tes_allocate((size_t)halo->exports, 1);
     tes_export *exported = tes_allocate((size_t)halo->exports, sizeof *exported);
     return_marks(halo, local->comm, wanted, asked);
-    count_marks(&halo->senders, wanted, &subset->senders);
-    count_marks(&halo->receivers, asked, &subset->receivers);
-    reserve_messages(subset);
+    count_marks(&halo->received_room, wanted, &subset->received_room);
+    count_marks(&halo->sent_room, asked, &subset->sent_room);
+    reserve_messages(subset, subset->sent_room.count + subset->received_room.count);
 
     TES_COPY(backend, exported, halo->exported, halo->exports);
     subset->exports = 0;
@@ -256,5 +331,7 @@ void tes_halo_free(tes_halo *halo)
     free(halo->send_regions.at);
     free(halo->receivers.at);
     free(halo->senders.at);
+    free(halo->sent_room.at);
+    free(halo->received_room.at);
     free(halo->messages);
 }

@@ -9,12 +9,17 @@
 /** A rank's ghosts and the messages that serve them. Zero-initialise it. */
 typedef struct {
     tes_halo_reach reach;
+    tes_halo_reach planned_reach; /**< What the send regions were found for. */
     tes_send_regions send_regions;
     tes_peers receivers, senders; /**< Of this rank's atoms, and of its ghosts. */
     bool knows_senders;           /**< False from a plan until it is first filled. */
+    /** The same peers, with the capacities of the steps' messages. Both ends work them out from the
+     * same counts. */
+    tes_peers sent_room, received_room;
     tes_message *messages;
-    int exports;
+    int exports;                  /**< With the messages' padding. */
     tes_send_region *send_region; /**< In the back end's memory, as are the arrays below. */
+    tes_message_span *span;       /**< The receivers', and then the senders'. */
     tes_export *exported;
     void *buffer, *field_buffer;
 } tes_halo;
@@ -23,14 +28,17 @@ typedef struct {
  * as they stand. Every rank must do so before the next tes_halo_fill(). Local. */
 void tes_halo_plan(tes_halo *halo, tes_local *local, double distance);
 
+/** tes_halo_plan(), where only the box has changed. The peers stay if they can. Local. */
+void tes_halo_follow_box(tes_halo *halo, tes_local *local, double distance);
+
 /** Chooses and fetches the ghosts, and assigns them the slots after the owned atoms'. Collective.
  */
 void tes_halo_fill(tes_halo *halo, tes_local *local);
 
-/** Brings the ghosts' points up to date. Collective. */
+/** Brings the ghosts' points up to date, and clears their forces. Collective. */
 void tes_halo_send_points(const tes_halo *halo, tes_local *local);
 
-/** Adds the forces on ghosts to their owners', and clears them. Collective. */
+/** Adds the forces on ghosts to their owners'. Collective. */
 void tes_halo_return_forces(const tes_halo *halo, tes_local *local);
 
 /** Makes room in a filled halo for exchanging halo fields of up to so many columns. Local. */
@@ -43,8 +51,8 @@ void tes_halo_send_field(const tes_halo *halo, tes_local *local, tes_halo_field 
 void tes_halo_return_field(const tes_halo *halo, tes_local *local, tes_halo_field field);
 
 /** Makes `subset` the part of a filled halo that holds the ghosts which `wanted`, on the host,
- * marks. It serves only tes_halo_send_vectors() and tes_halo_return_vectors(), for which those
- * ghosts follow the owned slots without gaps. Collective. */
+ * marks by slot. It serves only tes_halo_send_vectors() and tes_halo_return_vectors(), for which
+ * those ghosts follow the owned slots without gaps. Collective. */
 void tes_halo_subset(const tes_halo *halo, tes_local *local, const uint8_t *wanted,
                      tes_halo *subset);
 

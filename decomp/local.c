@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "backend/capacity.h"
 
 #define UPLOAD(type, name) \
     .name = tes_upload(backend, model->topology.name, (size_t)model->sizes.name * sizeof(type)),
@@ -62,6 +65,54 @@ void tes_local_roll_back(tes_local *local)
 void tes_each(tes_local *local, tes_pass pass, const void *args, int count)
 {
     local->backend->ops->each(local->backend, pass, &local->view, args, count, local->totals);
+}
+
+void tes_store(tes_local *local, void *to, const void *host, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += TES_STORED_BYTES) {
+        const size_t piece = bytes - at < TES_STORED_BYTES ? bytes - at : TES_STORED_BYTES;
+        tes_store_bytes_args args = {.to = (unsigned char *)to + at};
+        memcpy(args.byte, (const char *)host + at, piece);
+        tes_each(local, TES_PASS_store_bytes, &args, (int)piece);
+    }
+}
+
+void tes_local_store_counts(tes_local *local, const int32_t count[TES_STEP_COUNTS])
+{
+    tes_step_counts *counts = &local->step_counts;
+    /* Kernels need not cope with a rank that has no atoms, since none is launched there. */
+    const bool is_empty = count[TES_OWNED_ATOMS] == 0;
+    for (int k = 0; k < TES_STEP_COUNTS; k++) {
+        counts->count[k] = count[k];
+        tes_fit_capacity(local->backend, &counts->capacity[k], count[k],
+                         is_empty && count[k] == 0 ? 0 : tes_launch_margin(count[k]));
+    }
+    TES_RESERVE(local->backend, counts->stored, TES_STEP_COUNTS);
+    tes_store(local, counts->stored, counts->count, sizeof counts->count);
+}
+
+/* A lone rank's counts never change, and a pass within a repartition may come before they are
+ * stored. */
+tes_item_count tes_step_count(const tes_local *local, int which, int count)
+{
+    const tes_step_counts *counts = &local->step_counts;
+    if (!counts->stored || counts->count[which] != count) return (tes_item_count){count, NULL};
+    return (tes_item_count){counts->capacity[which], counts->stored + which};
+}
+
+tes_item_count tes_owned_count(const tes_local *local)
+{
+    return tes_step_count(local, TES_OWNED_ATOMS, local->owned);
+}
+
+tes_item_count tes_held_count(const tes_local *local)
+{
+    return tes_step_count(local, TES_HELD_ATOMS, local->owned + local->ghosts);
+}
+
+tes_item_count tes_group_count(const tes_local *local)
+{
+    return tes_step_count(local, TES_UPDATE_GROUPS, local->groups);
 }
 
 void tes_tally(tes_local *local, tes_pass pass, const void *args, int count,
@@ -127,11 +178,24 @@ void tes_local_make_room(tes_local *local, int64_t owned)
     TES_EXTEND(local->backend, local->view.velocity, owned);
 }
 
+int64_t tes_slot_count(const tes_local *local)
+{
+    return (int64_t)local->owned_slots + local->ghost_slots;
+}
+
+void tes_local_fit_clusters(tes_local *local, int clusters)
+{
+    int capacity = local->owned_slots / TES_CLUSTER;
+    tes_fit_capacity(local->backend, &capacity, clusters, tes_message_margin(clusters));
+    local->owned_slots = TES_CLUSTER * capacity;
+    tes_local_make_slots(local);
+}
+
 void tes_local_make_slots(tes_local *local)
 {
     tes_backend *backend = local->backend;
     tes_view *view = &local->view;
-    const size_t bytes = ((size_t)local->owned_slots + (size_t)local->ghosts) * backend->real_bytes;
+    const size_t bytes = (size_t)tes_slot_count(local) * backend->real_bytes;
     TES_EXTEND(backend, view->slot, local->owned + local->ghosts);
     view->point = tes_extend(backend, view->point, bytes * TES_POINT_REALS);
     view->lj = tes_extend(backend, view->lj, bytes * TES_LJ_REALS);

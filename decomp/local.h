@@ -12,6 +12,22 @@
 /** Counts on one rank are 32-bit, and some run to several per atom. */
 enum { TES_MOST_ATOMS_PER_RANK = 120000000 };
 
+/** What steps count: the owned atoms, those and the ghosts, the update groups, and each set's
+ * terms. */
+enum {
+    TES_OWNED_ATOMS,
+    TES_HELD_ATOMS,
+    TES_UPDATE_GROUPS,
+    TES_FIRST_TERMS,
+    TES_STEP_COUNTS = TES_FIRST_TERMS + TES_SETS
+};
+
+typedef struct {
+    int32_t count[TES_STEP_COUNTS];
+    int capacity[TES_STEP_COUNTS];
+    int32_t *stored; /**< The counts in the back end's memory. NULL on a lone rank. */
+} tes_step_counts;
+
 typedef TES_ARRAY(tes_sample) tes_samples;
 typedef TES_ARRAY(tes_key_run) tes_key_runs;
 
@@ -25,9 +41,11 @@ typedef struct {
 
     tes_view view;
     int owned, ghosts, groups;
-    int owned_slots;          /**< The ghosts' slots follow. */
-    int64_t migrations;       /**< How often the owned atoms have been renewed. */
-    bool splits_small_tables; /**< As in tes_options. */
+    int owned_slots, ghost_slots; /**< Capacities. The ghosts' slots follow the owned ones. */
+    int64_t migrations;           /**< How often the owned atoms have been renewed. */
+    bool splits_small_tables;     /**< As in tes_options. */
+
+    tes_step_counts step_counts;
 
     /** The owned atoms as they were at the last repartition. */
     tes_dvec *start_position, *start_velocity, *start_extras;
@@ -81,6 +99,26 @@ void tes_each(tes_local *local, tes_pass pass, const void *args, int count);
     (local)->backend->ops->each((local)->backend, TES_PASS_##name, view, \
                                 &(const tes_##name##_args){__VA_ARGS__}, count, (local)->totals)
 
+/** TES_EACH() for a tes_item_count. */
+#define TES_EACH_COUNTED(local, name, count, ...)                                          \
+    (local)->backend->ops->each_counted((local)->backend, TES_PASS_##name, &(local)->view, \
+                                        &(const tes_##name##_args){__VA_ARGS__}, count,    \
+                                        (local)->totals)
+
+/** Copies a little data from the host as the arguments of a pass, which needs no wait. */
+void tes_store(tes_local *local, void *to, const void *host, size_t bytes);
+
+/** Puts the steps' counts into the back end's memory, and fits the launches' capacities to them. */
+void tes_local_store_counts(tes_local *local, const int32_t count[TES_STEP_COUNTS]);
+
+/** One of the steps' counts, whose value is `count`, in the form that outlasts repartitions. */
+tes_item_count tes_step_count(const tes_local *local, int which, int count);
+
+/** tes_step_count() of the owned atoms, of those and the ghosts, and of the update groups. */
+tes_item_count tes_owned_count(const tes_local *local);
+tes_item_count tes_held_count(const tes_local *local);
+tes_item_count tes_group_count(const tes_local *local);
+
 /** Runs a pass and waits for this rank's tallies. */
 void tes_tally(tes_local *local, tes_pass pass, const void *args, int count,
                double host_totals[TES_TALLIES]);
@@ -103,7 +141,13 @@ const tes_nb_params *tes_local_nb_params(const tes_local *local, int nb_set);
 /** Makes room for more owned atoms, keeping those that are there. */
 void tes_local_make_room(tes_local *local, int64_t owned);
 
-/** Makes room for `owned_slots` and the ghosts, keeping the slots that are there. */
+/** The owned slots and the ghosts', with their padding. */
+int64_t tes_slot_count(const tes_local *local);
+
+/** Fits `owned_slots` to so many clusters, and makes room for them. */
+void tes_local_fit_clusters(tes_local *local, int clusters);
+
+/** Makes room for all slots, keeping those that are there. */
 void tes_local_make_slots(tes_local *local);
 
 /** Returns `local->scratch`, with room for this much. */

@@ -81,8 +81,8 @@ static void fill_index(tes_index *index, tes_local *local, int first_atom, int a
     const tes_sorting *sorting = tes_sorting_for(local, atoms);
     TES_EACH(local, cell_key, atoms, index->cells, first_atom, sorting->key, sorting->value);
     tes_sort_into_buckets(local, atoms, cells, TES_HEIGHT_BITS, index->start);
-    TES_EACH(local, search_point, atoms, *index, sorting->sorted_value,
-             local->owned_slots - local->owned, local->model->nb_sets > 1,
+    TES_EACH(local, search_point, atoms, *index, sorting->sorted_value, first_atom > 0,
+             local->model->nb_sets > 1,
              local->model->nb_set->formulae > 0 || local->model->nb_set->lj_varies);
 }
 
@@ -102,9 +102,9 @@ void tes_neighbours_assign_slots(tes_neighbours *neighbours, tes_local *local)
     args.cluster = TES_RESERVE(local->backend, neighbours->cluster, neighbours->clusters);
     tes_each(local, TES_PASS_cut_column, &args, columns);
 
-    local->owned_slots = TES_CLUSTER * neighbours->clusters;
-    tes_local_make_slots(local);
-    TES_EACH(local, assign_slot, local->owned_slots, *index, neighbours->cluster);
+    tes_local_fit_clusters(local, neighbours->clusters);
+    TES_EACH(local, assign_slot, local->owned_slots, *index, neighbours->cluster,
+             neighbours->clusters);
 }
 
 static void plan_images(tes_images *images, tes_local *local, double radius)
@@ -117,7 +117,7 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
             domain->split[axis] ? 0 : 1 + (int)(apart / tes_box_height(&domain->box, axis));
         count *= 2 * images->reach[axis] + 1;
     }
-    if (ldexp((double)local->owned_slots + local->ghosts, tes_bits_for((int64_t)count)) > 0x1p32)
+    if (ldexp((double)tes_slot_count(local), tes_bits_for((int64_t)count)) > 0x1p32)
         tes_abort("too many atoms on one rank for the pair list's 32-bit entries; use more ranks");
     if (images->count != (int)count) /* Multi-pass kernels take the central image's number. */
         tes_invalidate_graphs(local->backend);
@@ -146,7 +146,7 @@ static int64_t build(tes_pair_list *list, tes_local *local, const tes_view *view
             TES_RESERVE(backend, list->pool, list->word_capacity);
         tes_list_header header = {.segments = search->half ? search->clusters : 0,
                                   .inner_radius = inner_radius};
-        TES_COPY(backend, list->header, &header, 1);
+        tes_store(local, list->header, &header, sizeof header);
         backend->ops->build_list(backend, view, search, list);
         TES_COPY(backend, &header, list->header, 1);
         if (header.segments <= list->segment_capacity && header.words <= list->word_capacity)
@@ -164,7 +164,7 @@ static void list_nb_set(tes_neighbours *neighbours, tes_local *local, int nb_set
                         double outer_radius, double inner_radius)
 {
     tes_backend *backend = local->backend;
-    const size_t bytes = ((size_t)local->owned_slots + (size_t)local->ghosts) * backend->real_bytes;
+    const size_t bytes = (size_t)tes_slot_count(local) * backend->real_bytes;
     if (nb_set > 0) { /* Only padding keeps these zeros. */
         neighbours->point[nb_set] =
             tes_reserve(backend, neighbours->point[nb_set], bytes * TES_POINT_REALS);
@@ -199,8 +199,11 @@ void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double ha
     if (tes_model_halo_cutoff(model) == 0) return;
     outer_width += rounding(&local->domain.box);
     plan_images(&neighbours->images, local, tes_model_halo_cutoff(model) + outer_width);
-    neighbours->in_use[TES_WITH_OWNED] = local->owned > 0;
-    neighbours->in_use[TES_WITH_GHOSTS] = local->owned > 0 && local->ghosts > 0;
+    const bool in_use[] = {local->owned > 0, local->owned > 0 && local->ghosts > 0};
+    for (int partners = TES_WITH_OWNED; partners <= TES_WITH_GHOSTS; partners++) {
+        if (neighbours->in_use[partners] != in_use[partners]) tes_invalidate_graphs(local->backend);
+        neighbours->in_use[partners] = in_use[partners];
+    }
     if (neighbours->in_use[TES_WITH_GHOSTS]) {
         tes_index *index = &neighbours->index[TES_WITH_GHOSTS];
         double pad[3];
@@ -236,6 +239,6 @@ tes_view tes_neighbours_view(const tes_neighbours *neighbours, const tes_local *
 
 void tes_neighbours_copy_nb_set(const tes_neighbours *neighbours, tes_local *local, int nb_set)
 {
-    TES_EACH(local, copy_nb_set, local->owned + local->ghosts, tes_local_nb_params(local, nb_set),
-             neighbours->point[nb_set], neighbours->lj[nb_set]);
+    TES_EACH_COUNTED(local, copy_nb_set, tes_held_count(local), tes_local_nb_params(local, nb_set),
+                     neighbours->point[nb_set], neighbours->lj[nb_set]);
 }

@@ -63,6 +63,30 @@ tes_status tes_check_reach(const tes_partition *partition, const tes_model *mode
                     step, longest / units.length, units.name.length);
 }
 
+static int terms_in(const tes_partition *partition, int set)
+{
+    return partition->terms[set].count /
+           (set == TES_SET_MAPS || set == TES_SET_LONG_CUSTOM ? 2 : 1);
+}
+
+/* Only measurements claim TES_SET_CONSTRAINED, so no graph needs its count. */
+void tes_store_step_counts(tes_partition *partition)
+{
+    tes_local *local = &partition->local;
+    if (!tes_domain_exchanges(&local->domain)) return;
+    int32_t count[TES_STEP_COUNTS] = {[TES_OWNED_ATOMS] = local->owned,
+                                      [TES_HELD_ATOMS] = local->owned + local->ghosts,
+                                      [TES_UPDATE_GROUPS] = local->groups};
+    for (int set = 0; set < TES_SETS; set++)
+        if (set != TES_SET_CONSTRAINED) count[TES_FIRST_TERMS + set] = terms_in(partition, set);
+    tes_local_store_counts(local, count);
+}
+
+tes_item_count tes_term_count(const tes_partition *partition, tes_set set)
+{
+    return tes_step_count(&partition->local, TES_FIRST_TERMS + set, terms_in(partition, set));
+}
+
 void tes_partition_roll_back(tes_partition *partition)
 {
     tes_local *local = &partition->local;

@@ -61,6 +61,12 @@ TES_NODISCARD tes_status tes_check_partition(const tes_partition *partition, tes
 TES_NODISCARD tes_status tes_check_reach(const tes_partition *partition, const tes_model *model,
                                          tes_error *err);
 
+/** Stores the counts that steps take, if repartitions change them. */
+void tes_store_step_counts(tes_partition *partition);
+
+/** The terms of a set, as steps count them. */
+tes_item_count tes_term_count(const tes_partition *partition, tes_set set);
+
 /** Returns the atoms and the step state to the last repartition. */
 void tes_partition_roll_back(tes_partition *partition);
 

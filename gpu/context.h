@@ -104,7 +104,7 @@ void tes_replay_gpu(tes_backend *backend, int number);
 
 void tes_prepare_formulae_gpu(tes_backend *backend, const tes_formula_uses *uses);
 void tes_formulae_gpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
-                      const struct tes_formula_args *args, int count);
+                      const struct tes_formula_args *args, tes_item_count count);
 void tes_custom_pairs_gpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                           const tes_pair_options *options);
 void tes_custom_gb_gpu(tes_backend *backend, dim3 grid, const tes_view *view,

@@ -108,10 +108,10 @@ static void launch(tes_backend *backend, cudaKernel_t kernel, int64_t items, int
 }
 
 void tes_formulae_gpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
-                      const tes_formula_args *args, int count)
+                      const tes_formula_args *args, tes_item_count count)
 {
-    launch(backend, ((tes_gpu *)backend)->custom_forces.pass[pass], count, TES_FORMULA_THREADS,
-           TES_FORMULA_THREADS, (const void *[]){view, args, &count});
+    launch(backend, ((tes_gpu *)backend)->custom_forces.pass[pass], count.capacity,
+           TES_FORMULA_THREADS, TES_FORMULA_THREADS, (const void *[]){view, args, &count});
 }
 
 void tes_custom_pairs_gpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,

@@ -59,10 +59,16 @@ static void copy(tes_backend *backend, void *to, const void *from, size_t bytes)
     if (is_on_host(to) || is_on_host(from)) finish(backend);
 }
 
+static void each_counted(tes_backend *backend, tes_pass pass, const tes_view *view,
+                         const void *args, tes_item_count count, double *totals)
+{
+    LAUNCH(tes_launch_each, pass, view, args, count, totals);
+}
+
 static void each(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
                  int count, double *totals)
 {
-    LAUNCH(tes_launch_each, pass, view, args, count, totals);
+    each_counted(backend, pass, view, args, (tes_item_count){count, NULL}, totals);
 }
 
 static void sort(tes_backend *backend, const tes_sorting *sorting, int count, int bits)
@@ -138,12 +144,14 @@ static void ellipsoids(tes_backend *backend, const tes_view *view, const tes_pai
     if (grid.x > 0) LAUNCH(tes_launch_ellipsoids, grid, view, list, args);
 }
 
-static void spread(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms)
+static void spread(tes_backend *backend, const tes_view *view, const tes_grid *grid,
+                   tes_item_count atoms)
 {
     LAUNCH(tes_launch_spread, view, grid, atoms);
 }
 
-static void gather(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms)
+static void gather(tes_backend *backend, const tes_view *view, const tes_grid *grid,
+                   tes_item_count atoms)
 {
     LAUNCH(tes_launch_gather, view, grid, atoms);
 }
@@ -157,7 +165,7 @@ static bool convolve(tes_backend *backend, const tes_fft_shape *shape, const voi
 }
 
 static void advance(tes_backend *backend, const tes_view *view, const tes_step_rule *rule,
-                    int groups, int atoms)
+                    tes_item_count groups, tes_item_count atoms)
 {
     LAUNCH(tes_launch_advance, view, rule, groups, atoms);
 }
@@ -235,6 +243,7 @@ static const tes_backend_ops OPS = {
     .zero = zero,
     .copy = copy,
     .each = each,
+    .each_counted = each_counted,
     .sort = sort,
     .scan = scan,
     .exchange = tes_exchange_gpu,

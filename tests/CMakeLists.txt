@@ -1,7 +1,8 @@
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-add_library(test_support STATIC support/harness.c support/oracle.c support/steps.c support/systems.c)
+add_library(test_support STATIC support/harness.c support/oracle.c support/recorder.c support/steps.c
+  support/systems.c)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC tessera_core ${CMOCKA_LIBRARY})
 
@@ -42,6 +43,7 @@ tessera_test(barostat cpu 1 3 8)
 tessera_test(ensembles cpu 1)
 tessera_test(plan cpu 1)
 tessera_test(graphs cpu 1)
+tessera_test(lasting_graphs cpu 1 4)
 tessera_test(devices cpu 2)
 tessera_test(load cpu 3 8)
 tessera_test(size cpu 2)
@@ -55,11 +57,13 @@ foreach(name forces mesh levels pair_list decomposition dynamics spanning barost
 endforeach()
 tessera_test(ensembles gpu 1)
 tessera_test(load gpu 2)
+tessera_test(lasting_graphs gpu 1)
+tessera_test(lasting_graphs gpu-double 1)
 tessera_test(rehearsal gpu 1)
 tessera_test(growth gpu 2)
 tessera_test(context gpu 1)
 set_tests_properties(context.gpu.1 PROPERTIES RUN_SERIAL ON) # It watches the GPU's free memory.
-foreach(name context registry)
+foreach(name context lasting_graphs registry)
   target_compile_definitions(test_${name} PRIVATE TES_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endforeach()
 

@@ -27,14 +27,14 @@ static void prune(TES_UNUSED tes_backend *backend, TES_UNUSED const tes_view *vi
 }
 
 static void gather(TES_UNUSED tes_backend *backend, TES_UNUSED const tes_view *view,
-                   TES_UNUSED const tes_grid *grid, TES_UNUSED int atoms)
+                   TES_UNUSED const tes_grid *grid, TES_UNUSED tes_item_count atoms)
 {
     note("m");
 }
 
 static void update(TES_UNUSED tes_backend *backend, TES_UNUSED const tes_view *view,
-                   TES_UNUSED const tes_step_rule *rule, TES_UNUSED int groups,
-                   TES_UNUSED int atoms)
+                   TES_UNUSED const tes_step_rule *rule, TES_UNUSED tes_item_count groups,
+                   TES_UNUSED tes_item_count atoms)
 {
     note("u");
 }
@@ -102,10 +102,9 @@ static void assert_graphs_match(const tes_input *input, int mesh_every, bool loo
         assert_mesh_is_on_its_steps(wanted, tes_simulation_step(sim), steps, mesh_every);
         assert_string_equal(log_of(sim, steps, true), wanted);
 
-        /* Without messages, graphs outlast a list interval. */
         mock.recordings = 0;
         assert_string_equal(log_of(sim, steps, true), wanted);
-        assert_true(loopback || mock.recordings == 0);
+        assert_int_equal(mock.recordings, 0);
         sim->partition.steps += steps;
     }
     assert_true(mock.replays > 0);

@@ -91,10 +91,17 @@ static void each(tes_backend *backend, tes_pass pass, const tes_view *view, cons
     real_ops->each(backend, pass, view, args, count, totals);
 }
 
-static void formulae(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
-                     const struct tes_formula_args *args, int count)
+static void each_counted(tes_backend *backend, tes_pass pass, const tes_view *view,
+                         const void *args, tes_item_count count, double *totals)
 {
-    count_launch(count);
+    count_launch(count.capacity);
+    real_ops->each_counted(backend, pass, view, args, count, totals);
+}
+
+static void formulae(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
+                     const struct tes_formula_args *args, tes_item_count count)
+{
+    count_launch(count.capacity);
     real_ops->formulae(backend, pass, view, args, count);
 }
 
@@ -142,6 +149,7 @@ static void start_counting(tes_backend *backend)
     real_ops = backend->ops;
     ops = *real_ops;
     ops.each = each;
+    ops.each_counted = each_counted;
     ops.formulae = formulae;
     ops.sort = sort;
     ops.scan = scan;

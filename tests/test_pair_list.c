@@ -39,8 +39,7 @@ static occupant *occupants(tes_simulation *sim)
     tes_atom *atom = DOWNLOAD(local->view.atom, held);
     tes_dvec *position = DOWNLOAD(local->view.position, held);
     int32_t *slot = DOWNLOAD(local->view.slot, held);
-    occupant *by_slot =
-        tes_allocate((size_t)local->owned_slots + (size_t)local->ghosts, sizeof *by_slot);
+    occupant *by_slot = tes_allocate((size_t)tes_slot_count(local), sizeof *by_slot);
     for (int i = 0; i < held; i++) by_slot[slot[i]] = (occupant){atom[i].id, position[i]};
     free(atom);
     free(position);

@@ -40,12 +40,17 @@ template <int THREADS> __device__ void store(tes_dvec *to, const tes_dvec *from,
 template <typename tes_real, int GROUPS, int THREADS, bool USUAL>
 __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) void advance_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_step_rule rule,
-    int all_groups, int all_atoms, double *limbs)
+    tes_item_count group_count, tes_item_count atom_count, double *limbs)
 {
     constexpr int TRIPS = (GROUPS * TES_GROUP_ATOMS + THREADS - 1) / THREADS;
     __shared__ tes_dvec position[GROUPS * TES_GROUP_ATOMS], velocity[GROUPS * TES_GROUP_ATOMS];
     __shared__ tes_vec force[TRIPS * THREADS], noise[GROUPS * TES_GROUP_ATOMS];
     const int thread = (int)threadIdx.x, first_group = (int)blockIdx.x * GROUPS;
+    const int all_groups = tes_items_in(group_count), all_atoms = tes_items_in(atom_count);
+    if (first_group >= all_groups) {
+        await_inputs();
+        return;
+    }
     const int own_group = first_group + thread % GROUPS;
     const tes_group group = view.group[min(own_group, all_groups - 1)];
     const int first = view.group[first_group].first_atom;
@@ -97,11 +102,12 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
 }
 
 template <typename real, int GROUPS, int THREADS, bool USUAL>
-void launch(tes_queue queue, const tes_view *view, const tes_step_rule *rule, int groups, int atoms)
+void launch(tes_queue queue, const tes_view *view, const tes_step_rule *rule, tes_item_count groups,
+            tes_item_count atoms)
 {
     advance_kernel<real, GROUPS, THREADS, USUAL>
-        <<<blocks_for(groups, GROUPS), THREADS, 0, queue.stream>>>(*view, *rule, groups, atoms,
-                                                                   queue.limbs);
+        <<<blocks_for(groups.capacity, GROUPS), THREADS, 0, queue.stream>>>(*view, *rule, groups,
+                                                                            atoms, queue.limbs);
     tes_note_dependent_launch(queue);
     tes_launch_fold(queue, 3, view->step_state->momentum);
 }
@@ -109,13 +115,15 @@ void launch(tes_queue queue, const tes_view *view, const tes_step_rule *rule, in
 } // namespace
 
 void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
-                        int groups, int atoms)
+                        tes_item_count groups, tes_item_count atoms)
 {
-    if (groups == 0) return;
+    if (groups.capacity == 0) return;
+    // The kernels round differently, so exact sums cannot leave the choice to a capacity.
+    const bool are_few = groups.capacity < FEW_GROUPS && !(queue.limbs && groups.stored);
     const bool usual = !queue.limbs && !rule->scales;
     if (queue.wide)
         launch<double, 64, 64, false>(queue, view, rule, groups, atoms);
-    else if (groups < FEW_GROUPS)
+    else if (are_few)
         launch<float, WARP, SHARING_WARPS * WARP, false>(queue, view, rule, groups, atoms);
     else
         (usual ? launch<float, 64, 64, true> : launch<float, 64, 64, false>)(queue, view, rule,

@@ -1,6 +1,7 @@
 // A pass of kernels/pass/formulae.h as a kernel. It is compiled at run time, after what
 // gpu/generate.c writes: the formulae, TES_ITEM, and TES_DESCRIPTORS(X) with X(number, precision,
 // places).
+#include "kernels/item_count.h"
 #include "kernels/pass/formulae.h"
 
 template <typename tes_real, int PLACES, typename function>
@@ -32,9 +33,11 @@ TES_INLINE void tes_evaluate_descriptor(const tes_formula_args *args, int descri
     }
 }
 
-extern "C" __global__ __launch_bounds__(TES_THREADS) void custom_kernel(
-    const __grid_constant__ tes_view view, const __grid_constant__ tes_formula_args args, int count)
+extern "C" __global__
+__launch_bounds__(TES_THREADS) void custom_kernel(const __grid_constant__ tes_view view,
+                                                  const __grid_constant__ tes_formula_args args,
+                                                  tes_item_count count)
 {
     const unsigned item = blockIdx.x * TES_THREADS + threadIdx.x;
-    if (item < (unsigned)count) TES_ITEM<TES_REAL>(&view, &args, (int)item, nullptr);
+    if (item < (unsigned)tes_items_in(count)) TES_ITEM<TES_REAL>(&view, &args, (int)item, nullptr);
 }

@@ -12,11 +12,12 @@ constexpr int THREADS = 128;
     template <typename real>                                                                   \
     __global__ __launch_bounds__(THREADS) void name##_kernel(                                  \
         const __grid_constant__ tes_view view, const __grid_constant__ tes_##name##_args args, \
-        int count, double *totals, double *limbs)                                              \
+        tes_item_count count, double *totals, double *limbs)                                   \
     {                                                                                          \
         const unsigned item = blockIdx.x * THREADS + threadIdx.x;                              \
         double tally[(sums) + (maxima) + 1] = {};                                              \
-        if (item < (unsigned)count) tes_##name##_item<real>(&view, &args, (int)item, tally);   \
+        if (item < (unsigned)tes_items_in(count))                                              \
+            tes_##name##_item<real>(&view, &args, (int)item, tally);                           \
         add_tallies<THREADS, sums, maxima>(tally, totals, limbs);                              \
     }
 TES_PASSES(DEFINE_KERNEL)
@@ -32,14 +33,14 @@ __global__ void fold_kernel(double *limbs, double *totals)
 }
 
 template <typename real>
-void launch(tes_queue queue, tes_pass pass, const tes_view *view, const void *args, int count,
-            double *totals)
+void launch(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,
+            tes_item_count count, double *totals)
 {
-#define LAUNCH_CASE(name, sums, maxima)                                                \
-    case TES_PASS_##name:                                                              \
-        name##_kernel<real><<<blocks_for(count, THREADS), THREADS, 0, queue.stream>>>( \
-            *view, *(const tes_##name##_args *)args, count, totals, queue.limbs);      \
-        tes_launch_fold(queue, sums, totals);                                          \
+#define LAUNCH_CASE(name, sums, maxima)                                                         \
+    case TES_PASS_##name:                                                                       \
+        name##_kernel<real><<<blocks_for(count.capacity, THREADS), THREADS, 0, queue.stream>>>( \
+            *view, *(const tes_##name##_args *)args, count, totals, queue.limbs);               \
+        tes_launch_fold(queue, sums, totals);                                                   \
         break;
     switch (pass) {
         TES_PASSES(LAUNCH_CASE)
@@ -58,9 +59,9 @@ cudaError_t tes_find_kernel_paths(int *capability)
 }
 
 void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,
-                     int count, double *totals)
+                     tes_item_count count, double *totals)
 {
-    if (count == 0) return;
+    if (count.capacity == 0) return;
     (queue.wide ? launch<double> : launch<float>)(queue, pass, view, args, count, totals);
 }
 

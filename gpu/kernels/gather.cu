@@ -81,21 +81,22 @@ __global__ __launch_bounds__(THREADS, 4) void gather_kernel(const __grid_constan
 }
 
 __global__ void gather_wide_kernel(const __grid_constant__ tes_view view,
-                                   const __grid_constant__ tes_grid grid, int atoms)
+                                   const __grid_constant__ tes_grid grid, tes_item_count atoms)
 {
     const int atom = (int)(blockIdx.x * THREADS + threadIdx.x);
     clear_charges<double>(grid);
-    if (atom < atoms) tes_gather_atom<double>(&view, &grid, atom);
+    if (atom < tes_items_in(atoms)) tes_gather_atom<double>(&view, &grid, atom);
 }
 
 } // namespace
 
-void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms)
+void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid,
+                       tes_item_count atoms)
 {
-    if (atoms == 0) return; // Nothing was spread, so nothing needs clearing.
+    if (atoms.capacity == 0) return; // Nothing was spread, so nothing needs clearing.
     if (queue.wide)
-        gather_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid,
-                                                                                     atoms);
+        gather_wide_kernel<<<blocks_for(atoms.capacity, THREADS), THREADS, 0, queue.stream>>>(
+            *view, *grid, atoms);
     else
         launch_tiles({gather_kernel<4>, gather_kernel<5>, gather_kernel<6>}, queue, *view, *grid);
 }

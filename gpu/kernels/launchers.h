@@ -29,7 +29,7 @@ void tes_note_dependent_launch(tes_queue queue);
 cudaError_t tes_find_kernel_paths(int *capability);
 
 void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,
-                     int count, double *totals);
+                     tes_item_count count, double *totals);
 
 /** Moves so many sums from the queue's limbs, if it has any, to the totals. */
 void tes_launch_fold(tes_queue queue, int sums, double *totals);
@@ -49,8 +49,10 @@ void tes_launch_born(tes_queue queue, dim3 grid, const tes_view *view, const tes
                      const tes_gb_args *args);
 void tes_launch_ellipsoids(tes_queue queue, dim3 grid, const tes_view *view,
                            const tes_pair_list *list, const tes_ellipsoid_args *args);
-void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
-void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms);
+void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid,
+                       tes_item_count atoms);
+void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid,
+                       tes_item_count atoms);
 
 /** tes_launch_convolve() takes a whole grid in single precision, of at most this many points along
  *  each axis. */
@@ -58,7 +60,7 @@ enum { TES_SMALL_GRID = 32 };
 void tes_launch_convolve(tes_queue queue, const tes_fft_shape *shape, const void *influence);
 
 void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
-                        int groups, int atoms);
+                        tes_item_count groups, tes_item_count atoms);
 
 /** Stores in `ends_at` when the transfer ends, which tes_launch_end_transfer() then waits for. */
 void tes_launch_begin_transfer(tes_queue queue, tes_link_clock *clock,

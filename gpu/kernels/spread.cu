@@ -106,20 +106,21 @@ __global__ __launch_bounds__(THREADS, 4) void spread_kernel(const __grid_constan
 }
 
 __global__ void spread_wide_kernel(const __grid_constant__ tes_view view,
-                                   const __grid_constant__ tes_grid grid, int atoms)
+                                   const __grid_constant__ tes_grid grid, tes_item_count atoms)
 {
     const int atom = (int)(blockIdx.x * THREADS + threadIdx.x);
-    if (atom < atoms) tes_spread_atom<double>(&view, &grid, atom);
+    if (atom < tes_items_in(atoms)) tes_spread_atom<double>(&view, &grid, atom);
 }
 
 } // namespace
 
-void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid, int atoms)
+void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid,
+                       tes_item_count atoms)
 {
-    if (atoms == 0) return;
+    if (atoms.capacity == 0) return;
     if (queue.wide)
-        spread_wide_kernel<<<blocks_for(atoms, THREADS), THREADS, 0, queue.stream>>>(*view, *grid,
-                                                                                     atoms);
+        spread_wide_kernel<<<blocks_for(atoms.capacity, THREADS), THREADS, 0, queue.stream>>>(
+            *view, *grid, atoms);
     else
         launch_tiles({spread_kernel<4>, spread_kernel<5>, spread_kernel<6>}, queue, *view, *grid);
 }

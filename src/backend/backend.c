@@ -30,9 +30,14 @@ static size_t with_headroom(size_t bytes)
     return bytes + bytes / 128 + 64 * (size_t)sqrt((double)bytes);
 }
 
+static void *add_first_block(tes_backend *backend, size_t bytes)
+{
+    return add_block(backend, backend->expects_growth ? with_headroom(bytes) : bytes);
+}
+
 void *tes_reserve(tes_backend *backend, void *data, size_t bytes)
 {
-    if (!data) return add_block(backend, bytes);
+    if (!data) return add_first_block(backend, bytes);
     if (block_of(backend, data)->bytes >= bytes) return data;
     tes_release(backend, data);
     return add_block(backend, with_headroom(bytes));
@@ -40,7 +45,7 @@ void *tes_reserve(tes_backend *backend, void *data, size_t bytes)
 
 void *tes_extend(tes_backend *backend, void *data, size_t bytes)
 {
-    if (!data) return add_block(backend, bytes);
+    if (!data) return add_first_block(backend, bytes);
     const size_t held = block_of(backend, data)->bytes;
     if (held >= bytes) return data;
     void *larger = add_block(backend, with_headroom(bytes));

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "kernels/advance.h"
 #include "kernels/grid.h"
+#include "kernels/item_count.h"
 #include "kernels/pair_list.h"
 #include "kernels/pair_tally.h"
 #include "kernels/pass_list.h"
@@ -110,6 +111,9 @@ typedef struct {
     /** Runs a pass over `count` items, adding its tallies into `totals`. */
     void (*each)(tes_backend *, tes_pass, const tes_view *, const void *host_args, int count,
                  double *totals);
+    /** `each`, for a count that may change between the replays of a step graph. */
+    void (*each_counted)(tes_backend *, tes_pass, const tes_view *, const void *host_args,
+                         tes_item_count, double *totals);
     /** Sorts stably, by the low `bits` of the keys. */
     void (*sort)(tes_backend *, const tes_sorting *, int count, int bits);
     /** Replaces each value with the sum of those before it. */
@@ -125,9 +129,10 @@ typedef struct {
     /** Makes the copies, and holds the current stream until its transfer would have ended. */
     void (*end_transfer)(tes_backend *, const tes_copies *);
 
-    /** Brings the ghosts' points up to date. Collective over the halo's peers. */
+    /** Brings the ghosts' points up to date, and clears their forces. Collective over the halo's
+     * peers. */
     void (*halo_forward)(tes_backend *, const tes_view *, const tes_halo_route *);
-    /** Adds the ghosts' forces to their owners', and clears them. Collective over the peers. */
+    /** Adds the ghosts' forces to their owners'. Collective over the peers. */
     void (*halo_reverse)(tes_backend *, const tes_view *, const tes_halo_route *);
 
     void (*build_list)(tes_backend *, const tes_view *, const tes_search *, const tes_pair_list *);
@@ -137,7 +142,7 @@ typedef struct {
     /** Once, before any custom force is queued. Collective. */
     void (*prepare_formulae)(tes_backend *, const tes_formula_uses *);
     void (*formulae)(tes_backend *, tes_formula_pass, const tes_view *,
-                     const struct tes_formula_args *host_args, int count);
+                     const struct tes_formula_args *host_args, tes_item_count);
 
     /** One Generalized Born stage: over the list if it has pairs, and else, with NULL, over the
      * owned atoms. */
@@ -146,9 +151,9 @@ typedef struct {
                        const tes_ellipsoid_args *);
 
     /** Adds to grid->charges. */
-    void (*spread)(tes_backend *, const tes_view *, const tes_grid *, int atoms);
+    void (*spread)(tes_backend *, const tes_view *, const tes_grid *, tes_item_count atoms);
     /** Adds the forces from grid->potential, and clears grid->charges. */
-    void (*gather)(tes_backend *, const tes_view *, const tes_grid *, int atoms);
+    void (*gather)(tes_backend *, const tes_view *, const tes_grid *, tes_item_count atoms);
     tes_fft *(*fft_create)(tes_backend *, const tes_fft_shape *);
     void (*fft)(tes_backend *, tes_fft *, tes_fft_stage);
     void (*fft_destroy)(tes_backend *, tes_fft *);
@@ -157,7 +162,8 @@ typedef struct {
     bool (*convolve)(tes_backend *, const tes_fft_shape *, const void *influence);
 
     /** Steps every group and renews its slots. Adds the new momentum to the step state's. */
-    void (*advance)(tes_backend *, const tes_view *, const tes_step_rule *, int groups, int atoms);
+    void (*advance)(tes_backend *, const tes_view *, const tes_step_rule *, tes_item_count groups,
+                    tes_item_count atoms);
 
     /** Makes `waiter` wait for what is queued on `other` so far. */
     void (*order)(tes_backend *, tes_stream_id waiter, tes_stream_id other);
@@ -201,6 +207,7 @@ struct tes_backend {
 
     TES_ARRAY(tes_block) blocks;
     int64_t graph_epoch; /**< A step graph is stale once this changes. */
+    bool expects_growth; /**< Whether new blocks get headroom, like those that have grown. */
     int64_t bytes, peak_bytes;
     tes_traffic sent;                /**< As queued or recorded; a replay adds nothing. */
     struct tes_rehearsal *rehearsal; /**< NULL unless the other ranks are this one's images. */

@@ -9,11 +9,11 @@
 struct tes_halo_route {
     const tes_send_region *send_region;
     const tes_export *exported; /**< The owned atoms that other ranks have as ghosts, by peer. */
-    int exports, ghosts;
-    void *buffer;          /**< Room for the field of each export. */
-    void *ghost_field;     /**< The points or the forces, from the first ghost's slot on. */
-    tes_messages at_owner; /**< The peers' parts of `buffer`. */
-    tes_messages at_ghost; /**< The peers' parts of `ghost_field`. */
+    int exports, ghost_slots;   /**< With the messages' padding. */
+    void *buffer;               /**< Room for the field of each export. */
+    void *ghost_force;          /**< The forces, from the ghosts' first slot on. */
+    tes_messages at_owner;      /**< The peers' parts of `buffer`. */
+    tes_messages at_ghost;      /**< The peers' parts of the ghosts' points or forces. */
 };
 
 /** The `halo_forward` operation, as a packing pass and tes_exchange(). */

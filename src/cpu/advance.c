@@ -1,9 +1,11 @@
 #include "cpu/ops.h"
 
 void tes_advance_cpu(TES_UNUSED tes_backend *backend, const tes_view *view,
-                     const tes_step_rule *rule, int groups, TES_UNUSED int atoms)
+                     const tes_step_rule *rule, tes_item_count groups,
+                     TES_UNUSED tes_item_count atoms)
 {
-    for (const tes_group *group = view->group; group < view->group + groups; group++) {
+    const tes_group *end = view->group + tes_items_in(groups);
+    for (const tes_group *group = view->group; group < end; group++) {
         const tes_group_type *group_type = &view->topology.group_type[group->group_type];
         const int first = group->first_atom;
         tes_vec force[TES_GROUP_ATOMS] = {{0}}, noise[TES_GROUP_ATOMS] = {{0}};

@@ -144,6 +144,7 @@ static const tes_backend_ops OPS = {
     .zero = zero,
     .copy = copy,
     .each = tes_each_cpu,
+    .each_counted = tes_each_counted_cpu,
     .sort = sort,
     .scan = scan,
     .exchange = exchange,

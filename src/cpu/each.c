@@ -18,3 +18,9 @@ void tes_each_cpu(TES_UNUSED tes_backend *backend, tes_pass pass, const tes_view
 {
     LOOPS[pass](view, args, count, totals);
 }
+
+void tes_each_counted_cpu(tes_backend *backend, tes_pass pass, const tes_view *view,
+                          const void *args, tes_item_count count, double *totals)
+{
+    tes_each_cpu(backend, pass, view, args, tes_items_in(count), totals);
+}

@@ -21,11 +21,11 @@ TES_INLINE void tes_evaluate_descriptor(const tes_formula_args *args, int descri
 }
 
 void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
-                      const tes_formula_args *args, int count)
+                      const tes_formula_args *args, tes_item_count count)
 {
     tes_formula_args own = *args;
     own.interpreter = tes_interpreter_of(backend);
-    for (int item = 0; item < count; item++)
+    for (int item = 0; item < tes_items_in(count); item++)
         if (pass == TES_CUSTOM_TERMS)
             tes_custom_term_item(view, &own, item, NULL);
         else

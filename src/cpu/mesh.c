@@ -10,15 +10,15 @@ struct tes_fft {
 };
 
 void tes_spread_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const tes_grid *grid,
-                    int atoms)
+                    tes_item_count atoms)
 {
-    for (int atom = 0; atom < atoms; atom++) tes_spread_atom(view, grid, atom);
+    for (int atom = 0; atom < tes_items_in(atoms); atom++) tes_spread_atom(view, grid, atom);
 }
 
 void tes_gather_cpu(TES_UNUSED tes_backend *backend, const tes_view *view, const tes_grid *grid,
-                    int atoms)
+                    tes_item_count atoms)
 {
-    for (int atom = 0; atom < atoms; atom++) tes_gather_atom(view, grid, atom);
+    for (int atom = 0; atom < tes_items_in(atoms); atom++) tes_gather_atom(view, grid, atom);
     memset(grid->charges, 0, (size_t)tes_brick_points(&grid->brick) * sizeof(double));
 }
 

@@ -12,13 +12,15 @@ typedef struct {
 tes_interpreter *tes_interpreter_of(tes_backend *backend);
 void tes_prepare_formulae_cpu(tes_backend *backend, const tes_formula_uses *uses);
 void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
-                      const struct tes_formula_args *args, int count);
+                      const struct tes_formula_args *args, tes_item_count count);
 
 void tes_each_cpu(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
                   int count, double *totals);
+void tes_each_counted_cpu(tes_backend *backend, tes_pass pass, const tes_view *view,
+                          const void *args, tes_item_count count, double *totals);
 
 void tes_advance_cpu(tes_backend *backend, const tes_view *view, const tes_step_rule *rule,
-                     int groups, int atoms);
+                     tes_item_count groups, tes_item_count atoms);
 
 void tes_build_list_cpu(tes_backend *backend, const tes_view *view, const tes_search *search,
                         const tes_pair_list *list);
@@ -31,8 +33,10 @@ void tes_gb_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list 
 void tes_ellipsoids_cpu(tes_backend *backend, const tes_view *view, const tes_pair_list *list,
                         const tes_ellipsoid_args *args);
 
-void tes_spread_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms);
-void tes_gather_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid, int atoms);
+void tes_spread_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid,
+                    tes_item_count atoms);
+void tes_gather_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid,
+                    tes_item_count atoms);
 tes_fft *tes_fft_create_cpu(tes_backend *backend, const tes_fft_shape *shape);
 void tes_fft_cpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage);
 void tes_fft_destroy_cpu(tes_backend *backend, tes_fft *fft);

@@ -4,7 +4,7 @@
 #include "forces/evaluate.h"
 #include "integrate/barostat_step.h"
 
-/* A shorter list interval does not pay for a graph that ends with it. */
+/* A shorter list interval does not pay for a graph that may end with it. */
 enum { FEWEST_STEPS_TO_RECORD = 8 };
 
 typedef enum { PLAIN_STEP, PRUNING_STEP, PRUNE_INTERVAL, GRAPH_KINDS } graph_kind;
@@ -31,11 +31,35 @@ static void queue_group(void *context)
         tes_queue_step(&group->sim->stepper, group->phase + k, k == 0 && group->kind != PLAIN_STEP);
 }
 
+bool tes_graphs_are_stale(const tes_simulation *sim)
+{
+    return sim->graphs.agreed_epoch != sim->backend->graph_epoch;
+}
+
+void tes_settle_graphs(tes_simulation *sim, bool are_stale_anywhere)
+{
+    if (!sim->plan.exchanges || !are_stale_anywhere) return;
+    tes_invalidate_graphs(sim->backend);
+    sim->graphs.agreed_epoch = sim->backend->graph_epoch;
+    sim->graphs.plain_steps_due = sim->plan.mesh_every;
+    sim->graphs.have_lasted = false;
+}
+
+static void agree_on_graphs(tes_simulation *sim)
+{
+    if (!sim->plan.exchanges) return;
+    double are_stale = tes_graphs_are_stale(sim);
+    tes_host_max(sim->comm, &are_stale, 1);
+    tes_settle_graphs(sim, are_stale != 0);
+}
+
 static void replay_group(step_group *group)
 {
     tes_simulation *sim = group->sim;
     const int number = group->phase * GRAPH_KINDS + (int)group->kind;
-    tes_graph_key *key = &sim->graph_key[number];
+    tes_graph_key *key = &sim->graphs.key[number];
+    if (sim->plan.exchanges && tes_graphs_are_stale(sim))
+        tes_abort("bug: the step graphs are stale on one rank, and the others do not know");
     if (key->steps != group->steps || key->force_range != sim->forces.force_range ||
         key->graph_epoch != sim->backend->graph_epoch) {
         sim->backend->ops->record(sim->backend, number, queue_group, group);
@@ -57,18 +81,26 @@ static int64_t steps_before_move(const tes_simulation *sim, int64_t step)
                : INT64_MAX;
 }
 
-/* NCCL has all ranks replay graphs that they recorded together. So where a barostat step has made
- * one rank's stale, by moving an array, it makes everyone's. */
+/* A barostat's step may move an array on one rank. */
 static int take_barostat_step(tes_simulation *sim, int64_t step, int age)
 {
-    const int64_t graph_epoch = sim->backend->graph_epoch;
     age = tes_take_barostat_step(&sim->stepper, step, age, sim->list_tuning.prune_every);
-    double is_stale = sim->backend->graph_epoch != graph_epoch;
-    tes_host_max(sim->comm, &is_stale, 1);
-    if (is_stale != 0) tes_invalidate_graphs(sim->backend);
+    agree_on_graphs(sim);
     return age;
 }
 
+/* NCCL connects new peers when it first sends to them, which it must not do while recording. No
+ * graph has been recorded since the ranks agreed, so these steps cannot make one stale. */
+static void queue_connecting_step(step_group *group)
+{
+    tes_simulation *sim = group->sim;
+    queue_group(group);
+    sim->graphs.plain_steps_due--;
+    sim->graphs.agreed_epoch = sim->backend->graph_epoch;
+}
+
+/* Each graph is made when it is first needed, while the device works on the steps before. That of a
+ * whole prune interval is long to record, and so waits until graphs are seen to last. */
 static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 {
     const int prune_interval = sim->list_tuning.prune_every;
@@ -80,32 +112,22 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
             p->done++;
             continue;
         }
+        const bool connects = sim->graphs.plain_steps_due > 0,
+                   may_last = !sim->plan.exchanges || sim->graphs.have_lasted;
         graph_kind kind = p->age == 0 ? PRUNING_STEP : PLAIN_STEP;
-        if (replays && !sim->plan.exchanges && p->age == 0 && plain_steps >= prune_interval &&
+        if (replays && may_last && !connects && p->age == 0 && plain_steps >= prune_interval &&
             end - p->done >= prune_interval)
             kind = PRUNE_INTERVAL;
         step_group group = group_at(sim, kind, step);
-        if (replays)
+        if (connects)
+            queue_connecting_step(&group);
+        else if (replays && (may_last || end >= FEWEST_STEPS_TO_RECORD))
             replay_group(&group);
         else
             queue_group(&group);
         p->done += group.steps;
         p->age = (p->age + group.steps) % prune_interval;
     }
-}
-
-/* Without messages no count changes at a repartition, so a graph outlives it. With them each
- * list interval records its own, after steps that open every connection. Each graph is made when
- * it is first needed, while the device works on the steps before. */
-static void queue_steps(tes_simulation *sim, progress *p, int steps)
-{
-    bool replays = sim->plan.uses_graphs && !sim->partition.profile.isolates;
-    if (sim->plan.exchanges) replays = replays && steps >= FEWEST_STEPS_TO_RECORD;
-    if (sim->plan.exchanges && replays) {
-        queue_until(sim, p, tes_min(sim->plan.mesh_every, steps), false);
-        for (int number = 0; number < TES_STEP_GRAPHS; number++) sim->graph_key[number].steps = 0;
-    }
-    queue_until(sim, p, steps, replays);
 }
 
 /* The profile's sample is the last prune interval, so that the host is ahead by then. Messages
@@ -120,8 +142,11 @@ void tes_queue_list_interval(tes_simulation *sim, int steps)
     if (sim->stepper.barostat.every)
         sampled = tes_min(sampled, (int)(end % sim->stepper.barostat.every));
     progress p = {0, 0};
+    agree_on_graphs(sim);
     tes_clear_forces(&sim->forces);
-    queue_steps(sim, &p, steps - sampled);
+    queue_until(sim, &p, steps - sampled,
+                sim->plan.uses_graphs && !sim->partition.profile.isolates);
+    sim->graphs.have_lasted = true;
     if (sampled == 0) return;
 
     if (sim->plan.exchanges) sim->backend->ops->finish(sim->backend);

@@ -9,4 +9,13 @@
  */
 void tes_queue_list_interval(tes_simulation *sim, int steps);
 
+/* NCCL has all ranks replay graphs that they recorded together. So before a list interval they must
+ * agree whether any rank's have gone stale. */
+
+/** Whether this rank's step graphs have gone stale since the ranks last agreed. Local. */
+bool tes_graphs_are_stale(const tes_simulation *sim);
+
+/** Takes the maximum of tes_graphs_are_stale() over the ranks. Local, but called on all. */
+void tes_settle_graphs(tes_simulation *sim, bool are_stale_anywhere);
+
 #endif

@@ -107,7 +107,8 @@ static bool move(descent *d, double scale, int column)
     axpby(d, LATEST, scale, column, 0, 0, LATEST);
     tes_clear_forces(&sim->forces);
     TES_COPY(sim->backend, local->view.step_state, &sim->partition.start_state, 1);
-    sim->backend->ops->advance(sim->backend, &local->view, &rule, local->groups, local->owned);
+    sim->backend->ops->advance(sim->backend, &local->view, &rule, tes_group_count(local),
+                               tes_owned_count(local));
 
     int64_t failed;
     TES_COPY(sim->backend, &failed, &local->view.step_state->unconverged, 1);

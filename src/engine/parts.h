@@ -11,6 +11,14 @@ typedef struct {
     int64_t graph_epoch;
 } tes_graph_key;
 
+/** The step graphs. Where there are messages, all ranks record and replay them together. */
+typedef struct {
+    tes_graph_key key[TES_STEP_GRAPHS];
+    int64_t agreed_epoch; /**< The back end's, when the ranks last agreed whether any was stale. */
+    int plain_steps_due;  /**< Before the next recording, to connect any new peers. */
+    bool have_lasted;     /**< Whether they have outlasted a list interval. */
+} tes_step_graphs;
+
 struct tes_simulation {
     /* Decided before the atoms are dealt out. */
     MPI_Comm comm;
@@ -28,7 +36,7 @@ struct tes_simulation {
 
     tes_list_tuning list_tuning;
     double *pair_work; /**< In the back end's memory: the list tuning's weights, by pattern. */
-    tes_graph_key graph_key[TES_STEP_GRAPHS];
+    tes_step_graphs graphs;
 
     int minimizer_column; /**< The first of the minimiser's per-atom extras, if it has any. */
     double *by_force, *by_state; /**< The last measurement's energies. */

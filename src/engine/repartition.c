@@ -41,6 +41,7 @@ static tes_status renew(tes_simulation *sim, tes_error *err)
     tes_find_global_atoms(partition);
     tes_neighbours_assign_slots(&partition->neighbours, local);
     TES_TRY(fetch_ghosts_and_terms(partition, err));
+    tes_store_step_counts(partition);
     TES_TRY(tes_forces_repartition(&sim->forces, err));
     tes_stepper_repartition(&sim->stepper);
     const double listing = tes_profile_charge(&partition->profile, TES_PHASE_REPARTITION, start);

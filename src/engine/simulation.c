@@ -121,6 +121,8 @@ static tes_status build(tes_simulation *sim, const tes_options *options,
     open_backend(sim, options);
     make_parts(sim, options, saved != NULL);
     TES_TRY(place_atoms(sim, saved, records, err));
+    /* Else the first count to rise on any rank would move an array, and cost all their graphs. */
+    sim->backend->expects_growth = sim->plan.exchanges;
     tes_watchdog_expect(sim->watchdog, true);
     const tes_status status = prepare(sim, options, !saved, err);
     tes_watchdog_expect(sim->watchdog, false);

@@ -68,7 +68,8 @@ static tes_status follow_box(tes_simulation *sim, bool *changed, tes_error *err)
     if (reduces) tes_replace_box(sim, tes_box_reduced(*box));
     if (!reduces && sim->stepper.barostat.every &&
         tes_strain_between(&sim->partition.planned_box, box) < MARGIN_USED * (TES_BOX_MARGIN - 1)) {
-        tes_halo_plan(&sim->partition.halo, &sim->partition.local, sim->partition.halo_distance);
+        tes_halo_follow_box(&sim->partition.halo, &sim->partition.local,
+                            sim->partition.halo_distance);
         return TES_OK;
     }
     *changed = true;

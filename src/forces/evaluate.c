@@ -79,7 +79,7 @@ static void queue_lever_arms(tes_forces *forces)
     tes_halo *halo = &forces->partition->halo;
     const tes_scaling_unit unit =
         forces->model->controls.barostat.by_atom ? TES_CONSTRAINED_GROUPS : TES_MOLECULES;
-    const int64_t slots = (int64_t)local->owned_slots + local->ghosts;
+    const int64_t slots = tes_slot_count(local);
     forces->lever_arm =
         tes_reserve_reals(forces->backend, forces->lever_arm, slots * TES_LEVER_ARM_REALS);
     TES_EACH(local, lever_arm, local->owned, tes_find_centres(forces->partition, unit, 0), unit,

@@ -60,6 +60,8 @@ tes_status tes_forces_repartition(tes_forces *forces, tes_error *err)
     for (int64_t k = 0; k < forces->active.count; k++) {
         const tes_active_module *active = &forces->active.at[k];
         if (active->module->repartition) active->module->repartition(forces, active->self);
+        if (forces->plan->exchanges && !active->module->stores_counts)
+            tes_invalidate_graphs(forces->backend);
     }
     return TES_OK;
 }

@@ -82,6 +82,9 @@ typedef struct tes_force_module {
     void (*destroy)(tes_forces *forces, void *self);
     /** Whether its TES_STAGE_AFTER_RETURN reads what the beginning of the step writes. */
     bool reads_step_state;
+    /** Whether its steps take every count that a repartition changes as a tes_item_count. If not,
+     *  each repartition on several ranks makes the step graphs stale. */
+    bool stores_counts;
 } tes_force_module;
 
 typedef struct {

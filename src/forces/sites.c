@@ -5,7 +5,8 @@ void tes_place_all_sites(tes_partition *partition)
 {
     tes_local *local = &partition->local;
     const tes_global_atoms *global_atoms = &partition->global_atoms;
-    if (local->model->sizes.site > 0) TES_EACH(local, near_sites, local->groups, true, 0);
+    if (local->model->sizes.site > 0)
+        TES_EACH_COUNTED(local, near_sites, tes_group_count(local), true, 0);
     if (global_atoms->families == 0) return;
     const int copies = global_atoms->copies.count;
     tes_sum_global_positions(partition);
@@ -24,5 +25,6 @@ void tes_spread_all_sites(tes_partition *partition, unsigned outputs)
         TES_EACH(local, far_sites, copies * global_atoms->families, *global_atoms, false, outputs);
         TES_EACH(local, unpack_global_atoms, entries, *global_atoms, true);
     }
-    if (local->model->sizes.site > 0) TES_EACH(local, near_sites, local->groups, false, outputs);
+    if (local->model->sizes.site > 0)
+        TES_EACH_COUNTED(local, near_sites, tes_group_count(local), false, outputs);
 }

@@ -4,9 +4,10 @@
 
 static void draw_velocities(tes_stepper *stepper, const tes_step_rule *rule)
 {
-    TES_EACH(stepper->local, brownian_noise, stepper->local->groups,
-             sqrt(2 * TES_BOLTZMANN * stepper->integrator->temperature * rule->kick / rule->dt),
-             rule->seed);
+    TES_EACH_COUNTED(
+        stepper->local, brownian_noise, tes_group_count(stepper->local),
+        sqrt(2 * TES_BOLTZMANN * stepper->integrator->temperature * rule->kick / rule->dt),
+        rule->seed);
 }
 
 static void queue_update(tes_stepper *stepper)
@@ -16,4 +17,4 @@ static void queue_update(tes_stepper *stepper)
     tes_queue_leapfrog(stepper, &rule, draw_velocities);
 }
 
-const tes_integrator_ops TES_BROWNIAN_OPS = {.queue_update = queue_update};
+const tes_integrator_ops TES_BROWNIAN_OPS = {.queue_update = queue_update, .stores_counts = true};

@@ -36,13 +36,13 @@ static void subset_halo(tes_coupled_constraints *coupled, tes_local *local, cons
 {
     const int first = local->owned_slots;
     tes_term *term = tes_allocate((size_t)constraints->count, sizeof *term);
-    uint8_t *wanted = tes_allocate((size_t)local->ghosts, 1);
-    int32_t *slot = tes_allocate((size_t)local->ghosts, sizeof *slot);
+    uint8_t *wanted = tes_allocate((size_t)local->ghost_slots, 1);
+    int32_t *slot = tes_allocate((size_t)local->ghost_slots, sizeof *slot);
     TES_COPY(local->backend, term, constraints->term, constraints->count);
     for (int k = 0; k < 2 * constraints->count; k++)
         if (term[k / 2].slot[k % 2] >= first) wanted[term[k / 2].slot[k % 2] - first] = true;
     coupled->ghosts = 0;
-    for (int k = 0; k < local->ghosts; k++)
+    for (int k = 0; k < local->ghost_slots; k++)
         if (wanted[k]) slot[k] = first + coupled->ghosts++;
     for (int k = 0; k < 2 * constraints->count; k++)
         if (term[k / 2].slot[k % 2] >= first)
@@ -58,7 +58,10 @@ void tes_coupled_repartition(tes_coupled_constraints *coupled, tes_local *local,
                              const tes_halo *halo, const tes_terms *constraints)
 {
     if (!coupled->exists) return;
-    if (tes_domain_exchanges(&local->domain)) subset_halo(coupled, local, halo, constraints);
+    if (tes_domain_exchanges(&local->domain)) {
+        subset_halo(coupled, local, halo, constraints);
+        tes_invalidate_graphs(local->backend); /* They hold the counts by value. */
+    }
     tes_coupled_args *arrays = &coupled->arrays;
     coupled->constraints = constraints->count;
     arrays->term = constraints->term;

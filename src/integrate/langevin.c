@@ -10,4 +10,5 @@ static void queue_update(tes_stepper *stepper)
     tes_queue_leapfrog(stepper, &rule, NULL);
 }
 
-const tes_integrator_ops TES_LANGEVIN_MIDDLE_OPS = {.queue_update = queue_update};
+const tes_integrator_ops TES_LANGEVIN_MIDDLE_OPS = {.queue_update = queue_update,
+                                                    .stores_counts = true};

@@ -27,7 +27,7 @@ void tes_queue_leapfrog(tes_stepper *stepper, const tes_step_rule *rule,
     tes_coupled_take_directions(&stepper->coupled, local);
     if (rule->middle) tes_coupled_correct_velocities(&stepper->coupled, local, rule->kick, true);
     if (before) before(stepper, rule);
-    stepper->backend->ops->advance(stepper->backend, &local->view, rule, local->groups,
-                                   local->owned);
+    stepper->backend->ops->advance(stepper->backend, &local->view, rule, tes_group_count(local),
+                                   tes_owned_count(local));
     tes_coupled_correct_positions(&stepper->coupled, local, rule->inv_dt);
 }

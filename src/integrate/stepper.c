@@ -75,6 +75,8 @@ void tes_stepper_repartition(tes_stepper *stepper)
 {
     tes_partition *partition = stepper->partition;
     stepper->interval_strain = 0;
+    if (stepper->plan->exchanges && stepper->ops && !stepper->ops->stores_counts)
+        tes_invalidate_graphs(stepper->backend);
     tes_coupled_repartition(&stepper->coupled, stepper->local, &partition->halo,
                             &partition->terms[TES_SET_COUPLED]);
 }
@@ -98,8 +100,8 @@ static void begin_step(void *context)
                                        -expm1(-frequency * stepper->integrator->dt),
                                        sqrt(TES_BOLTZMANN * collisions->temperature.value),
                                        collisions->seed};
-        stepper->backend->ops->each(stepper->backend, TES_PASS_collide, &local->view, &args,
-                                    local->groups, momentum);
+        stepper->backend->ops->each_counted(stepper->backend, TES_PASS_collide, &local->view, &args,
+                                            tes_group_count(local), momentum);
     }
     tes_begin_step_args args = {.com_removal_every = stepper->model->controls.com_removal_every,
                                 .inv_total_mass = tes_ratio_or_zero(1, stepper->model->mass)};

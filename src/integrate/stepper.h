@@ -18,6 +18,7 @@ typedef struct {
     void (*queue_update)(tes_stepper *stepper);
     /** How far the velocities trail the positions in a reported kinetic energy, in ps. Local. */
     double (*velocity_lag)(const tes_stepper *stepper);
+    bool stores_counts; /**< As in tes_force_module. */
 } tes_integrator_ops;
 
 struct tes_stepper {

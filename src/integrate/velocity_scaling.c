@@ -35,9 +35,10 @@ static void queue_thermostat(tes_stepper *stepper, TES_UNUSED const tes_step_rul
                        .seed = integrator->seed}};
     find_weights(&args.thermostat);
     double *kinetic = &local->view.step_state->kinetic;
-    stepper->backend->ops->each(stepper->backend, TES_PASS_kinetic, &local->view,
-                                &(tes_kinetic_args){.lag = integrator->dt, .removes_com = true},
-                                local->groups, kinetic);
+    stepper->backend->ops->each_counted(
+        stepper->backend, TES_PASS_kinetic, &local->view,
+        &(tes_kinetic_args){.lag = integrator->dt, .removes_com = true}, tes_group_count(local),
+        kinetic);
     tes_local_sum(local, kinetic, 1);
     tes_each(local, TES_PASS_thermostat, &args, 1);
 }
@@ -49,5 +50,7 @@ static void queue_update(tes_stepper *stepper)
     tes_queue_leapfrog(stepper, &rule, queue_thermostat);
 }
 
-const tes_integrator_ops TES_NOSE_HOOVER_OPS = {.queue_update = queue_update};
-const tes_integrator_ops TES_VELOCITY_RESCALING_OPS = {.queue_update = queue_update};
+const tes_integrator_ops TES_NOSE_HOOVER_OPS = {.queue_update = queue_update,
+                                                .stores_counts = true};
+const tes_integrator_ops TES_VELOCITY_RESCALING_OPS = {.queue_update = queue_update,
+                                                       .stores_counts = true};

@@ -13,5 +13,5 @@ static double velocity_lag(const tes_stepper *stepper)
     return stepper->integrator->dt / 2;
 }
 
-const tes_integrator_ops TES_VERLET_OPS = {.queue_update = queue_update,
-                                           .velocity_lag = velocity_lag};
+const tes_integrator_ops TES_VERLET_OPS = {
+    .queue_update = queue_update, .velocity_lag = velocity_lag, .stores_counts = true};

@@ -20,6 +20,7 @@
     X(order_key, 0, 0)                       \
     X(reorder, 0, 0)                         \
     X(list_group, 0, 0)                      \
+    X(store_bytes, 0, 0)                     \
     /* kernels/pass/cluster.h */             \
     X(cell_key, 0, 0)                        \
     X(search_point, 0, 0)                    \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/capacity.h"
 #include "decomp/boundaries.h"
 #include "decomp/send_regions.h"
 
@@ -123,9 +124,11 @@ static void load_halo_messages(const tes_run_plan *plan, const round_trips *trip
         if (k + 1 < from->send_regions.count && send_region[k + 1].rank == send_region[k].rank)
             continue;
         loads[send_region[k].rank].ghosts += atoms;
+        const int whole = (int)fmin(ceil(atoms), INT32_MAX);
+        const double places = tes_capacity_for(whole, tes_message_margin(whole));
         for (int trip = 0; trip < trips->count; trip++)
             tes_load_message(plan, TES_FLOW_HALO, rank, send_region[k].rank,
-                             atoms * trips->reals[trip], loads);
+                             places * trips->reals[trip], loads);
         atoms = 0;
     }
 }

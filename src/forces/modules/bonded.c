@@ -12,8 +12,9 @@ static void queue_set(tes_forces *forces, int set, int nb_set, unsigned outputs)
                                 outputs};
     const bool is_plain = !outputs && !forces->plan->deterministic &&
                           !forces->model->has_periodic_terms && args.rule.lj.form < TES_LJ_MESHED;
-    forces->backend->ops->each(forces->backend, is_plain ? TES_PASS_term : TES_PASS_any_term, &view,
-                               &args, forces->partition->terms[set].count, NULL);
+    forces->backend->ops->each_counted(forces->backend,
+                                       is_plain ? TES_PASS_term : TES_PASS_any_term, &view, &args,
+                                       tes_term_count(forces->partition, (tes_set)set), NULL);
 }
 
 /* The terms that are too long for the halo, and so are among the global atoms. */
@@ -46,8 +47,10 @@ static void enqueue(tes_forces *forces, TES_UNUSED void *self, tes_force_stage s
     queue_set(forces, TES_SET_COMMON, 0, outputs);
     if (request->constrained_terms) queue_set(forces, TES_SET_CONSTRAINED, 0, outputs);
     if (!(outputs & TES_POTENTIALS))
-        TES_EACH(forces->local, map, maps->count / 2, maps->term, outputs);
+        TES_EACH_COUNTED(forces->local, map, tes_term_count(forces->partition, TES_SET_MAPS),
+                         maps->term, outputs);
     queue_far_terms(forces, 0, outputs);
 }
 
-const tes_force_module TES_BONDED_MODULE = {.create = create, .enqueue = enqueue};
+const tes_force_module TES_BONDED_MODULE = {
+    .create = create, .enqueue = enqueue, .stores_counts = true};

@@ -91,6 +91,8 @@ static void share_centres(tes_forces *forces, custom_data *data)
     centres->copies = data->centres.held;
     const int64_t count = (int64_t)centres->copies.count * centres->per_copy;
     centres->force = TES_RESERVE(forces->backend, centres->position, 2 * count) + count;
+    if (forces->plan->exchanges)
+        tes_invalidate_graphs(forces->backend); /* They hold the members' count. */
 }
 
 static void repartition(tes_forces *forces, void *self)
@@ -103,7 +105,7 @@ static void repartition(tes_forces *forces, void *self)
         takes_positions |= formulae->terms.at[k].descriptor.is_absolute;
     if (takes_positions)
         TES_EACH(local, locate, local->owned + local->ghosts,
-                 TES_RESERVE(forces->backend, data->atom_of, local->owned_slots + local->ghosts));
+                 TES_RESERVE(forces->backend, data->atom_of, tes_slot_count(local)));
     if (data->args.centroid_terms > 0) share_centres(forces, data);
 }
 
@@ -120,7 +122,7 @@ static void queue_centroid_terms(tes_forces *forces, const tes_summed_table *tab
     tes_sum_table(table, local, args.centres.position, 3 * args.centres.per_copy, sizeof(double));
     if (!table->held.key && local->domain.rank != 0) args.outputs = 0;
     forces->backend->ops->formulae(forces->backend, TES_CUSTOM_CENTROID_TERMS, &local->view, &args,
-                                   copies * args.centroid_terms);
+                                   (tes_item_count){copies * args.centroid_terms, NULL});
     TES_EACH(local, member, members->count, members->term, args.atom_of, args.centres, true);
 }
 
@@ -132,13 +134,14 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     tes_formula_args args = data->args;
     args.outputs = request->outputs;
     args.atom_of = data->atom_of;
-    args.owned = forces->local->owned;
+    args.owned_slots = forces->local->owned_slots;
     for (args.records = 1; args.records <= 2; args.records++) {
-        const tes_terms *terms = &forces->partition->terms[TES_SET_CUSTOM + args.records - 1];
-        args.term = terms->term;
-        if (terms->count > 0)
+        const tes_set set = args.records == 1 ? TES_SET_CUSTOM : TES_SET_LONG_CUSTOM;
+        const tes_item_count count = tes_term_count(forces->partition, set);
+        args.term = forces->partition->terms[set].term;
+        if (count.capacity > 0)
             forces->backend->ops->formulae(forces->backend, TES_CUSTOM_TERMS, &forces->local->view,
-                                           &args, terms->count / args.records);
+                                           &args, count);
     }
     if (args.centroid_terms > 0) queue_centroid_terms(forces, &data->centres, args);
 }
@@ -193,4 +196,5 @@ const tes_force_module TES_CUSTOM_MODULE = {.create = create,
                                             .repartition = repartition,
                                             .enqueue = enqueue,
                                             .add_constant_terms = add_constant_terms,
-                                            .destroy = destroy};
+                                            .destroy = destroy,
+                                            .stores_counts = true};

@@ -23,7 +23,7 @@ static void repartition(tes_forces *forces, void *self)
     tes_backend *backend = forces->backend;
     tes_ellipsoid_args *args = self;
     const int nb_set = forces->model->ellipsoids.nb_set;
-    const int64_t slots = (int64_t)local->owned_slots + local->ghosts;
+    const int64_t slots = tes_slot_count(local);
     args->descriptor = forces->model->ellipsoids.descriptor;
     args->multipass.params = forces->params;
     args->shape_tensors =
@@ -84,8 +84,7 @@ static void queue_ellipsoids(tes_forces *forces, tes_ellipsoid_args args, unsign
 
 static void clear_per_atom(tes_forces *forces, tes_ellipsoid_args *args)
 {
-    const int64_t count =
-        ((int64_t)forces->local->owned_slots + forces->local->ghosts) * TES_PER_ATOM_WIDTH;
+    const int64_t count = tes_slot_count(forces->local) * TES_PER_ATOM_WIDTH;
     TES_RESERVE(forces->backend, args->per_atom, count);
     TES_ZERO(forces->backend, args->per_atom, count);
 }

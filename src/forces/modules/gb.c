@@ -14,7 +14,7 @@ static void load_columns(tes_forces *forces, tes_gb_args *args, int nb_set)
     tes_local *local = tes_local_for(forces, nb_set);
     const tes_neighbours *neighbours = tes_neighbours_for(forces, nb_set);
     const tes_gb_descriptor *descriptor = &forces->model->nb_set[nb_set].gb.descriptor;
-    const int64_t slots = (int64_t)local->owned_slots + local->ghosts;
+    const int64_t slots = tes_slot_count(local);
     args->descriptor = *descriptor;
     args->multipass.params = forces->params;
     args->first_derivative_index = tes_first_derivative_index(forces->model);

@@ -114,7 +114,7 @@ static void queue_mesh(tes_forces *forces, const sourced_mesh *own,
     tes_local *local = forces->local;
     tes_view view = local->view;
     if (own->source) view.charge = own->source;
-    forces->backend->ops->spread(forces->backend, &view, &mesh->grid, local->owned);
+    forces->backend->ops->spread(forces->backend, &view, &mesh->grid, tes_owned_count(local));
     if (tes_rehearsal_omits_mesh(forces->plan, (int)(mesh->ewald - forces->plan->ewald)))
         clear_charges(&mesh->grid, forces->backend);
     tes_profile_mark(forces->profile, TES_PHASE_SPREAD);
@@ -128,7 +128,7 @@ static void queue_mesh(tes_forces *forces, const sourced_mesh *own,
         clear_charges(&mesh->grid, forces->backend);
     } else {
         if (request->mesh_part == TES_MESH_IMPULSE) view.charge = own->impulse_source;
-        forces->backend->ops->gather(forces->backend, &view, &mesh->grid, local->owned);
+        forces->backend->ops->gather(forces->backend, &view, &mesh->grid, tes_owned_count(local));
     }
     tes_profile_mark(forces->profile, TES_PHASE_GATHER);
 }
@@ -197,7 +197,8 @@ const tes_force_module TES_MESH_MODULE = {.create = create,
                                           .changed = changed,
                                           .enqueue = enqueue,
                                           .add_constant_terms = add_constant_terms,
-                                          .destroy = destroy};
+                                          .destroy = destroy,
+                                          .stores_counts = true};
 
 const tes_mesh *tes_mesh_of(const tes_forces *forces, int number)
 {

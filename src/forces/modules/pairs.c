@@ -21,7 +21,7 @@ static void repartition(tes_forces *forces, void *self)
     for (int nb_set = 0; nb_set < forces->model->nb_sets; nb_set++) {
         if (forces->model->nb_set[nb_set].formulae == 0) continue;
         tes_local *local = tes_local_for(forces, nb_set);
-        const int slots = local->owned_slots + local->ghosts;
+        const int64_t slots = tes_slot_count(local);
         const tes_view view =
             tes_neighbours_view(tes_neighbours_for(forces, nb_set), local, nb_set);
         int32_t *types = TES_RESERVE(forces->backend, data->custom_type[nb_set], slots);
@@ -119,4 +119,5 @@ static void add_constant_terms(tes_forces *forces, TES_UNUSED void *self, double
 const tes_force_module TES_PAIR_MODULE = {.create = create,
                                           .repartition = repartition,
                                           .enqueue = enqueue,
-                                          .add_constant_terms = add_constant_terms};
+                                          .add_constant_terms = add_constant_terms,
+                                          .stores_counts = true};

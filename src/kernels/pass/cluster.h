@@ -2,7 +2,7 @@
 #ifndef TES_KERNELS_PASS_CLUSTER_H
 #define TES_KERNELS_PASS_CLUSTER_H
 
-#include "kernels/pass/pass.h"
+#include "kernels/pass/halo.h"
 #include "kernels/search.h"
 
 /** Below its cell, a key orders an atom by height with this many bits. */
@@ -42,7 +42,7 @@ TES_PASS(cell_key)
 typedef struct {
     tes_index index;
     const int32_t *sorted;
-    int slot_offset; /**< A ghost's slot minus its atom number. */
+    bool are_ghosts; /**< Those have their slots already. */
     /** Further nonbonded sets share the clusters, and may give any atom a Lennard-Jones term. */
     bool all_lj;
     bool any_wants_lj; /**< Whether any nonbonded index has `wants_lj`. */
@@ -54,8 +54,9 @@ TES_PASS(search_point)
     const int i = args->sorted[item];
     const tes_atom *atom = &view->atom[i];
     args->index.atom[item] = i;
-    args->index.search_point[item] = tes_search_point_make(
-        tes_subtract(view->position[i], args->index.cells.corner), i + args->slot_offset);
+    args->index.search_point[item] =
+        tes_search_point_make(tes_subtract(view->position[i], args->index.cells.corner),
+                              args->are_ghosts ? view->slot[i] : 0);
     const bool has_lj = args->all_lj || atom->nb_params.root_depth != 0 ||
                         (args->any_wants_lj && tes_pattern_of(view, i)->nb_index.wants_lj);
     args->index.tag[item] = (uint16_t)((atom->id & TES_TAG_ID) | (has_lj ? TES_TAG_LJ : 0));
@@ -112,11 +113,16 @@ TES_GENERIC void tes_fill_slot(const tes_view *view, int slot, int atom)
 typedef struct {
     tes_index index;
     tes_cluster *cluster;
+    int clusters;
 } tes_assign_slot_args;
 
-/** For each slot of the clusters: fills it, with Lennard-Jones atoms first in each cluster. */
+/** For each owned slot: fills it, with Lennard-Jones atoms first in each cluster. */
 TES_PASS(assign_slot)
 {
+    if (item / TES_CLUSTER >= args->clusters) {
+        TES_AS_REAL(tes_fill_slot)(view, item, -1);
+        return;
+    }
     tes_cluster *stored = &args->cluster[item / TES_CLUSTER];
     tes_cluster cluster = {stored->first, stored->count, 0, 0};
     uint32_t others = 0;
@@ -141,14 +147,17 @@ TES_PASS(assign_slot)
 }
 
 typedef struct {
+    tes_message_layout layout;
     int first_atom, first_slot;
 } tes_assign_ghost_slot_args;
 
-/** For each ghost: fills its slot. Ghosts keep their order of arrival, so that messages need no
- *  unpacking. */
+/** For each of the ghosts' slots: fills it. The slots are the places in the messages, which so need
+ *  no unpacking. */
 TES_PASS(assign_ghost_slot)
 {
-    TES_AS_REAL(tes_fill_slot)(view, args->first_slot + item, args->first_atom + item);
+    const int ghost = tes_atom_at_place(args->layout, item);
+    TES_AS_REAL(tes_fill_slot)(view, args->first_slot + item,
+                               ghost < 0 ? -1 : args->first_atom + ghost);
 }
 
 typedef tes_images tes_image_args;

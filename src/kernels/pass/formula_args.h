@@ -18,7 +18,7 @@ typedef struct tes_formula_args {
     const tes_term *term;
     int records; /**< The records that each term takes. */
     const int32_t *atom_of;
-    int owned;
+    int owned_slots;
 
     /* For centroid terms. */
     const tes_centroid_term *centroid_term;

@@ -84,7 +84,8 @@ TES_INLINE void tes_make_absolute(const tes_view *view, const tes_formula_args *
         const tes_term *record = term + a / TES_RECORD_ATOMS;
         const int atom = args->atom_of[record->slot[a % TES_RECORD_ATOMS]];
         x[a] = tes_add(x[a], tes_term_offset(view, record, a % TES_RECORD_ATOMS, atom));
-        if (atom < args->owned) origin = tes_subtract(tes_true_position(view, atom), x[a]);
+        if (record->slot[a % TES_RECORD_ATOMS] < args->owned_slots)
+            origin = tes_subtract(tes_true_position(view, atom), x[a]);
     }
     TES_UNROLL
     for (int a = 0; a < TES_PLACES && a < TES_TERM_ATOMS; a++)

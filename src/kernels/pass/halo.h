@@ -66,12 +66,45 @@ TES_PASS(halo_select)
     if (!args->key) args->copies[item] = copies;
 }
 
-/** One copy of an owned atom that goes out on every step. */
+/** One message of a step: where its places start, and the atoms that fill the first of them. */
+typedef struct {
+    int32_t first_place, first_atom, atoms;
+} tes_message_span;
+
+/** The messages to or from all peers, in a row. Each has more places than atoms. */
+typedef struct {
+    const tes_message_span *span;
+    int peers;
+} tes_message_layout;
+
+TES_INLINE int tes_peer_at_place(tes_message_layout layout, int place)
+{
+    int low = 0, high = layout.peers;
+    while (high - low > 1) {
+        const int middle = (low + high) / 2;
+        if (layout.span[middle].first_place <= place)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/** The number of a place's atom among those of all the messages, or -1 for padding. */
+TES_INLINE int tes_atom_at_place(tes_message_layout layout, int place)
+{
+    const tes_message_span span = layout.span[tes_peer_at_place(layout, place)];
+    return place - span.first_place < span.atoms ? span.first_atom + place - span.first_place : -1;
+}
+
+/** A place in the messages that go out on every step: a copy of an owned atom, or padding. */
 typedef struct TES_ALIGNED(8) {
-    int32_t slot, send_region;
+    int32_t slot; /**< -1 for padding. */
+    int32_t send_region;
 } tes_export;
 
 typedef struct {
+    tes_message_layout layout;
     const tes_send_region *send_region;
     const uint64_t *send_region_of;
     const int32_t *source;
@@ -80,41 +113,56 @@ typedef struct {
     tes_dvec *position;
 } tes_halo_introduce_args;
 
-/** For each copy: packs all that the receiver needs to know of a new ghost. */
+/** For each export: fills it, and packs without gaps all that the receiver needs to know of a new
+ *  ghost. */
 TES_PASS(halo_introduce)
 {
-    const int i = args->source[item];
-    const tes_export exported = {view->slot[i], (int32_t)args->send_region_of[item]};
+    const int copy = tes_atom_at_place(args->layout, item);
+    tes_export exported = {-1, 0};
+    if (copy >= 0) {
+        const int i = args->source[copy];
+        exported.slot = view->slot[i];
+        exported.send_region = (int32_t)args->send_region_of[copy];
+        args->atom[copy] = view->atom[i];
+        args->position[copy] = view->position[i];
+        tes_reimage(view->box, args->send_region[exported.send_region].edges, &args->atom[copy],
+                    &args->position[copy]);
+    }
     args->exported[item] = exported;
-    args->atom[item] = view->atom[i];
-    args->position[item] = view->position[i];
-    tes_reimage(view->box, args->send_region[exported.send_region].edges, &args->atom[item],
-                &args->position[item]);
 }
 
 typedef struct {
     const tes_send_region *send_region;
     const tes_export *exported;
     void *buffer;
+    int exports, ghost_slots;
+    void *ghost_force;
 } tes_halo_pack_args;
 
-/** For each copy: packs its point. */
+/** For each export: packs its point. For each of the ghosts' slots: clears its force. */
 TES_PASS(halo_pack)
 {
+    if (item < args->ghost_slots) tes_force_clear((tes_force_sum *)args->ghost_force + item);
+    if (item >= args->exports) return;
     const tes_export exported = args->exported[item];
+    if (exported.slot < 0) return;
     const double *edges = args->send_region[exported.send_region].shift;
     const tes_dvec shift = tes_box_point(view->box, -edges[0], -edges[1], -edges[2]);
     ((tes_point *)args->buffer)[item] = tes_point_shift(
         ((const tes_point *)view->point)[exported.slot], tes_point_make(shift, (tes_real)0));
 }
 
-typedef tes_halo_pack_args tes_halo_fold_args;
+typedef struct {
+    const tes_export *exported;
+    const void *buffer;
+} tes_halo_fold_args;
 
-/** For each copy: adds the force that came back. */
+/** For each export: adds the force that came back. */
 TES_PASS(halo_fold)
 {
-    tes_force_merge((tes_force_sum *)view->force + args->exported[item].slot,
-                    ((const tes_force_sum *)args->buffer)[item]);
+    const int slot = args->exported[item].slot;
+    const tes_force_sum force = ((const tes_force_sum *)args->buffer)[item];
+    if (slot >= 0) tes_force_merge((tes_force_sum *)view->force + slot, force);
 }
 
 typedef struct {
@@ -163,12 +211,14 @@ TES_GENERIC void tes_halo_move_value(tes_halo_field_job job, tes_real *cell, tes
     if (job == TES_HALO_FIELD_ADD) tes_atomic_add(cell, *packed);
 }
 
-/** For each column of each copy, or of each ghost: moves one value to or from the buffer. */
+/** For each column of each export, or of each of the ghosts' slots: moves one value to or from the
+ * buffer. */
 TES_PASS(halo_field)
 {
     const tes_halo_field *field = &args->halo_field;
     const int atom = item / field->count;
     const int64_t slot = args->exported ? args->exported[atom].slot : args->first_slot + atom;
+    if (slot < 0) return;
     const int64_t cell = slot * field->width + field->first + item % field->count;
     if (field->is_double)
         tes_halo_move_value(args->job, (double *)field->at + cell, (double *)args->buffer + item);

@@ -119,4 +119,17 @@ TES_PASS(list_group)
     view->group[args->anchors_before[item]] = group;
 }
 
+enum { TES_STORED_BYTES = 512 };
+
+typedef struct {
+    unsigned char *to;
+    unsigned char byte[TES_STORED_BYTES];
+} tes_store_bytes_args;
+
+/** For each byte: stores it. */
+TES_PASS(store_bytes)
+{
+    args->to[item] = args->byte[item];
+}
+
 #endif

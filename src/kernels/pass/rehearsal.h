@@ -63,7 +63,7 @@ TES_PASS(shift_migrant)
 typedef struct {
     tes_symmetry symmetry;
     const tes_send_region *send_region;
-    const tes_export *exported;
+    const uint64_t *send_region_of;
     tes_atom *atom;
     tes_dvec *position;
 } tes_shift_ghost_args;
@@ -71,7 +71,7 @@ typedef struct {
 /** For each copy that the `halo_introduce` pass has packed: shifts it to rank 0's halo. */
 TES_PASS(shift_ghost)
 {
-    const int receiver = args->send_region[args->exported[item].send_region].rank;
+    const int receiver = args->send_region[args->send_region_of[item]].rank;
     tes_shift_to_first_brick(view->box, &args->symmetry, receiver, &args->atom[item],
                              &args->position[item]);
 }

@@ -1,0 +1,370 @@
+/* Step graphs outlast repartitions where they can, and are recorded again where they cannot. Runs
+ * that replay them must give the bytes of runs that do not. */
+#include <string.h>
+
+#include "setup/plugins.h"
+#include "setup/reading.h"
+#include "system/custom_input.h"
+#include "tests/support/recorder.h"
+#include "tests/support/steps.h"
+
+enum { INTERVAL = 9, INTERVALS = 10 };
+
+typedef struct {
+    tes_dvec *position;
+    int64_t atoms;
+    graph_counts counts;
+    int recording_intervals;
+    bool walls_moved, atoms_migrated;
+} outcome;
+
+static bool holds_anywhere(bool holds)
+{
+    double any = holds;
+    tes_host_max(MPI_COMM_WORLD, &any, 1);
+    return any != 0;
+}
+
+/* The walls stay in the first half, and then move if they want to. A measurement falls between two
+ * intervals of each half. */
+static outcome run(const tes_input *input, tes_options options, bool replays)
+{
+    options.no_graphs = true;
+    options.loopback = tes_rank_count(MPI_COMM_WORLD) == 1 && options.loopback;
+    options.deterministic |= options.device == TES_DEVICE_GPU;
+    tes_simulation *sim = start(MPI_COMM_WORLD, input, &options);
+    if (replays) start_recorder(sim);
+    sim->partition.profile.next_sample = INT64_MAX;
+    outcome found = {.atoms = sim->model.atoms};
+    for (int interval = 0; interval < INTERVALS; interval++) {
+        const int recordings = recorder_counts().recordings, owned = sim->partition.local.owned;
+        const double wall =
+            sim->partition.local.domain.boundary[3 * sim->partition.local.domain.ranks - 3];
+        sim->list_tuning.prune_every = tes_min(sim->list_tuning.prune_every, 4);
+        sim->partition.next_balancing = interval == INTERVALS - 3 ? 0 : INT64_MAX;
+        sim->partition.incurable_imbalance = -1;
+        advance(sim, INTERVAL);
+        if (interval % 5 == 1) measure(sim);
+        found.recording_intervals += recorder_counts().recordings > recordings;
+        found.atoms_migrated |= sim->partition.local.owned != owned;
+        found.walls_moved |=
+            sim->partition.local.domain.boundary[3 * sim->partition.local.domain.ranks - 3] != wall;
+    }
+    found.position = collect(sim, TES_POSITIONS);
+    found.counts = recorder_counts();
+    if (replays) stop_recorder(sim);
+    tes_simulation_destroy(sim);
+    return found;
+}
+
+static outcome compare(const tes_input *input, tes_options options)
+{
+    const outcome wanted = run(input, options, false), found = run(input, options, true);
+    assert_memory_equal(found.position, wanted.position, (size_t)found.atoms * sizeof(tes_dvec));
+    free(wanted.position);
+    free(found.position);
+
+    graph_counts first = found.counts;
+    tes_broadcast(MPI_COMM_WORLD, &first, sizeof first);
+    assert_false(holds_anywhere(first.recordings != found.counts.recordings ||
+                                first.replays != found.counts.replays));
+    assert_false(holds_anywhere(found.counts.unconnected > 0));
+    assert_true(found.counts.replays > 0);
+    assert_true(tes_rank_count(MPI_COMM_WORLD) == 1 || holds_anywhere(found.atoms_migrated));
+    return found;
+}
+
+static void compare_and_free(tes_input *input, tes_options options)
+{
+    compare(input, options);
+    tes_input_free(input);
+}
+
+/* Everything drifts across a sixth of the box, so that counts change at each repartition. */
+static void set_drifting(tes_input *input)
+{
+    generator random = seeded(5);
+    set_velocities(input, (tes_dvec){0, 0, 0});
+    for (int64_t i = 0; i < input->state.velocities.count; i++)
+        input->state.velocities.at[i] = tes_add(random_vector(&random, 0.3), (tes_dvec){4, -3, 2});
+}
+
+static tes_input molecules(tes_method method, int seed)
+{
+    tes_input input = mixture(shaped_box(seed % 2 ? CUBE : OCTAHEDRON, 1.7), 0.55, 0.7, seed);
+    input.system.nonbonded[0].method = method;
+    input.system.nonbonded[0].tolerance = 2e-2;
+    set_drifting(&input);
+    return input;
+}
+
+static tes_options usual(tes_integrator_kind kind)
+{
+    tes_options options = dynamics(kind, 0.001, 300);
+    options.loopback = true;
+    return options;
+}
+
+static int add_argon(tes_input *input, tes_dvec at)
+{
+    return add_atom(input, at, 40, (tes_input_nonbonded){0, 0.05, 0.1});
+}
+
+static tes_custom *add_custom(tes_input *input, tes_custom_kind kind, int places,
+                              const char *energy)
+{
+    const tes_custom custom = {.force = (int)input->system.forces.count,
+                               .places = places,
+                               .kind = kind,
+                               .expression = energy ? strdup(energy) : NULL,
+                               .settings = {.force = (int)input->system.forces.count,
+                                            .method = TES_CUTOFF_PERIODIC,
+                                            .cutoff = input->system.nonbonded[0].cutoff}};
+    TES_APPEND(input->system.forces, (tes_force){0});
+    TES_APPEND(input->system.custom_forces, custom);
+    return &input->system.custom_forces.at[input->system.custom_forces.count - 1];
+}
+
+/* One term for each of the input's angles, on its atoms in turn. */
+static void add_custom_terms(tes_input *input, tes_custom_kind kind, int places, const char *energy)
+{
+    tes_custom *custom = add_custom(input, kind, places, energy);
+    for (int64_t k = 0; k < input->system.terms.count; k++) {
+        if (input->system.terms.at[k].type.kind != TES_TERM_ANGLE) continue;
+        TES_APPEND(custom->lines, 1);
+        for (int a = 0; a < places; a++)
+            TES_APPEND(custom->atoms, input->system.terms.at[k].atom[a % 3]);
+    }
+}
+
+static tes_custom *add_custom_pairs(tes_input *input, tes_custom_kind kind, const char *energy)
+{
+    tes_custom *custom = add_custom(input, kind, 1, energy);
+    for (int64_t i = 0; i < input->system.particles.count; i++) TES_APPEND(custom->lines, 1);
+    return custom;
+}
+
+TEST(plain_dynamics_records_rarely)
+{
+    enum { SITES = 7 };
+    tes_input input = empty_system(shaped_box(CUBE, 0.31 * SITES), 0.55);
+    input.system.nonbonded[0].tolerance = 2e-2;
+    input.system.controls.com_removal_every = 1;
+    generator random = seeded(3);
+    for (int y = 0; y < SITES; y++)
+        for (int z = 0; z < SITES; z++) {
+            const double first = uniform(&random, 0, 1); /* A liquid has no planes along a wall. */
+            for (int x = 0; x < SITES; x++)
+                add_water(&input, tes_scale(0.31, (tes_dvec){first + x, y, z}), &random);
+        }
+    tes_options options = usual(TES_LANGEVIN_MIDDLE);
+    memcpy(options.bricks, (int[]){tes_rank_count(MPI_COMM_WORLD), 1, 1}, sizeof options.bricks);
+    options.no_balance = options.no_graphs = true;
+    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+    start_recorder(sim);
+    sim->partition.profile.next_sample = INT64_MAX;
+    int recording_intervals = 0, replays = 0;
+    for (int interval = 0; interval < 30; interval++) {
+        const graph_counts before = recorder_counts();
+        sim->list_tuning.prune_every = 4;
+        advance(sim, INTERVAL);
+        recording_intervals += recorder_counts().recordings > before.recordings;
+        replays = recorder_counts().replays - before.replays;
+    }
+    assert_in_range(recording_intervals, 1, 6);
+    assert_int_equal(replays, 3); /* Two prune intervals and a step. */
+    stop_recorder(sim);
+    tes_simulation_destroy(sim);
+    tes_input_free(&input);
+}
+
+TEST(integrators_and_meshes)
+{
+    for (tes_integrator_kind kind = TES_VERLET; kind <= TES_VELOCITY_RESCALING; kind++) {
+        tes_input input = molecules(kind == TES_NOSE_HOOVER ? TES_LJPME : TES_PME, (int)kind);
+        tes_options options = usual(kind);
+        options.mesh_every = kind == TES_LANGEVIN_MIDDLE ? 2 : 1;
+        options.deterministic = kind == TES_VELOCITY_RESCALING;
+        options.strategy = kind == TES_VERLET ? TES_STRATEGY_SLABS : TES_STRATEGY_REPLICATED;
+        if (kind == TES_LANGEVIN_MIDDLE) {
+            options.strategy = TES_STRATEGY_MULTILEVEL;
+            options.mesh = TES_MESH_AUTO;
+        }
+        if (kind == TES_BROWNIAN) {
+            options.has_friction = true;
+            options.friction = 50;
+        }
+        if (kind == TES_VERLET)
+            input.system.controls.collisions = (tes_collisions){
+                .exists = true, .temperature.value = 300, .frequency.value = 5, .seed = 1};
+        const outcome found = compare(&input, options);
+        assert_true(tes_rank_count(MPI_COMM_WORLD) == 1 || found.walls_moved);
+        assert_true(found.recording_intervals < INTERVALS);
+        tes_input_free(&input);
+    }
+}
+
+/* A lone rank's clusters change in number too, and exact sums look at all their slots. */
+TEST(exact_sums_without_messages)
+{
+    tes_input input = molecules(TES_CUTOFF_PERIODIC, 1);
+    tes_options options = dynamics(TES_VERLET, 0.001, 300);
+    options.deterministic = true;
+    compare_and_free(&input, options);
+}
+
+TEST(barostats)
+{
+    for (int rescales = 0; rescales < 2; rescales++) {
+        tes_input input = molecules(TES_PME, 7);
+        add_barostat(&input, TES_ISOTROPIC, 1, 7);
+        tes_options options = usual(TES_LANGEVIN_MIDDLE);
+        options.barostat = rescales ? TES_CELL_RESCALING : TES_MONTE_CARLO;
+        assert_true(compare(&input, options).recording_intervals < INTERVALS);
+        tes_input_free(&input);
+    }
+}
+
+/* The custom pairs lack the first set's exclusions, and so get a nonbonded set of their own. */
+TEST(custom_forces_sites_and_further_sets)
+{
+    tes_input input = molecules(TES_CUTOFF_PERIODIC, 9);
+    for (int k = 0; k < 6; k++) {
+        const tes_dvec at = {0.2 + 0.25 * k, 0.21 + 0.42 * (k % 3), 0.21 + 0.42 * (k % 4)};
+        const int first = add_argon(&input, at);
+        add_argon(&input, tes_add(at, (tes_dvec){0.1, 0, 0}));
+        constrain(&input, first, first + 1, 0.1);
+        add_site(&input, first, first + 1, 0.01);
+    }
+    set_drifting(&input);
+    add_custom_terms(&input, TES_CUSTOM_ANGLE, 3, "5*(theta-2)^2");
+    add_custom_terms(&input, TES_CUSTOM_EXTERNAL, 1, "sin(x)+y*z");
+    add_custom_terms(&input, TES_CUSTOM_COMPOUND, 5, "distance(p1,p2)*distance(p3,p5)+sin(x4)");
+    add_custom_pairs(&input, TES_CUSTOM_NONBONDED, "exp(-5*r)");
+    assert_true(compare(&input, usual(TES_VERLET)).recording_intervals < INTERVALS);
+    tes_input_free(&input);
+}
+
+TEST(global_atoms_and_centroids)
+{
+    for (int trial = 0; trial < 4; trial++) {
+        tes_input input = molecules(TES_CUTOFF_PERIODIC, 11);
+        const int atom[] = {add_argon(&input, (tes_dvec){0.2, 0.3, 0.4}),
+                            add_argon(&input, (tes_dvec){1.5, 0.4, 0.5}),
+                            add_argon(&input, (tes_dvec){0.3, 1.4, 0.6}),
+                            add_argon(&input, (tes_dvec){1.4, 1.5, 0.7})};
+        tes_options options = usual(TES_VERLET);
+        if (trial < 2) {
+            add_term(&input, TES_TERM_BOND, (int[]){atom[0], atom[3]}, 1.6, 500, 0);
+            add_site(&input, atom[1], atom[2], 0.01);
+            options.splits_small_tables = trial == 1;
+            options.copies[0] = 1 + trial;
+        } else if (trial == 2) {
+            tes_custom *custom = add_custom(&input, TES_CUSTOM_CENTROID, 2, "50*distance(g1,g2)^2");
+            TES_APPEND(custom->lines, 1);
+            for (int group = 0; group < 2; group++) {
+                TES_APPEND(custom->atoms, group);
+                TES_APPEND(custom->set_lines, 1);
+            }
+            for (int k = 0; k < 4; k++)
+                TES_APPEND(custom->members, ((tes_member){atom[k], k / 2, NAN, 1}));
+        } else {
+            add_custom_pairs(&input, TES_CUSTOM_NONBONDED, "exp(-5*r)")->settings.method =
+                TES_NO_CUTOFF;
+        }
+        set_drifting(&input);
+        compare_and_free(&input, options);
+    }
+}
+
+TEST(coupled_constraints)
+{
+    tes_input input = molecules(TES_CUTOFF_PERIODIC, 13);
+    constrain_all_bonds(&input);
+    compare_and_free(&input, usual(TES_VERLET));
+}
+
+TEST(generalized_born)
+{
+    static const char *const NAMES[] = {"q", "r", "scale"};
+    tes_input input = molecules(TES_CUTOFF_PERIODIC, 15);
+    tes_custom *gb = add_custom_pairs(&input, TES_BUILT_IN_GB, NULL);
+    gb->solute_dielectric = 1;
+    gb->solvent_dielectric = 78;
+    for (int k = 0; k < 3; k++)
+        TES_APPEND(gb->item_parameters, (tes_definition){.name = strdup(NAMES[k])});
+    for (int64_t i = 0; i < input.system.particles.count; i++) {
+        const double values[] = {input.system.charges[0].at[i].charge, 0.15, 0.8};
+        for (int k = 0; k < 3; k++) TES_APPEND(gb->values, values[k]);
+    }
+    compare_and_free(&input, usual(TES_VERLET));
+}
+
+TEST(rigid_ellipsoids)
+{
+    const tes_file script = {.name = TES_SOURCE_DIR "/tests/fixtures/format-2/in.lammps"};
+    tes_options options = test_options();
+    options.dynamics = options.loopback = true;
+    options.mesh = TES_MESH_AUTO;
+    tes_input input = tes_input_empty();
+    tes_error err;
+    if (tes_read_input(&script, 1, &options, &input, &err)) fail_msg("%s", err.message);
+    set_drifting(&input);
+    compare_and_free(&input, options);
+}
+
+/* A blob flies from one brick into the next, and leaves ranks empty on its way. */
+TEST(ranks_that_empty_and_fill)
+{
+    tes_input input = empty_system(shaped_box(CUBE, 4), 0.55);
+    input.system.nonbonded[0].tolerance = 5e-2;
+    generator random = seeded(17);
+    for (int k = 0; k < 8; k++)
+        add_water(&input,
+                  (tes_dvec){1.1 + 0.33 * (k & 1), 1.2 + 0.16 * (k & 2), 1.3 + 0.08 * (k & 4)},
+                  &random);
+    set_velocities(&input, (tes_dvec){12, 11, 10});
+    tes_options options = usual(TES_VERLET);
+    options.no_balance = true;
+    compare_and_free(&input, options);
+}
+
+static void pull(const void *data)
+{
+    const tes_particles *particles = data;
+    for (int64_t k = 0; k < particles->count; k++)
+        particles->forces[3 * k] += sin(particles->positions[3 * k]);
+}
+
+static tes_status apply(TES_UNUSED void *data, const tes_particles *particles,
+                        TES_UNUSED tes_error *err)
+{
+    queue_host_work(pull, particles, sizeof *particles);
+    return TES_OK;
+}
+
+TEST(a_plugin_that_is_recorded)
+{
+    if (test_options().device == TES_DEVICE_GPU) skip(); /* It works in the host's memory. */
+    const tes_plugin plugin = {.version = TES_PLUGIN_VERSION,
+                               .name = "pull",
+                               .fields = TES_FIELD_POSITIONS | TES_FIELD_FORCES,
+                               .calling = TES_CALL_TO_RECORD,
+                               .apply = apply};
+    tes_plugins plugins = {0};
+    TES_APPEND(plugins.entries, (tes_plugin_entry){.plugin = &plugin});
+    tes_error err;
+    assert_int_equal(tes_plugins_open(&plugins, MPI_COMM_WORLD, &err), TES_OK);
+    tes_input input = molecules(TES_CUTOFF_PERIODIC, 19);
+    tes_options options = usual(TES_VERLET);
+    options.plugins = &plugins;
+    compare_and_free(&input, options);
+    tes_plugins_close(&plugins);
+}
+
+TEST_MAIN(cmocka_unit_test(plain_dynamics_records_rarely), cmocka_unit_test(integrators_and_meshes),
+          cmocka_unit_test(exact_sums_without_messages), cmocka_unit_test(barostats),
+          cmocka_unit_test(custom_forces_sites_and_further_sets),
+          cmocka_unit_test(global_atoms_and_centroids), cmocka_unit_test(coupled_constraints),
+          cmocka_unit_test(generalized_born), cmocka_unit_test(rigid_ellipsoids),
+          cmocka_unit_test(ranks_that_empty_and_fill), cmocka_unit_test(a_plugin_that_is_recorded))
