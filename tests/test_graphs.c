@@ -100,7 +100,9 @@ static void assert_graphs_match(const tes_input *input, int mesh_every, bool loo
         char wanted[LONGEST_LOG];
         memcpy(wanted, log_of(sim, steps, false), sizeof wanted);
         assert_mesh_is_on_its_steps(wanted, tes_simulation_step(sim), steps, mesh_every);
-        assert_string_equal(log_of(sim, steps, true), wanted);
+        /* With messages, the graphs of whole prune intervals wait until graphs are seen to last. */
+        for (int pass = 0; pass < 1 + loopback; pass++)
+            assert_string_equal(log_of(sim, steps, true), wanted);
 
         mock.recordings = 0;
         assert_string_equal(log_of(sim, steps, true), wanted);
