@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backend/capacity.h"
+#include "backend/direct.h"
 #include "backend/halo_route.h"
 #include "decomp/rehearsal/images.h"
 #include "kernels/pass/cluster.h"
@@ -124,7 +125,7 @@ static void move_field(const tes_halo *halo, tes_backend *backend, void *exports
     const tes_messages down = address(&halo->sent_room, exports, size, halo->messages);
     const tes_messages up =
         address(&halo->received_room, ghosts, size, halo->messages + down.count);
-    tes_exchange(backend, outwards ? &down : &up, outwards ? &up : &down);
+    tes_exchange_with_neighbours(backend, outwards ? &down : &up, outwards ? &up : &down);
 }
 
 /* Fits the messages' capacities to the peers' counts, and lays them in a row. Returns their sum. */

@@ -4,13 +4,15 @@
 
 #include <nccl.h>
 
+#include "backend/direct.h"
 #include "gpu/generate.h"
 #include "gpu/gpu.h"
 #include "gpu/kernels/launchers.h"
+#include "gpu/launch_order.h"
 
 typedef enum { TES_SENDING, TES_RECORDING, TES_REPLAYING } tes_transport_use;
 
-/** NCCL's state. Zeroed where there are no messages. */
+/** The state of NCCL and of direct exchange. Zeroed where there are no messages. */
 typedef struct {
     /** By stream, since one communicator's operations cannot overlap. A stream that has none uses
      *  the main stream's. */
@@ -21,6 +23,10 @@ typedef struct {
     /** Whether `last_operation` is to be waited for, within any graph being recorded. */
     bool has_operation;
     tes_transport_use use; /**< The latest use. */
+    tes_launch_order launch_order;
+    /** By stream: where direct exchange runs while NCCL carries the other messages. */
+    cudaStream_t direct_stream[TES_DIRECT_STREAMS];
+    int most_direct_blocks;
     /** In a rehearsal, on the device: the links, and when each stream's transfer ends. */
     tes_link_clock *clock;
     int64_t *ends_at;
@@ -96,6 +102,10 @@ void tes_use_transport(tes_transport *transport, tes_transport_use use);
 void tes_exchange_gpu(tes_backend *backend, const tes_messages *sends,
                       const tes_messages *receives);
 void tes_sum_gpu(tes_backend *backend, const void *from, void *to, int count, size_t real_bytes);
+tes_status tes_map_inboxes_gpu(tes_backend *backend, tes_error *err);
+void tes_unmap_inboxes_gpu(tes_backend *backend);
+void tes_exchange_directly_gpu(tes_backend *backend, const tes_direct_exchange *exchange,
+                               const tes_messages *other_sends, const tes_messages *other_receives);
 void tes_begin_transfer_gpu(tes_backend *backend, const tes_transfer_time *time);
 void tes_end_transfer_gpu(tes_backend *backend, const tes_copies *copies);
 

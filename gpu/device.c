@@ -98,6 +98,7 @@ void tes_select_device(tes_gpu *gpu)
                   properties.minor);
 
     const bool is_shared = any_device_shared(comm, host, &properties.uuid);
+    gpu->base.shares_device = is_shared;
     gpu->uses_network = is_shared || tes_rank_count(host) < tes_rank_count(comm);
     if (is_shared && gpu->notices && tes_rank(comm) == 0)
         fputs("tessera: warning: ranks share a GPU, which is correct but very slow; start one rank "

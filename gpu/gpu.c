@@ -30,7 +30,9 @@ static void *allocate(tes_backend *backend, size_t bytes)
 
 static void finish(tes_backend *backend)
 {
-    TES_CUDA(cudaStreamSynchronize(tes_queue_of(backend).stream));
+    const cudaError_t result = cudaStreamSynchronize(tes_queue_of(backend).stream);
+    tes_end_job_on_direct_fault(backend->direct);
+    tes_check_cuda(result, "cudaStreamSynchronize");
 }
 
 static void release(tes_backend *backend, void *data)
@@ -248,6 +250,9 @@ static const tes_backend_ops OPS = {
     .scan = scan,
     .exchange = tes_exchange_gpu,
     .sum = tes_sum_gpu,
+    .map_inboxes = tes_map_inboxes_gpu,
+    .unmap_inboxes = tes_unmap_inboxes_gpu,
+    .exchange_directly = tes_exchange_directly_gpu,
     .begin_transfer = tes_begin_transfer_gpu,
     .end_transfer = tes_end_transfer_gpu,
     .halo_forward = tes_halo_forward_by_messages,

@@ -2,14 +2,7 @@
 #include <stdlib.h>
 
 #include "gpu/context.h"
-
-#if CUDART_VERSION < 13000 /* The versions of the calls that know an edge's kind. */
-#undef cudaStreamGetCaptureInfo
-#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
-#define cudaGraphGetEdges cudaGraphGetEdges_v2
-#define cudaGraphAddDependencies cudaGraphAddDependencies_v2
-#define cudaGraphRemoveDependencies cudaGraphRemoveDependencies_v2
-#endif
+#include "gpu/graph_edges.h"
 
 enum { FIRST_DEPENDENT_LAUNCH_CAPABILITY = 90 };
 

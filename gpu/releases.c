@@ -32,7 +32,12 @@ const char *tes_avoid_nccl_hangs(int nccl)
            "2.30.7 or later";
 }
 
+bool tes_graphs_order_launches(int driver)
+{
+    return driver >= 12090;
+}
+
 bool tes_nccl_overlaps_in_graphs(int nccl, int driver)
 {
-    return nccl > 22602 && driver >= 12090;
+    return nccl > 22602 && tes_graphs_order_launches(driver);
 }

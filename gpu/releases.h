@@ -16,4 +16,7 @@ const char *tes_avoid_nccl_hangs(int nccl);
 /** Whether NCCL_LAUNCH_ORDER_IMPLICIT lets two communicators overlap within a graph. */
 bool tes_nccl_overlaps_in_graphs(int nccl, int driver);
 
+/** Whether a kernel in a graph can wait for another to start, rather than to finish. */
+bool tes_graphs_order_launches(int driver);
+
 #endif

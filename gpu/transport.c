@@ -1,4 +1,5 @@
-/* Moving device memory between ranks, through NCCL, and what stands in for that in a rehearsal. */
+/* Moving device memory between ranks, through NCCL or directly, and what stands in for that in a
+ * rehearsal. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -130,7 +131,7 @@ void tes_use_transport(tes_transport *transport, tes_transport_use use)
     transport->use = use;
 }
 
-static ncclComm_t begin_operation(tes_backend *backend)
+static void begin_operation(tes_backend *backend)
 {
     tes_transport *transport = &((tes_gpu *)backend)->transport;
     enum cudaStreamCaptureStatus capture;
@@ -138,8 +139,6 @@ static ncclComm_t begin_operation(tes_backend *backend)
     if (capture == cudaStreamCaptureStatusNone) tes_use_transport(transport, TES_SENDING);
     if (transport->has_operation)
         TES_CUDA(cudaStreamWaitEvent(tes_queue_of(backend).stream, transport->last_operation, 0));
-    ncclComm_t own = transport->nccl[backend->stream_id];
-    return own ? own : transport->nccl[TES_STREAM_MAIN];
 }
 
 static void end_operation(tes_backend *backend)
@@ -150,10 +149,28 @@ static void end_operation(tes_backend *backend)
     transport->has_operation = true;
 }
 
+static ncclComm_t begin_nccl(tes_backend *backend)
+{
+    tes_transport *transport = &((tes_gpu *)backend)->transport;
+    begin_operation(backend);
+    if (backend->direct)
+        tes_before_message_kernel(&transport->launch_order, tes_queue_of(backend).stream);
+    ncclComm_t own = transport->nccl[backend->stream_id];
+    return own ? own : transport->nccl[TES_STREAM_MAIN];
+}
+
+static void end_nccl(tes_backend *backend)
+{
+    tes_transport *transport = &((tes_gpu *)backend)->transport;
+    if (backend->direct)
+        tes_after_message_kernel(&transport->launch_order, tes_queue_of(backend).stream, false);
+    end_operation(backend);
+}
+
 /* One group of sends and receives is what ncclAlltoAll expands to, and allows uneven sizes. */
 void tes_exchange_gpu(tes_backend *backend, const tes_messages *sends, const tes_messages *receives)
 {
-    ncclComm_t nccl = begin_operation(backend);
+    ncclComm_t nccl = begin_nccl(backend);
     cudaStream_t stream = tes_queue_of(backend).stream;
     NCCL(ncclGroupStart());
     for (int64_t k = 0; k < sends->count; k++) {
@@ -165,16 +182,36 @@ void tes_exchange_gpu(tes_backend *backend, const tes_messages *sends, const tes
         if (m->bytes > 0) NCCL(ncclRecv(m->data, m->bytes, ncclChar, m->peer, nccl, stream));
     }
     NCCL(ncclGroupEnd());
-    end_operation(backend);
+    end_nccl(backend);
 }
 
 void tes_sum_gpu(tes_backend *backend, const void *from, void *to, int count, size_t real_bytes)
 {
-    ncclComm_t nccl = begin_operation(backend);
+    ncclComm_t nccl = begin_nccl(backend);
     NCCL(ncclAllReduce(from, to, (size_t)count,
                        real_bytes == sizeof(float) ? ncclFloat : ncclDouble, ncclSum, nccl,
                        tes_queue_of(backend).stream));
-    end_operation(backend);
+    end_nccl(backend);
+}
+
+/* NCCL's kernel goes first, since it needs whole multiprocessors and has the slower link. */
+void tes_exchange_directly_gpu(tes_backend *backend, const tes_direct_exchange *exchange,
+                               const tes_messages *other_sends, const tes_messages *other_receives)
+{
+    tes_gpu *gpu = (tes_gpu *)backend;
+    tes_transport *transport = &gpu->transport;
+    const bool has_others = other_sends->count + other_receives->count > 0;
+    cudaEvent_t event = gpu->event[backend->stream_id];
+    cudaStream_t current = tes_queue_of(backend).stream,
+                 stream = has_others ? transport->direct_stream[backend->stream_id] : current;
+    if (has_others) {
+        tes_stream_wait(stream, current, event);
+        tes_exchange_gpu(backend, other_sends, other_receives);
+    }
+    tes_before_message_kernel(&transport->launch_order, stream);
+    TES_CUDA(tes_launch_direct(stream, exchange, transport->most_direct_blocks));
+    tes_after_message_kernel(&transport->launch_order, stream, true);
+    if (has_others) tes_stream_wait(current, stream, event);
 }
 
 /* Only the bookings wait for each other. So transfers start in the order of the calls and still

@@ -62,6 +62,9 @@ void tes_launch_convolve(tes_queue queue, const tes_fft_shape *shape, const void
 void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
                         tes_item_count groups, tes_item_count atoms);
 
+cudaError_t tes_launch_direct(cudaStream_t stream, const struct tes_direct_exchange *exchange,
+                              int most_blocks);
+
 /** Stores in `ends_at` when the transfer ends, which tes_launch_end_transfer() then waits for. */
 void tes_launch_begin_transfer(tes_queue queue, tes_link_clock *clock,
                                const tes_transfer_time *time, int64_t *ends_at);

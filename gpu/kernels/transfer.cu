@@ -1,5 +1,6 @@
 // What stands in for NCCL in a rehearsal: copies that take as long as the stated links would. The
 // times are read on the device, so that they hold when a graph replays them.
+#include "gpu/kernels/clock.cuh"
 #include "gpu/kernels/launchers.h"
 
 namespace
@@ -10,13 +11,6 @@ constexpr int THREADS = 256, BLOCKS_PER_COPY = 8, COPIES_PER_LAUNCH = 64;
 struct copy_batch {
     tes_copy at[COPIES_PER_LAUNCH];
 };
-
-__device__ int64_t nanoseconds()
-{
-    int64_t now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
 
 __global__ void begin_transfer_kernel(tes_link_clock *clock, tes_transfer_time time,
                                       int64_t *ends_at)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "backend/direct.h"
+
 static tes_block *block_of(const tes_backend *backend, const void *data)
 {
     for (int64_t k = 0; k < backend->blocks.count; k++)
@@ -102,6 +104,7 @@ void tes_sum(tes_backend *backend, const void *from, void *to, int count, size_t
 void tes_backend_destroy(tes_backend *backend)
 {
     if (!backend) return;
+    tes_close_direct(backend);
     while (backend->blocks.count) tes_release(backend, backend->blocks.at[0].data);
     free(backend->blocks.at);
     backend->ops->destroy(backend);

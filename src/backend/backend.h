@@ -21,6 +21,7 @@ TES_BEGIN_C
 
 typedef struct tes_backend tes_backend;
 typedef struct tes_fft tes_fft;
+struct tes_direct_exchange;
 
 /** The streams: queues of work that may run side by side. The last two each hold a sum over all
  *  ranks, which in a large job takes most of a step. */
@@ -123,6 +124,13 @@ typedef struct {
     void (*exchange)(tes_backend *, const tes_messages *sends, const tes_messages *receives);
     void (*sum)(tes_backend *, const void *from, void *to, int count, size_t real_bytes);
 
+    /* See backend/direct.h. The first two are collective over its node. The other messages of an
+     * exchange go as in `exchange`, side by side with the direct ones. */
+    tes_status (*map_inboxes)(tes_backend *, tes_error *);
+    void (*unmap_inboxes)(tes_backend *);
+    void (*exchange_directly)(tes_backend *, const struct tes_direct_exchange *,
+                              const tes_messages *other_sends, const tes_messages *other_receives);
+
     /** In a rehearsal: books the rank's links for a transfer that starts when the current stream
      * gets this far. */
     void (*begin_transfer)(tes_backend *, const tes_transfer_time *);
@@ -199,7 +207,8 @@ typedef struct {
 struct tes_backend {
     const tes_backend_ops *ops;
     bool is_gpu;
-    int device; /**< Its number for CUDA, or -1. */
+    int device;         /**< Its number for CUDA, or -1. */
+    bool shares_device; /**< Whether any two ranks have one GPU. */
     char hardware[TES_NAME_BYTES];
     char software[TES_NAME_BYTES]; /**< Its libraries' versions, each after a comma. */
     size_t real_bytes;
@@ -211,6 +220,7 @@ struct tes_backend {
     int64_t bytes, peak_bytes;
     tes_traffic sent;                /**< As queued or recorded; a replay adds nothing. */
     struct tes_rehearsal *rehearsal; /**< NULL unless the other ranks are this one's images. */
+    struct tes_direct *direct;       /**< NULL unless there are inboxes for direct exchange. */
 };
 
 /* Messages on different streams may travel side by side, but for the main and the boundary
@@ -263,7 +273,7 @@ void *tes_upload(tes_backend *backend, const void *host, size_t bytes);
 /** Releases one block early. Accepts NULL. */
 void tes_release(tes_backend *backend, void *data);
 
-/** Destroys a back end, and releases every block too. Accepts NULL. */
+/** Destroys a back end, and releases every block too. Accepts NULL. Collective. */
 void tes_backend_destroy(tes_backend *backend);
 
 TES_END_C

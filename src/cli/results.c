@@ -87,6 +87,8 @@ tes_json tes_start_results(const tes_model *model, const tes_run_plan *plan, FIL
         tes_json_string(&json, "units", tes_units_of(model->units).name.style);
     tes_json_integer(&json, "ranks_per_node", machine->per_node);
     add_triple(&json, "rank_grid", plan->grid.bricks);
+    const char *transport = tes_plan_transport_name(plan);
+    if (transport) tes_json_string(&json, "transport", transport);
     if (plan->meshes == 0) return json;
     add_triple(&json, "mesh_grid", plan->ewald[0].size);
     tes_json_string(&json, "mesh_strategy", tes_strategy_name(tes_plan_mesh_strategy(plan)));

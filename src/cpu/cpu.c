@@ -13,7 +13,13 @@ typedef struct {
     MPI_Comm comm;
     TES_ARRAY(double) stamps;
     tes_interpreter interpreter;
+    tes_shared_inboxes inboxes;
 } cpu_backend;
+
+tes_shared_inboxes *tes_shared_inboxes_of(tes_backend *backend)
+{
+    return &((cpu_backend *)backend)->inboxes;
+}
 
 tes_interpreter *tes_interpreter_of(tes_backend *backend)
 {
@@ -149,6 +155,9 @@ static const tes_backend_ops OPS = {
     .scan = scan,
     .exchange = exchange,
     .sum = sum,
+    .map_inboxes = tes_map_inboxes_cpu,
+    .unmap_inboxes = tes_unmap_inboxes_cpu,
+    .exchange_directly = tes_exchange_directly_cpu,
     .begin_transfer = begin_transfer,
     .end_transfer = end_transfer,
     .halo_forward = tes_halo_forward_by_messages,

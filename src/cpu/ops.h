@@ -1,8 +1,19 @@
-/* The CPU back end's operations that have files of their own (see backend/backend.h). All local. */
+/* The CPU back end's operations that have files of their own (see backend/backend.h). */
 #ifndef TES_CPU_OPS_H
 #define TES_CPU_OPS_H
 
-#include "backend/backend.h"
+#include "backend/direct.h"
+
+typedef struct {
+    MPI_Win window;
+    int32_t fault;
+} tes_shared_inboxes;
+
+tes_shared_inboxes *tes_shared_inboxes_of(tes_backend *backend);
+tes_status tes_map_inboxes_cpu(tes_backend *backend, tes_error *err);
+void tes_unmap_inboxes_cpu(tes_backend *backend);
+void tes_exchange_directly_cpu(tes_backend *backend, const tes_direct_exchange *exchange,
+                               const tes_messages *other_sends, const tes_messages *other_receives);
 
 typedef struct {
     const tes_model *model;

@@ -10,6 +10,7 @@
 #include "engine/parts.h"
 #include "engine/repartition.h"
 #include "engine/space.h"
+#include "engine/transport.h"
 #include "forces/forces.h"
 #include "plan/device.h"
 #include "plan/rehearsal.h"
@@ -110,6 +111,7 @@ static tes_status prepare(tes_simulation *sim, const tes_options *options, bool 
         TES_TRY(tes_start_dynamics(sim, options->dynamics && !model->has_velocities, err));
     TES_TRY(tes_repartition(sim, err));
     TES_TRY(tes_balance(sim, err));
+    TES_TRY(tes_choose_transport(sim, options, err));
     return is_new && options->dynamics && model->ellipsoids.is_rigid ? tes_start_rigid(sim, err)
                                                                      : TES_OK;
 }

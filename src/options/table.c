@@ -78,6 +78,7 @@ CHOICE_SETTER(set_integrator, options.integrator, tes_integrator_kind, TES_VERLE
 CHOICE_SETTER(set_barostat, options.barostat, tes_barostat_choice, TES_MONTE_CARLO)
 CHOICE_SETTER(set_strategy, options.strategy, tes_strategy, TES_STRATEGY_AUTO)
 CHOICE_SETTER(set_mesh_levels, options.mesh_levels, int, 2)
+CHOICE_SETTER(set_transport, options.transport, tes_transport_kind, TES_TRANSPORT_AUTO)
 CHOICE_SETTER(set_balance, options.no_balance, bool, false)
 CHOICE_SETTER(set_graphs, options.no_graphs, bool, false)
 CHOICE_SETTER(set_overlap, options.no_overlap, bool, false)
@@ -279,6 +280,8 @@ const tes_option TES_OPTIONS[] = {
      "to plan or rehearse: latency, each message, rate", set_node_link},
     {"network-link", "20us,1us,40GB/s", READ_INPUT,
      "as --node-link, between nodes; see tessera links", set_network_link},
+    {"transport", "auto|nccl|direct", SIMULATE,
+     "within a node; auto takes direct if it wins a trial", set_transport},
     {"graphs", "on|off", TAKE_STEPS, "replay steps as CUDA graphs (default: on)", set_graphs},
     {"overlap", "on|off", READ_INPUT, "run a GPU's phases side by side (default: on)", set_overlap},
     {"loopback", NULL, READ_INPUT, "exchange halos and slabs even with oneself, to time that",

@@ -59,6 +59,10 @@ tes_status tes_check_rehearsal(const tes_model *model, const tes_options *option
                         "%dx%dx%d tilts it by over half an edge; use no more copies along the "
                         "later axes than along the earlier ones",
                         copies[0], copies[1], copies[2]);
+    if (options->transport == TES_TRANSPORT_DIRECT)
+        return TES_FAIL(err, TES_EINPUT,
+                        "--rehearse does not support --transport direct; --node-link stands for "
+                        "the transport");
     const char *feature = asymmetric_feature(model, options);
     if (!feature) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,

@@ -196,6 +196,13 @@ tes_status tes_choose_run_plan(const tes_model *model, const tes_options *option
     return tes_choose_mesh_strategy(model, options, plan, err);
 }
 
+const char *tes_plan_transport_name(const tes_run_plan *plan)
+{
+    if (plan->transport == TES_TRANSPORT_AUTO) return NULL;
+    if (plan->transport == TES_TRANSPORT_DIRECT) return "direct";
+    return plan->machine.is_gpu ? "nccl" : "mpi";
+}
+
 void tes_plan_follow_cutoffs(tes_run_plan *plan, const tes_model *model)
 {
     for (int k = 0; k < model->nb_sets; k++)

@@ -33,6 +33,8 @@ typedef struct {
     bool exchanges;  /**< Whether steps send messages. */
     bool mesh_leads; /**< Whether the mesh's chain of kernels takes longer than the pairs. */
     bool deterministic, loopback, balances, overlaps, uses_graphs;
+    /** What a simulation has settled on. Auto where no message really travels. */
+    tes_transport_kind transport;
 } tes_run_plan;
 
 /** Fills in the precision and the links. `per_node` holds unless the options say otherwise. */
@@ -58,6 +60,9 @@ tes_strategy tes_plan_mesh_strategy(const tes_run_plan *plan);
 
 /** As --mesh-strategy has it. */
 const char *tes_strategy_name(tes_strategy strategy);
+
+/** "direct", "nccl" or "mpi", or NULL where no message really travels. */
+const char *tes_plan_transport_name(const tes_run_plan *plan);
 
 /** Refuses meshes that are too large for a rank, and levels that are too coarse for their mesh. */
 TES_NODISCARD tes_status tes_check_meshes(const tes_run_plan *plan, tes_error *err);

@@ -6,6 +6,7 @@
 
 #include "backend/link.h"
 #include "decomp/mpi/watchdog.h"
+#include "kernels/direct.h"
 #include "model/ewald/choice.h"
 #include "tessera.h"
 
@@ -23,6 +24,9 @@ typedef enum {
     TES_STRATEGY_SLABS,
     TES_STRATEGY_MULTILEVEL
 } tes_strategy;
+
+/** How a step's messages to neighbours travel within a node. On the CPU, MPI stands for NCCL. */
+typedef enum { TES_TRANSPORT_AUTO, TES_TRANSPORT_NCCL, TES_TRANSPORT_DIRECT } tes_transport_kind;
 
 typedef enum {
     TES_AS_GIVEN,
@@ -88,6 +92,7 @@ typedef struct {
     tes_strategy strategy;
     int slabs;
     tes_link link[TES_LINK_KINDS];
+    tes_transport_kind transport;
     bool no_balance, no_graphs, no_overlap;
     bool loopback;  /**< Sends halos along every axis, also where a rank is its own neighbour. */
     bool rehearses; /**< Runs one rank of the job, with its own images as the others. */
@@ -97,6 +102,9 @@ typedef struct {
     const struct tes_force_module *test_module;
     /** Treats tables of any size as large (see decomp/summed_table.h). Their tests set it. */
     bool splits_small_tables;
+    /** Has `auto` try direct exchange even where that gains nothing. Its tests set these two. */
+    bool always_tries_direct;
+    tes_direct_testing direct_testing;
     tes_watchdog *watchdog; /**< Is told of the device's work. May be NULL. */
 } tes_options;
 

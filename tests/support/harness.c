@@ -10,7 +10,8 @@
 
 enum { SKIPPED = 77 };
 
-static tes_options chosen = {.device = TES_DEVICE_CPU, .mesh = TES_MESH_PME};
+static tes_options chosen = {
+    .device = TES_DEVICE_CPU, .mesh = TES_MESH_PME, .direct_testing.time_limit = 30000000000};
 
 #ifdef __SANITIZE_ADDRESS__
 /* PMIx leaks in a thread of its own. */

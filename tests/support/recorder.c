@@ -97,6 +97,10 @@ OPERATION(each_counted,
 OPERATION(exchange, (const tes_messages *sends, const tes_messages *receives),
           (.first = kept_messages(sends, false), .second = kept_messages(receives, true)),
           c->first, c->second)
+OPERATION(exchange_directly,
+          (const tes_direct_exchange *direct, const tes_messages *out, const tes_messages *in),
+          (0, KEPT(direct), kept_messages(out, false), .second = kept_messages(in, true)),
+          c->view, c->first, c->second)
 OPERATION(sum, (const void *from, void *to, int count, size_t bytes),
           (count, .first = from, .to = to, .bytes = bytes), c->first, c->to, c->kind, c->bytes)
 OPERATION(prune_list, (const tes_view *view, const tes_pair_list *list),
@@ -182,6 +186,7 @@ void start_recorder(tes_simulation *sim)
     ops->each = each;
     ops->each_counted = each_counted;
     ops->exchange = exchange;
+    ops->exchange_directly = exchange_directly;
     ops->sum = sum;
     ops->prune_list = prune_list;
     ops->pairs = pairs;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "backend/direct.h"
+
 typedef TES_ARRAY(tes_grid_block) grid_blocks;
 
 /* What is planned on the host. */
@@ -182,7 +184,7 @@ void tes_exchange_pieces(const tes_level_exchange *exchange, tes_local *local)
     if (local->domain.ranks == 1) return;
     TES_EACH(local, pack_blocks, exchange->sent_points, exchange->sent_block, exchange->sent_start,
              exchange->sent_blocks, exchange->outbox);
-    tes_exchange(local->backend, &exchange->sends, &exchange->receives);
+    tes_exchange_with_neighbours(local->backend, &exchange->sends, &exchange->receives);
 }
 
 void tes_sum_reach(const tes_reach_blocks *reach, tes_local *local, bool only_own,

@@ -160,6 +160,10 @@ void tes_describe_ranks(const tes_run_plan *plan, FILE *file)
     if (plan->machine.ranks > 1)
         fputs(plan->balances ? "; boundaries move" : "; boundaries fixed", file);
     fputs(plan->loopback ? "; halos on every axis\n" : "\n", file);
+    if (plan->transport != TES_TRANSPORT_AUTO)
+        fprintf(file, "transport    %s%s\n",
+                plan->transport == TES_TRANSPORT_DIRECT ? "direct within a node, and else " : "",
+                plan->machine.is_gpu ? "NCCL" : "MPI");
     if (!plan->exchanges || plan->meshes == 0) return;
     if (tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL)
         fputs("mesh shared  in levels: one exchange, and one all-reduce of the top grid\n", file);
