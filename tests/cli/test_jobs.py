@@ -137,18 +137,22 @@ def selfcheck(folder, files, device, program, status):
 
 def test_selfcheck_passes_and_measures(water, tmp_path, device):
     shown = selfcheck(tmp_path, water, device, PROGRAM, 0)
-    assert shown.count("ok  ") == 9
-    assert shown.count("ms a step") == 3
+    assert shown.count("ok  ") == 18
+    assert shown.count("ms a step") == 7
+    assert "multilevel, direct: " in shown
+    assert "auto takes" in shown
     assert "--node-link" in shown
 
 
 def test_selfcheck_sees_ranks_that_differ(water, tmp_path):
     text = (
         f'[[ $OMPI_COMM_WORLD_SIZE$1$* == 2energy*slabs* ]] && set -- "$@" --mesh pme\n'
+        f'[[ $* == *replicated*direct* ]] && set -- "$@" --ranks-per-node 1\n'
         f'[[ $* == *multilevel* ]] && set -- "$@" --mesh pme\nexec {PROGRAM} "$@"'
     )
     shown = selfcheck(tmp_path, water, "cpu", write_script(tmp_path / "faulty", text), 1)
-    assert "FAILED slabs, RMS force" in shown
+    assert "FAILED slabs, mpi, RMS force" in shown
+    assert "replicated, direct is left out" in shown
     assert "multilevel is left out" in shown
 
 

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import MPIRUN, PROGRAM, VILLIN, call
+from conftest import MPIRUN, PROGRAM, VILLIN, call, error_of
 
 
 def result_of(tmp_path, *words, ranks=1):
@@ -63,11 +63,28 @@ def test_a_timeline_has_every_phase_of_a_step_in_order(water, tmp_path, device):
     assert len({interval["lane"] for interval in timeline}) == (3 if device == "gpu" else 1)
 
 
-@pytest.fixture
-def endless_job(water, tmp_path, device):
+def test_the_transport_is_reported(water, tmp_path, device):
+    words = "bench", *water, "--steps", 2, "--device", device
+    assert "transport" not in result_of(tmp_path, *words)
+    for asked, used in ("nccl", "nccl" if device == "gpu" else "mpi"), ("direct", "direct"):
+        assert result_of(tmp_path, *words, "--transport", asked, ranks=2)["transport"] == used
+    call("run", *words[1:], "--transport", "direct", "--out", tmp_path / "md", ranks=2)
+    assert re.search("^transport +direct", (tmp_path / "md/run.log").read_text(), re.M)
+
+
+def test_direct_exchange_is_refused_where_it_cannot_be_used(water):
+    words = "bench", *water, "--device", "cpu", "--transport", "direct"
+    assert "no two ranks" in error_of(call(*words, "--ranks-per-node", 1, ranks=2, status=5))
+    rehearsal = "--rehearse", "--replicate", "2x1x1", "--rank-grid", "2x1x1"
+    assert "--transport direct" in error_of(call(*words, *rehearsal, status=2))
+
+
+@pytest.fixture(params=["nccl", "direct"])
+def endless_job(request, water, tmp_path, device):
     """Three ranks that are taking steps, and their process ids."""
     tell_id = "sh", "-c", 'echo $$ >"$OMPI_COMM_WORLD_RANK.pid"; exec "$@"', "sh"
     options = "--time", "1us", "--report-every", 1, "--timeout", "2s", "--device", device
+    options += "--transport", request.param
     job = subprocess.Popen(
         list(map(str, (MPIRUN, 3, *tell_id, PROGRAM, "run", *water, *options))),
         cwd=tmp_path,

@@ -82,8 +82,10 @@ def run(tmp_path):
 
 
 @pytest.mark.parametrize("ensemble", ["nvt", "npt"])
-@pytest.mark.parametrize("several", [False, True])
-def test_a_killed_run_ends_with_the_same_bytes(water, tmp_path, device, ensemble, several):
+@pytest.mark.parametrize("transport", [None, "nccl", "direct"])
+def test_a_killed_run_ends_with_the_same_bytes(water, tmp_path, device, ensemble, transport):
+    """The unbroken run takes the default transport."""
+    several = transport is not None
     ranks = (3 if device == "cpu" else 2) if several else 1
     rows = 4 * KILLS + 8
     every = 25 if device == "cpu" else 10 if several else 500
@@ -93,6 +95,7 @@ def test_a_killed_run_ends_with_the_same_bytes(water, tmp_path, device, ensemble
         words += ["--pressure", "1bar", "--trajectory-format", "xtc", "--write-forces"]
     call(*words, "--out", tmp_path / "whole", ranks=ranks)
 
+    words += ["--transport", transport or "auto"]
     rng, out = random.Random(f"{ensemble}{ranks}"), tmp_path / "out"
     for row in sorted(rng.sample(range(2 * KILLS + 2), KILLS)):
         pause = rng.choice(["0.0001s", "0.0001s", "0.1s", "1h"])
