@@ -76,7 +76,7 @@ static double seconds_per_evaluation(const trial *t)
         for (int k = 0; k < EVALUATIONS_PER_ROUND; k++) evaluate_like_a_step(t);
         backend->ops->stamp(backend, 1);
         backend->ops->finish(backend);
-        double seconds = backend->ops->stamped(backend, 1) / EVALUATIONS_PER_ROUND;
+        double seconds = backend->ops->stamped(backend, 1) / (double)EVALUATIONS_PER_ROUND;
         tes_host_max(t->sim->comm, &seconds, 1);
         least = fmin(least, seconds);
     }
