@@ -124,5 +124,6 @@ void tes_unload_formulae(tes_custom_kernels *kernels);
 tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape);
 void tes_fft_gpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage);
 void tes_fft_destroy_gpu(tes_backend *backend, tes_fft *fft);
+bool tes_convolve_gpu(tes_backend *backend, const tes_convolution *convolution, int count);
 
 #endif

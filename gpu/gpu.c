@@ -158,14 +158,6 @@ static void gather(tes_backend *backend, const tes_view *view, const tes_grid *g
     LAUNCH(tes_launch_gather, view, grid, atoms);
 }
 
-static bool convolve(tes_backend *backend, const tes_fft_shape *shape, const void *influence)
-{
-    const int longest = tes_max(shape->size[0], tes_max(shape->size[1], shape->size[2]));
-    if (!shape->whole || tes_queue_of(backend).wide || longest > TES_SMALL_GRID) return false;
-    LAUNCH(tes_launch_convolve, shape, influence);
-    return true;
-}
-
 static void advance(tes_backend *backend, const tes_view *view, const tes_step_rule *rule,
                     tes_item_count groups, tes_item_count atoms)
 {
@@ -269,7 +261,7 @@ static const tes_backend_ops OPS = {
     .fft_create = tes_fft_create_gpu,
     .fft = tes_fft_gpu,
     .fft_destroy = tes_fft_destroy_gpu,
-    .convolve = convolve,
+    .convolve = tes_convolve_gpu,
     .advance = advance,
     .order = order,
     .finish = finish,

@@ -90,6 +90,7 @@ static void assert_agrees_with_one_rank(const tes_input *input, tes_options opti
     tes_simulation_destroy(alone);
     for (int index = 0; rank_grid(index, options.bricks); index++) {
         options.deterministic = index % 2;
+        options.ranks_per_node = index % 4 < 2; /* Beyond a node, the top grid is summed. */
         tes_simulation *sim = start(MPI_COMM_WORLD, input, &options);
         const tes_energies sums = measure(sim);
         assert_same_virial(&sums.pressure, &wanted_sums.pressure, by_precision(1e-9, 1e-4));
@@ -249,6 +250,7 @@ TEST(steps_with_a_barostat_follow_one_rank)
         options.barostat = rescales ? TES_CELL_RESCALING : TES_AS_GIVEN;
         options.deterministic = rescales;
         options.loopback = !rescales;
+        options.ranks_per_node = !rescales;
         assert_follows_one_rank(&input, options, 2, 7, by_precision(1e-8, 2e-4));
         tes_input_free(&input);
     }

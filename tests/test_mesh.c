@@ -176,10 +176,12 @@ static tes_input salt(box_shape shape)
 /* Steps have pair kernels of their own, and transform small grids without cuFFT. */
 TEST(steps_get_the_forces_that_measurements_do)
 {
-    static const int SIZES[][3] = {{6, 7, 9}, {32, 31, 32}, {13, 24, 17}, {40, 20, 33}};
+    static const int SIZES[][3] = {{6, 7, 9},     {32, 31, 32},   {15, 24, 14}, {40, 20, 35},
+                                   {70, 54, 100}, {96, 128, 108}, {8, 150, 6},  {144, 10, 25}};
     for (int k = 0; k < TES_COUNT_OF(SIZES); k++) {
-        tes_input input = salt((box_shape)k);
-        input.system.nonbonded[0].mesh.alpha = 1.5 + 0.9 * k; /* Each needs a longer polynomial. */
+        tes_input input = salt((box_shape)(k % BOX_SHAPES));
+        /* Each of these needs a longer polynomial. */
+        input.system.nonbonded[0].mesh.alpha = 1.5 + 0.9 * (k % 4);
         for (int axis = 0; axis < 3; axis++)
             input.system.nonbonded[0].mesh.size[axis] = SIZES[k][axis];
         const tes_options options = test_options();

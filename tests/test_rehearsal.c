@@ -94,18 +94,23 @@ TEST(forces_energy_and_pressure_are_the_whole_job_s)
     }
 }
 
+/* The top grid is exchanged within a node, and summed beyond one. */
 TEST(levels_give_the_whole_job_s_forces)
 {
-    tes_input input = tile_of(0, 1.6, 0.7);
-    tes_options options = test_options();
-    options.mesh = TES_MESH_AUTO;
-    options.strategy = TES_STRATEGY_MULTILEVEL;
-    options.mesh_levels = 3;
-    input.system.nonbonded[0].mesh.alpha = 0;
-    const pair both = start_both(&input, options, 0);
-    assert_false(tes_rehearsal_omits_mesh(&both.rehearsed->plan, 0));
-    assert_same_measurement(both, by_precision(1e-9, 2e-5));
-    end_both(both, &input);
+    for (int k = 0; k < 4; k++) {
+        tes_input input = tile_of(0, 1.6, 0.7);
+        tes_options options = test_options();
+        options.mesh = TES_MESH_AUTO;
+        options.strategy = TES_STRATEGY_MULTILEVEL;
+        options.mesh_levels = 2 + k / 2;
+        options.ranks_per_node = k % 2;
+        input.system.nonbonded[0].mesh.alpha = 0;
+        const pair both = start_both(&input, options, 0);
+        assert_false(tes_rehearsal_omits_mesh(&both.rehearsed->plan, 0));
+        assert_int_equal(tes_plan_sums_top_grid(&both.rehearsed->plan), k % 2);
+        assert_same_measurement(both, by_precision(1e-9, 2e-5));
+        end_both(both, &input);
+    }
 }
 
 TEST(bricks_may_be_thinner_than_the_cutoff)

@@ -48,8 +48,8 @@ static void solve(const tes_mesh *mesh, tes_local *local, unsigned outputs, tes_
                      backend->real_bytes);
         tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     }
-    if (outputs || !backend->ops->convolve ||
-        !backend->ops->convolve(backend, &transform->shape, transform->modes.influence)) {
+    const tes_convolution whole = {&transform->shape, transform->modes.influence};
+    if (outputs || !backend->ops->convolve || !backend->ops->convolve(backend, &whole, 1)) {
         backend->ops->fft(backend, transform->fft, TES_FFT_FORWARD);
         tes_transform_multiply(transform, mesh->ewald, local,
                                local->domain.rank == 0 ? outputs : 0);

@@ -9,7 +9,8 @@ void tes_fit_brick_along(const tes_mesh_split *split, const tes_domain *domain, 
     const double high = tes_domain_boundary(domain, axis, domain->place[axis] + 1) + pad;
     const int first = (int)floor(low * size);
     const int extent = (int)floor(high * size) + split->order - first;
-    brick->origin[axis] = extent < size ? first : 0;
+    /* With levels every rank's brick is alike, as a rehearsal needs. */
+    brick->origin[axis] = extent < size || split->levels ? first : 0;
     brick->extent[axis] = tes_min(extent, size);
 }
 

@@ -17,6 +17,8 @@ typedef struct {
     double margin;            /**< How far an atom may be outside its rank's brick, in nm. */
     int slabs;                /**< At most one for each rank. */
     const tes_levels *levels; /**< Or NULL. With neither, every rank has the whole mesh. */
+    /** Whether the top level's pieces go to all ranks with the other levels', and need no sum. */
+    bool exchanges_top;
 } tes_mesh_split;
 
 /** The grid points that a rank's atoms can touch. */

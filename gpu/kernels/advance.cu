@@ -3,9 +3,9 @@
 // again.
 #include <cuda_pipeline_primitives.h>
 
-#include "gpu/kernels/dependent_launch.cuh"
 #include "gpu/kernels/launchers.h"
 #include "gpu/kernels/warp.cuh"
+#include "kernels/dependent_launch.h"
 
 namespace
 {
@@ -48,7 +48,7 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
     const int thread = (int)threadIdx.x, first_group = (int)blockIdx.x * GROUPS;
     const int all_groups = tes_items_in(group_count), all_atoms = tes_items_in(atom_count);
     if (first_group >= all_groups) {
-        await_inputs();
+        tes_await_inputs();
         return;
     }
     const int own_group = first_group + thread % GROUPS;
@@ -78,7 +78,7 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
         for (int a = thread / GROUPS; a < group_type->size; a += THREADS / GROUPS)
             noise[own + a] = tes_noise_on<tes_real>(&view, &rule, group, a);
     }
-    await_inputs();
+    tes_await_inputs();
     TES_UNROLL
     for (int trip = 0; trip < TRIPS; trip++)
         force[trip * THREADS + thread] =

@@ -1,150 +1,217 @@
-// The whole convolution of a small grid in three kernels, where cuFFT and the solve take seven. At
-// this size only launches and latency count, so each transform is a plain sum in shared memory.
-#include "gpu/kernels/dependent_launch.cuh"
+// The whole convolution of a few small grids in three kernels. See gpu/kernels/convolve_plan.h.
+#include <cuda_pipeline_primitives.h>
+
+#include "gpu/kernels/fft.cuh"
 #include "gpu/kernels/launchers.h"
-#include "gpu/kernels/warp.cuh"
+#include "kernels/dependent_launch.h"
 
 namespace
 {
 
-constexpr int LONGEST = TES_SMALL_GRID, DEEPEST = LONGEST / 2 + 1, MOST_THREADS = 1024;
+constexpr int MOST_THREADS = 512, RESIDENT_BLOCKS = 2;
 
-// Fills twiddle[k] with exp(-2 pi i k / n).
-__device__ void fill_twiddles(float2 *twiddle, int n)
+extern __shared__ float2 shared[];
+
+TES_INLINE const tes_convolved_grid &grid_of_block(const tes_convolved_grids &grids,
+                                                   int tes_convolved_grid::*first_block)
 {
-    for (int k = (int)threadIdx.x; k < n; k += (int)blockDim.x)
-        sincospif(-2.0F * (float)k / (float)n, &twiddle[k].y, &twiddle[k].x);
+    int k = 0;
+    while (k + 1 < grids.count && (int)blockIdx.x >= grids.grid[k + 1].*first_block) k++;
+    return grids.grid[k];
 }
 
-// Calls add(j, factor) for j < count, with the twiddle factor of j times the frequency.
+TES_INLINE void await_copies()
+{
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+}
+
+TES_INLINE int negated(int frequency, int length)
+{
+    return frequency == 0 ? 0 : length - frequency;
+}
+
+// A block's x plane, and its shared memory.
+struct plane_frame {
+    const tes_convolved_grid &grid;
+    int first_row;
+    float2 *data, *roots;
+    int32_t *place_z, *place_y;
+
+    __device__ float2 &at(int y, int z) const
+    {
+        return data[place_y[y] + place_z[z]];
+    }
+};
+
+TES_INLINE plane_frame open_plane(const tes_convolved_grids &grids)
+{
+    const tes_convolved_grid &grid = grid_of_block(grids, &tes_convolved_grid::first_plane_block);
+    const int ny = grid.size[1], nz = grid.size[2];
+    float2 *roots = shared + ny * grid.pitch;
+    int32_t *place = (int32_t *)(roots + nz + ny);
+    fill_roots(roots, nz);
+    fill_roots(roots + nz, ny);
+    fill_places(grid.plane, grid.stages[2], grid.length.value, place);
+    fill_places(grid.plane + grid.stages[2], grid.stages[1], ny, place + nz);
+    return {grid,      ((int)blockIdx.x - grid.first_plane_block) * ny, shared, roots, place,
+            place + nz};
+}
+
+// Calls visit(item, y, z) for a plane with rows of this length.
 template <typename action>
-__device__ void each_twiddle(const float2 *twiddle, int n, int frequency, int count, action add)
+TES_INLINE void each_in_plane(const tes_convolved_grid &grid, tes_divisor length, action visit)
 {
 #pragma unroll 4
-    for (int j = 0, phase = 0; j < count; j++) {
-        add(j, twiddle[phase]);
-        phase += frequency;
-        if (phase >= n) phase -= n;
+    for (int item = (int)threadIdx.x; item < grid.size[1] * length.value; item += (int)blockDim.x) {
+        const int y = item / length;
+        visit(item, y, item - y * length.value);
     }
 }
 
-// One output of a complex transform along the rows of `in`; `sign` is 1 forwards and -1 backwards.
-__device__ float2 transform(const float2 *in, int depth, const float2 *twiddle, int n, int item,
-                            float sign)
+// Packed reals have the even ones' transform as their Hermitian part, and the odd ones' as the
+// rest.
+TES_INLINE float2 unpacked_mode(const plane_frame &plane, int y, int z)
 {
-    const float2 *column = in + item % depth;
-    float2 by_cosine = {0, 0}, by_sine = {0, 0};
-    each_twiddle(twiddle, n, item / depth, n, [&](int j, float2 t) {
-        const float2 value = column[j * depth];
-        by_cosine = {by_cosine.x + t.x * value.x, by_cosine.y + t.x * value.y};
-        by_sine = {by_sine.x + t.y * value.x, by_sine.y + t.y * value.y};
+    const int length = plane.grid.length.value, own = z == length ? 0 : z;
+    const float2 a = plane.at(y, own),
+                 b = conjugate(plane.at(negated(y, plane.grid.size[1]), negated(own, length)));
+    return 0.5F * (a + b - times_i(plane.roots[z] * (a - b)));
+}
+
+__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void forward_kernel(
+    const __grid_constant__ tes_convolved_grids grids)
+{
+    const plane_frame plane = open_plane(grids);
+    const tes_convolved_grid &grid = plane.grid;
+    const float *charges = grid.charges + plane.first_row * grid.size[2];
+    tes_await_inputs();
+    each_in_plane(grid, grid.length, [&](int item, int y, int z) {
+        float2 *to = plane.data + y * grid.pitch + z;
+        if (grid.packs_reals) {
+            __pipeline_memcpy_async(to, (const float2 *)charges + item, sizeof(float2));
+        } else {
+            __pipeline_memcpy_async(&to->x, charges + item, sizeof(float));
+            to->y = 0;
+        }
     });
-    return {by_cosine.x - sign * by_sine.y, by_cosine.y + sign * by_sine.x};
-}
-
-template <typename action> __device__ void each_item(int count, action visit)
-{
-    for (int item = (int)threadIdx.x; item < count; item += (int)blockDim.x) visit(item);
-}
-
-// A block for each x: along z, then y.
-__global__ void forward_kernel(const __grid_constant__ tes_fft_shape shape)
-{
-    __shared__ float plane[LONGEST * LONGEST];
-    __shared__ float2 half[LONGEST * DEEPEST], twiddle_y[LONGEST], twiddle_z[LONGEST];
-    const int ny = shape.size[1], nz = shape.size[2], depth = nz / 2 + 1;
-    fill_twiddles(twiddle_y, ny);
-    fill_twiddles(twiddle_z, nz);
-    await_inputs();
-    each_item(ny * nz,
-              [&](int k) { plane[k] = ((const float *)shape.charges)[blockIdx.x * ny * nz + k]; });
-    __syncthreads();
-    each_item(ny * depth, [&](int k) {
-        const float *row = plane + k / depth * nz;
-        float2 sum = {0, 0};
-        each_twiddle(twiddle_z, nz, k % depth, nz,
-                     [&](int z, float2 t) { sum = {sum.x + row[z] * t.x, sum.y + row[z] * t.y}; });
-        half[k] = sum;
+    await_copies();
+    transform<true>(grid.plane, grid.stages[2] + grid.stages[1], plane.roots, plane.data);
+    float2 *modes = (float2 *)grid.modes + plane.first_row * grid.depth.value;
+    each_in_plane(grid, grid.depth, [&](int item, int y, int z) {
+        modes[item] = grid.packs_reals ? unpacked_mode(plane, y, z) : plane.at(y, z);
     });
-    __syncthreads();
-    float2 *out = (float2 *)shape.by_plane + blockIdx.x * ny * depth;
-    each_item(ny * depth, [&](int k) { out[k] = transform(half, depth, twiddle_y, ny, k, 1); });
 }
 
-// A block for each y: along x, times the influence function, and back.
-__global__ void middle_kernel(const __grid_constant__ tes_fft_shape shape, const float *influence)
+// A block takes a few neighbouring columns: along x, times the influence function, and back.
+__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void columns_kernel(
+    const __grid_constant__ tes_convolved_grids grids)
 {
-    __shared__ float2 before[LONGEST * DEEPEST], after[LONGEST * DEEPEST], twiddle[LONGEST];
-    const int nx = shape.size[0], depth = shape.size[2] / 2 + 1;
-    float2 *modes = (float2 *)shape.by_plane;
-    const auto place = [&](int k) {
-        return (k / depth * shape.size[1] + (int)blockIdx.x) * depth + k % depth;
+    const tes_convolved_grid &grid = grid_of_block(grids, &tes_convolved_grid::first_column_block);
+    const int nx = grid.size[0], items = nx * TES_COLUMNS_AT_ONCE;
+    const int columns = grid.size[1] * grid.depth.value;
+    const int first = ((int)blockIdx.x - grid.first_column_block) * TES_COLUMNS_AT_ONCE;
+    float2 *data = shared, *roots = data + items, *modes = (float2 *)grid.modes;
+    float *influence = (float *)(roots + nx);
+    int32_t *place = (int32_t *)(influence + items);
+    const auto column_of = [](int item) { return item % TES_COLUMNS_AT_ONCE; };
+    // Past the last column this gives the last again.
+    const auto mode_of = [&](int item) {
+        return item / TES_COLUMNS_AT_ONCE * columns + min(first + column_of(item), columns - 1);
     };
-    fill_twiddles(twiddle, nx);
-    await_inputs();
-    each_item(nx * depth, [&](int k) {
-        before[k] = modes[place(k)];
-        after[k].x = influence[place(k)];
-    });
+    fill_roots(roots, nx);
+    fill_places(grid.column, grid.stages[0], nx, place);
     __syncthreads();
-    each_item(nx * depth, [&](int k) {
-        const float2 mode = transform(before, depth, twiddle, nx, k, 1);
-        after[k] = {after[k].x * mode.x, after[k].x * mode.y};
+    each_item(items, [&](int item) {
+        __pipeline_memcpy_async(influence + place[item / TES_COLUMNS_AT_ONCE] + column_of(item),
+                                grid.influence + mode_of(item), sizeof(float));
     });
-    __syncthreads();
-    each_item(nx * depth,
-              [&](int k) { modes[place(k)] = transform(after, depth, twiddle, nx, k, -1); });
+    tes_await_inputs();
+    each_item(items, [&](int item) {
+        __pipeline_memcpy_async(data + item, modes + mode_of(item), sizeof(float2));
+    });
+    await_copies();
+    transform<true>(grid.column, grid.stages[0], roots, data);
+    each_item(items, [&](int item) { data[item] = influence[item] * data[item]; });
+    transform<false>(grid.column, grid.stages[0], roots, data);
+    each_item(items, [&](int item) {
+        if (first + column_of(item) < columns) modes[mode_of(item)] = data[item];
+    });
 }
 
-// A block for each x: back along y, then z.
-__global__ void backward_kernel(const __grid_constant__ tes_fft_shape shape)
+// Gives a mode of the plane from the half that is stored.
+struct half_spectrum {
+    const float2 *modes;
+    int ny, depth;
+
+    __device__ float2 at(int y, int z) const
+    {
+        return __ldcg(modes + y * depth + z);
+    }
+    __device__ float2 opposite(int y, int z) const
+    {
+        return conjugate(at(negated(y, ny), z));
+    }
+};
+
+TES_INLINE float2 packed_mode(const plane_frame &plane, const half_spectrum &half, int y, int z)
 {
-    __shared__ float2 modes[LONGEST * DEEPEST], half[LONGEST * DEEPEST], twiddle_y[LONGEST],
-        twiddle_z[LONGEST];
-    const int ny = shape.size[1], nz = shape.size[2], depth = nz / 2 + 1;
-    fill_twiddles(twiddle_y, ny);
-    fill_twiddles(twiddle_z, nz);
-    await_inputs();
-    each_item(ny * depth, [&](int k) {
-        modes[k] = ((const float2 *)shape.by_plane)[blockIdx.x * ny * depth + k];
-    });
+    const int length = plane.grid.length.value;
+    float2 a = half.at(y, z), b = half.opposite(y, length - z);
+    // In a tilted box the influence of a Nyquist mode differs from its opposite's.
+    if (z == 0) {
+        a = 0.5F * (a + half.opposite(y, 0));
+        b = 0.5F * (b + half.at(y, length));
+    }
+    return a + b + times_i(conjugate(plane.roots[z]) * (a - b));
+}
+
+__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void backward_kernel(
+    const __grid_constant__ tes_convolved_grids grids)
+{
+    const plane_frame plane = open_plane(grids);
+    const tes_convolved_grid &grid = plane.grid;
+    const int depth = grid.depth.value, nz = grid.size[2];
+    const half_spectrum half = {(const float2 *)grid.modes + plane.first_row * depth, grid.size[1],
+                                depth};
     __syncthreads();
-    each_item(ny * depth, [&](int k) {
-        const float2 mode = transform(modes, depth, twiddle_y, ny, k, -1);
-        const float multiplicity = k % depth == 0 || 2 * (k % depth) == nz ? 1 : 2;
-        half[k] = {multiplicity * mode.x, multiplicity * mode.y};
-    });
-    __syncthreads();
-    // Points z and -z share their sums.
-    each_item(ny * depth, [&](int k) {
-        const int y = k / depth, z = k % depth;
-        float even = 0, odd = 0;
-        each_twiddle(twiddle_z, nz, z, depth, [&](int j, float2 t) {
-            even += half[y * depth + j].x * t.x;
-            odd += half[y * depth + j].y * t.y;
+    tes_await_inputs();
+    if (grid.packs_reals)
+        each_in_plane(grid, grid.length,
+                      [&](int, int y, int z) { plane.at(y, z) = packed_mode(plane, half, y, z); });
+    else
+        each_in_plane(grid, grid.length, [&](int, int y, int z) {
+            plane.at(y, z) = z < depth ? half.at(y, z) : half.opposite(y, nz - z);
         });
-        float *row = (float *)shape.potential + (blockIdx.x * ny + y) * nz;
-        row[(nz - z) % nz] = even - odd;
-        row[z] = even + odd;
+    transform<false>(grid.plane, grid.stages[2] + grid.stages[1], plane.roots, plane.data);
+    float *potential = grid.potential + plane.first_row * nz;
+    each_in_plane(grid, grid.length, [&](int item, int y, int z) {
+        const float2 value = plane.data[y * grid.pitch + z];
+        if (grid.packs_reals)
+            ((float2 *)potential)[item] = value;
+        else
+            potential[item] = value.x;
     });
 }
 
-int threads_for(int rows, int size_z)
+cudaError_t launch(void (*kernel)(tes_convolved_grids), tes_queue queue, tes_launch_shape shape,
+                   const tes_convolved_grids &grids)
 {
-    const int items = rows * (size_z / 2 + 1), trips = (int)blocks_for(items, MOST_THREADS);
-    return (int)blocks_for(items, trips * WARP) * WARP;
+    constexpr size_t SHARED_BYTES_UNASKED = 48 * size_t{1024};
+    if (shape.shared_bytes > SHARED_BYTES_UNASKED)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             TES_MOST_CONVOLVE_SHARED_BYTES);
+    kernel<<<shape.blocks, shape.threads, shape.shared_bytes, queue.stream>>>(grids);
+    tes_note_dependent_launch(queue);
+    return cudaGetLastError();
 }
 
 } // namespace
 
-void tes_launch_convolve(tes_queue queue, const tes_fft_shape *shape, const void *influence)
+cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan)
 {
-    const int *size = shape->size;
-    forward_kernel<<<size[0], threads_for(size[1], size[2]), 0, queue.stream>>>(*shape);
-    tes_note_dependent_launch(queue);
-    middle_kernel<<<size[1], threads_for(size[0], size[2]), 0, queue.stream>>>(
-        *shape, (const float *)influence);
-    tes_note_dependent_launch(queue);
-    backward_kernel<<<size[0], threads_for(size[1], size[2]), 0, queue.stream>>>(*shape);
-    tes_note_dependent_launch(queue);
+    cudaError_t result = launch(forward_kernel, queue, plan->planes, plan->grids);
+    if (result == cudaSuccess) result = launch(columns_kernel, queue, plan->columns, plan->grids);
+    return result == cudaSuccess ? launch(backward_kernel, queue, plan->planes, plan->grids)
+                                 : result;
 }

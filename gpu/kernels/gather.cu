@@ -56,7 +56,7 @@ __global__ __launch_bounds__(THREADS, 4) void gather_kernel(const __grid_constan
     const tile_frame tile = open_tile(grid, map);
     if (threadIdx.x < 3) rate[threadIdx.x] = tes_grid_rate<float>(&view, &grid, (int)threadIdx.x);
     tile_atom next = load_tile_atom<true>(view, tile, (int)threadIdx.x);
-    await_inputs();
+    tes_await_inputs();
     clear_charges<float>(grid);
     if (tile.atoms == 0) return;
     __syncthreads();

@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 
 #include "backend/backend.h"
+#include "gpu/kernels/convolve_plan.h"
 
 TES_BEGIN_C
 
@@ -21,7 +22,7 @@ typedef struct {
 } tes_queue;
 
 /** Notes that the kernel just launched supports programmatic dependent launch
- *  (gpu/kernels/dependent_launch.cuh). */
+ *  (kernels/dependent_launch.h). */
 void tes_note_dependent_launch(tes_queue queue);
 
 /** Stores the compute capability whose paths the kernels take on the current device, such as 90.
@@ -54,10 +55,7 @@ void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *gr
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid,
                        tes_item_count atoms);
 
-/** tes_launch_convolve() takes a whole grid in single precision, of at most this many points along
- *  each axis. */
-enum { TES_SMALL_GRID = 32 };
-void tes_launch_convolve(tes_queue queue, const tes_fft_shape *shape, const void *influence);
+cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan);
 
 void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
                         tes_item_count groups, tes_item_count atoms);

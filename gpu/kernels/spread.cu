@@ -78,7 +78,7 @@ __global__ __launch_bounds__(THREADS, 4) void spread_kernel(const __grid_constan
     if (tile.atoms > 0)
         for (int k = (int)threadIdx.x; k < tile.points * PLANE_PITCH; k += THREADS) sums[k] = 0;
     if (threadIdx.x < WARP) sorter.seen[threadIdx.x] = 0;
-    await_inputs();
+    tes_await_inputs();
     if (tile.atoms == 0) return;
     tile_atom next = load_tile_atom<false>(view, tile, (int)threadIdx.x);
     __syncthreads();

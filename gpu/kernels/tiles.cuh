@@ -4,9 +4,9 @@
 #ifndef TES_GPU_KERNELS_TILES_CUH
 #define TES_GPU_KERNELS_TILES_CUH
 
-#include "gpu/kernels/dependent_launch.cuh"
 #include "gpu/kernels/launchers.h"
 #include "gpu/kernels/warp.cuh"
+#include "kernels/dependent_launch.h"
 
 constexpr int THREADS = 256;
 

@@ -83,6 +83,13 @@ typedef struct {
     void *by_row; /**< Complex: [x][row][z / 2 + 1], if split with tes_row_pitch(). In place. */
 } tes_fft_shape;
 
+enum { TES_MOST_CONVOLUTIONS = 3 };
+
+typedef struct {
+    const tes_fft_shape *shape;
+    const void *influence; /**< A real for each mode. */
+} tes_convolution;
+
 typedef enum {
     TES_FFT_FORWARD, /**< charges to by_plane, over two axes or all three. */
     TES_FFT_ROWS_FORWARD,
@@ -165,9 +172,9 @@ typedef struct {
     tes_fft *(*fft_create)(tes_backend *, const tes_fft_shape *);
     void (*fft)(tes_backend *, tes_fft *, tes_fft_stage);
     void (*fft_destroy)(tes_backend *, tes_fft *);
-    /** A short cut from charges to potential, with no energy. False if the back end has none for
-     * this shape. May be NULL. */
-    bool (*convolve)(tes_backend *, const tes_fft_shape *, const void *influence);
+    /** A short cut from charges to potential, with no energy, for a few grids at once. False if the
+     * back end has none for one of their shapes. May be NULL. */
+    bool (*convolve)(tes_backend *, const tes_convolution *, int count);
 
     /** Steps every group and renews its slots. Adds the new momentum to the step state's. */
     void (*advance)(tes_backend *, const tes_view *, const tes_step_rule *, tes_item_count groups,

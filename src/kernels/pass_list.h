@@ -151,4 +151,7 @@ enum { TES_TALLIES = 14 };
 #define TES_PASS_NUMBER(name, sums, maxima) TES_PASS_##name,
 typedef enum { TES_PASSES(TES_PASS_NUMBER) TES_PASS_COUNT } tes_pass;
 
+/** The passes whose every item calls tes_await_inputs(), so that their kernels may start early. */
+#define TES_EARLY_PASSES(X) X(resample) X(add_levels) X(pack_blocks) X(sum_blocks)
+
 #endif

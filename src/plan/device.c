@@ -74,8 +74,7 @@ tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const t
     tes_rehearsal *rehearsal = tes_rehearsal_of(comm);
     const tes_gpu_options gpu = {.real_bytes = plan->machine.real_bytes,
                                  .connects = plan->exchanges && !rehearsal,
-                                 .sums_top_grid =
-                                     tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL,
+                                 .sums_top_grid = tes_plan_sums_top_grid(plan),
                                  .rehearses = plan->exchanges && rehearsal,
                                  .reserves = plan->exchanges && plan->mesh_leads,
                                  .exact = options->deterministic,

@@ -60,13 +60,12 @@ static void fit_levels(const tes_model *model, tes_run_plan *plan)
     for (int mesh = 0; mesh < plan->meshes; mesh++) tes_fit_levels(&plan->ewald[mesh], model);
 }
 
-/* Unless they are asked for, levels replace only a sum that already differs from OpenMM's. A GPU
- * never gets them that way, since their passes have not been checked on one. */
+/* Unless they are asked for, levels replace only a sum that already differs from OpenMM's. */
 static bool may_choose_levels(const tes_run_plan *plan)
 {
     for (const tes_ewald_params *ewald = plan->ewald; ewald < plan->ewald + plan->meshes; ewald++)
         if (ewald->greens_function.kind != TES_PROLATE) return false;
-    return !plan->machine.is_gpu;
+    return true;
 }
 
 /* Fitting takes far longer than costing, so it waits until the narrowest stencils would pay. */

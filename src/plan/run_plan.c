@@ -68,7 +68,16 @@ tes_mesh_split tes_plan_mesh_split(const tes_model *model, const tes_run_plan *p
                             .order = ewald->window.order,
                             .margin = margin * (model->controls.barostat.kind ? TES_BOX_MARGIN : 1),
                             .slabs = plan->slabs,
-                            .levels = ewald->levels.count ? &ewald->levels : NULL};
+                            .levels = ewald->levels.count ? &ewald->levels : NULL,
+                            .exchanges_top = !tes_plan_sums_top_grid(plan)};
+}
+
+/* Within a node a message to each rank costs half as much as a sum does. */
+bool tes_plan_sums_top_grid(const tes_run_plan *plan)
+{
+    enum { MOST_PEERS = 72 };
+    return tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL &&
+           plan->machine.ranks > tes_min(plan->machine.per_node, MOST_PEERS);
 }
 
 tes_strategy tes_plan_mesh_strategy(const tes_run_plan *plan)

@@ -108,13 +108,11 @@ void tes_keep_own_modes(const tes_level_convolution *level, tes_backend *backend
                        2 * (size_t)modes_of(&level->shape) * backend->real_bytes);
 }
 
-void tes_convolve(const tes_level_convolution *level, tes_local *local, bool adds_virial)
+static void convolve_in_stages(const tes_level_convolution *level, tes_local *local,
+                               bool adds_virial)
 {
     tes_backend *backend = local->backend;
     const tes_fft_shape *shape = &level->shape;
-    if (!adds_virial && backend->ops->convolve &&
-        backend->ops->convolve(backend, shape, level->influence))
-        return;
     backend->ops->fft(backend, level->fft, TES_FFT_FORWARD);
     if (adds_virial)
         TES_EACH(local, level_virial, modes_of(shape), level->spectrum, shape->size[2],
@@ -122,6 +120,22 @@ void tes_convolve(const tes_level_convolution *level, tes_local *local, bool add
     TES_EACH(local, solve, modes_of(shape), shape->size[2], 0, level->influence, shape->by_plane,
              -1, 0);
     backend->ops->fft(backend, level->fft, TES_FFT_BACKWARD);
+}
+
+static bool convolve_at_once(const tes_level_convolution *level, int count, tes_backend *backend)
+{
+    _Static_assert((int)TES_MOST_LEVELS <= (int)TES_MOST_CONVOLUTIONS, "one call takes all levels");
+    tes_convolution all[TES_MOST_LEVELS] = {0};
+    for (int k = 0; k < count; k++) all[k] = (tes_convolution){&level[k].shape, level[k].influence};
+    return backend->ops->convolve && backend->ops->convolve(backend, all, count);
+}
+
+void tes_convolve(const tes_level_convolution *level, int count, tes_local *local, bool adds_virial)
+{
+    if (!adds_virial && convolve_at_once(level, count, local->backend)) return;
+    for (int k = 0; k < count; k++)
+        if (adds_virial || !convolve_at_once(&level[k], 1, local->backend))
+            convolve_in_stages(&level[k], local, adds_virial);
 }
 
 void tes_convolutions_free(tes_convolutions *all, tes_backend *backend)

@@ -36,7 +36,9 @@ void tes_differentiate_stencils(const tes_convolutions *all, tes_local *local);
 /** Transforms the charges in place as the rank's own, ahead of tes_convolve() with the virial. */
 void tes_keep_own_modes(const tes_level_convolution *level, tes_backend *backend);
 
-void tes_convolve(const tes_level_convolution *level, tes_local *local, bool adds_virial);
+/** Convolves `count` levels. */
+void tes_convolve(const tes_level_convolution *level, int count, tes_local *local,
+                  bool adds_virial);
 
 void tes_convolutions_free(tes_convolutions *all, tes_backend *backend);
 

@@ -1,17 +1,18 @@
 /* The one exchange of a multilevel mesh. Each rank gets one message from each neighbour, with what
- * that has in its reach on every level below the top. Local unless marked. */
+ * that has in its reach on every exchanged level. Local unless marked. */
 #ifndef TES_DECOMP_MESH_MULTILEVEL_EXCHANGE_H
 #define TES_DECOMP_MESH_MULTILEVEL_EXCHANGE_H
 
 #include "decomp/local.h"
 #include "decomp/mesh/multilevel/pieces.h"
-#include "kernels/pass/multilevel/transfer.h"
+#include "kernels/pass/multilevel/blocks.h"
 
 /** The blocks that add up to the charges in a level's reach. The rank's own come first. */
 typedef struct {
     tes_grid_block *block;
     uint64_t *mask;
     int own, count;
+    int points[3]; /**< Those of the level's transform. */
 } tes_reach_blocks;
 
 /** Zero-initialise it. */
@@ -19,8 +20,8 @@ typedef struct {
     tes_messages sends, receives;
     void *outbox, *inbox;
     tes_grid_block *sent_block;
-    int32_t *sent_start;
-    int sent_blocks, sent_points;
+    int32_t *first_sent_item;
+    int sent_blocks, sent_items;
     tes_reach_blocks reach[TES_MOST_LEVELS];
 } tes_level_exchange;
 
@@ -29,16 +30,16 @@ void tes_plan_level_exchange(tes_level_exchange *exchange, tes_local *local,
                              const tes_mesh_split *split, const void *const *charges);
 
 /** The reals of the message from one rank to another. */
-int64_t tes_level_message_reals(const tes_levels *levels, const tes_pieces *from,
+int64_t tes_level_message_reals(const tes_mesh_split *split, const tes_pieces *from,
                                 const tes_pieces *to);
 
 /** Collective over the peers. */
 void tes_exchange_pieces(const tes_level_exchange *exchange, tes_local *local);
 
-/** Stores the charges of a level's reach, or the rank's own alone, in an array of the level's
- *  transform. With a quantum, they are rounded to it and stored as doubles. */
-void tes_sum_reach(const tes_reach_blocks *reach, tes_local *local, bool only_own,
-                   const int points[3], tes_quantum quantum, void *sum);
+/** Stores the charges in the reach of `count` levels, or the rank's own alone, each in an array of
+ *  its transform. With a quantum, they are rounded to it and stored as doubles. */
+void tes_sum_reaches(const tes_reach_blocks *reach, int count, tes_local *local, bool only_own,
+                     tes_quantum quantum, void *const *sum);
 
 void tes_level_exchange_free(tes_level_exchange *exchange, tes_backend *backend);
 

@@ -33,7 +33,14 @@ static void find_pieces_along(const tes_mesh_split *split, const tes_domain *dom
         pieces->piece[level + 1].extent[axis] =
             tes_min(last + levels->transfer.order - first, levels->size[level + 1][axis]);
     }
-    pieces->reach[levels->count - 1].extent[axis] = levels->size[levels->count - 1][axis];
+    const int top = levels->count - 1;
+    pieces->reach[top].origin[axis] = split->exchanges_top ? pieces->piece[top].origin[axis] : 0;
+    pieces->reach[top].extent[axis] = levels->size[top][axis];
+}
+
+int tes_exchanged_levels(const tes_mesh_split *split)
+{
+    return split->levels->count - !split->exchanges_top;
 }
 
 tes_pieces tes_pieces_of(const tes_mesh_split *split, const tes_domain *domain)
@@ -92,7 +99,7 @@ static bool meets_along(const tes_mesh_split *split, const tes_pieces *own, cons
 {
     tes_pieces pieces = {0};
     find_pieces_along(split, other, axis, &pieces);
-    for (int level = 0; level + 1 < split->levels->count; level++) {
+    for (int level = 0; level < tes_exchanged_levels(split); level++) {
         run unused[2];
         if (shared_runs(split->levels->size[level][axis], &pieces.piece[level], &own->reach[level],
                         axis, unused))

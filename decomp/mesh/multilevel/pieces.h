@@ -17,6 +17,9 @@ int64_t tes_points_in(const int extent[3]);
 /** Those of the rank that the domain is seen from. */
 tes_pieces tes_pieces_of(const tes_mesh_split *split, const tes_domain *domain);
 
+/** How many levels, from the finest, go into the exchange with other ranks. */
+int tes_exchanged_levels(const tes_mesh_split *split);
+
 /** The first of the next level's points that a point is restricted to, not wrapped. `offset` is for
  *  the transfer's window. */
 int tes_coarser_cell(const tes_levels *levels, int level, int axis, int point, double *offset);
@@ -39,8 +42,8 @@ int tes_shared_blocks(const int size[3], const tes_brick *piece, const tes_brick
 
 typedef TES_ARRAY(int) tes_ranks;
 
-/** Replaces the list with the other ranks that may share points with this one on a level that has a
- *  stencil, in rising order. */
+/** Replaces the list with the other ranks that may share points with this one on an exchanged
+ *  level, in rising order. */
 void tes_find_level_peers(const tes_mesh_split *split, const tes_domain *domain, tes_ranks *peers);
 
 #endif

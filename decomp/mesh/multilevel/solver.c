@@ -67,50 +67,100 @@ static void sum_top_grid(const tes_mesh *mesh, tes_local *local)
     const multilevel_state *state = mesh->state;
     const int top = mesh->split.levels->count - 1;
     const tes_fft_shape *shape = &state->convolutions.level[top].shape;
-    const int points = (int)tes_points_in(shape->size);
     const bool is_exact = local->view.quantum.size != 0;
     void *sum = is_exact ? state->exact_top : shape->charges;
-    tes_sum_reach(&state->exchange.reach[top], local, true, shape->size,
-                  is_exact ? top_quantum(mesh, local->backend) : (tes_quantum){0}, sum);
-    if (tes_domain_exchanges(&local->domain))
-        tes_sum_grid(local, sum, sum, shape->size,
-                     is_exact ? sizeof(double) : local->backend->real_bytes);
-    if (is_exact) TES_EACH(local, narrow_reals, points, state->exact_top, shape->charges);
+    tes_sum_reaches(&state->exchange.reach[top], 1, local, true,
+                    is_exact ? top_quantum(mesh, local->backend) : (tes_quantum){0}, &sum);
+    tes_sum_grid(local, sum, sum, shape->size,
+                 is_exact ? sizeof(double) : local->backend->real_bytes);
+    if (is_exact)
+        TES_EACH(local, narrow_reals, (int)tes_points_in(shape->size), state->exact_top,
+                 shape->charges);
 }
 
-static void sum_reach(const multilevel_state *state, tes_local *local, int level, bool only_own)
+static void sum_finest_reaches(const multilevel_state *state, tes_local *local, int count,
+                               bool only_own)
 {
-    const tes_fft_shape *shape = &state->convolutions.level[level].shape;
-    tes_sum_reach(&state->exchange.reach[level], local, only_own, shape->size, (tes_quantum){0},
-                  shape->charges);
+    void *sum[TES_MOST_LEVELS];
+    for (int level = 0; level < count; level++)
+        sum[level] = state->convolutions.level[level].shape.charges;
+    tes_sum_reaches(state->exchange.reach, count, local, only_own, (tes_quantum){0}, sum);
 }
 
 static void prepare_virial(const multilevel_state *state, tes_local *local)
 {
+    const int count = state->convolutions.levels.count;
     tes_differentiate_stencils(&state->convolutions, local);
-    for (int level = 0; level < state->convolutions.levels.count; level++) {
-        sum_reach(state, local, level, true);
+    sum_finest_reaches(state, local, count, true);
+    for (int level = 0; level < count; level++)
         tes_keep_own_modes(&state->convolutions.level[level], local->backend);
-    }
+}
+
+static void follow_stream(tes_backend *backend, tes_stream_id waiter, tes_stream_id other,
+                          tes_profile *profile)
+{
+    backend->stream_id = waiter;
+    if (waiter == other) return;
+    backend->ops->order(backend, waiter, other);
+    tes_profile_mark(profile, TES_NO_PHASE);
+}
+
+/* The top grid's sum has a stream of its own, unless the streams take turns. With two levels, the
+ * exchange needs no restriction, so all the transfers but the last go there too. */
+static void solve_with_sum(const tes_mesh *mesh, tes_local *local, bool adds_virial,
+                           tes_profile *profile)
+{
+    const multilevel_state *state = mesh->state;
+    tes_backend *backend = local->backend;
+    const int top = mesh->split.levels->count - 1;
+    const tes_stream_id own = backend->stream_id,
+                        beside = own == TES_STREAM_MESH ? TES_STREAM_TOP_GRID : own;
+    const bool transfers_beside = top == 1 && !adds_virial;
+    if (transfers_beside) follow_stream(backend, beside, own, profile);
+    tes_restrict(&state->transfer, local);
+    if (adds_virial) prepare_virial(state, local);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+    if (!transfers_beside) follow_stream(backend, beside, own, profile);
+    sum_top_grid(mesh, local);
+    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    tes_convolve(&state->convolutions.level[top], 1, local, adds_virial);
+    if (transfers_beside) tes_begin_prolonging(&state->transfer, local);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+
+    backend->stream_id = own;
+    tes_exchange_pieces(&state->exchange, local);
+    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    sum_finest_reaches(state, local, top, false);
+    tes_convolve(state->convolutions.level, top, local, adds_virial);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+    follow_stream(backend, own, beside, profile);
+    if (!transfers_beside) tes_begin_prolonging(&state->transfer, local);
+}
+
+static void solve_by_exchange(const multilevel_state *state, tes_local *local, bool adds_virial,
+                              tes_profile *profile)
+{
+    const int count = state->convolutions.levels.count;
+    tes_restrict(&state->transfer, local);
+    if (adds_virial) prepare_virial(state, local);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+    tes_exchange_pieces(&state->exchange, local);
+    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    sum_finest_reaches(state, local, count, false);
+    tes_convolve(state->convolutions.level, count, local, adds_virial);
+    tes_begin_prolonging(&state->transfer, local);
 }
 
 static void solve(const tes_mesh *mesh, tes_local *local, unsigned outputs, tes_profile *profile)
 {
     const multilevel_state *state = mesh->state;
-    const int top = mesh->split.levels->count - 1;
     const int force = local->model->nb_set[mesh->ewald->nb_set].settings.force;
-    tes_restrict(&state->transfer, local);
-    if (outputs & TES_VIRIALS) prepare_virial(state, local);
-    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
-    tes_exchange_pieces(&state->exchange, local);
-    sum_top_grid(mesh, local);
-    tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
-    for (int level = 0; level <= top; level++) {
-        if (level < top) sum_reach(state, local, level, false);
-        tes_convolve(&state->convolutions.level[level], local, outputs & TES_VIRIALS);
-    }
-    tes_prolong(&state->transfer, local,
-                outputs & TES_ENERGIES ? tes_energy_index(force, true) : -1);
+    if (mesh->split.exchanges_top)
+        solve_by_exchange(state, local, outputs & TES_VIRIALS, profile);
+    else
+        solve_with_sum(mesh, local, outputs & TES_VIRIALS, profile);
+    tes_add_levels(&state->transfer, local,
+                   outputs & TES_ENERGIES ? tes_energy_index(force, true) : -1);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 }
 
@@ -126,12 +176,13 @@ static void count_rank(const tes_mesh_split *split, const tes_domain *domain,
         /* The transfers of all levels read and write the finest piece. */
         const double transferred = level == 0 ? 2 * (double)tes_brick_points(own.piece) : 0;
         meter->work(meter->context, domain->rank, transformed, transformed + transferred);
-        if (level == levels->count - 1) meter->sum(meter->context, domain->rank, transformed);
+        if (level == tes_exchanged_levels(split))
+            meter->sum(meter->context, domain->rank, transformed);
     }
     for (int64_t k = 0; k < peers->count; k++) {
         const tes_domain seen = tes_domain_of(domain, peers->at[k]);
         const tes_pieces peer = tes_pieces_of(split, &seen);
-        const double reals = (double)tes_level_message_reals(levels, &own, &peer);
+        const double reals = (double)tes_level_message_reals(split, &own, &peer);
         meter->work(meter->context, domain->rank, 0, reals);
         meter->message(meter->context, TES_FLOW_PIECES, domain->rank, seen.rank, reals);
     }

@@ -33,32 +33,46 @@ static double *restriction_to(const tes_levels *levels, const tes_pieces *pieces
     return matrix;
 }
 
-/* All the sparse matrices, on the host. */
-typedef struct {
-    TES_ARRAY(int32_t) row_start;
-    TES_ARRAY(tes_matrix_entry) entry;
-} sparse_matrices;
+typedef TES_ARRAY(tes_matrix_entry) matrix_entries;
 
-/* Appends a dense matrix, whose columns are those of `resampling->from` along the axis. Returns its
- * place among the rows' starts. */
-static int64_t append_matrix(sparse_matrices *all, const double *dense, int64_t row_stride,
-                             int64_t column_stride, int columns, int axis,
+typedef struct {
+    const double *at;
+    int64_t row_stride, column_stride;
+    int columns; /* They are the piece's points along the axis. */
+} dense_matrix;
+
+static int longest_row(const dense_matrix *dense, int rows)
+{
+    int longest = 0;
+    for (int row = 0; row < rows; row++) {
+        int count = 0;
+        for (int column = 0; column < dense->columns; column++)
+            count += dense->at[row * dense->row_stride + column * dense->column_stride] != 0;
+        longest = tes_max(longest, count);
+    }
+    return longest;
+}
+
+/* Appends a matrix with its rows padded to a multiple of `granule`, and returns its first entry. */
+static int64_t append_matrix(matrix_entries *all, const dense_matrix *dense, int axis, int granule,
                              tes_resampling *resampling)
 {
     tes_piece_place *from = &resampling->from;
-    const int64_t place = all->row_start.count;
-    for (int row = 0; row < resampling->extent[axis]; row++) {
-        TES_APPEND(all->row_start, (int32_t)all->entry.count);
-        for (int column = 0; column < columns; column++) {
-            const double weight = dense[row * row_stride + column * column_stride];
-            const tes_matrix_entry entry = {tes_constant_make(weight),
-                                            (from->first[axis] + column) % from->size[axis]};
-            if (weight != 0) TES_APPEND(all->entry, entry);
+    const int stride = (axis < 2 ? from->size[2] : 1) * (axis < 1 ? from->size[1] : 1);
+    const int64_t first = all->count, rows = resampling->extent[axis];
+    resampling->width = (longest_row(dense, (int)rows) + granule - 1) / granule * granule;
+    while (all->count < first + resampling->width * rows) TES_APPEND(*all, (tes_matrix_entry){0});
+    for (int row = 0; row < rows; row++)
+        for (int column = 0, count = 0; column < dense->columns; column++) {
+            const double weight =
+                dense->at[row * dense->row_stride + column * dense->column_stride];
+            const int offset = (from->first[axis] + column) % from->size[axis] * stride;
+            if (weight != 0)
+                all->at[first + count++ * rows + row] =
+                    (tes_matrix_entry){(float)weight, offset, weight};
         }
-    }
-    TES_APPEND(all->row_start, (int32_t)all->entry.count);
     from->first[axis] = 0;
-    return place;
+    return first;
 }
 
 /* A level's arrays are coarse along the first `axes` axes, and fine along the others. */
@@ -104,35 +118,29 @@ static void *connect_arrays(tes_level_transfer *transfer, const tes_backend *bac
 static void upload_matrices(tes_level_transfer *transfer, tes_backend *backend,
                             const tes_levels *levels, const tes_pieces *pieces)
 {
-    sparse_matrices all = {0};
-    struct {
-        tes_resampling *resampling;
-        int64_t place;
-    } made[2 * 3 * TES_MOST_STENCILS];
-    int count = 0;
-    for (int level = 1; level < levels->count; level++)
+    matrix_entries all = {0};
+    int64_t first_down[TES_MOST_STENCILS][3], first_up[TES_MOST_STENCILS][3];
+    for (int k = 0; k + 1 < levels->count; k++)
         for (int axis = 0; axis < 3; axis++) {
-            double *dense = restriction_to(levels, pieces, level, axis);
+            double *dense = restriction_to(levels, pieces, k + 1, axis);
             const int fine = pieces->piece[0].extent[axis],
-                      coarse = pieces->piece[level].extent[axis];
-            tes_resampling *down = &transfer->restriction[axis].level[level - 1];
-            tes_resampling *up = &transfer->prolongation[axis].level[level - 1];
-            made[count].resampling = down;
-            made[count++].place = append_matrix(&all, dense, 1, coarse, fine, axis, down);
-            made[count].resampling = up;
-            made[count++].place = append_matrix(&all, dense, coarse, 1, coarse, axis, up);
+                      coarse = pieces->piece[k + 1].extent[axis];
+            first_down[k][axis] =
+                append_matrix(&all, &(dense_matrix){dense, 1, coarse, fine}, axis,
+                              TES_ENTRIES_AT_ONCE, &transfer->restriction[axis].level[k]);
+            first_up[k][axis] = append_matrix(&all, &(dense_matrix){dense, coarse, 1, coarse}, axis,
+                                              axis == 0 ? 1 : TES_ENTRIES_AT_ONCE,
+                                              &transfer->prolongation[axis].level[k]);
             free(dense);
         }
-    TES_RESERVE(backend, transfer->row_start, all.row_start.count);
-    TES_COPY(backend, transfer->row_start, all.row_start.at, all.row_start.count);
-    TES_RESERVE(backend, transfer->entry, all.entry.count);
-    TES_COPY(backend, transfer->entry, all.entry.at, all.entry.count);
-    for (int k = 0; k < count; k++) {
-        made[k].resampling->row_start = transfer->row_start + made[k].place;
-        made[k].resampling->entry = transfer->entry;
-    }
-    free(all.row_start.at);
-    free(all.entry.at);
+    TES_RESERVE(backend, transfer->entry, all.count);
+    TES_COPY(backend, transfer->entry, all.at, all.count);
+    for (int k = 0; k + 1 < levels->count; k++)
+        for (int axis = 0; axis < 3; axis++) {
+            transfer->restriction[axis].level[k].entry = transfer->entry + first_down[k][axis];
+            transfer->prolongation[axis].level[k].entry = transfer->entry + first_up[k][axis];
+        }
+    free(all.at);
 }
 
 void tes_plan_level_transfer(tes_level_transfer *transfer, tes_backend *backend,
@@ -169,17 +177,21 @@ void tes_restrict(const tes_level_transfer *transfer, tes_local *local)
     for (int axis = 0; axis < 3; axis++) resample(&transfer->restriction[axis], local);
 }
 
-void tes_prolong(const tes_level_transfer *transfer, tes_local *local, int sum_index)
+void tes_begin_prolonging(const tes_level_transfer *transfer, tes_local *local)
 {
     for (int axis = 2; axis > 0; axis--) resample(&transfer->prolongation[axis], local);
+}
+
+void tes_add_levels(const tes_level_transfer *transfer, tes_local *local, int sum_index)
+{
     tes_add_levels_args sum = transfer->sum;
+    const int *extent = sum.coarser.level->extent;
     sum.sum_index = sum_index;
-    tes_each(local, TES_PASS_add_levels, &sum, tes_resampled_points(sum.coarser.level));
+    tes_each(local, TES_PASS_add_levels, &sum, extent[0] * tes_items_along(extent[1]) * extent[2]);
 }
 
 void tes_level_transfer_free(tes_level_transfer *transfer, tes_backend *backend)
 {
     tes_release(backend, transfer->reals);
-    tes_release(backend, transfer->row_start);
     tes_release(backend, transfer->entry);
 }

@@ -16,7 +16,6 @@ typedef struct {
 
     /* The arrays that those point into. */
     void *reals;
-    int32_t *row_start;
     tes_matrix_entry *entry;
 } tes_level_transfer;
 
@@ -27,8 +26,11 @@ void tes_plan_level_transfer(tes_level_transfer *transfer, tes_backend *backend,
 
 void tes_restrict(const tes_level_transfer *transfer, tes_local *local);
 
-/** Stores the grid's potential, and adds the energy to a sum unless that is -1. */
-void tes_prolong(const tes_level_transfer *transfer, tes_local *local, int sum_index);
+/** Prolongs the coarser levels' potentials along z and y. */
+void tes_begin_prolonging(const tes_level_transfer *transfer, tes_local *local);
+
+/** Ends that, and stores the grid's potential. Adds the energy to a sum unless that is -1. */
+void tes_add_levels(const tes_level_transfer *transfer, tes_local *local, int sum_index);
 
 void tes_level_transfer_free(tes_level_transfer *transfer, tes_backend *backend);
 

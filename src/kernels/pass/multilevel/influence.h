@@ -40,9 +40,10 @@ TES_INLINE int tes_spectrum_points(const tes_spectrum *spectrum)
 /** Splits an item into its indices, of which the last is the fastest. */
 TES_INLINE void tes_indices_of(const int extent[3], int item, int index[3])
 {
-    index[0] = item / extent[2] / extent[1];
-    index[1] = item / extent[2] % extent[1];
-    index[2] = item % extent[2];
+    const unsigned row = (unsigned)item / (unsigned)extent[2];
+    index[0] = (int)(row / (unsigned)extent[1]);
+    index[1] = (int)row - index[0] * extent[1];
+    index[2] = item - (int)row * extent[2];
 }
 
 /** Stores the first `parts` parts at a point, 1 or all, and returns its wave vector. */

@@ -1,9 +1,19 @@
-/* Moving a multilevel mesh's charges and potentials: between levels, and between ranks. Every pass
- * gathers, so its sums have one order. */
+/* Moving a multilevel mesh's charges and potentials between levels. Every pass gathers, so its sums
+ * have one order. */
 #ifndef TES_KERNELS_PASS_MULTILEVEL_TRANSFER_H
 #define TES_KERNELS_PASS_MULTILEVEL_TRANSFER_H
 
+#include "kernels/dependent_launch.h"
 #include "kernels/pass/multilevel/influence.h"
+
+/** A pass over a fine grid takes so many points in an item, which share their index arithmetic and
+ *  keep more loads in flight. */
+enum { TES_POINTS_PER_ITEM = 4 };
+
+TES_INLINE int tes_items_along(int points)
+{
+    return (points + TES_POINTS_PER_ITEM - 1) / TES_POINTS_PER_ITEM;
+}
 
 /** An array of reals in which a piece starts at `first`, and may wrap around. */
 typedef struct {
@@ -11,27 +21,36 @@ typedef struct {
     int size[3], first[3];
 } tes_piece_place;
 
-TES_INLINE int tes_place_index(const tes_piece_place *place, const int index[3])
+TES_INLINE int tes_place_index(const tes_piece_place *place, int x, int y, int z)
 {
+    const int index[3] = {x, y, z};
     int point = 0;
-    for (int axis = 0; axis < 3; axis++)
-        point = point * place->size[axis] + (place->first[axis] + index[axis]) % place->size[axis];
+    TES_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const int size = place->size[axis], along = place->first[axis] + index[axis];
+        point = point * size + (along < size ? along : along - size);
+    }
     return point;
 }
 
-typedef struct {
-    tes_constant weight;
-    int32_t column;
+typedef struct TES_ALIGNED(16) {
+    float narrow;   /**< The weight, in each precision. */
+    int32_t offset; /**< From the start of a line, in reals. */
+    double wide;
 } tes_matrix_entry;
 
-/** A sparse matrix, applied along one axis. Along that axis `from.first` is 0, and the columns are
- *  indices into the array. */
+TES_GENERIC tes_real tes_entry_weight(tes_matrix_entry entry)
+{
+    return sizeof(tes_real) == sizeof(float) ? (tes_real)entry.narrow : (tes_real)entry.wide;
+}
+
+/** A sparse matrix, applied along one axis. Along that axis `from.first` is 0. */
 typedef struct {
     tes_piece_place from;
     int extent[3]; /**< Of the result. */
     void *to;
-    const int32_t *row_start;
-    const tes_matrix_entry *entry;
+    int width;                     /**< The entries of a row. Shorter rows end in zero weights. */
+    const tes_matrix_entry *entry; /**< [place in the row][row] */
 } tes_resampling;
 
 TES_INLINE int tes_resampled_points(const tes_resampling *resampling)
@@ -39,26 +58,8 @@ TES_INLINE int tes_resampled_points(const tes_resampling *resampling)
     return resampling->extent[0] * resampling->extent[1] * resampling->extent[2];
 }
 
-TES_GENERIC tes_real tes_resampled_at(const tes_resampling *resampling, int axis, int item)
-{
-    const int *size = resampling->from.size;
-    int index[3], row = 0;
-    tes_indices_of(resampling->extent, item, index);
-    TES_UNROLL
-    for (int k = 0; k < 3; k++) {
-        if (k != axis) continue;
-        row = index[k];
-        index[k] = 0;
-    }
-    const tes_real *line =
-        (const tes_real *)resampling->from.at + tes_place_index(&resampling->from, index);
-    const int64_t stride = (axis < 2 ? size[2] : 1) * (int64_t)(axis < 1 ? size[1] : 1);
-    tes_real sum = 0;
-    for (int k = resampling->row_start[row]; k < resampling->row_start[row + 1]; k++)
-        sum +=
-            TES_REAL_OF(resampling->entry[k].weight) * line[resampling->entry[k].column * stride];
-    return sum;
-}
+/** Rows are padded to a multiple of this many entries, whose loads do not wait for each other. */
+enum { TES_ENTRIES_AT_ONCE = 6 };
 
 /** One axis of the restriction to every coarser level, or of the prolongation from each. */
 typedef struct {
@@ -66,116 +67,78 @@ typedef struct {
     tes_resampling level[TES_MOST_STENCILS];
 } tes_resample_args;
 
-/** For each point of each result. */
+/** For each point of each result. The coarsest level comes first, since it has the longest rows. */
 TES_PASS(resample)
 {
-    const tes_resampling *resampling = args->level;
-    for (int k = 1; k < TES_MOST_STENCILS && item >= tes_resampled_points(resampling); k++)
-        item -= tes_resampled_points(resampling++);
-    ((tes_real *)resampling->to)[item] =
-        TES_AS_REAL(tes_resampled_at)(resampling, args->axis, item);
+    int level = args->count - 1, at[3];
+    while (level > 0 && item >= tes_resampled_points(&args->level[level]))
+        item -= tes_resampled_points(&args->level[level--]);
+    const tes_resampling *resampling = &args->level[level];
+    tes_indices_of(resampling->extent, item, at);
+    const int axis = args->axis, rows = resampling->extent[axis];
+    const tes_matrix_entry *entry = resampling->entry + (axis == 0   ? at[0]
+                                                         : axis == 1 ? at[1]
+                                                                     : at[2]);
+    const tes_real *line = (const tes_real *)resampling->from.at +
+                           tes_place_index(&resampling->from, axis == 0 ? 0 : at[0],
+                                           axis == 1 ? 0 : at[1], axis == 2 ? 0 : at[2]);
+    tes_real sum = 0;
+    tes_await_inputs();
+    TES_UNROLL_BY(3)
+    for (int first = 0; first < resampling->width; first += TES_ENTRIES_AT_ONCE) {
+        TES_UNROLL
+        for (int k = 0; k < TES_ENTRIES_AT_ONCE; k++, entry += rows)
+            sum += TES_AS_REAL(tes_entry_weight)(*entry) * line[entry->offset];
+    }
+    ((tes_real *)resampling->to)[item] = sum;
 }
 
 typedef struct {
-    tes_resample_args coarser; /**< The prolongation's last axis. */
+    tes_resample_args coarser; /**< The prolongation along x, from arrays that do not wrap. */
     tes_piece_place finest;    /**< The potential of the finest level's stencil. */
     const void *charges;
     void *potential;
     int sum_index; /**< The sum that takes the energy, or -1. */
 } tes_add_levels_args;
 
-/** For each point of the finest piece: stores the potential of all levels. */
+/** For each few points along y of the finest piece: stores the potential of all levels. */
 TES_PASS(add_levels)
 {
-    int index[3];
-    tes_indices_of(args->coarser.level[0].extent, item, index);
-    tes_real sum = ((const tes_real *)args->finest.at)[tes_place_index(&args->finest, index)];
-    for (int k = 0; k < args->coarser.count; k++)
-        sum += TES_AS_REAL(tes_resampled_at)(&args->coarser.level[k], args->coarser.axis, item);
-    ((tes_real *)args->potential)[item] = sum;
-    if (args->sum_index >= 0)
-        tes_add_to_sum(view, args->sum_index, item,
-                       0.5 * sum * ((const tes_real *)args->charges)[item]);
-}
-
-/** A box of points within an array of reals. */
-typedef struct {
-    const void *at; /**< Its first point. */
-    int stride[2];  /**< From one x to the next, and from one y. */
-    int extent[3];
-    int first[3]; /**< Where it lands in the array that it is added to. */
-} tes_grid_block;
-
-TES_GENERIC tes_real tes_block_value(const tes_grid_block *block, int x, int y, int z)
-{
-    return ((const tes_real *)block->at)[x * block->stride[0] + y * block->stride[1] + z];
-}
-
-typedef struct {
-    const tes_grid_block *block;
-    const int32_t *start; /**< Where each block lies in the buffer. Padding may follow it. */
-    int blocks;
-    void *buffer;
-} tes_pack_blocks_args;
-
-/** For each point of the buffer. */
-TES_PASS(pack_blocks)
-{
-    const int k = tes_last_at_most(args->start, args->blocks, item);
-    const tes_grid_block *block = &args->block[k];
-    int at[3];
-    tes_indices_of(block->extent, item - args->start[k], at);
-    ((tes_real *)args->buffer)[item] =
-        at[0] < block->extent[0] ? TES_AS_REAL(tes_block_value)(block, at[0], at[1], at[2]) : 0;
-}
-
-enum { TES_BLOCKS_PER_MASK = 64 };
-
-typedef struct {
-    const tes_grid_block *block;
-    int blocks; /**< Only the first so many count. */
-    /** [plane][word]: a bit for each block that a plane cuts. The planes of x come first, then
-     *  those of y and z. */
-    const uint64_t *mask;
-    int words;
-    int size[3];
-    void *sum;
-    /** If there is one, the sum is stored as doubles and rounded to it. */
-    tes_quantum quantum;
-} tes_sum_blocks_args;
-
-/** For each point of an array: stores the sum of the blocks that cover it. */
-TES_PASS(sum_blocks)
-{
-    int at[3];
-    tes_indices_of(args->size, item, at);
-    const int x = at[0] * args->words, y = (args->size[0] + at[1]) * args->words;
-    const int z = (args->size[0] + args->size[1] + at[2]) * args->words;
-    tes_real sum = 0;
-    for (int word = 0; word < args->words; word++)
-        for (uint64_t bits = args->mask[x + word] & args->mask[y + word] & args->mask[z + word];
-             bits; bits &= bits - 1) {
-            const int k = word * TES_BLOCKS_PER_MASK + TES_LOWEST_BIT(bits);
-            if (k >= args->blocks) break;
-            const tes_grid_block *block = &args->block[k];
-            sum += TES_AS_REAL(tes_block_value)(block, at[0] - block->first[0],
-                                                at[1] - block->first[1], at[2] - block->first[2]);
+    const int *extent = args->coarser.level[0].extent;
+    const int items[3] = {extent[0], tes_items_along(extent[1]), extent[2]};
+    int at[3], in_plane[TES_POINTS_PER_ITEM], in_finest[TES_POINTS_PER_ITEM];
+    tes_indices_of(items, item, at);
+    TES_UNROLL
+    for (int j = 0; j < TES_POINTS_PER_ITEM; j++) {
+        const int y = tes_min(at[1] * TES_POINTS_PER_ITEM + j, extent[1] - 1);
+        in_plane[j] = y * extent[2] + at[2];
+        in_finest[j] = tes_place_index(&args->finest, at[0], y, at[2]);
+    }
+    tes_real sum[TES_POINTS_PER_ITEM];
+    tes_await_inputs();
+    TES_UNROLL
+    for (int j = 0; j < TES_POINTS_PER_ITEM; j++)
+        sum[j] = ((const tes_real *)args->finest.at)[in_finest[j]];
+    for (int level = 0; level < args->coarser.count; level++) {
+        const tes_resampling *coarse = &args->coarser.level[level];
+        const tes_matrix_entry *entry = coarse->entry + at[0];
+        TES_UNROLL_BY(3)
+        for (int k = 0; k < coarse->width; k++, entry += extent[0]) {
+            const tes_real *plane = (const tes_real *)coarse->from.at + entry->offset;
+            TES_UNROLL
+            for (int j = 0; j < TES_POINTS_PER_ITEM; j++)
+                sum[j] += TES_AS_REAL(tes_entry_weight)(*entry) * plane[in_plane[j]];
         }
-    if (args->quantum.size != 0)
-        ((double *)args->sum)[item] = tes_quantize(args->quantum, (double)sum);
-    else
-        ((tes_real *)args->sum)[item] = sum;
-}
-
-typedef struct {
-    const double *from;
-    void *to;
-} tes_narrow_reals_args;
-
-/** For each double: stores it in the working precision. */
-TES_PASS(narrow_reals)
-{
-    ((tes_real *)args->to)[item] = (tes_real)args->from[item];
+    }
+    TES_UNROLL
+    for (int j = 0; j < TES_POINTS_PER_ITEM; j++) {
+        if (at[1] * TES_POINTS_PER_ITEM + j >= extent[1]) break;
+        const int point = at[0] * extent[1] * extent[2] + in_plane[j];
+        ((tes_real *)args->potential)[point] = sum[j];
+        if (args->sum_index >= 0)
+            tes_add_to_sum(view, args->sum_index, item,
+                           0.5 * sum[j] * ((const tes_real *)args->charges)[point]);
+    }
 }
 
 #endif
