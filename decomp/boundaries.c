@@ -18,7 +18,7 @@ static const double THINNEST_BRICK = 0.2;
  */
 static const double DAMPING = 0.7;
 
-static double imbalance_of(double most, double sum, int ranks)
+double tes_imbalance_of(double most, double sum, int ranks)
 {
     return sum > 0 ? most * ranks / sum - 1 : 0;
 }
@@ -30,16 +30,15 @@ double tes_imbalance(const int64_t *work, int ranks)
         if (work[rank] > most) most = work[rank];
         sum += work[rank];
     }
-    return imbalance_of((double)most, (double)sum, ranks);
+    return tes_imbalance_of((double)most, (double)sum, ranks);
 }
 
 /* Doubles add whole numbers exactly, in any order. */
 double tes_imbalance_over(MPI_Comm comm, int ranks, int64_t own_work)
 {
-    double most = (double)own_work, sum = most;
-    tes_host_max(comm, &most, 1);
-    tes_host_sum(comm, &sum, 1);
-    return imbalance_of(most, sum, ranks);
+    double work[] = {(double)own_work, (double)own_work};
+    tes_host_reduce(comm, work, 1, 1);
+    return tes_imbalance_of(work[1], work[0], ranks);
 }
 
 tes_load_histogram_args tes_load_histogram_of(const tes_domain *domain,

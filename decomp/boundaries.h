@@ -17,6 +17,9 @@
 /** The largest of the ranks' work over the mean, less one. */
 double tes_imbalance(const int64_t *work, int ranks);
 
+/** tes_imbalance(), from the largest work and the sum. */
+double tes_imbalance_of(double most, double sum, int ranks);
+
 /** tes_imbalance(), where each rank knows only its own work. Collective. */
 double tes_imbalance_over(MPI_Comm comm, int ranks, int64_t own_work);
 

@@ -9,6 +9,14 @@
  * their number times its atoms keeps the counts small. */
 enum { BATCHED_ATOMS = 1 << 20 };
 
+/* An atom can have a hundred memberships, and each is a chain of loads. So from 4 to 32 items share
+ * them, as many as a GPU starts in a few microseconds. */
+static int claimant_bits_for(int owned)
+{
+    enum { ITEM_BITS = 22 };
+    return tes_clamp(ITEM_BITS - tes_bits_for(owned), 2, 5);
+}
+
 static tes_directory make_directory(tes_local *local)
 {
     const int atoms = local->owned + local->ghosts;
@@ -45,59 +53,58 @@ static void claim_batch(tes_terms terms[TES_SETS], tes_local *local, tes_directo
                         const tes_set *set, int sets)
 {
     const bool *split = local->domain.split;
-    const int per_set = TES_TERM_BUCKETS * local->owned, counts = sets * per_set;
-    int32_t *next = tes_counts_for(local, counts);
+    const int per_set = TES_TERM_BUCKETS * local->owned;
+    int32_t *next = tes_zeroed_rows(local, sets, per_set);
     tes_claim_args args = {.directory = directory,
                            .longest = tes_longest_term(local),
                            .owned = local->owned,
+                           .claimant_bits = claimant_bits_for(local->owned),
                            .split = {split[0], split[1], split[2]}};
     for (int k = 0; k < sets; k++) args.claim_output[set[k]].next = next + k * per_set;
-    TES_ZERO(local->backend, next, counts);
-    tes_each(local, TES_PASS_claim, &args, TES_CLAIMANTS * local->owned);
+    tes_each(local, TES_PASS_claim, &args, local->owned << args.claimant_bits);
 
-    const bool is_known = terms[set[0]].count > 0 && !tes_domain_exchanges(&local->domain);
-    int32_t first = 0, total = 0;
-    if (is_known)
-        tes_queue_scan(local, counts);
-    else
-        total = tes_scan_counts(local, counts);
-    for (int k = 0; k < sets; k++) {
-        tes_terms *own = &terms[set[k]];
-        tes_claim_output *output = &args.claim_output[set[k]];
-        if (!is_known) {
-            int32_t end = total;
-            if (k + 1 < sets) TES_COPY(local->backend, &end, output->next + per_set, 1);
-            own->count = end - first;
-        }
-        output->first = first;
-        output->term = reserve_terms(own, local);
-        first += own->count;
+    if (terms[set[0]].count > 0 && !tes_domain_exchanges(&local->domain)) {
+        tes_queue_scan(local, sets * per_set);
+    } else {
+        const int32_t *start = tes_scan_rows(local, sets, per_set);
+        for (int k = 0; k < sets; k++) terms[set[k]].count = start[k + 1] - start[k];
+    }
+    for (int k = 0, first = 0; k < sets; first += terms[set[k++]].count) {
+        args.claim_output[set[k]].first = first;
+        args.claim_output[set[k]].term = reserve_terms(&terms[set[k]], local);
     }
     args.stores = true;
-    tes_each(local, TES_PASS_claim, &args, TES_CLAIMANTS * local->owned);
+    tes_each(local, TES_PASS_claim, &args, local->owned << args.claimant_bits);
 }
 
-int64_t tes_claim_terms(tes_terms terms[TES_SETS], tes_local *local, bool constrained_terms)
+static int64_t size_if_claimed(const tes_model *model, int set, bool constrained_terms)
+{
+    return (set == TES_SET_CONSTRAINED) == constrained_terms ? model->set_size[set] : 0;
+}
+
+void tes_claim_terms(tes_terms terms[TES_SETS], tes_local *local, bool constrained_terms)
 {
     tes_set set[TES_SETS];
     int sets = 0;
-    int64_t wanted = 0;
-    for (int k = 0; k < TES_SETS; k++) {
-        if (local->model->set_size[k] == 0 || (k == TES_SET_CONSTRAINED) != constrained_terms)
-            continue;
-        wanted += local->model->set_size[k];
-        set[sets++] = (tes_set)k;
-    }
-    if (sets == 0) return 0;
+    for (int k = 0; k < TES_SETS; k++)
+        if (size_if_claimed(local->model, k, constrained_terms) > 0) set[sets++] = (tes_set)k;
     TES_ZERO(local->backend, local->totals, 1);
-    const tes_directory directory = make_directory(local);
+    const tes_directory directory = sets > 0 ? make_directory(local) : (tes_directory){0};
     const int batch = tes_max(BATCHED_ATOMS / tes_max(local->owned, 1), 1);
     for (int k = 0; k < sets; k += batch)
         claim_batch(terms, local, directory, set + k, tes_min(batch, sets - k));
-    double claimed;
-    TES_COPY(local->backend, &claimed, local->totals, 1);
-    tes_host_sum(local->comm, &claimed, 1);
-    const int64_t total = (int64_t)claimed;
-    if (total > wanted) tes_abort("bug: %" PRId64 " terms have two owners", total - wanted);
-    return wanted - total;
+    TES_START_DOWNLOAD(local->backend, local->claimed_terms, local->totals, 1);
+}
+
+double tes_count_claimed_terms(tes_local *local)
+{
+    return *TES_FINISH_DOWNLOAD(local->backend, local->claimed_terms, double);
+}
+
+int64_t tes_missing_terms(const tes_model *model, bool constrained_terms, double claimed)
+{
+    int64_t missing = -(int64_t)claimed;
+    for (int k = 0; k < TES_SETS; k++) missing += size_if_claimed(model, k, constrained_terms);
+    if (missing < 0) tes_abort("bug: %" PRId64 " terms have two owners", -missing);
+    return missing;
 }

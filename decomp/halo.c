@@ -47,24 +47,18 @@ void tes_halo_follow_box(tes_halo *halo, tes_local *local, double distance)
     if (!is_covered) tes_halo_plan(halo, local, distance);
 }
 
-/* Leaves the copies in the sorting, ordered by send region, and counts each receiver's. Returns the
- * total. */
+/* Marks the atoms to copy, and counts each receiver's. Returns the total. */
 static int select_copies(tes_halo *halo, tes_local *local)
 {
-    const int send_regions = (int)halo->send_regions.count;
-    tes_halo_select_args args = {.send_region = halo->send_region,
-                                 .send_regions = send_regions,
-                                 .reach = halo->reach,
-                                 .copies = tes_counts_for(local, local->owned)};
-    tes_each(local, TES_PASS_halo_select, &args, local->owned);
-    const int copies = tes_scan_counts(local, local->owned);
-    const tes_sorting *sorting = tes_sorting_for(local, copies);
-    args.key = sorting->key;
-    args.value = sorting->value;
-    tes_each(local, TES_PASS_halo_select, &args, local->owned);
+    tes_halo_marks *marks = &halo->marks;
+    const int send_regions = marks->send_regions = (int)halo->send_regions.count;
+    marks->words_per_row = (local->owned + TES_MARKS_PER_WORD - 1) / TES_MARKS_PER_WORD;
+    marks->copies = tes_zeroed_rows(local, send_regions, marks->words_per_row);
+    TES_RESERVE(local->backend, marks->mark, send_regions * marks->words_per_row);
+    TES_ZERO(local->backend, marks->mark, send_regions * marks->words_per_row);
+    TES_EACH(local, halo_select, local->owned, halo->send_region, halo->reach, *marks);
 
-    int32_t *start = tes_allocate((size_t)send_regions + 1, sizeof *start);
-    tes_sort_into_host_buckets(local, copies, send_regions, start);
+    const int32_t *start = tes_scan_rows(local, send_regions, marks->words_per_row);
     for (int k = 0, next = 0; k < halo->receivers.count; k++) {
         const int first = next;
         while (next < send_regions &&
@@ -72,8 +66,7 @@ static int select_copies(tes_halo *halo, tes_local *local)
             next++;
         halo->receivers.at[k].atoms = start[next] - start[first];
     }
-    free(start);
-    return copies;
+    return start[send_regions];
 }
 
 static tes_messages address_counts(const tes_peers *peers, tes_message *room)
@@ -90,6 +83,21 @@ static void start_without_room(const tes_peers *peers, tes_peers *room)
         TES_APPEND(*room, (tes_peer){.rank = peers->at[k].rank});
 }
 
+/* Merges the receivers and the senders, which are both in rank order. */
+static void list_neighbours(tes_halo *halo)
+{
+    const tes_peers *lists[] = {&halo->receivers, &halo->senders};
+    halo->neighbours.count = 0;
+    for (int64_t next[2] = {0, 0}; next[0] < lists[0]->count || next[1] < lists[1]->count;) {
+        int rank[2];
+        for (int k = 0; k < 2; k++)
+            rank[k] = next[k] < lists[k]->count ? lists[k]->at[next[k]].rank : INT32_MAX;
+        const int lowest = tes_min(rank[0], rank[1]);
+        TES_APPEND(halo->neighbours, (tes_peer){.rank = lowest});
+        for (int k = 0; k < 2; k++) next[k] += rank[k] == lowest;
+    }
+}
+
 /* Ranks are told who sends to them, since rounding could make them work it out differently. */
 static int64_t trade_counts(tes_halo *halo, tes_local *local)
 {
@@ -100,6 +108,7 @@ static int64_t trade_counts(tes_halo *halo, tes_local *local)
     } else {
         tes_sparse_exchange(local->comm, &local->sparse_round, &halo->receivers, &halo->senders);
         halo->knows_senders = true;
+        list_neighbours(halo);
         reserve_messages(halo, halo->receivers.count + halo->senders.count);
         start_without_room(&halo->receivers, &halo->sent_room);
         start_without_room(&halo->senders, &halo->received_room);
@@ -182,12 +191,11 @@ void tes_halo_fill(tes_halo *halo, tes_local *local)
                              received = {halo->span + sent.peers, (int)halo->senders.count};
     tes_atom *atoms = tes_scratch(local, (size_t)copies * (sizeof(tes_atom) + sizeof(tes_dvec)));
     tes_dvec *positions = (tes_dvec *)(atoms + copies);
-    TES_EACH(local, halo_introduce, halo->exports, sent, halo->send_region,
-             local->sorting.sorted_key, local->sorting.sorted_value, halo->exported, atoms,
-             positions);
+    TES_EACH(local, halo_introduce, halo->exports, sent, halo->send_region, halo->marks,
+             halo->exported, atoms, positions);
     if (local->domain.is_rehearsed)
-        TES_EACH(local, shift_ghost, copies, tes_symmetry_of(local), halo->send_region,
-                 local->sorting.sorted_key, atoms, positions);
+        TES_EACH(local, shift_ghost, halo->exports, tes_symmetry_of(local), sent, halo->send_region,
+                 halo->exported, atoms, positions);
     const tes_messages down =
         address_new_ghosts(&halo->receivers, atoms, positions, halo->messages);
     const tes_messages up =
@@ -196,6 +204,12 @@ void tes_halo_fill(tes_halo *halo, tes_local *local)
     tes_exchange(local->backend, &down, &up);
     TES_EACH(local, assign_ghost_slot, local->ghost_slots, received, local->owned,
              local->owned_slots);
+}
+
+/* The margin covers the rounding by which two ranks may differ on whether they are in reach. */
+const tes_peers *tes_halo_neighbours_within(const tes_halo *halo, double distance)
+{
+    return halo->knows_senders && distance < 0.99 * halo->reach.distance ? &halo->neighbours : NULL;
 }
 
 /* The route of a field that has so many reals in each slot. */
@@ -332,6 +346,7 @@ void tes_halo_free(tes_halo *halo)
     free(halo->send_regions.at);
     free(halo->receivers.at);
     free(halo->senders.at);
+    free(halo->neighbours.at);
     free(halo->sent_room.at);
     free(halo->received_room.at);
     free(halo->messages);

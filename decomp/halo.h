@@ -12,6 +12,7 @@ typedef struct {
     tes_halo_reach planned_reach; /**< What the send regions were found for. */
     tes_send_regions send_regions;
     tes_peers receivers, senders; /**< Of this rank's atoms, and of its ghosts. */
+    tes_peers neighbours; /**< Both together. */
     bool knows_senders;           /**< False from a plan until it is first filled. */
     /** The same peers, with the capacities of the steps' messages. Both ends work them out from the
      * same counts. */
@@ -20,6 +21,7 @@ typedef struct {
     int exports;                  /**< With the messages' padding. */
     tes_send_region *send_region; /**< In the back end's memory, as are the arrays below. */
     tes_message_span *span;       /**< The receivers', and then the senders'. */
+    tes_halo_marks marks; /**< Its counts are scratch. */
     tes_export *exported;
     void *buffer, *field_buffer;
 } tes_halo;
@@ -34,6 +36,10 @@ void tes_halo_follow_box(tes_halo *halo, tes_local *local, double distance);
 /** Chooses and fetches the ghosts, and assigns them the slots after the owned atoms'. Collective.
  */
 void tes_halo_fill(tes_halo *halo, tes_local *local);
+
+/** Ranks that include all those within a distance of this one's brick. NULL, on every rank, if the
+ * halo does not reach that far or has been planned anew since it was filled. Local. */
+const tes_peers *tes_halo_neighbours_within(const tes_halo *halo, double distance);
 
 /** Brings the ghosts' points up to date, and clears their forces. Collective. */
 void tes_halo_send_points(const tes_halo *halo, tes_local *local);

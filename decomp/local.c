@@ -131,8 +131,7 @@ void tes_tally_all(tes_local *local, tes_pass pass, const void *args, int count,
     static const int COUNTS[][2] = {TES_PASSES(COUNTS_OF)};
     const int sums = COUNTS[pass][0], maxima = COUNTS[pass][1];
     tes_tally(local, pass, args, count, host_totals);
-    if (sums) tes_host_sum(local->comm, host_totals, sums);
-    if (maxima) tes_host_max(local->comm, host_totals + sums, maxima);
+    tes_host_reduce(local->comm, host_totals, sums, maxima);
 }
 
 void tes_local_sum(tes_local *local, double *values, int count)
@@ -207,16 +206,33 @@ void *tes_scratch(tes_local *local, size_t bytes)
     return local->scratch = tes_reserve(local->backend, local->scratch, bytes);
 }
 
-const tes_sorting *tes_sorting_for(tes_local *local, int count)
+static const size_t SORTING_BYTES = 2 * (sizeof(uint64_t) + sizeof(int32_t));
+
+/* Keeps each array aligned. */
+static size_t room_to_sort(int count)
 {
-    const size_t room = ((size_t)count + 31) / 32 * 32; /* Keeps each array aligned. */
-    local->pool =
-        tes_reserve(local->backend, local->pool,
-                    room * (sizeof(tes_atom) + 2 * sizeof(uint64_t) + 2 * sizeof(int32_t)));
-    uint64_t *keys = (uint64_t *)((tes_atom *)local->pool + room);
+    return ((size_t)count + 32) / 32 * 32;
+}
+
+static const tes_sorting *sort_in(tes_local *local, void *memory, size_t room)
+{
+    uint64_t *keys = memory;
     int32_t *values = (int32_t *)(keys + 2 * room);
     local->sorting = (tes_sorting){keys, keys + room, values, values + room};
     return &local->sorting;
+}
+
+const tes_sorting *tes_sorting_for(tes_local *local, int count)
+{
+    const size_t room = room_to_sort(count);
+    local->pool = tes_reserve(local->backend, local->pool, room * (sizeof(tes_atom) + SORTING_BYTES));
+    return sort_in(local, (tes_atom *)local->pool + room, room);
+}
+
+const tes_sorting *tes_sorting_in_scratch(tes_local *local, int count)
+{
+    const size_t room = room_to_sort(count);
+    return sort_in(local, tes_scratch(local, room * SORTING_BYTES), room);
 }
 
 void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, int32_t *start)
@@ -226,34 +242,33 @@ void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, 
     TES_EACH(local, bucket_start, buckets + 1, local->sorting.sorted_key, count, shift, start);
 }
 
-void tes_sort_into_host_buckets(tes_local *local, int count, int buckets, int32_t *host_start)
-{
-    tes_sort_into_buckets(local, count, buckets, 0, tes_counts_for(local, buckets));
-    TES_COPY(local->backend, host_start, local->counts, buckets + 1);
-}
-
 static int by_key(const void *a, const void *b)
 {
     return ((const tes_key_run *)a)->key - ((const tes_key_run *)b)->key;
 }
 
+enum { USUAL_RUNS = 63 };
+
 /* The count of runs lies before them, so that one copy mostly brings both. */
-tes_key_runs tes_sort_into_runs(tes_local *local, int count, int limit)
+void tes_sort_into_runs(tes_local *local, int count, int limit)
 {
-    enum { USUAL_RUNS = 63 };
     tes_backend *backend = local->backend;
-    tes_key_run head[1 + USUAL_RUNS];
     tes_key_run *found =
-        tes_scratch(local, sizeof head + (size_t)tes_min(count, limit) * sizeof *found);
+        tes_scratch(local, (size_t)(1 + USUAL_RUNS + tes_min(count, limit)) * sizeof *found);
     backend->ops->sort(backend, &local->sorting, count, tes_bits_for((int64_t)limit + 1));
     TES_ZERO(backend, found, 1 + USUAL_RUNS);
     TES_EACH(local, find_run, count, local->sorting.sorted_key, &found->count, found + 1);
-    TES_COPY(backend, &head[0], found, 1 + USUAL_RUNS);
+    TES_START_DOWNLOAD(backend, local->found_runs, found, 1 + USUAL_RUNS);
+}
 
+tes_key_runs tes_take_runs(tes_local *local, int count)
+{
+    tes_backend *backend = local->backend;
+    const tes_key_run *head = TES_FINISH_DOWNLOAD(backend, local->found_runs, tes_key_run);
     const int runs = head[0].count;
     tes_key_run *run = runs <= USUAL_RUNS ? tes_duplicate(head + 1, runs, sizeof *run)
                                           : tes_allocate((size_t)runs, sizeof *run);
-    if (runs > USUAL_RUNS) TES_COPY(backend, run, found + 1, runs);
+    if (runs > USUAL_RUNS) TES_COPY(backend, run, (tes_key_run *)local->scratch + 1, runs);
     qsort(run, (size_t)runs, sizeof *run, by_key);
     for (int k = 0; k < runs; k++)
         run[k].count = (k + 1 < runs ? run[k + 1].first : count) - run[k].first;
@@ -270,12 +285,38 @@ void tes_queue_scan(tes_local *local, int count)
     local->backend->ops->scan(local->backend, local->counts, count);
 }
 
+static void check_total(int32_t total)
+{
+    if (total < 0) tes_abort("one rank would hold over 2^31 terms or ghosts; use more ranks");
+}
+
 int tes_scan_counts(tes_local *local, int count)
 {
     int32_t total;
     TES_ZERO(local->backend, local->counts + count, 1);
     tes_queue_scan(local, count + 1);
     TES_COPY(local->backend, &total, local->counts + count, 1);
-    if (total < 0) tes_abort("one rank would hold over 2^31 terms or ghosts; use more ranks");
+    check_total(total);
     return total;
+}
+
+int32_t *tes_zeroed_rows(tes_local *local, int rows, int length)
+{
+    const int64_t counts = (int64_t)rows * length + 1;
+    if (counts + rows >= INT32_MAX) tes_abort("too many atoms on one rank; use more ranks");
+    TES_ZERO(local->backend, tes_counts_for(local, counts + rows), counts);
+    return local->counts;
+}
+
+const int32_t *tes_scan_rows(tes_local *local, int rows, int length)
+{
+    tes_backend *backend = local->backend;
+    const int counts = rows * length + 1;
+    int32_t *picked = local->counts + counts;
+    tes_queue_scan(local, counts);
+    TES_EACH(local, pick, rows + 1, local->counts, length, picked);
+    TES_START_DOWNLOAD(backend, local->row_starts, picked, rows + 1);
+    const int32_t *start = TES_FINISH_DOWNLOAD(backend, local->row_starts, int32_t);
+    check_total(start[rows]);
+    return start;
 }

@@ -64,6 +64,7 @@ typedef struct {
     int32_t *counts;
     void *scratch;
     double *totals;
+    tes_download found_runs, row_starts, counted_groups, claimed_terms;
 } tes_local;
 
 /** Starts with no atoms. The arguments are borrowed, but for the domain's boundaries. Local. */
@@ -156,16 +157,19 @@ void *tes_scratch(tes_local *local, size_t bytes);
 /** Makes room in the pool to sort `count` keys, after room for as many tes_atom at its start. */
 const tes_sorting *tes_sorting_for(tes_local *local, int count);
 
+/** Makes room in `local->scratch` instead, for when the pool holds a pair list. */
+const tes_sorting *tes_sorting_in_scratch(tes_local *local, int count);
+
 /** Sorts the keys, which lie in buckets below `buckets` after a shift, and stores where each bucket
  *  starts, and then the first key past them. Keys of bucket `buckets` itself are allowed. */
 void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, int32_t *start);
 
-/** tes_sort_into_buckets() with no shift, into host memory. */
-void tes_sort_into_host_buckets(tes_local *local, int count, int buckets, int32_t *host_start);
+/** Sorts keys that lie below `limit`, and finds their runs, in `local->scratch`. Its cost depends on
+ *  the keys that occur, and not on the limit. */
+void tes_sort_into_runs(tes_local *local, int count, int limit);
 
-/** Sorts keys that lie below `limit`, and returns their runs in order, for the caller to free. Its
- *  cost depends on the keys that occur, and not on the limit. Overwrites `local->scratch`. */
-tes_key_runs tes_sort_into_runs(tes_local *local, int count, int limit);
+/** Waits for those runs, and returns them in order, for the caller to free. */
+tes_key_runs tes_take_runs(tes_local *local, int count);
 
 /** Returns `local->counts`, with room for `count` and one more. */
 int32_t *tes_counts_for(tes_local *local, int64_t count);
@@ -175,5 +179,12 @@ int tes_scan_counts(tes_local *local, int count);
 
 /** tes_scan_counts() without the wait, where the total is known. */
 void tes_queue_scan(tes_local *local, int count);
+
+/** Returns `local->counts`, as so many rows of zeros. */
+int32_t *tes_zeroed_rows(tes_local *local, int rows, int length);
+
+/** Turns those counts into starts, and waits for each row's first and then their total. The result
+ *  is on the host, and holds until the next call. */
+const int32_t *tes_scan_rows(tes_local *local, int rows, int length);
 
 #endif

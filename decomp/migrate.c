@@ -13,10 +13,20 @@ static tes_dvec *gather_extras(tes_local *local, const int32_t *source, int coun
     return local->start_extras;
 }
 
-/* Sorts the atoms by their new owners, after those that stay. Returns how many leave. */
+/* The atoms are sorted by their new owners, after those that stay. */
+void tes_route_atoms(tes_local *local)
+{
+    if (!tes_domain_exchanges(&local->domain)) return;
+    const tes_sorting *sorting = tes_sorting_for(local, local->owned);
+    TES_EACH(local, route, local->owned, local->boundaries, local->domain.rank, sorting->key,
+             sorting->value);
+    tes_sort_into_runs(local, local->owned, local->domain.ranks + 1);
+}
+
+/* Returns how many atoms leave. */
 static int list_departures(tes_local *local, tes_peers *leaving)
 {
-    const tes_key_runs runs = tes_sort_into_runs(local, local->owned, local->domain.ranks + 1);
+    const tes_key_runs runs = tes_take_runs(local, local->owned);
     int departures = 0;
     for (int64_t k = 0; k < runs.count; k++) {
         if (runs.at[k].key == 0) continue;
@@ -28,12 +38,15 @@ static int list_departures(tes_local *local, tes_peers *leaving)
 }
 
 /* Arrivals go after the atoms held, among which the departed remain. Returns the count of both. */
-static int trade_atom_records(tes_local *local)
+static int trade_atom_records(tes_local *local, const tes_peers *neighbours)
 {
     tes_peers leaving = {0}, arriving = {0};
     const int held = local->owned, departures = list_departures(local, &leaving),
               staying = held - departures;
-    tes_sparse_exchange(local->comm, &local->sparse_round, &leaving, &arriving);
+    if (neighbours)
+        tes_tell_neighbours(local->comm, neighbours, &leaving, &arriving);
+    else
+        tes_sparse_exchange(local->comm, &local->sparse_round, &leaving, &arriving);
 
     int64_t arrivals = 0;
     for (int64_t k = 0; k < arriving.count; k++) arrivals += arriving.at[k].atoms;
@@ -86,26 +99,37 @@ static void apply_order(tes_local *local)
         TES_COPY(backend, local->extras.at,
                  gather_extras(local, local->sorting.sorted_value, owned),
                  (int64_t)owned * local->extras.width);
-    if (local->groups > 0 && local->domain.ranks == 1)
-        tes_queue_scan(local, owned);
-    else
+    /* Where groups come and go, there is room for as many as atoms, so that their count can wait. */
+    const bool is_alone = local->domain.ranks == 1;
+    if (is_alone && local->groups == 0) {
         local->groups = tes_scan_counts(local, owned);
+    } else if (is_alone) {
+        tes_queue_scan(local, owned);
+    } else {
+        TES_ZERO(backend, anchors + owned, 1);
+        tes_queue_scan(local, owned + 1);
+        TES_START_DOWNLOAD(backend, local->counted_groups, anchors + owned, 1);
+    }
 
-    TES_RESERVE(backend, local->view.group, local->groups);
+    TES_RESERVE(backend, local->view.group, is_alone ? local->groups : owned);
     local->view.charge = tes_reserve_reals(backend, local->view.charge, owned);
     TES_EACH(local, list_group, owned, atoms, local->start_position, local->start_velocity,
              anchors);
 }
 
-void tes_migrate(tes_local *local, const tes_tiling *tiling)
+void tes_migrate(tes_local *local, const tes_tiling *tiling, const tes_peers *neighbours)
 {
-    const tes_sorting *sorting = tes_sorting_for(local, local->owned);
     local->ghosts = 0;
     local->migrations++;
-    TES_EACH(local, route, local->owned, local->boundaries, local->domain.rank, sorting->key,
-             sorting->value);
+    TES_EACH(local, wrap, local->owned, 0);
     const int held =
-        tes_domain_exchanges(&local->domain) ? trade_atom_records(local) : local->owned;
+        tes_domain_exchanges(&local->domain) ? trade_atom_records(local, neighbours) : local->owned;
     sort_by_tile(local, tiling, held);
     apply_order(local);
+}
+
+void tes_await_group_count(tes_local *local)
+{
+    if (local->domain.ranks > 1)
+        local->groups = *TES_FINISH_DOWNLOAD(local->backend, local->counted_groups, int32_t);
 }

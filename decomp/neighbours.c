@@ -70,6 +70,7 @@ static tes_cells choose_cells(const tes_local *local, const double pad[3], doubl
     return cells;
 }
 
+/* By the time that the ghosts are sorted, the pool holds a pair list. */
 static void fill_index(tes_index *index, tes_local *local, int first_atom, int atoms)
 {
     tes_backend *backend = local->backend;
@@ -78,7 +79,8 @@ static void fill_index(tes_index *index, tes_local *local, int first_atom, int a
     TES_RESERVE(backend, index->search_point, atoms);
     TES_RESERVE(backend, index->atom, atoms);
     TES_RESERVE(backend, index->tag, atoms);
-    const tes_sorting *sorting = tes_sorting_for(local, atoms);
+    const tes_sorting *sorting =
+        first_atom > 0 ? tes_sorting_in_scratch(local, atoms) : tes_sorting_for(local, atoms);
     TES_EACH(local, cell_key, atoms, index->cells, first_atom, sorting->key, sorting->value);
     tes_sort_into_buckets(local, atoms, cells, TES_HEIGHT_BITS, index->start);
     TES_EACH(local, search_point, atoms, *index, sorting->sorted_value, first_atom > 0,
@@ -107,6 +109,12 @@ void tes_neighbours_assign_slots(tes_neighbours *neighbours, tes_local *local)
              neighbours->clusters);
 }
 
+static void check_entries(int64_t slots, int image_bits)
+{
+    if (ldexp((double)slots, image_bits) > 0x1p32)
+        tes_abort("too many atoms on one rank for the pair list's 32-bit entries; use more ranks");
+}
+
 static void plan_images(tes_images *images, tes_local *local, double radius)
 {
     const tes_domain *domain = &local->domain;
@@ -117,8 +125,7 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
             domain->split[axis] ? 0 : 1 + (int)(apart / tes_box_height(&domain->box, axis));
         count *= 2 * images->reach[axis] + 1;
     }
-    if (ldexp((double)tes_slot_count(local), tes_bits_for((int64_t)count)) > 0x1p32)
-        tes_abort("too many atoms on one rank for the pair list's 32-bit entries; use more ranks");
+    check_entries(local->owned_slots, tes_bits_for((int64_t)count));
     if (images->count != (int)count) /* Multi-pass kernels take the central image's number. */
         tes_invalidate_graphs(local->backend);
     images->count = (int)count;
@@ -129,26 +136,62 @@ static void plan_images(tes_images *images, tes_local *local, double radius)
     tes_each(local, TES_PASS_image, images, images->count);
 }
 
-/* A build that runs out of room still counts what it needs, so a second one fits. Returns the
- * header's `near`. */
-static int64_t build(tes_pair_list *list, tes_local *local, const tes_view *view,
-                     const tes_search *search, bool takes_pool, double inner_radius)
+static bool has_list(const tes_neighbours *neighbours, const tes_model *model, int nb_set,
+                     int partners)
+{
+    return neighbours->in_use[partners] && !model->nb_set[nb_set].settings.no_direct &&
+           !tes_nb_set_ignores_box(model, nb_set);
+}
+
+static tes_search search_for(const tes_neighbours *neighbours, const tes_nb_set *nb_set,
+                             int partners)
+{
+    const double far = sqrt(nb_set->gb.descriptor.far_squared.wide);
+    return (tes_search){
+        .cluster = neighbours->cluster,
+        .clusters = neighbours->clusters,
+        .owned = neighbours->index[TES_WITH_OWNED],
+        .targets = neighbours->index[partners],
+        .half = partners == TES_WITH_OWNED,
+        .images = neighbours->images,
+        .outer_radius = (float)(nb_set->settings.cutoff + neighbours->outer_width),
+        .room_radius = (float)(nb_set->settings.cutoff + neighbours->inner_width + INNER_GROWTH),
+        .close_radius = far > 0 ? (float)(far + CLOSING_IN) : 0,
+    };
+}
+
+static void start_build(tes_neighbours *neighbours, tes_local *local, int nb_set, int partners)
 {
     tes_backend *backend = local->backend;
-    list->shift = search->images.shift;
-    list->image_bits = search->images.bits;
+    const tes_nb_set *own = &local->model->nb_set[nb_set];
+    const tes_search search = search_for(neighbours, own, partners);
+    const tes_view view = tes_neighbours_view(neighbours, local, nb_set);
+    tes_pair_list *list = &neighbours->list[nb_set][partners];
+    list->shift = search.images.shift;
+    list->image_bits = search.images.bits;
     TES_RESERVE(backend, list->header, 1);
+    if (nb_set == 0 && search.half)
+        list->pool = local->pool =
+            tes_reserve(backend, local->pool, (size_t)list->word_capacity * sizeof *list->pool);
+    else
+        TES_RESERVE(backend, list->pool, list->word_capacity);
+    const tes_list_header header = {
+        .segments = search.half ? search.clusters : 0,
+        .inner_radius = own->settings.cutoff + neighbours->inner_width + 1e-5};
+    tes_store(local, list->header, &header, sizeof header);
+    backend->ops->build_list(backend, &view, &search, list);
+    TES_START_DOWNLOAD(backend, neighbours->built[nb_set][partners], list->header, 1);
+}
+
+/* A build that runs out of room still counts what it needs, so a second one fits. Returns the
+ * header's `near`. */
+static int64_t finish_build(tes_neighbours *neighbours, tes_local *local, int nb_set, int partners)
+{
+    tes_backend *backend = local->backend;
+    tes_pair_list *list = &neighbours->list[nb_set][partners];
     for (;;) {
-        if (takes_pool)
-            list->pool = local->pool =
-                tes_reserve(backend, local->pool, (size_t)list->word_capacity * sizeof *list->pool);
-        else
-            TES_RESERVE(backend, list->pool, list->word_capacity);
-        tes_list_header header = {.segments = search->half ? search->clusters : 0,
-                                  .inner_radius = inner_radius};
-        tes_store(local, list->header, &header, sizeof header);
-        backend->ops->build_list(backend, view, search, list);
-        TES_COPY(backend, &header, list->header, 1);
+        const tes_list_header header =
+            *TES_FINISH_DOWNLOAD(backend, neighbours->built[nb_set][partners], tes_list_header);
         if (header.segments <= list->segment_capacity && header.words <= list->word_capacity)
             return header.near;
 
@@ -157,69 +200,77 @@ static int64_t build(tes_pair_list *list, tes_local *local, const tes_view *view
             header.words + header.words / 128 + 64 * (int64_t)sqrt((double)header.words);
         TES_RESERVE(backend, list->segment, list->segment_capacity);
         tes_invalidate_graphs(backend); /* Step graphs hold the old capacity. */
+        start_build(neighbours, local, nb_set, partners);
     }
 }
 
-static void list_nb_set(tes_neighbours *neighbours, tes_local *local, int nb_set,
-                        double outer_radius, double inner_radius)
+static void set_use(tes_neighbours *neighbours, tes_local *local, int partners, bool is_in_use)
+{
+    if (neighbours->in_use[partners] != is_in_use) tes_invalidate_graphs(local->backend);
+    neighbours->in_use[partners] = is_in_use;
+}
+
+static void start_builds(tes_neighbours *neighbours, tes_local *local, int partners)
+{
+    for (int nb_set = 0; nb_set < local->model->nb_sets; nb_set++)
+        if (has_list(neighbours, local->model, nb_set, partners))
+            start_build(neighbours, local, nb_set, partners);
+}
+
+void tes_neighbours_list_owned(tes_neighbours *neighbours, tes_local *local, double outer_width,
+                               double inner_width)
+{
+    const double cutoff = tes_model_halo_cutoff(local->model);
+    if (cutoff == 0) return;
+    neighbours->outer_width = outer_width + rounding(&local->domain.box);
+    neighbours->inner_width = inner_width;
+    plan_images(&neighbours->images, local, cutoff + neighbours->outer_width);
+    set_use(neighbours, local, TES_WITH_OWNED, local->owned > 0);
+    start_builds(neighbours, local, TES_WITH_OWNED);
+}
+
+/* Only padding keeps these zeros. */
+static void make_further_slots(tes_neighbours *neighbours, tes_local *local, int nb_set)
 {
     tes_backend *backend = local->backend;
     const size_t bytes = (size_t)tes_slot_count(local) * backend->real_bytes;
-    if (nb_set > 0) { /* Only padding keeps these zeros. */
-        neighbours->point[nb_set] =
-            tes_reserve(backend, neighbours->point[nb_set], bytes * TES_POINT_REALS);
-        neighbours->lj[nb_set] = tes_reserve(backend, neighbours->lj[nb_set], bytes * TES_LJ_REALS);
-        backend->ops->zero(backend, neighbours->point[nb_set], bytes * TES_POINT_REALS);
-        backend->ops->zero(backend, neighbours->lj[nb_set], bytes * TES_LJ_REALS);
-    }
-    const tes_view view = tes_neighbours_view(neighbours, local, nb_set);
-    const double far = sqrt(local->model->nb_set[nb_set].gb.descriptor.far_squared.wide);
-    for (int partners = TES_WITH_OWNED; partners <= TES_WITH_GHOSTS; partners++) {
-        const tes_search search = {
-            .cluster = neighbours->cluster,
-            .clusters = neighbours->clusters,
-            .owned = neighbours->index[TES_WITH_OWNED],
-            .targets = neighbours->index[partners],
-            .half = partners == TES_WITH_OWNED,
-            .images = neighbours->images,
-            .outer_radius = (float)outer_radius,
-            .room_radius = (float)(inner_radius + INNER_GROWTH),
-            .close_radius = far > 0 ? (float)(far + CLOSING_IN) : 0,
-        };
-        if (neighbours->in_use[partners])
-            neighbours->work += build(&neighbours->list[nb_set][partners], local, &view, &search,
-                                      nb_set == 0 && search.half, inner_radius + 1e-5);
-    }
+    neighbours->point[nb_set] =
+        tes_reserve(backend, neighbours->point[nb_set], bytes * TES_POINT_REALS);
+    neighbours->lj[nb_set] = tes_reserve(backend, neighbours->lj[nb_set], bytes * TES_LJ_REALS);
+    backend->ops->zero(backend, neighbours->point[nb_set], bytes * TES_POINT_REALS);
+    backend->ops->zero(backend, neighbours->lj[nb_set], bytes * TES_LJ_REALS);
 }
 
-void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double halo_reach,
-                         double outer_width, double inner_width)
+void tes_neighbours_take_ghosts(tes_neighbours *neighbours, tes_local *local, double halo_reach)
 {
     const tes_model *model = local->model;
     if (tes_model_halo_cutoff(model) == 0) return;
-    outer_width += rounding(&local->domain.box);
-    plan_images(&neighbours->images, local, tes_model_halo_cutoff(model) + outer_width);
-    const bool in_use[] = {local->owned > 0, local->owned > 0 && local->ghosts > 0};
-    for (int partners = TES_WITH_OWNED; partners <= TES_WITH_GHOSTS; partners++) {
-        if (neighbours->in_use[partners] != in_use[partners]) tes_invalidate_graphs(local->backend);
-        neighbours->in_use[partners] = in_use[partners];
-    }
-    if (neighbours->in_use[TES_WITH_GHOSTS]) {
-        tes_index *index = &neighbours->index[TES_WITH_GHOSTS];
-        double pad[3];
-        for (int axis = 0; axis < 3; axis++)
-            pad[axis] = local->domain.split[axis] ? halo_reach : model->migration_radius;
-        index->cells = choose_cells(local, pad, 0, local->ghosts);
-        fill_index(index, local, local->owned, local->ghosts);
-    }
+    check_entries(tes_slot_count(local), neighbours->images.bits);
+    for (int nb_set = 1; nb_set < model->nb_sets; nb_set++)
+        if (!model->nb_set[nb_set].settings.no_direct && !tes_nb_set_ignores_box(model, nb_set))
+            make_further_slots(neighbours, local, nb_set);
+    set_use(neighbours, local, TES_WITH_GHOSTS, local->owned > 0 && local->ghosts > 0);
+    if (!neighbours->in_use[TES_WITH_GHOSTS]) return;
+    tes_index *index = &neighbours->index[TES_WITH_GHOSTS];
+    double pad[3];
+    for (int axis = 0; axis < 3; axis++)
+        pad[axis] = local->domain.split[axis] ? halo_reach : model->migration_radius;
+    index->cells = choose_cells(local, pad, 0, local->ghosts);
+    fill_index(index, local, local->owned, local->ghosts);
+}
 
+void tes_neighbours_list_ghosts(tes_neighbours *neighbours, tes_local *local)
+{
+    start_builds(neighbours, local, TES_WITH_GHOSTS);
+}
+
+void tes_neighbours_finish_lists(tes_neighbours *neighbours, tes_local *local)
+{
     neighbours->work = 0;
-    for (int nb_set = 0; nb_set < model->nb_sets; nb_set++) {
-        const tes_nonbonded *settings = &model->nb_set[nb_set].settings;
-        if (!settings->no_direct && !tes_nb_set_ignores_box(model, nb_set))
-            list_nb_set(neighbours, local, nb_set, settings->cutoff + outer_width,
-                        settings->cutoff + inner_width);
-    }
+    for (int nb_set = 0; nb_set < local->model->nb_sets; nb_set++)
+        for (int partners = TES_WITH_OWNED; partners <= TES_WITH_GHOSTS; partners++)
+            if (has_list(neighbours, local->model, nb_set, partners))
+                neighbours->work += finish_build(neighbours, local, nb_set, partners);
 }
 
 void tes_neighbours_follow_box(const tes_neighbours *neighbours, tes_local *local)

@@ -13,7 +13,9 @@ typedef struct {
     tes_cluster *cluster;
     int clusters;
     tes_images images;
+    double outer_width, inner_width; /**< The buffers', in nm. */
     tes_pair_list list[TES_NB_SETS][2];
+    tes_download built[TES_NB_SETS][2]; /**< The lists' headers. */
     void *point[TES_NB_SETS], *lj[TES_NB_SETS]; /**< The slots of the further nonbonded sets. */
     bool in_use[2];
     int64_t work; /**< About the entries that the pair kernel takes in a step. */
@@ -22,10 +24,21 @@ typedef struct {
 /** Cuts the owned atoms into clusters, and gives them their slots with no force on them. */
 void tes_neighbours_assign_slots(tes_neighbours *neighbours, tes_local *local);
 
-/** Builds every nonbonded set's outer lists. The ghosts lie within `halo_reach` of the brick. The
- * buffers' widths are in nm. */
-void tes_neighbours_list(tes_neighbours *neighbours, tes_local *local, double halo_reach,
-                         double outer_width, double inner_width);
+/* The outer lists of every nonbonded set are built by these four calls in turn. Only the last one
+ * waits for the device. */
+
+/** Queues the lists among the owned atoms, which need no ghosts. The buffers' widths are in nm. */
+void tes_neighbours_list_owned(tes_neighbours *neighbours, tes_local *local, double outer_width,
+                               double inner_width);
+
+/** Sorts the ghosts into cells. They lie within `halo_reach` of the brick. */
+void tes_neighbours_take_ghosts(tes_neighbours *neighbours, tes_local *local, double halo_reach);
+
+/** Queues the lists with the ghosts. */
+void tes_neighbours_list_ghosts(tes_neighbours *neighbours, tes_local *local);
+
+/** Builds again any list that has run out of room, and finds `work`. */
+void tes_neighbours_finish_lists(tes_neighbours *neighbours, tes_local *local);
 
 /** Suits the periodic images' shifts to the view's box. */
 void tes_neighbours_follow_box(const tes_neighbours *neighbours, tes_local *local);

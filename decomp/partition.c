@@ -63,6 +63,12 @@ tes_status tes_check_reach(const tes_partition *partition, const tes_model *mode
                     step, longest / units.length, units.name.length);
 }
 
+/* A rank's work is its pairs'. Its atoms matter only where there are few pairs or none. */
+int64_t tes_partition_work(const tes_partition *partition)
+{
+    return partition->neighbours.work + partition->local.owned;
+}
+
 static int terms_in(const tes_partition *partition, int set)
 {
     return partition->terms[set].count /

@@ -40,6 +40,7 @@ typedef struct {
     bool has_jumped;     /**< Whether the atoms were put elsewhere since the last repartition. */
     tes_error breakdown; /**< How the last repartition failed, if it did. */
 
+    double imbalance; /**< Of the ranks' work, at the last repartition. */
     double incurable_imbalance; /**< What was left when the domain boundaries last moved. */
     int64_t next_balancing;     /**< The boundaries stay until this many steps. */
 } tes_partition;
@@ -60,6 +61,9 @@ TES_NODISCARD tes_status tes_check_partition(const tes_partition *partition, tes
 /** Checks that a model's cutoffs and box are within the limits of the working precision. */
 TES_NODISCARD tes_status tes_check_reach(const tes_partition *partition, const tes_model *model,
                                          tes_error *err);
+
+/** What the domain boundaries are moved to make even. */
+int64_t tes_partition_work(const tes_partition *partition);
 
 /** Stores the counts that steps take, if repartitions change them. */
 void tes_store_step_counts(tes_partition *partition);

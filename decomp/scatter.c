@@ -55,10 +55,9 @@ static void keep_from_copy(intake *in, int count, int64_t copy)
     for (int k = 0; k < count; k++) {
         const tes_dvec position =
             in->shifts ? tes_add(chunk[k].position, offset) : chunk[k].position;
-        int edges[3];
         if (is_leader(model, &chunk[k]))
             mine = domain->is_rehearsed ||
-                   tes_owner(&domain->box, &boundaries, position, edges) == domain->rank;
+                   tes_owner(&domain->box, &boundaries, position) == domain->rank;
         if (!mine) continue;
         copy_extras(in, in->kept_extras, in->count,
                     (tes_atom_extras){in->chunk_extras, in->local->extras.width}, k);

@@ -22,15 +22,11 @@ static bool is_large(const tes_local *local, const tes_table_layout *layout)
            (local->splits_small_tables || (size_t)layout->rows * layout->row_bytes > small);
 }
 
-/* Not in the pool, which may hold the pair list. */
 static tes_sorting sort_keys(tes_local *local, const tes_table_layout *layout)
 {
-    const size_t room = ((size_t)layout->items + 32) / 32 * 32; /* Keeps each array aligned. */
-    uint64_t *keys = tes_scratch(local, 2 * room * (sizeof(uint64_t) + sizeof(int32_t)));
-    int32_t *values = (int32_t *)(keys + 2 * room);
-    const tes_sorting sorting = {keys, keys + room, values, values + room};
+    const tes_sorting sorting = *tes_sorting_in_scratch(local, layout->items);
     layout->find_keys(local, layout->context, sorting.key);
-    TES_ZERO(local->backend, sorting.value, room);
+    TES_ZERO(local->backend, sorting.value, layout->items + 1);
     local->backend->ops->sort(local->backend, &sorting, layout->items,
                               tes_bits_for((int64_t)layout->rows + 1));
     return sorting;

@@ -46,6 +46,13 @@ typedef struct {
     cudaStream_t green_stream[TES_STREAMS];
 } tes_sm_reserve;
 
+/** Where a download lands. */
+typedef struct {
+    void *data;
+    size_t bytes;
+    cudaEvent_t is_filled;
+} tes_pinned_buffer;
+
 typedef struct {
     tes_backend base;
     MPI_Comm comm;
@@ -58,6 +65,7 @@ typedef struct {
     cudaGraphExec_t step_graph[TES_STEP_GRAPHS];
     tes_nodes *launches_early; /**< See tes_queue. */
     TES_ARRAY(cudaEvent_t) stamps;
+    TES_ARRAY(tes_pinned_buffer) downloads;
     tes_transport transport;
     tes_sm_reserve reserve;
     void *work;                 /**< CUB's scratch memory. */
@@ -108,6 +116,11 @@ void tes_exchange_directly_gpu(tes_backend *backend, const tes_direct_exchange *
                                const tes_messages *other_sends, const tes_messages *other_receives);
 void tes_begin_transfer_gpu(tes_backend *backend, const tes_transfer_time *time);
 void tes_end_transfer_gpu(tes_backend *backend, const tes_copies *copies);
+
+void tes_start_download_gpu(tes_backend *backend, tes_download *download, const void *from,
+                            size_t bytes);
+const void *tes_finish_download_gpu(tes_backend *backend, tes_download download);
+void tes_free_downloads(tes_gpu *gpu);
 
 void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void *context);
 void tes_replay_gpu(tes_backend *backend, int number);

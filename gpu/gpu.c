@@ -35,9 +35,9 @@ static void finish(tes_backend *backend)
     tes_check_cuda(result, "cudaStreamSynchronize");
 }
 
-static void release(tes_backend *backend, void *data)
+static void release(TES_UNUSED tes_backend *backend, void *data)
 {
-    finish(backend); /* Queued work may still use it. */
+    TES_CUDA(cudaDeviceSynchronize()); /* Work on any stream may still use it. */
     TES_CUDA(cudaFree(data));
 }
 
@@ -222,6 +222,7 @@ static void destroy(tes_backend *backend)
     tes_disconnect(&gpu->transport);
     tes_unload_formulae(&gpu->custom_forces);
     tes_release_multiprocessors(gpu);
+    tes_free_downloads(gpu);
     for (int64_t k = 0; k < gpu->stamps.count; k++) TES_CUDA(cudaEventDestroy(gpu->stamps.at[k]));
     free(gpu->stamps.at);
     for (int stream_id = 0; stream_id < TES_STREAMS; stream_id++) {
@@ -236,6 +237,8 @@ static const tes_backend_ops OPS = {
     .release = release,
     .zero = zero,
     .copy = copy,
+    .start_download = tes_start_download_gpu,
+    .finish_download = tes_finish_download_gpu,
     .each = each,
     .each_counted = each_counted,
     .sort = sort,

@@ -220,7 +220,8 @@ TEST(sorted_keys_make_runs)
         for (int k = 0; k < 3 * wanted; k++) key[k] = 1000 * (uint64_t)(wanted - 1 - k % wanted);
         const tes_sorting *sorting = tes_sorting_for(local, 3 * wanted);
         TES_COPY(sim->backend, sorting->key, key, 3 * wanted);
-        const tes_key_runs runs = tes_sort_into_runs(local, 3 * wanted, 1000 * 200);
+        tes_sort_into_runs(local, 3 * wanted, 1000 * 200);
+        const tes_key_runs runs = tes_take_runs(local, 3 * wanted);
         assert_int_equal(runs.count, wanted);
         for (int k = 0; k < wanted; k++)
             assert_memory_equal(&runs.at[k], (&(tes_key_run){1000 * k, 3 * k, 3}), sizeof *runs.at);

@@ -61,6 +61,7 @@ static const char *log_of(tes_simulation *sim, int steps, bool uses_graphs)
     mock.log[0] = '\0';
     sim->plan.uses_graphs = uses_graphs;
     sim->partition.profile.next_sample = INT64_MAX;
+    tes_agree_on_graphs(sim);
     tes_queue_list_interval(sim, steps);
     return mock.log;
 }

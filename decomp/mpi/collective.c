@@ -34,6 +34,46 @@ void tes_host_max(MPI_Comm comm, double *values, int count)
     tes_rehearse_host_collective(tes_rehearsal_of(comm), (size_t)count * sizeof *values);
 }
 
+/* An operation gets no context, so each record begins with its counts of sums and of maxima. */
+enum { RECORD_HEAD = 2 };
+
+/* MPI gives this its parameters. NOLINTNEXTLINE(readability-non-const-parameter) */
+static void reduce_records(void *in, void *in_out, int *records, TES_UNUSED MPI_Datatype *type)
+{
+    const double *from = in;
+    double *to = in_out;
+    for (int record = 0; record < *records; record++) {
+        const int first_maximum = RECORD_HEAD + (int)from[0], end = first_maximum + (int)from[1];
+        for (int k = RECORD_HEAD; k < end; k++)
+            to[k] = k < first_maximum ? from[k] + to[k] : fmax(from[k], to[k]);
+        from += end;
+        to += end;
+    }
+}
+
+void tes_host_reduce(MPI_Comm comm, double *values, int sums, int maxima)
+{
+    const size_t bytes = (size_t)(sums + maxima) * sizeof *values;
+    double *record = tes_allocate(RECORD_HEAD + (size_t)(sums + maxima), sizeof *record);
+    record[0] = sums;
+    record[1] = maxima;
+    memcpy(record + RECORD_HEAD, values, bytes);
+    MPI_Datatype type;
+    MPI_Op operation;
+    MPI_Type_contiguous(RECORD_HEAD + sums + maxima, MPI_DOUBLE, &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(reduce_records, true, &operation);
+    MPI_Allreduce(MPI_IN_PLACE, record, 1, type, operation, comm);
+    MPI_Op_free(&operation);
+    MPI_Type_free(&type);
+    memcpy(values, record + RECORD_HEAD, bytes);
+    free(record);
+
+    tes_rehearsal *rehearsal = tes_rehearsal_of(comm);
+    for (int k = 0; rehearsal && k < sums; k++) values[k] *= rehearsal->ranks;
+    tes_rehearse_host_collective(rehearsal, bytes);
+}
+
 tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *err)
 {
     int first_failed = local == TES_OK ? INT_MAX : tes_rank(comm);

@@ -17,6 +17,10 @@ int tes_rank_count(MPI_Comm comm);
 void tes_host_sum(MPI_Comm comm, double *values, int count);
 void tes_host_max(MPI_Comm comm, double *values, int count);
 
+/** Both in one collective: so many values are summed, and the `maxima` after them get their maximum.
+ * Collective. */
+void tes_host_reduce(MPI_Comm comm, double *values, int sums, int maxima);
+
 /** If any rank failed, all leave with the lowest failing rank's error. Collective. */
 TES_NODISCARD tes_status tes_agree(MPI_Comm comm, tes_status local, tes_error *err);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "decomp/mpi/collective.h"
 #include "decomp/rehearsal/job.h"
 
 /* A rank that has passed the barrier may send for the next round while another still listens in
@@ -76,4 +77,28 @@ void tes_sparse_exchange(MPI_Comm comm, unsigned *round, const tes_peers *receiv
         tell_ranks(comm, FIRST_TAG + (int)((*round)++ % 2), receivers, senders);
     if (senders->count > 1)
         qsort(senders->at, (size_t)senders->count, sizeof *senders->at, by_rank);
+}
+
+void tes_tell_neighbours(MPI_Comm comm, const tes_peers *neighbours, const tes_peers *receivers,
+                         tes_peers *senders)
+{
+    const int64_t count = neighbours->count;
+    int *sent = tes_allocate(2 * (size_t)count, sizeof *sent), *received = sent + count;
+    tes_message *send = tes_allocate(2 * (size_t)count, sizeof *send), *receive = send + count;
+    int64_t told = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const int rank = neighbours->at[k].rank;
+        if (told < receivers->count && receivers->at[told].rank == rank)
+            sent[k] = receivers->at[told++].atoms;
+        send[k] = (tes_message){rank, &sent[k], sizeof *sent};
+        receive[k] = (tes_message){rank, &received[k], sizeof *received};
+    }
+    if (told < receivers->count) tes_abort("bug: rank %d is no neighbour", receivers->at[told].rank);
+    tes_host_exchange(comm, &(tes_messages){.at = send, .count = count},
+                      &(tes_messages){.at = receive, .count = count});
+    senders->count = 0;
+    for (int64_t k = 0; k < count; k++)
+        if (received[k] > 0) TES_APPEND(*senders, ((tes_peer){receive[k].peer, received[k]}));
+    free(send);
+    free(sent);
 }

@@ -20,4 +20,10 @@ typedef TES_ARRAY(tes_peer) tes_peers;
 void tes_sparse_exchange(MPI_Comm comm, unsigned *round, const tes_peers *receivers,
                          tes_peers *senders);
 
+/** The same without a barrier, where all receivers are among some `neighbours`. Those are in rank
+ * order, as are the receivers, and each has this rank among its own. Leaves out counts of zero.
+ * Collective over the neighbours. */
+void tes_tell_neighbours(MPI_Comm comm, const tes_peers *neighbours, const tes_peers *receivers,
+                         tes_peers *senders);
+
 #endif

@@ -55,6 +55,11 @@ typedef struct {
 
 typedef TES_ARRAY(tes_copy) tes_copies;
 
+/** Names a copy to the host that is waited for later. Zero-initialise it, and use it again. */
+typedef struct {
+    int number;
+} tes_download;
+
 /** What a rank has sent. A sum over the ranks counts as one message. */
 typedef struct {
     double bytes, messages;
@@ -115,6 +120,10 @@ typedef struct {
     void (*zero)(tes_backend *, void *data, size_t bytes);
     /** Either side of a copy may be host memory, which is done with when the call returns. */
     void (*copy)(tes_backend *, void *to, const void *from, size_t bytes);
+    /** Queues a copy to the host, of at least a byte. Not within a step graph. */
+    void (*start_download)(tes_backend *, tes_download *, const void *from, size_t bytes);
+    /** Waits for that copy alone. The result holds until the download is started again. */
+    const void *(*finish_download)(tes_backend *, tes_download);
 
     /** Runs a pass over `count` items, adding its tallies into `totals`. */
     void (*each)(tes_backend *, tes_pass, const tes_view *, const void *host_args, int count,
@@ -261,6 +270,10 @@ void *tes_extend(tes_backend *backend, void *data, size_t bytes);
     ((array) = tes_extend(backend, array, (size_t)(count) * sizeof *(array)))
 #define TES_COPY(backend, to, from, count) \
     (backend)->ops->copy(backend, to, from, (size_t)(count) * sizeof *(to))
+#define TES_START_DOWNLOAD(backend, download, from, count) \
+    (backend)->ops->start_download(backend, &(download), from, (size_t)(count) * sizeof *(from))
+#define TES_FINISH_DOWNLOAD(backend, download, type) \
+    ((const type *)(backend)->ops->finish_download(backend, download))
 #define TES_ZERO(backend, array, count) \
     (backend)->ops->zero(backend, array, (size_t)(count) * sizeof *(array))
 

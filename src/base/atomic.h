@@ -53,6 +53,15 @@ TES_INLINE int32_t tes_atomic_count(int32_t *counter, int32_t amount)
 #endif
 }
 
+TES_INLINE void tes_atomic_set_bit(uint32_t *word, int bit)
+{
+#ifdef __CUDA_ARCH__
+    atomicOr(word, 1U << bit);
+#else
+    *word |= 1U << bit;
+#endif
+}
+
 /** Stores the value if the place holds zero, and says whether it did. */
 TES_INLINE bool tes_atomic_claim(int32_t *place, int32_t value)
 {

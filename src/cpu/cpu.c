@@ -12,6 +12,7 @@ typedef struct {
     tes_backend base;
     MPI_Comm comm;
     TES_ARRAY(double) stamps;
+    TES_ARRAY(tes_block) downloads;
     tes_interpreter interpreter;
     tes_shared_inboxes inboxes;
 } cpu_backend;
@@ -50,6 +51,23 @@ static void zero(TES_UNUSED tes_backend *backend, void *data, size_t bytes)
 static void copy(TES_UNUSED tes_backend *backend, void *to, const void *from, size_t bytes)
 {
     if (bytes > 0) memcpy(to, from, bytes);
+}
+
+static void start_download(tes_backend *backend, tes_download *download, const void *from,
+                           size_t bytes)
+{
+    cpu_backend *cpu = (cpu_backend *)backend;
+    if (download->number == 0) {
+        TES_APPEND(cpu->downloads, (tes_block){0});
+        download->number = (int)cpu->downloads.count;
+    }
+    tes_block *block = &cpu->downloads.at[download->number - 1];
+    *block = (tes_block){memcpy(tes_reallocate(block->data, bytes, 1), from, bytes), bytes};
+}
+
+static const void *finish_download(tes_backend *backend, tes_download download)
+{
+    return ((cpu_backend *)backend)->downloads.at[download.number - 1].data;
 }
 
 typedef struct {
@@ -140,7 +158,10 @@ static void run_foreign(TES_UNUSED tes_backend *backend, TES_UNUSED bool is_defa
 
 static void destroy(tes_backend *backend)
 {
-    free(((cpu_backend *)backend)->stamps.at);
+    cpu_backend *cpu = (cpu_backend *)backend;
+    for (int64_t k = 0; k < cpu->downloads.count; k++) free(cpu->downloads.at[k].data);
+    free(cpu->downloads.at);
+    free(cpu->stamps.at);
     free(backend);
 }
 
@@ -149,6 +170,8 @@ static const tes_backend_ops OPS = {
     .release = release,
     .zero = zero,
     .copy = copy,
+    .start_download = start_download,
+    .finish_download = finish_download,
     .each = tes_each_cpu,
     .each_counted = tes_each_counted_cpu,
     .sort = sort,

@@ -15,26 +15,15 @@ typedef struct {
     tes_error *err;
 } balancing;
 
-static double imbalance_of(const tes_simulation *sim, int64_t own)
-{
-    return tes_imbalance_over(sim->comm, sim->partition.local.domain.ranks, own);
-}
-
 double tes_pair_imbalance(tes_simulation *sim)
 {
-    return imbalance_of(sim, sim->partition.neighbours.work);
-}
-
-/* A rank's work is its pairs'. Its atoms matter only where there are few pairs or none. */
-static int64_t work_of(const tes_simulation *sim)
-{
-    return sim->partition.neighbours.work + sim->partition.local.owned;
+    return tes_imbalance_over(sim->comm, sim->partition.local.domain.ranks,
+                              sim->partition.neighbours.work);
 }
 
 static double measure_imbalance(void *context)
 {
-    const tes_simulation *sim = ((balancing *)context)->sim;
-    return imbalance_of(sim, work_of(sim));
+    return ((balancing *)context)->sim->partition.imbalance;
 }
 
 static void move_boundaries(void *context, double damping)
@@ -47,7 +36,7 @@ static void move_boundaries(void *context, double damping)
     TES_ZERO(local->backend, args.load_histogram, 1);
     tes_each(local, TES_PASS_load_histogram, &args, local->groups);
     TES_COPY(local->backend, &own, args.load_histogram, 1);
-    tes_move_boundaries_over(local->comm, &local->domain, work_of(sim), &own, damping);
+    tes_move_boundaries_over(local->comm, &local->domain, tes_partition_work(&sim->partition), &own, damping);
 }
 
 tes_status tes_follow_boundaries(tes_simulation *sim, tes_error *err)
@@ -69,7 +58,7 @@ static bool adopt_boundaries(void *context)
 tes_status tes_balance(tes_simulation *sim, tes_error *err)
 {
     if (!sim->plan.balances || sim->partition.steps < sim->partition.next_balancing) return TES_OK;
-    const double imbalance = imbalance_of(sim, work_of(sim));
+    const double imbalance = sim->partition.imbalance;
     if (imbalance <= sim->partition.incurable_imbalance + TES_TOLERATED_IMBALANCE) {
         sim->partition.incurable_imbalance = fmin(sim->partition.incurable_imbalance, imbalance);
         return TES_OK;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "decomp/migrate.h"
 #include "engine/balance.h"
@@ -30,34 +31,55 @@ typedef struct {
     tes_exactness exactness;
 } findings;
 
-static findings inspect(tes_simulation *sim)
+/* What the ranks find the maxima of, after the `watch` pass's tallies. */
+enum {
+    UNCONVERGED = TES_WATCH_SUMS + TES_WATCHED,
+    OFF_MESH,
+    RESIDUAL,
+    ABS_SUM,
+    OVERFLOWED,
+    INSPECTED
+};
+
+static void start_inspection(tes_simulation *sim)
 {
     tes_local *local = &sim->partition.local;
-    findings found;
-    double *tally = found.step_state.watched;
-    TES_ZERO(sim->backend, local->view.step_state->watched, TES_TALLIES);
+    tes_step_state *state = local->view.step_state;
+    TES_ZERO(sim->backend, state->watched, TES_TALLIES);
     const tes_watch_args args = {local->start_position, sim->partition.start_box,
                                  sim->model.nb_sets, sim->model.patterns, sim->pair_work};
     sim->backend->ops->each(sim->backend, TES_PASS_watch, &local->view, &args, local->owned,
-                            local->view.step_state->watched);
-    found.exactness = tes_take_exactness(&sim->forces);
-    TES_COPY(sim->backend, &found.step_state, local->view.step_state, 1);
+                            state->watched);
+    TES_START_DOWNLOAD(sim->backend, sim->inspection, state, 1);
+    if (sim->stepper.coupled.exists) TES_ZERO(sim->backend, &state->residual, 1);
+    if (sim->plan.deterministic) TES_ZERO(sim->backend, &state->abs_sum, 1);
+}
 
-    double most[] = {tally[TES_WATCH_SUMS + TES_WATCH_MOVED],
-                     tally[TES_WATCH_SUMS + TES_WATCH_SPEED], (double)found.step_state.unconverged,
-                     (double)found.step_state.off_mesh, found.step_state.residual};
-    tes_host_sum(sim->comm, tally, TES_WATCH_SUMS);
-    tes_host_max(sim->comm, most, TES_COUNT_OF(most));
-    found.motion.moved = tes_extent_of(tally + tes_watch_sums(TES_WATCH_MOVED, 0), most[0]);
-    found.motion.speed = tes_extent_of(tally + tes_watch_sums(TES_WATCH_SPEED, 0), most[1]);
-    found.motion.squeeze = sim->stepper.interval_strain *
-                           (tes_model_cutoff(&sim->model) + sim->list_tuning.outer.width);
-    found.unconverged = (int64_t)most[2];
-    found.off_mesh = most[3] != 0;
-    found.residual = most[4];
-    found.step_state.residual = 0;
-    if (sim->stepper.coupled.exists) TES_ZERO(sim->backend, &local->view.step_state->residual, 1);
-    return found;
+static findings finish_inspection(tes_simulation *sim)
+{
+    tes_step_state own = *TES_FINISH_DOWNLOAD(sim->backend, sim->inspection, tes_step_state);
+    double all[INSPECTED] = {[UNCONVERGED] = (double)own.unconverged,
+                             [OFF_MESH] = (double)own.off_mesh,
+                             [RESIDUAL] = own.residual,
+                             [ABS_SUM] = own.abs_sum,
+                             [OVERFLOWED] = (double)own.overflowed};
+    memcpy(all, own.watched, UNCONVERGED * sizeof *all);
+    tes_host_reduce(sim->comm, all, TES_WATCH_SUMS, INSPECTED - TES_WATCH_SUMS);
+    own.residual = own.abs_sum = 0;
+
+    const double *largest = all + TES_WATCH_SUMS;
+    return (findings){
+        .motion = {.moved = tes_extent_of(all + tes_watch_sums(TES_WATCH_MOVED, 0),
+                                          largest[TES_WATCH_MOVED]),
+                   .speed = tes_extent_of(all + tes_watch_sums(TES_WATCH_SPEED, 0),
+                                          largest[TES_WATCH_SPEED]),
+                   .squeeze = sim->stepper.interval_strain *
+                              (tes_model_cutoff(&sim->model) + sim->list_tuning.outer.width)},
+        .step_state = own,
+        .unconverged = (int64_t)all[UNCONVERGED],
+        .off_mesh = all[OFF_MESH] != 0,
+        .residual = all[RESIDUAL],
+        .exactness = {all[ABS_SUM], all[OVERFLOWED] != 0}};
 }
 
 tes_status tes_start_dynamics(tes_simulation *sim, bool draws, tes_error *err)
@@ -66,10 +88,13 @@ tes_status tes_start_dynamics(tes_simulation *sim, bool draws, tes_error *err)
     const tes_integrator *integrator = &sim->integrator;
     tes_local *local = &sim->partition.local;
     const bool needs_slots = sim->stepper.coupled.exists || sim->model.sites > 0;
-    if (needs_slots)
+    if (needs_slots) {
         TES_TRY(tes_repartition(sim, err));
-    else
-        tes_migrate(local, &sim->partition.tiling); /* For the list of groups. */
+    } else { /* For the list of groups. */
+        tes_route_atoms(local);
+        tes_migrate(local, &sim->partition.tiling, NULL);
+        tes_await_group_count(local);
+    }
 
     const tes_initial_constraints_args args = {
         .tolerance = INITIAL_TOLERANCE,
@@ -89,14 +114,13 @@ tes_status tes_start_dynamics(tes_simulation *sim, bool draws, tes_error *err)
     }
     tes_place_all_sites(&sim->partition);
 
-    const findings found = inspect(sim);
+    start_inspection(sim);
+    const findings found = finish_inspection(sim);
     if (found.unconverged)
         return TES_FAIL(err, TES_EINPUT, "the constraints on particle %" PRId64 " %s",
                         found.unconverged - 1, PROBLEM);
     sim->partition.start_state = found.step_state;
     if (sim->list_tuning.dt > 0) tes_list_tuning_start(&sim->list_tuning, &found.motion.speed);
-    tes_broadcast(sim->comm, &sim->list_tuning,
-                  sizeof sim->list_tuning); /* Rank 0's holds, as in review(). */
     return TES_OK;
 }
 
@@ -156,20 +180,6 @@ static bool is_sane(const tes_simulation *sim, const findings *found)
                tes_runaway_move(&sim->model, &sim->integrator);
 }
 
-/* Rank 0's verdict holds, because hosts of different kinds may round differently, and ranks that
- * took different list intervals would hang. */
-static bool review(tes_simulation *sim, const findings *found, int steps)
-{
-    struct {
-        tes_list_tuning list_tuning;
-        bool stands;
-    } verdict = {.list_tuning = sim->list_tuning};
-    verdict.stands = tes_list_tuning_review(&verdict.list_tuning, &found->motion, steps);
-    tes_broadcast(sim->comm, &verdict, sizeof verdict);
-    sim->list_tuning = verdict.list_tuning;
-    return verdict.stands;
-}
-
 /* If the box has shrunk too far, rolls back to one that another run can start from. */
 static tes_status check_box(tes_simulation *sim, tes_error *err)
 {
@@ -197,7 +207,9 @@ static tes_status take_list_interval(tes_simulation *sim, int64_t limit, tes_err
         tes_registry_snapshot(&sim->registry);
         tes_local_snapshot_extras(&sim->partition.local);
         tes_queue_list_interval(sim, steps);
-        const findings found = inspect(sim);
+        start_inspection(sim);
+        tes_route_atoms(&sim->partition.local); /* Keeps the device busy during the review. */
+        const findings found = finish_inspection(sim);
         TES_TRY(check_forces(sim, err));
         const bool moves_sanely = is_sane(sim, &found),
                    meets_constraints = found.residual <= sim->stepper.coupled.tolerance;
@@ -213,12 +225,13 @@ static tes_status take_list_interval(tes_simulation *sim, int64_t limit, tes_err
         const bool retuned = (moves_sanely || steps == 1) &&
                              tes_coupled_review(&sim->stepper.coupled, found.residual);
         if (retuned) tes_invalidate_graphs(sim->backend);
-        if (moves_sanely && meets_constraints && review(sim, &found, steps)) {
+        if (moves_sanely && meets_constraints && 
+ tes_list_tuning_review(&sim->list_tuning, &found.motion, steps)) {
             TES_TRY(check_box(sim, err));
             sim->partition.steps += steps;
             sim->partition.profile.steps += steps;
             sim->partition.start_state = found.step_state;
-            TES_TRY(tes_repartition(sim, err));
+            TES_TRY(tes_repartition_routed(sim, found.motion.moved.largest, err));
             TES_TRY(tes_balance(sim, err));
             return tes_plugins_review(sim->plugins, tes_simulation_step(sim), err);
         }
@@ -231,18 +244,30 @@ static tes_status take_list_interval(tes_simulation *sim, int64_t limit, tes_err
     }
 }
 
-tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err)
+static tes_status advance(tes_simulation *sim, int64_t limit, bool is_untouched, tes_error *err)
 {
     TES_TRY(tes_check_partition(&sim->partition, err));
     tes_watchdog_expect(sim->watchdog, true);
+    if (!is_untouched) tes_agree_on_graphs(sim);
     const tes_status status = take_list_interval(sim, limit, err);
     tes_watchdog_expect(sim->watchdog, false);
     return status;
 }
 
+tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err)
+{
+    return advance(sim, limit, false, err);
+}
+
+tes_status tes_simulation_advance_again(tes_simulation *sim, int64_t limit, tes_error *err)
+{
+    return advance(sim, limit, true, err);
+}
+
 tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t steps, tes_error *err)
 {
-    for (const int64_t end = sim->partition.steps + steps; sim->partition.steps < end;)
-        TES_TRY(tes_simulation_advance(sim, end - sim->partition.steps, err));
+    const int64_t first = sim->partition.steps, end = first + steps;
+    while (sim->partition.steps < end)
+        TES_TRY(advance(sim, end - sim->partition.steps, sim->partition.steps > first, err));
     return TES_OK;
 }

@@ -45,7 +45,7 @@ void tes_settle_graphs(tes_simulation *sim, bool are_stale_anywhere)
     sim->graphs.have_lasted = false;
 }
 
-static void agree_on_graphs(tes_simulation *sim)
+void tes_agree_on_graphs(tes_simulation *sim)
 {
     if (!sim->plan.exchanges) return;
     double are_stale = tes_graphs_are_stale(sim);
@@ -85,7 +85,7 @@ static int64_t steps_before_move(const tes_simulation *sim, int64_t step)
 static int take_barostat_step(tes_simulation *sim, int64_t step, int age)
 {
     age = tes_take_barostat_step(&sim->stepper, step, age, sim->list_tuning.prune_every);
-    agree_on_graphs(sim);
+    tes_agree_on_graphs(sim);
     return age;
 }
 
@@ -142,7 +142,6 @@ void tes_queue_list_interval(tes_simulation *sim, int steps)
     if (sim->stepper.barostat.every)
         sampled = tes_min(sampled, (int)(end % sim->stepper.barostat.every));
     progress p = {0, 0};
-    agree_on_graphs(sim);
     tes_clear_forces(&sim->forces);
     queue_until(sim, &p, steps - sampled,
                 sim->plan.uses_graphs && !sim->partition.profile.isolates);

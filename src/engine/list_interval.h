@@ -18,4 +18,7 @@ bool tes_graphs_are_stale(const tes_simulation *sim);
 /** Takes the maximum of tes_graphs_are_stale() over the ranks. Local, but called on all. */
 void tes_settle_graphs(tes_simulation *sim, bool are_stale_anywhere);
 
+/** Finds that maximum, and takes it. Collective. */
+void tes_agree_on_graphs(tes_simulation *sim);
+
 #endif

@@ -16,6 +16,11 @@ void tes_weigh_custom_pairs(tes_simulation *sim)
     free(by_pattern);
 }
 
+void tes_share_list_tuning(tes_simulation *sim)
+{
+    tes_broadcast(sim->comm, &sim->list_tuning, sizeof sim->list_tuning);
+}
+
 static bool changes_custom_pairs(const tes_model *model, const double *values)
 {
     const tes_formulae *formulae = &model->formulae;
@@ -36,7 +41,7 @@ tes_status tes_simulation_set_parameters(tes_simulation *sim, const double *valu
     tes_set_parameters(&sim->forces, values);
     if (changes_pairs) tes_weigh_custom_pairs(sim);
     tes_list_tuning_weigh(&sim->list_tuning, &sim->model, sim->plan.rule);
-    tes_broadcast(sim->comm, &sim->list_tuning, sizeof sim->list_tuning);
+    tes_share_list_tuning(sim);
     tes_invalidate_graphs(sim->backend);
     return TES_OK;
 }

@@ -7,4 +7,8 @@
 /** Suits the lists' lifetimes to the custom pair forces, at their present parameters. Local. */
 void tes_weigh_custom_pairs(tes_simulation *sim);
 
+/** Gives all ranks rank 0's list tuning, once it has been weighed. Hosts of different kinds may
+ * round that differently, and ranks that took different list intervals would hang. Collective. */
+void tes_share_list_tuning(tes_simulation *sim);
+
 #endif

@@ -34,7 +34,8 @@ struct tes_simulation {
     tes_forces forces;
     tes_stepper stepper;
 
-    tes_list_tuning list_tuning;
+    tes_list_tuning list_tuning; /**< The same bits on all ranks: see tes_share_list_tuning(). */
+    tes_download inspection;     /**< The step state at the end of a list interval. */
     double *pair_work; /**< In the back end's memory: the list tuning's weights, by pattern. */
     tes_step_graphs graphs;
 

@@ -123,6 +123,7 @@ static tes_status build(tes_simulation *sim, const tes_options *options,
     open_backend(sim, options);
     make_parts(sim, options, saved != NULL);
     TES_TRY(place_atoms(sim, saved, records, err));
+    tes_share_list_tuning(sim);
     /* Else the first count to rise on any rank would move an array, and cost all their graphs. */
     sim->backend->expects_growth = sim->plan.exchanges;
     tes_watchdog_expect(sim->watchdog, true);

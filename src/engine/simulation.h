@@ -38,6 +38,11 @@ void tes_simulation_destroy(tes_simulation *sim);
  *  atoms are left as they were at the last good step. */
 TES_NODISCARD tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err);
 
+/** The same with one collective fewer, where no collective function has had the simulation since it
+ *  last advanced. */
+TES_NODISCARD tes_status tes_simulation_advance_again(tes_simulation *sim, int64_t limit,
+                                                      tes_error *err);
+
 /** Advances by just so many steps. */
 TES_NODISCARD tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t steps,
                                                    tes_error *err);

@@ -1,5 +1,6 @@
 #include "engine/space.h"
 
+#include "engine/parameters.h"
 #include "engine/parts.h"
 #include "forces/forces.h"
 #include "model/space.h"
@@ -76,6 +77,7 @@ static tes_status follow_box(tes_simulation *sim, bool *changed, tes_error *err)
     model->structure.density *= tes_box_volume(&sim->partition.planned_box) / tes_box_volume(box);
     sim->partition.planned_box = *box;
     tes_list_tuning_weigh(&sim->list_tuning, model, sim->plan.rule);
+    tes_share_list_tuning(sim);
     for (int k = 0; k < sim->plan.meshes; k++) tes_ewald_follow_box(&sim->plan.ewald[k], model);
     return tes_check_meshes(&sim->plan, err);
 }

@@ -172,10 +172,19 @@ void tes_clear_forces(tes_forces *forces)
     forces->are_in_place = false;
 }
 
+static void claim_constrained_terms(tes_forces *forces)
+{
+    if (forces->model->set_size[TES_SET_CONSTRAINED] == 0) return;
+    tes_claim_terms(forces->partition->terms, forces->local, true);
+    double claimed = tes_count_claimed_terms(forces->local);
+    tes_host_sum(forces->local->comm, &claimed, 1);
+    if (tes_missing_terms(forces->model, true, claimed) != 0)
+        tes_abort("bug: an update group lies on two ranks");
+}
+
 void tes_queue_forces_afresh(tes_forces *forces, unsigned outputs, int nb_set)
 {
-    if (tes_claim_terms(forces->partition->terms, forces->local, true) != 0)
-        tes_abort("bug: an update group lies on two ranks");
+    claim_constrained_terms(forces);
     const tes_force_request request = {
         .outputs = outputs, .nb_set = nb_set, .prune = true, .constrained_terms = true};
     const int range_of_steps = forces->force_range;

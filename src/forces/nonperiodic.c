@@ -102,8 +102,10 @@ static void list_pairs(tes_forces *forces, const tes_model *open)
     TES_COPY(forces->backend, local->view.box, &open->box, 1);
     TES_EACH(local, copy_wrapped, local->owned, forces->partition->global_atoms.position);
     tes_neighbours_assign_slots(&own->neighbours, local);
-    tes_neighbours_list(&own->neighbours, local, 0, forces->plan->list_tuning.outer.width,
-                        forces->plan->list_tuning.inner.width);
+    tes_neighbours_list_owned(&own->neighbours, local, forces->plan->list_tuning.outer.width,
+                              forces->plan->list_tuning.inner.width);
+    tes_neighbours_take_ghosts(&own->neighbours, local, 0);
+    tes_neighbours_finish_lists(&own->neighbours, local);
     own->lever_arm = tes_reserve_reals(forces->backend, own->lever_arm,
                                        (int64_t)local->owned_slots * TES_LEVER_ARM_REALS);
     tes_domain_free(&local->domain);

@@ -11,11 +11,13 @@
 #define TES_PASSES(X)                        \
     /* kernels/pass/migrate.h */             \
     X(route, 0, 0)                           \
+    X(wrap, 0, 0) \
     X(depart, 0, 0)                          \
     X(arrive, 0, 0)                          \
     X(copy_extras, 0, 0)                     \
     /* kernels/pass/order.h */               \
     X(bucket_start, 0, 0)                    \
+    X(pick, 0, 0) \
     X(find_run, 0, 0)                        \
     X(order_key, 0, 0)                       \
     X(reorder, 0, 0)                         \

@@ -34,11 +34,12 @@ static sample take_sample(const dry_run *s, int64_t number)
     const tes_dvec at_leader = tes_add(leader->position, offset);
     const tes_dvec at_atom = tes_add(atom->position, offset);
     const tes_boundaries boundaries = tes_domain_boundaries(s->domain);
-    int edges[3];
-    sample taken = {.owner = tes_owner(&model->box, &boundaries, at_leader, edges)};
+    sample taken = {.owner = tes_owner(&model->box, &boundaries, at_leader)};
     for (int axis = 0; axis < 3; axis++) {
-        taken.leader[axis] = tes_box_fraction(&model->box, axis, at_leader) - edges[axis];
-        taken.atom[axis] = tes_box_fraction(&model->box, axis, at_atom) - edges[axis];
+        const double fraction = tes_box_fraction(&model->box, axis, at_leader),
+                     edges = tes_edges_to_wrap(fraction);
+        taken.leader[axis] = fraction - edges;
+        taken.atom[axis] = tes_box_fraction(&model->box, axis, at_atom) - edges;
     }
     return taken;
 }

@@ -183,6 +183,19 @@ double tes_list_tuning_travel(const tes_list_tuning *list_tuning)
     return list_tuning->outer.excess * list_tuning->outer.width / list_tuning->outer.largest;
 }
 
+/* The C library's erfc() may round differently on another processor, and plain arithmetic does not.
+ * This is formula 7.1.26 of Abramowitz and Stegun, which is within 2% up to x = 6. */
+static double reproducible_erfc(double x)
+{
+    enum { SQUARINGS = 8 };
+    const double y = -x * x / (1 << SQUARINGS), t = 1 / (1 + 0.3275911 * x);
+    double gaussian = 1 + y * (1 + y * (0.5 + y * (1.0 / 6 + y * (1.0 / 24 + y * (1.0 / 120)))));
+    for (int k = 0; k < SQUARINGS; k++) gaussian *= gaussian;
+    return gaussian * t *
+           (0.254829592 +
+            t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
+}
+
 /* Whether a list does for `steps` steps, if they move the atoms by `scale` times an extent. */
 static bool holds(const tes_list_tuning *list_tuning, const tes_buffer *buffer,
                   const tes_extent *extent, double scale, int steps)
@@ -196,7 +209,7 @@ static bool holds(const tes_list_tuning *list_tuning, const tes_buffer *buffer,
             const double approach = buffer->width + depth_of(shell),
                          loss = list_tuning->loss[weighting][shell];
             if (approach >= 8 * spread) break;
-            if (loss > 0) allowed -= loss * erfc(approach / (sqrt(2) * spread)) / 2;
+            if (loss > 0) allowed -= loss * reproducible_erfc(approach / (sqrt(2) * spread)) / 2;
             if (allowed < 0) return false;
         }
     }

@@ -68,7 +68,8 @@ double tes_list_tuning_travel(const tes_list_tuning *list_tuning);
 /** Sets the first lifetimes. */
 void tes_list_tuning_start(tes_list_tuning *list_tuning, const tes_extent *speed);
 
-/** Whether the lists held over a list interval of `steps`. Either way, adjusts the lifetimes. */
+/** Whether the lists held over a list interval of `steps`. Either way, adjusts the lifetimes.
+ * Like the first lifetimes, the results are the same on every host. */
 bool tes_list_tuning_review(tes_list_tuning *list_tuning, const tes_motion *motion, int steps);
 
 /** Halves the list interval, after one of `steps` has gone wrong. */

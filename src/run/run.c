@@ -113,13 +113,23 @@ static tes_status between_intervals(tes_job *job, double interval_time, tes_erro
                     reason[SIGNAL] ? strsignal(reason[SIGNAL]) : "--max-time");
 }
 
+/* Whether nothing has been written since the last list interval. Rows and checkpoints measure. */
+static bool is_untouched(const tes_job *job)
+{
+    const int64_t done = tes_simulation_steps(job->sim);
+    return job->measured != done &&
+           !is_due(done, job->options->records.trajectory_every);
+}
+
 static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *err)
 {
     for (int64_t done = progress->first; done < job->steps;) {
         const double start = MPI_Wtime();
-        const int64_t list_interval = next_interval(job);
-        TES_TRY(tes_simulation_advance(
-            job->sim, list_interval < job->steps - done ? list_interval : job->steps - done, err));
+        const int64_t list_interval = next_interval(job),
+                      limit = list_interval < job->steps - done ? list_interval : job->steps - done;
+        TES_TRY(done > progress->first && is_untouched(job)
+                    ? tes_simulation_advance_again(job->sim, limit, err)
+                    : tes_simulation_advance(job->sim, limit, err));
         done = tes_simulation_steps(job->sim);
         tes_progress_show(progress, done);
         const double end = MPI_Wtime();

@@ -38,9 +38,6 @@ TES_PASS(enrol)
  *  alike. */
 enum { TES_TERM_BUCKETS = TES_TERM_TORSION + 1 };
 
-/** How many items share an atom's memberships. A hundred in a row would keep a GPU waiting. */
-enum { TES_CLAIMANTS = 4 };
-
 /** Where a set's terms go. Zeroed for a set that is not being claimed. */
 typedef struct {
     int32_t *next; /**< By bucket, then atom: advanced past each record. */
@@ -51,6 +48,7 @@ typedef struct {
 typedef struct {
     tes_directory directory;
     int owned;
+    int claimant_bits; /**< Two to this power of items share an atom's memberships. */
     bool split[3];  /**< Whether images along an axis arrive as ghosts. */
     bool stores;    /**< Whether to store the terms, or only count them. */
     double longest; /**< In nm: a term that spans more is not claimed. */
@@ -204,12 +202,12 @@ TES_INLINE bool tes_claims(const tes_view *view, const tes_claim_args *args, int
  *  every term, so it can count them without looking for their atoms. */
 TES_PASS(claim)
 {
-    const int self = item / TES_CLAIMANTS;
+    const int self = item >> args->claimant_bits, claimants = 1 << args->claimant_bits;
     const tes_pattern *pattern = tes_pattern_of(view, self);
     const tes_membership *membership = view->topology.membership + pattern->first_membership;
     const bool alone = !args->split[0] && !args->split[1] && !args->split[2];
     const int count = alone ? pattern->first_atom_entries : pattern->memberships;
-    for (int k = item % TES_CLAIMANTS; k < count; k += TES_CLAIMANTS)
+    for (int k = item & (claimants - 1); k < count; k += claimants)
         if (args->claim_output[membership[k].set].next &&
             tes_claims(view, args, self, &membership[k], args->stores || !alone))
             tally[0] += args->stores;

@@ -38,32 +38,47 @@ TES_INLINE bool tes_send_region_holds(const tes_send_region *region, const tes_h
     return true;
 }
 
+enum { TES_MARKS_PER_WORD = 32 };
+
+/** Which owned atoms each send region wants copies of, as a row of words with a bit for each. The
+ *  copies are numbered by send region, and then by atom. */
+typedef struct {
+    uint32_t *mark;
+    int32_t *copies; /**< By word: how many bits are set, and after a scan its first copy. */
+    int send_regions, words_per_row;
+} tes_halo_marks;
+
 typedef struct {
     const tes_send_region *send_region;
-    int send_regions;
     tes_halo_reach reach;
-    /** By atom: receives how many send regions want it, or gives its first copy. */
-    int32_t *copies;
-    uint64_t *key; /**< Receives each copy's send region. NULL to count. */
-    int32_t *value;
+    tes_halo_marks marks; /**< Zeroed. */
 } tes_halo_select_args;
 
-/** For each owned atom: lists or counts its copies, one for each send region in reach. */
+/** For each owned atom: marks it for each send region in reach. */
 TES_PASS(halo_select)
 {
+    const tes_halo_marks *marks = &args->marks;
     double fraction[3];
     for (int axis = 0; axis < 3; axis++)
         fraction[axis] = tes_box_fraction(view->box, axis, view->position[item]);
-    int copies = 0;
-    for (int k = 0; k < args->send_regions; k++) {
+    for (int k = 0; k < marks->send_regions; k++) {
         if (!tes_send_region_holds(&args->send_region[k], &args->reach, fraction)) continue;
-        if (args->key) {
-            args->key[args->copies[item] + copies] = (uint64_t)k;
-            args->value[args->copies[item] + copies] = item;
-        }
-        copies++;
+        const int word = k * marks->words_per_row + item / TES_MARKS_PER_WORD;
+        tes_atomic_set_bit(&marks->mark[word], item % TES_MARKS_PER_WORD);
+        tes_atomic_count(&marks->copies[word], 1);
     }
-    if (!args->key) args->copies[item] = copies;
+}
+
+/** Returns the atom of a copy, and stores its send region. */
+TES_INLINE int tes_atom_of_copy(const tes_halo_marks *marks, int copy, int32_t *send_region)
+{
+    const int word =
+        tes_last_at_most(marks->copies, marks->send_regions * marks->words_per_row, copy);
+    const uint32_t mark = marks->mark[word];
+    int bit = -1;
+    for (int passed = marks->copies[word]; passed <= copy; passed += (int)(mark >> bit & 1)) bit++;
+    *send_region = word / marks->words_per_row;
+    return word % marks->words_per_row * TES_MARKS_PER_WORD + bit;
 }
 
 /** One message of a step: where its places start, and the atoms that fill the first of them. */
@@ -106,8 +121,7 @@ typedef struct TES_ALIGNED(8) {
 typedef struct {
     tes_message_layout layout;
     const tes_send_region *send_region;
-    const uint64_t *send_region_of;
-    const int32_t *source;
+    tes_halo_marks marks;
     tes_export *exported;
     tes_atom *atom;
     tes_dvec *position;
@@ -120,9 +134,8 @@ TES_PASS(halo_introduce)
     const int copy = tes_atom_at_place(args->layout, item);
     tes_export exported = {-1, 0};
     if (copy >= 0) {
-        const int i = args->source[copy];
+        const int i = tes_atom_of_copy(&args->marks, copy, &exported.send_region);
         exported.slot = view->slot[i];
-        exported.send_region = (int32_t)args->send_region_of[copy];
         args->atom[copy] = view->atom[i];
         args->position[copy] = view->position[i];
         tes_reimage(view->box, args->send_region[exported.send_region].edges, &args->atom[copy],

@@ -13,17 +13,20 @@ typedef struct {
     const double *boundary;
 } tes_boundaries;
 
-/** Finds the rank that owns a position, and the box edges to take from it to wrap it. Only the
- *  sender decides this, so rounding at a boundary cannot give an atom two owners or none. */
-TES_INLINE int tes_owner(const tes_box *box, const tes_boundaries *boundaries, tes_dvec position,
-                         int edges[3])
+/** The box edges to take from a fractional coordinate to wrap it. The margin keeps what has been
+ *  wrapped once from being wrapped again. */
+TES_INLINE double tes_edges_to_wrap(double fraction)
+{
+    return fabs(fraction - 0.5) < 0.5 + 1e-12 ? 0 : floor(fraction);
+}
+
+/** Finds the rank that owns a position, once that is wrapped. Only the sender decides this, so
+ *  rounding at a boundary cannot give an atom two owners or none. */
+TES_INLINE int tes_owner(const tes_box *box, const tes_boundaries *boundaries, tes_dvec position)
 {
     int rank = 0, stride = boundaries->bricks[0] * boundaries->bricks[1] * boundaries->bricks[2];
     for (int axis = 0; axis < 3; axis++) {
-        /* The margin keeps what has been wrapped once from being wrapped again. */
-        const double s = tes_box_fraction(box, axis, position);
-        const double whole = fabs(s - 0.5) < 0.5 + 1e-12 ? 0 : floor(s);
-        edges[axis] = (int)whole;
+        const double s = tes_box_fraction(box, axis, position), whole = tes_edges_to_wrap(s);
         stride /= boundaries->bricks[axis];
         int low = 0, high = boundaries->bricks[axis];
         while (high - low > 1) {
@@ -45,19 +48,34 @@ typedef struct {
     int32_t *value;
 } tes_route_args;
 
-/** For each owned atom. Leaders wrap their migration group into the box and address it. */
+/** For each owned atom. Leaders address their migration group. */
 TES_PASS(route)
 {
     const tes_pattern *pattern = tes_pattern_of(view, item);
     if (pattern->migration_index != 0) return;
-    int edges[3];
-    const int owner = tes_owner(view->box, &args->boundaries, view->position[item], edges);
+    const int owner = tes_owner(view->box, &args->boundaries, view->position[item]);
     for (int i = item; i < item + pattern->migration_size; i++) {
-        if (edges[0] || edges[1] || edges[2])
-            tes_reimage(view->box, edges, &view->atom[i], &view->position[i]);
         args->key[i] = owner == args->rank ? 0 : (uint64_t)owner + 1;
         args->value[i] = i;
     }
+}
+
+typedef struct {
+    char none;
+} tes_wrap_args;
+
+/** For each owned atom. Leaders wrap their migration group into the box. */
+TES_PASS(wrap)
+{
+    const tes_pattern *pattern = tes_pattern_of(view, item);
+    if (pattern->migration_index != 0) return;
+    int edges[3];
+    for (int axis = 0; axis < 3; axis++)
+        edges[axis] =
+            (int)tes_edges_to_wrap(tes_box_fraction(view->box, axis, view->position[item]));
+    if (!edges[0] && !edges[1] && !edges[2]) return;
+    for (int i = item; i < item + pattern->migration_size; i++)
+        tes_reimage(view->box, edges, &view->atom[i], &view->position[i]);
 }
 
 typedef struct {

@@ -28,6 +28,18 @@ TES_PASS(bucket_start)
     args->start[item] = low;
 }
 
+typedef struct {
+    const int32_t *from;
+    int stride;
+    int32_t *to;
+} tes_pick_args;
+
+/** For each of some evenly spaced values: copies it into a row. */
+TES_PASS(pick)
+{
+    args->to[item] = args->from[item * args->stride];
+}
+
 /** Equal keys that follow each other. */
 typedef struct {
     int32_t key, first, count;

@@ -54,26 +54,28 @@ TES_PASS(shift_migrant)
     tes_atom_record *leader = &args->atom_record[item];
     const tes_pattern *pattern = &view->topology.pattern[leader->atom.pattern];
     if (pattern->migration_index != 0) return;
-    int edges[3];
-    const int owner = tes_owner(view->box, &args->boundaries, leader->position, edges);
+    const int owner = tes_owner(view->box, &args->boundaries, leader->position);
     for (tes_atom_record *own = leader; own < leader + pattern->migration_size; own++)
         tes_shift_to_first_brick(view->box, &args->symmetry, owner, &own->atom, &own->position);
 }
 
 typedef struct {
     tes_symmetry symmetry;
+    tes_message_layout layout;
     const tes_send_region *send_region;
-    const uint64_t *send_region_of;
+    const tes_export *exported;
     tes_atom *atom;
     tes_dvec *position;
 } tes_shift_ghost_args;
 
-/** For each copy that the `halo_introduce` pass has packed: shifts it to rank 0's halo. */
+/** For each export: shifts what the `halo_introduce` pass has packed to rank 0's halo. */
 TES_PASS(shift_ghost)
 {
-    const int receiver = args->send_region[args->send_region_of[item]].rank;
-    tes_shift_to_first_brick(view->box, &args->symmetry, receiver, &args->atom[item],
-                             &args->position[item]);
+    const int copy = tes_atom_at_place(args->layout, item);
+    if (copy < 0) return;
+    const int receiver = args->send_region[args->exported[item].send_region].rank;
+    tes_shift_to_first_brick(view->box, &args->symmetry, receiver, &args->atom[copy],
+                             &args->position[copy]);
 }
 
 typedef struct {
