@@ -40,24 +40,23 @@ static void find_keys(tes_local *local, const void *table, uint64_t *key)
              groups->numbered * (int)tes_model_copy_count(local->model), key);
 }
 
-/* Only when the centres are wanted, since most list intervals without a barostat need none. */
-static const tes_summed_table *share_centres(tes_partition *partition, tes_scaling_unit unit,
-                                             const tes_scaling_table *groups)
+void tes_plan_centres(tes_partition *partition, tes_scaling_unit unit)
 {
     tes_local *local = &partition->local;
     tes_shared_centres *shared = &partition->shared_centres[unit];
-    if (shared->planned_at == local->migrations) return &shared->table;
+    const tes_scaling_table groups = tes_scaling_table_of(local, unit);
+    if (groups.numbered == 0 || shared->planned_at == local->migrations) return;
     if (!shared->atoms && local->domain.ranks > 1) shared->atoms = upload_group_sizes(local, unit);
     const tes_table_layout layout = {.rows =
-                                         groups->numbered * (int)tes_model_copy_count(local->model),
+                                         groups.numbered * (int)tes_model_copy_count(local->model),
                                      .row_bytes = sizeof(tes_centre),
-                                     .sizes = {.list = shared->atoms, .period = groups->numbered},
+                                     .sizes = {.list = shared->atoms, .period = groups.numbered},
                                      .items = local->owned,
                                      .find_keys = find_keys,
-                                     .context = groups};
+                                     .context = &groups};
     tes_plan_summed_table(&shared->table, local, &layout);
     shared->planned_at = local->migrations;
-    return &shared->table;
+    TES_RESERVE(local->backend, partition->centre, shared->table.held.count);
 }
 
 tes_scaling_table tes_find_centres(tes_partition *partition, tes_scaling_unit unit, double lag)
@@ -66,11 +65,13 @@ tes_scaling_table tes_find_centres(tes_partition *partition, tes_scaling_unit un
     tes_scaling_table table = tes_scaling_table_of(local, unit);
     table.lag = lag;
     if (table.numbered == 0) return table;
-    const tes_summed_table *shared = share_centres(partition, unit, &table);
+    tes_plan_centres(partition, unit);
+    const tes_summed_table *shared = &partition->shared_centres[unit].table;
     table.held = shared->held;
-    table.centre = TES_RESERVE(local->backend, partition->centre, table.held.count);
+    table.centre = partition->centre;
     TES_ZERO(local->backend, table.centre, table.held.count);
-    tes_each(local, TES_PASS_centre, &table, local->groups);
+    local->backend->ops->each_counted(local->backend, TES_PASS_centre, &local->view, &table,
+                                      tes_group_count(local), NULL);
     if (local->domain.is_rehearsed)
         tes_sum_centres_over_images(local, table.centre, table.numbered);
     else

@@ -12,4 +12,8 @@ tes_scaling_table tes_scaling_table_of(const tes_local *local, tes_scaling_unit 
  * tes_scaling_table. Collective. */
 tes_scaling_table tes_find_centres(tes_partition *partition, tes_scaling_unit unit, double lag);
 
+/** Works out which ranks share each centre, unless that is known since the last migration.
+ * tes_find_centres() otherwise does so itself, and then allocates. Collective. */
+void tes_plan_centres(tes_partition *partition, tes_scaling_unit unit);
+
 #endif

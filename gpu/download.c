@@ -30,7 +30,9 @@ void tes_start_download_gpu(tes_backend *backend, tes_download *download, const 
 const void *tes_finish_download_gpu(tes_backend *backend, tes_download download)
 {
     const tes_pinned_buffer *buffer = &((tes_gpu *)backend)->downloads.at[download.number - 1];
-    TES_CUDA(cudaEventSynchronize(buffer->is_filled));
+    const cudaError_t result = cudaEventSynchronize(buffer->is_filled);
+    tes_end_job_on_direct_fault(backend->direct);
+    tes_check_cuda(result, "cudaEventSynchronize");
     return buffer->data;
 }
 

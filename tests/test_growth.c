@@ -78,6 +78,12 @@ int MPI_Alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void
     return PMPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }
 
+int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
+{
+    count_call(COLLECTIVES, 0, MPI_BYTE);
+    return PMPI_Ibarrier(comm, request);
+}
+
 static void count_launch(int items)
 {
     counted[LAUNCHES]++;
@@ -227,6 +233,9 @@ static void count_phases(tes_simulation *sim, costs *found)
 {
     tes_error err;
     advance(sim, 5);
+    /* Capacities remember earlier counts, which differ with rounding, so all are fitted anew. */
+    sim->partition.local.step_counts = (tes_step_counts){0};
+    assert_int_equal(tes_follow_boundaries(sim, &err), TES_OK);
     tes_traffic sent = sim->backend->sent;
     start_counting(sim->backend);
     tes_queue_list_interval(sim, 5);
@@ -235,7 +244,10 @@ static void count_phases(tes_simulation *sim, costs *found)
     assert_int_equal(tes_repartition(sim, &err), TES_OK);
     assert_int_equal(tes_balance(sim, &err), TES_OK);
     take_counts(sim->backend, &sent, found->count[REPARTITION]);
-    tes_take_barostat_step(&sim->stepper, 10, 0, sim->list_tuning.prune_every);
+    tes_propose_move(&sim->stepper, 10);
+    tes_queue_move(&sim->stepper, 10, true);
+    tes_request_verdict(&sim->stepper);
+    tes_take_verdict(&sim->stepper);
     take_counts(sim->backend, &sent, found->count[MOVE]);
     sim->backend->ops = real_ops;
 }
@@ -273,7 +285,7 @@ TEST(a_rank_does_the_same_in_a_larger_job)
               *many = cubes ? (int[]){4, 4, 4} : (int[]){8, 1, 1};
     const costs small = costs_of(few, true), large = costs_of(many, true),
                 small_whole = costs_of(few, false), large_whole = costs_of(many, false);
-    static const int TABLES_PLANNED[PHASES] = {[REPARTITION] = 2, [MOVE] = 1};
+    static const int TABLES_PLANNED[PHASES] = {[REPARTITION] = 3};
     for (int phase = 0; phase < PHASES; phase++)
         for (int k = 0; k < COUNTERS; k++)
             print_message("phase %d, %-16s %8.0f %8.0f; with whole tables %8.0f %8.0f\n", phase,
@@ -290,6 +302,43 @@ TEST(a_rank_does_the_same_in_a_larger_job)
                          4 * TABLES_PLANNED[phase] * tes_bits_for(large.ranks));
     }
     assert_true(large_whole.count[STEPS][DEVICE_BYTES] > small_whole.count[STEPS][DEVICE_BYTES]);
+}
+
+/* One is the review, and the other ends the repartition. A Monte Carlo move adds the broadcast of
+ * its box, and a run of intervals starts by agreeing on the step graphs. */
+TEST(the_hosts_meet_twice_in_a_list_interval)
+{
+    enum { INTERVAL = 5, INTERVALS = 4, MOVE_EVERY = 10 };
+    for (int has_barostat = 0; has_barostat < 2; has_barostat++) {
+        tes_input input = mixture(shaped_box(CUBE, 2.4), 0.6, 0.6, 1);
+        if (has_barostat) add_barostat(&input, TES_ISOTROPIC, NAN, MOVE_EVERY);
+        tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.0005, 300);
+        options.deterministic = true;
+        tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+        advance(sim, 2 * MOVE_EVERY);
+        sim->partition.next_balancing = INT64_MAX;
+        const int64_t migrations = sim->partition.local.migrations;
+        tes_error err;
+        start_counting(sim->backend);
+        assert_int_equal(tes_simulation_advance(sim, INTERVAL, &err), TES_OK);
+        for (int k = 1; k < INTERVALS; k++)
+            assert_int_equal(tes_simulation_advance_again(sim, INTERVAL, &err), TES_OK);
+        sim->backend->ops = real_ops;
+        assert_int_equal(sim->partition.local.migrations - migrations, INTERVALS);
+        assert_near(counted[COLLECTIVES],
+                    1 + 2 * INTERVALS + has_barostat * (INTERVALS * INTERVAL / MOVE_EVERY), 0);
+        tes_simulation_destroy(sim);
+        tes_input_free(&input);
+    }
+}
+
+TEST(sums_and_maxima_share_a_collective)
+{
+    const double rank = tes_rank(MPI_COMM_WORLD), ranks = tes_rank_count(MPI_COMM_WORLD);
+    double found[] = {1, rank, -rank, rank, rank == 1 ? INFINITY : 0};
+    const double wanted[] = {ranks, ranks * (ranks - 1) / 2, -0.0, ranks - 1, INFINITY};
+    tes_host_reduce(MPI_COMM_WORLD, found, 2, 3);
+    assert_memory_equal(found, wanted, sizeof wanted);
 }
 
 static tes_options tiled(void)
@@ -418,6 +467,8 @@ TEST(records_reach_all_ranks_in_a_few_messages)
 }
 
 TEST_MAIN(cmocka_unit_test(records_reach_all_ranks_in_a_few_messages),
+          cmocka_unit_test(sums_and_maxima_share_a_collective),
+          cmocka_unit_test(the_hosts_meet_twice_in_a_list_interval),
           cmocka_unit_test(a_table_is_split_only_where_that_sends_less),
           cmocka_unit_test(split_tables_give_one_rank_s_steps),
           cmocka_unit_test(split_tables_give_the_bits_of_whole_ones),

@@ -14,6 +14,7 @@ typedef struct {
     tes_dvec *position;
     int64_t atoms;
     graph_counts counts;
+    tes_barostat_state barostat;
     int recording_intervals;
     bool walls_moved, atoms_migrated;
 } outcome;
@@ -52,6 +53,7 @@ static outcome run(const tes_input *input, tes_options options, bool replays)
     }
     found.position = collect(sim, TES_POSITIONS);
     found.counts = recorder_counts();
+    found.barostat = sim->stepper.barostat;
     if (replays) stop_recorder(sim);
     tes_simulation_destroy(sim);
     return found;
@@ -215,12 +217,21 @@ TEST(exact_sums_without_messages)
 
 TEST(barostats)
 {
-    for (int rescales = 0; rescales < 2; rescales++) {
+    enum { PLAIN, WITH_LEVELS_AND_IMPULSES, WITH_SPLIT_CENTRES, RESCALING };
+    for (int way = PLAIN; way <= RESCALING; way++) {
         tes_input input = molecules(TES_PME, 7);
-        add_barostat(&input, TES_ISOTROPIC, 1, 7);
+        add_barostat(&input, TES_ISOTROPIC, way == RESCALING ? 1 : 2000, 7);
         tes_options options = usual(TES_LANGEVIN_MIDDLE);
-        options.barostat = rescales ? TES_CELL_RESCALING : TES_MONTE_CARLO;
-        assert_true(compare(&input, options).recording_intervals < INTERVALS);
+        options.barostat = way == RESCALING ? TES_CELL_RESCALING : TES_MONTE_CARLO;
+        options.splits_small_tables = way == WITH_SPLIT_CENTRES;
+        if (way == WITH_LEVELS_AND_IMPULSES) {
+            options.strategy = TES_STRATEGY_MULTILEVEL;
+            options.mesh = TES_MESH_AUTO;
+            options.mesh_every = 2;
+        }
+        const outcome found = compare(&input, options);
+        assert_true(found.recording_intervals < INTERVALS);
+        if (way != RESCALING) assert_in_range(found.barostat.successes, 1, found.barostat.tries - 1);
         tes_input_free(&input);
     }
 }

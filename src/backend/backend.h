@@ -34,8 +34,8 @@ typedef enum {
     TES_STREAMS
 } tes_stream_id;
 
-/** Three kinds of step graph, each for every step from one impulse of the meshes to the next. */
-enum { TES_MOST_MESH_EVERY = 8, TES_STEP_GRAPHS = 3 * TES_MOST_MESH_EVERY };
+/** Five kinds of step graph, each for every step from one impulse of the meshes to the next. */
+enum { TES_MOST_MESH_EVERY = 8, TES_STEP_GRAPHS = 5 * TES_MOST_MESH_EVERY };
 
 /** Messages between two ranks match in the order given. Empty ones are skipped. */
 typedef struct {

@@ -7,7 +7,8 @@
 /* A shorter list interval does not pay for a graph that may end with it. */
 enum { FEWEST_STEPS_TO_RECORD = 8 };
 
-typedef enum { PLAIN_STEP, PRUNING_STEP, PRUNE_INTERVAL, GRAPH_KINDS } graph_kind;
+/* The moves are steps with a Monte Carlo barostat's. */
+typedef enum { PLAIN_STEP, PRUNING_STEP, PRUNE_INTERVAL, PLAIN_MOVE, PRUNING_MOVE, GRAPH_KINDS } graph_kind;
 
 /* Steps that can be one graph. */
 typedef struct {
@@ -27,8 +28,13 @@ static step_group group_at(tes_simulation *sim, graph_kind kind, int64_t step)
 static void queue_group(void *context)
 {
     const step_group *group = context;
+    tes_stepper *stepper = &group->sim->stepper;
+    if (group->kind == PLAIN_MOVE || group->kind == PRUNING_MOVE) {
+        tes_queue_move(stepper, group->phase, group->kind == PRUNING_MOVE);
+        return;
+    }
     for (int k = 0; k < group->steps; k++)
-        tes_queue_step(&group->sim->stepper, group->phase + k, k == 0 && group->kind != PLAIN_STEP);
+        tes_queue_step(stepper, group->phase + k, k == 0 && group->kind != PLAIN_STEP);
 }
 
 bool tes_graphs_are_stale(const tes_simulation *sim)
@@ -53,24 +59,50 @@ void tes_agree_on_graphs(tes_simulation *sim)
     tes_settle_graphs(sim, are_stale != 0);
 }
 
-static void replay_group(step_group *group)
+static int number_of(const step_group *group)
 {
-    tes_simulation *sim = group->sim;
-    const int number = group->phase * GRAPH_KINDS + (int)group->kind;
-    tes_graph_key *key = &sim->graphs.key[number];
+    return group->phase * GRAPH_KINDS + (int)group->kind;
+}
+
+static bool is_recorded(const step_group *group)
+{
+    const tes_simulation *sim = group->sim;
+    const tes_graph_key *key = &sim->graphs.key[number_of(group)];
     if (sim->plan.exchanges && tes_graphs_are_stale(sim))
         tes_abort("bug: the step graphs are stale on one rank, and the others do not know");
-    if (key->steps != group->steps || key->force_range != sim->forces.force_range ||
-        key->graph_epoch != sim->backend->graph_epoch) {
-        sim->backend->ops->record(sim->backend, number, queue_group, group);
-        *key = (tes_graph_key){group->steps, sim->forces.force_range, sim->backend->graph_epoch};
+    return key->steps == group->steps && key->force_range == sim->forces.force_range &&
+           key->graph_epoch == sim->backend->graph_epoch;
+}
+
+static void record_group(step_group *group)
+{
+    tes_simulation *sim = group->sim;
+    sim->backend->ops->record(sim->backend, number_of(group), queue_group, group);
+    sim->graphs.key[number_of(group)] =
+        (tes_graph_key){group->steps, sim->forces.force_range, sim->backend->graph_epoch};
+}
+
+/* NCCL connects new peers when it first sends to them, which it must not do while recording. No
+ * graph has been recorded since the ranks agreed, so those steps cannot make one stale. */
+static void run_group(step_group *group, bool replays)
+{
+    tes_simulation *sim = group->sim;
+    if (sim->graphs.plain_steps_due > 0) {
+        queue_group(group);
+        sim->graphs.plain_steps_due--;
+        sim->graphs.agreed_epoch = sim->backend->graph_epoch;
+    } else if (replays) {
+        if (!is_recorded(group)) record_group(group);
+        sim->backend->ops->replay(sim->backend, number_of(group));
+    } else {
+        queue_group(group);
     }
-    sim->backend->ops->replay(sim->backend, number);
 }
 
 typedef struct {
     int done;
     int age; /* Steps since the inner list was pruned. At 0 the next step prunes. */
+    bool wants_prune_interval[TES_MOST_MESH_EVERY]; /* By phase: whether to record its graph. */
 } progress;
 
 /* The steps before the barostat's next, from the step numbered `step` on. */
@@ -81,50 +113,78 @@ static int64_t steps_before_move(const tes_simulation *sim, int64_t step)
                : INT64_MAX;
 }
 
-/* A barostat's step may move an array on one rank. */
-static int take_barostat_step(tes_simulation *sim, int64_t step, int age)
+static bool graphs_may_last(const tes_simulation *sim)
 {
-    age = tes_take_barostat_step(&sim->stepper, step, age, sim->list_tuning.prune_every);
-    tes_agree_on_graphs(sim);
-    return age;
+    return !sim->plan.exchanges || sim->graphs.have_lasted;
 }
 
-/* NCCL connects new peers when it first sends to them, which it must not do while recording. No
- * graph has been recorded since the ranks agreed, so these steps cannot make one stale. */
-static void queue_connecting_step(step_group *group)
+/* Returns whether the next step must prune. Plug-ins that rule graphs out need the host to know the
+ * box at each step. */
+static bool take_move(tes_simulation *sim, int64_t step, bool *prunes, bool replays)
 {
-    tes_simulation *sim = group->sim;
-    queue_group(group);
-    sim->graphs.plain_steps_due--;
-    sim->graphs.agreed_epoch = sim->backend->graph_epoch;
+    const bool ages_list = tes_propose_move(&sim->stepper, step);
+    *prunes |= ages_list;
+    step_group group = group_at(sim, *prunes ? PRUNING_MOVE : PLAIN_MOVE, step);
+    run_group(&group, replays && graphs_may_last(sim) && tes_moves_can_be_recorded(&sim->stepper) &&
+                          (sim->graphs.has_moved || !sim->plan.exchanges));
+    sim->graphs.has_moved = true;
+    tes_request_verdict(&sim->stepper);
+    if (!sim->plan.uses_graphs) tes_take_verdict(&sim->stepper);
+    return ages_list;
 }
 
-/* Each graph is made when it is first needed, while the device works on the steps before. That of a
- * whole prune interval is long to record, and so waits until graphs are seen to last. */
+static void take_barostat_step(tes_simulation *sim, progress *p, int64_t step, bool replays)
+{
+    const int prune_interval = sim->list_tuning.prune_every;
+    /* No list lasts through two moves. */
+    bool prunes = p->age == 0 || sim->stepper.barostat.every < prune_interval, ages_list;
+    if (sim->model.controls.barostat.rescales) {
+        ages_list = tes_take_rescaling_step(&sim->stepper, step, prunes);
+        tes_agree_on_graphs(sim); /* It may have moved an array on one rank. */
+    } else {
+        ages_list = take_move(sim, step, &prunes, replays);
+    }
+    p->age = ages_list ? 0 : ((prunes ? 0 : p->age) + 1) % prune_interval;
+    p->done++;
+}
+
+/* With messages, the graph of a whole prune interval is long to record. So that waits until graphs
+ * are seen to last, and then until the device has all the list interval's steps to work on. */
+static bool can_replay_prune_interval(tes_simulation *sim, progress *p, int64_t step)
+{
+    if (!sim->plan.exchanges) return true;
+    if (!sim->graphs.have_lasted || sim->graphs.plain_steps_due > 0) return false;
+    const step_group group = group_at(sim, PRUNE_INTERVAL, step);
+    p->wants_prune_interval[group.phase] = !is_recorded(&group);
+    return !p->wants_prune_interval[group.phase];
+}
+
+static void record_prune_intervals(tes_simulation *sim, const progress *p)
+{
+    for (int phase = 0; phase < sim->plan.mesh_every && sim->graphs.plain_steps_due == 0; phase++) {
+        step_group group = group_at(sim, PRUNE_INTERVAL, phase);
+        if (p->wants_prune_interval[phase]) record_group(&group);
+    }
+}
+
+/* Each graph is made when it is first needed, while the device works on the steps before. */
 static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 {
     const int prune_interval = sim->list_tuning.prune_every;
+    replays = replays && (graphs_may_last(sim) || end >= FEWEST_STEPS_TO_RECORD);
     while (p->done < end) {
         const int64_t step = tes_simulation_step(sim) + p->done,
                       plain_steps = steps_before_move(sim, step);
         if (plain_steps == 0) {
-            p->age = take_barostat_step(sim, step, p->age);
-            p->done++;
+            take_barostat_step(sim, p, step, replays);
             continue;
         }
-        const bool connects = sim->graphs.plain_steps_due > 0,
-                   may_last = !sim->plan.exchanges || sim->graphs.have_lasted;
         graph_kind kind = p->age == 0 ? PRUNING_STEP : PLAIN_STEP;
-        if (replays && may_last && !connects && p->age == 0 && plain_steps >= prune_interval &&
-            end - p->done >= prune_interval)
+        if (replays && p->age == 0 && plain_steps >= prune_interval &&
+            end - p->done >= prune_interval && can_replay_prune_interval(sim, p, step))
             kind = PRUNE_INTERVAL;
         step_group group = group_at(sim, kind, step);
-        if (connects)
-            queue_connecting_step(&group);
-        else if (replays && (may_last || end >= FEWEST_STEPS_TO_RECORD))
-            replay_group(&group);
-        else
-            queue_group(&group);
+        run_group(&group, replays);
         p->done += group.steps;
         p->age = (p->age + group.steps) % prune_interval;
     }
@@ -141,11 +201,13 @@ void tes_queue_list_interval(tes_simulation *sim, int steps)
     const int64_t end = tes_simulation_step(sim) + steps;
     if (sim->stepper.barostat.every)
         sampled = tes_min(sampled, (int)(end % sim->stepper.barostat.every));
-    progress p = {0, 0};
+    progress p = {0};
     tes_clear_forces(&sim->forces);
     queue_until(sim, &p, steps - sampled,
                 sim->plan.uses_graphs && !sim->partition.profile.isolates);
+    record_prune_intervals(sim, &p);
     sim->graphs.have_lasted = true;
+    tes_take_verdict(&sim->stepper);
     if (sampled == 0) return;
 
     if (sim->plan.exchanges) sim->backend->ops->finish(sim->backend);

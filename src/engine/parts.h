@@ -17,6 +17,7 @@ typedef struct {
     int64_t agreed_epoch; /**< The back end's, when the ranks last agreed whether any was stale. */
     int plain_steps_due;  /**< Before the next recording, to connect any new peers. */
     bool have_lasted;     /**< Whether they have outlasted a list interval. */
+    bool has_moved;       /**< Whether a Monte Carlo move has connected what its sums need. */
 } tes_step_graphs;
 
 struct tes_simulation {

@@ -203,6 +203,6 @@ double *tes_evaluate(tes_forces *forces, unsigned outputs)
     double *sums = tes_allocate((size_t)tes_sum_count(forces->model), sizeof *sums);
     tes_queue_forces_afresh(forces, outputs, 0);
     tes_add_constant_terms(forces, sums);
-    tes_read_sums(forces, 1, sums);
+    tes_read_sums(forces, sums);
     return sums;
 }

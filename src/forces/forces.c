@@ -66,12 +66,17 @@ tes_status tes_forces_repartition(tes_forces *forces, tes_error *err)
     return TES_OK;
 }
 
+void tes_follow_box(tes_forces *forces)
+{
+    tes_neighbours_follow_box(&forces->partition->neighbours, forces->local);
+    tes_forces_changed(forces, TES_CHANGED_BOX);
+}
+
 void tes_set_box(tes_forces *forces, const tes_box *box)
 {
     forces->model->box = forces->local->domain.box = *box;
     tes_each(forces->local, TES_PASS_set_box, box, 1);
-    tes_neighbours_follow_box(&forces->partition->neighbours, forces->local);
-    tes_forces_changed(forces, TES_CHANGED_BOX);
+    tes_follow_box(forces);
 }
 
 tes_status tes_forces_check(tes_forces *forces, tes_error *err)

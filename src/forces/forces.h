@@ -17,6 +17,10 @@ TES_NODISCARD tes_status tes_forces_repartition(tes_forces *forces, tes_error *e
 /** Changes the box, and leaves the atoms where they are. Local. */
 void tes_set_box(tes_forces *forces, const tes_box *box);
 
+/** The part of that which suits the lists and the modules to the view's box. It may be recorded in
+ * a step graph. Local. */
+void tes_follow_box(tes_forces *forces);
+
 /** Tells of any module's failure since the last call. */
 TES_NODISCARD tes_status tes_forces_check(tes_forces *forces, tes_error *err);
 

@@ -34,9 +34,9 @@ void tes_add_uniform_energy(double *sums, int sum_index, double energy)
     for (int axis = 0; axis < 3; axis++) sums[TES_VIRIAL + axis] += energy;
 }
 
-void tes_read_sums(tes_forces *forces, int buffers, double *sums)
+void tes_read_sums(tes_forces *forces, double *sums)
 {
-    const int sum_count = buffers * tes_sum_count(forces->model);
+    const int sum_count = tes_sum_count(forces->model);
     double *own = tes_allocate((size_t)sum_count * (TES_BINS + 1), sizeof *own),
            *bins = own + sum_count;
     TES_COPY(forces->backend, bins, forces->local->view.accumulator, sum_count * TES_BINS);

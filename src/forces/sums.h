@@ -5,7 +5,7 @@
 
 #include "forces/module.h"
 
-/** The accumulator has two buffers of sums, so that two evaluations need one wait. */
+/** The accumulator has two buffers of sums, for the two boxes of a Monte Carlo move. */
 enum { TES_SUM_BUFFERS = 2 };
 
 /** The index of the first derivative by a parameter, which follows the energies. */
@@ -23,8 +23,8 @@ void tes_add_constant_terms(tes_forces *forces, double *sums);
 /** Adds an energy that goes with one over the volume, and so is its own virial along each axis. */
 void tes_add_uniform_energy(double *sums, int sum_index, double energy);
 
-/** Adds all ranks' accumulators to so many buffers of host sums. Collective. */
-void tes_read_sums(tes_forces *forces, int buffers, double *sums);
+/** Adds all ranks' first buffers to host sums. Collective. */
+void tes_read_sums(tes_forces *forces, double *sums);
 
 double tes_total_energy(const tes_model *model, const double *sums);
 

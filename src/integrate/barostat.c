@@ -141,14 +141,17 @@ static double enthalpy_of(const tes_barostat_state *state, const tes_model *mode
            state->thermal_energy * ((state->scaling_groups + 1) * log(volume) + shape);
 }
 
-void tes_barostat_judge(tes_barostat_state *state, const tes_model *model, int64_t step, int mode,
-                        const tes_box *before, double energy_change)
+double tes_barostat_allowance(const tes_barostat_state *state, const tes_model *model, int64_t step,
+                              int mode, const tes_box *trial)
+{
+    const tes_mode *own = &state->mode[mode];
+    return enthalpy_of(state, model, own, &model->box) - enthalpy_of(state, model, own, trial) -
+           state->thermal_energy * log(draw(model, step, DRAW_VERDICT));
+}
+
+void tes_barostat_count(tes_barostat_state *state, int mode, bool accepted)
 {
     tes_mode *own = &state->mode[mode];
-    const double work = energy_change + enthalpy_of(state, model, own, &model->box) -
-                        enthalpy_of(state, model, own, before);
-    const bool accepted =
-        isfinite(work) && work < -state->thermal_energy * log(draw(model, step, DRAW_VERDICT));
     state->tries++;
     state->successes += accepted;
     own->tries++;

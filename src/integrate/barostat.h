@@ -38,10 +38,12 @@ void tes_barostat_declare(tes_barostat_state *state, tes_registry *registry);
 tes_box tes_barostat_propose(const tes_barostat_state *state, const tes_model *model, int64_t step,
                              int *mode);
 
-/** Counts a Monte Carlo move, from the box `before` to the model's, among the successes if it is
- * accepted. Suits the mode's step to how often they are. */
-void tes_barostat_judge(tes_barostat_state *state, const tes_model *model, int64_t step, int mode,
-                        const tes_box *before, double energy_change);
+/** The rise in potential energy below which this step's move, from the model's box, is accepted. */
+double tes_barostat_allowance(const tes_barostat_state *state, const tes_model *model, int64_t step,
+                              int mode, const tes_box *trial);
+
+/** Counts a Monte Carlo move, and suits the mode's step to how often they are accepted. */
+void tes_barostat_count(tes_barostat_state *state, int mode, bool accepted);
 
 /** The box after stochastic cell rescaling. `pressure` is the tensor in kJ/mol/nm^3, without its
  * kinetic part. */

@@ -6,6 +6,7 @@
 #include "decomp/scaling_groups.h"
 #include "forces/evaluate.h"
 #include "forces/sites.h"
+#include "integrate/barostat_step.h"
 #include "integrate/rigid.h"
 #include "kernels/pass/update.h"
 
@@ -77,6 +78,7 @@ void tes_stepper_repartition(tes_stepper *stepper)
     stepper->interval_strain = 0;
     if (stepper->plan->exchanges && stepper->ops && !stepper->ops->stores_counts)
         tes_invalidate_graphs(stepper->backend);
+    tes_prepare_moves(stepper);
     tes_coupled_repartition(&stepper->coupled, stepper->local, &partition->halo,
                             &partition->terms[TES_SET_COUPLED]);
 }

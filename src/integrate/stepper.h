@@ -6,6 +6,7 @@
 #include "forces/module.h"
 #include "integrate/barostat.h"
 #include "integrate/coupled_constraints.h"
+#include "kernels/pass/barostat.h"
 
 typedef struct tes_stepper tes_stepper;
 
@@ -20,6 +21,16 @@ typedef struct {
     double (*velocity_lag)(const tes_stepper *stepper);
     bool stores_counts; /**< As in tes_force_module. */
 } tes_integrator_ops;
+
+/** The barostat's latest move. */
+typedef struct {
+    tes_move proposed;
+    int mode;
+    tes_move *stored; /**< In the back end's memory, as is `kept`. */
+    tes_kept_atoms kept;
+    tes_download verdict;
+    bool awaits_verdict;
+} tes_move_state;
 
 struct tes_stepper {
     /* Borrowed from the simulation. All after `forces` are also its members. */
@@ -38,9 +49,7 @@ struct tes_stepper {
     tes_barostat_state barostat;
     double
         interval_strain; /**< The most that the box has been from that at the last repartition. */
-    /* In the back end's memory: what a refused Monte Carlo move returns to. */
-    tes_dvec *kept_position;
-    void *kept_force;
+    tes_move_state move;
 };
 
 /** The arguments are borrowed. A barostat acts only if `has_barostat`. Local. */

@@ -131,12 +131,16 @@
     /* kernels/pass/scaling_groups.h */      \
     X(centre_key, 0, 0)                      \
     X(centre, 0, 0)                          \
-    X(strain, 0, 0)                          \
     X(stress, 12, 0)                         \
     X(frozen_stress, 9, 0)                   \
     X(lever_arm, 0, 0)                       \
     X(set_box, 0, 0)                         \
     X(unwrap, 0, 0)                          \
+    /* kernels/pass/barostat.h */ \
+    X(strain, 0, 0) \
+    X(choose_box, 0, 0) \
+    X(energy_change, 1, 0) \
+    X(undo_move, 0, 0) \
     /* kernels/pass/minimizer.h */           \
     X(gradient, 0, 1)                        \
     X(axpby, 1, 1)                           \

@@ -3,6 +3,7 @@
 #define TES_KERNELS_PASS_ALL_H
 
 #include "kernels/pass/assign.h"
+#include "kernels/pass/barostat.h"
 #include "kernels/pass/claim.h"
 #include "kernels/pass/cluster.h"
 #include "kernels/pass/coupled_constraints.h"

@@ -112,25 +112,6 @@ TES_PASS(centre)
     tes_accumulate(view, quantum, &total->weight, sums.weight);
 }
 
-typedef struct {
-    tes_scaling_table scaling_groups;
-    tes_box to;
-} tes_strain_args;
-
-/** For each update group, while the old box is in place: moves it with its scaling group's
- *  centre. */
-TES_PASS(strain)
-{
-    const tes_group group = view->group[item];
-    const tes_group_type *group_type = &view->topology.group_type[group.group_type];
-    if (group_type->is_site) return;
-    tes_dvec centre;
-    TES_AS_REAL(tes_scaling_group_centre)(view, &args->scaling_groups, group, &centre);
-    const tes_dvec shift = tes_subtract(tes_box_deform(view->box, &args->to, centre), centre);
-    for (int i = group.first_atom; i < group.first_atom + group_type->size; i++)
-        TES_AS_REAL(tes_move_atom)(view, i, tes_add(view->position[i], shift));
-}
-
 typedef tes_scaling_table tes_stress_args;
 
 /** For each update group, with the forces in place. Tallies two tensors: the constraints' virial,
