@@ -15,7 +15,7 @@ typedef struct {
     int64_t atoms;
     graph_counts counts;
     tes_barostat_state barostat;
-    int recording_intervals;
+    int lasting_intervals; /* Those whose graphs outlasted the repartition after them. */
     bool walls_moved, atoms_migrated;
 } outcome;
 
@@ -38,15 +38,16 @@ static outcome run(const tes_input *input, tes_options options, bool replays)
     sim->partition.profile.next_sample = INT64_MAX;
     outcome found = {.atoms = sim->model.atoms};
     for (int interval = 0; interval < INTERVALS; interval++) {
-        const int recordings = recorder_counts().recordings, owned = sim->partition.local.owned;
+        const int64_t graph_epoch = sim->backend->graph_epoch;
+        const int owned = sim->partition.local.owned;
         const double wall =
             sim->partition.local.domain.boundary[3 * sim->partition.local.domain.ranks - 3];
         sim->list_tuning.prune_every = tes_min(sim->list_tuning.prune_every, 4);
         sim->partition.next_balancing = interval == INTERVALS - 3 ? 0 : INT64_MAX;
         sim->partition.incurable_imbalance = -1;
         advance(sim, INTERVAL);
+        found.lasting_intervals += sim->backend->graph_epoch == graph_epoch;
         if (interval % 5 == 1) measure(sim);
-        found.recording_intervals += recorder_counts().recordings > recordings;
         found.atoms_migrated |= sim->partition.local.owned != owned;
         found.walls_moved |=
             sim->partition.local.domain.boundary[3 * sim->partition.local.domain.ranks - 3] != wall;
@@ -201,7 +202,7 @@ TEST(integrators_and_meshes)
                 .exists = true, .temperature.value = 300, .frequency.value = 5, .seed = 1};
         const outcome found = compare(&input, options);
         assert_true(tes_rank_count(MPI_COMM_WORLD) == 1 || found.walls_moved);
-        assert_true(found.recording_intervals < INTERVALS);
+        assert_true(found.lasting_intervals >= 2);
         tes_input_free(&input);
     }
 }
@@ -230,7 +231,7 @@ TEST(barostats)
             options.mesh_every = 2;
         }
         const outcome found = compare(&input, options);
-        assert_true(found.recording_intervals < INTERVALS);
+        assert_true(found.lasting_intervals >= 2);
         if (way != RESCALING) assert_in_range(found.barostat.successes, 1, found.barostat.tries - 1);
         tes_input_free(&input);
     }
@@ -252,7 +253,7 @@ TEST(custom_forces_sites_and_further_sets)
     add_custom_terms(&input, TES_CUSTOM_EXTERNAL, 1, "sin(x)+y*z");
     add_custom_terms(&input, TES_CUSTOM_COMPOUND, 5, "distance(p1,p2)*distance(p3,p5)+sin(x4)");
     add_custom_pairs(&input, TES_CUSTOM_NONBONDED, "exp(-5*r)");
-    assert_true(compare(&input, usual(TES_VERLET)).recording_intervals < INTERVALS);
+    assert_true(compare(&input, usual(TES_VERLET)).lasting_intervals >= 2);
     tes_input_free(&input);
 }
 
