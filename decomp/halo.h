@@ -12,7 +12,7 @@ typedef struct {
     tes_halo_reach planned_reach; /**< What the send regions were found for. */
     tes_send_regions send_regions;
     tes_peers receivers, senders; /**< Of this rank's atoms, and of its ghosts. */
-    tes_peers neighbours; /**< Both together. */
+    tes_peers neighbours;         /**< Both together. */
     bool knows_senders;           /**< False from a plan until it is first filled. */
     /** The same peers, with the capacities of the steps' messages. Both ends work them out from the
      * same counts. */
@@ -21,7 +21,7 @@ typedef struct {
     int exports;                  /**< With the messages' padding. */
     tes_send_region *send_region; /**< In the back end's memory, as are the arrays below. */
     tes_message_span *span;       /**< The receivers', and then the senders'. */
-    tes_halo_marks marks; /**< Its counts are scratch. */
+    tes_halo_marks marks;         /**< Its counts are scratch. */
     tes_export *exported;
     void *buffer, *field_buffer;
 } tes_halo;

@@ -225,7 +225,8 @@ static const tes_sorting *sort_in(tes_local *local, void *memory, size_t room)
 const tes_sorting *tes_sorting_for(tes_local *local, int count)
 {
     const size_t room = room_to_sort(count);
-    local->pool = tes_reserve(local->backend, local->pool, room * (sizeof(tes_atom) + SORTING_BYTES));
+    local->pool =
+        tes_reserve(local->backend, local->pool, room * (sizeof(tes_atom) + SORTING_BYTES));
     return sort_in(local, (tes_atom *)local->pool + room, room);
 }
 

@@ -164,8 +164,8 @@ const tes_sorting *tes_sorting_in_scratch(tes_local *local, int count);
  *  starts, and then the first key past them. Keys of bucket `buckets` itself are allowed. */
 void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, int32_t *start);
 
-/** Sorts keys that lie below `limit`, and finds their runs, in `local->scratch`. Its cost depends on
- *  the keys that occur, and not on the limit. */
+/** Sorts keys that lie below `limit`, and finds their runs, in `local->scratch`. Its cost depends
+ * on the keys that occur, and not on the limit. */
 void tes_sort_into_runs(tes_local *local, int count, int limit);
 
 /** Waits for those runs, and returns them in order, for the caller to free. */

@@ -99,7 +99,8 @@ static void apply_order(tes_local *local)
         TES_COPY(backend, local->extras.at,
                  gather_extras(local, local->sorting.sorted_value, owned),
                  (int64_t)owned * local->extras.width);
-    /* Where groups come and go, there is room for as many as atoms, so that their count can wait. */
+    /* Where groups come and go, there is room for as many as atoms, so that their count can wait.
+     */
     const bool is_alone = local->domain.ranks == 1;
     if (is_alone && local->groups == 0) {
         local->groups = tes_scan_counts(local, owned);

@@ -175,9 +175,9 @@ static void start_build(tes_neighbours *neighbours, tes_local *local, int nb_set
             tes_reserve(backend, local->pool, (size_t)list->word_capacity * sizeof *list->pool);
     else
         TES_RESERVE(backend, list->pool, list->word_capacity);
-    const tes_list_header header = {
-        .segments = search.half ? search.clusters : 0,
-        .inner_radius = own->settings.cutoff + neighbours->inner_width + 1e-5};
+    const tes_list_header header = {.segments = search.half ? search.clusters : 0,
+                                    .inner_radius =
+                                        own->settings.cutoff + neighbours->inner_width + 1e-5};
     tes_store(local, list->header, &header, sizeof header);
     backend->ops->build_list(backend, &view, &search, list);
     TES_START_DOWNLOAD(backend, neighbours->built[nb_set][partners], list->header, 1);

@@ -15,7 +15,7 @@ typedef struct {
     tes_images images;
     double outer_width, inner_width; /**< The buffers', in nm. */
     tes_pair_list list[TES_NB_SETS][2];
-    tes_download built[TES_NB_SETS][2]; /**< The lists' headers. */
+    tes_download built[TES_NB_SETS][2];         /**< The lists' headers. */
     void *point[TES_NB_SETS], *lj[TES_NB_SETS]; /**< The slots of the further nonbonded sets. */
     bool in_use[2];
     int64_t work; /**< About the entries that the pair kernel takes in a step. */

@@ -40,7 +40,7 @@ typedef struct {
     bool has_jumped;     /**< Whether the atoms were put elsewhere since the last repartition. */
     tes_error breakdown; /**< How the last repartition failed, if it did. */
 
-    double imbalance; /**< Of the ranks' work, at the last repartition. */
+    double imbalance;           /**< Of the ranks' work, at the last repartition. */
     double incurable_imbalance; /**< What was left when the domain boundaries last moved. */
     int64_t next_balancing;     /**< The boundaries stay until this many steps. */
 } tes_partition;

@@ -124,7 +124,8 @@ TEST(a_box_that_tilts_too_far_is_reduced)
     box.edge[2].x += 0.15 * box.edge[0].x * box.edge[2].y / box.edge[1].y;
     box = tes_box_of(box.edge[0], box.edge[1], box.edge[2]);
     TES_EACH(&sim->partition.local, strain, sim->partition.local.groups,
-             tes_find_centres(&sim->partition, TES_MOLECULES, 0), tes_upload(sim->backend, &box, sizeof box), {0});
+             tes_find_centres(&sim->partition, TES_MOLECULES, 0),
+             tes_upload(sim->backend, &box, sizeof box), {0});
     tes_set_box(&sim->forces, &box);
     tes_dvec *before = collect(sim, TES_POSITIONS);
     tes_error err;

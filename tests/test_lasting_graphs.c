@@ -232,7 +232,8 @@ TEST(barostats)
         }
         const outcome found = compare(&input, options);
         assert_true(found.lasting_intervals >= 2);
-        if (way != RESCALING) assert_in_range(found.barostat.successes, 1, found.barostat.tries - 1);
+        if (way != RESCALING)
+            assert_in_range(found.barostat.successes, 1, found.barostat.tries - 1);
         tes_input_free(&input);
     }
 }

@@ -144,7 +144,8 @@ static double energy_under(tes_simulation *sim, const tes_box *plain, int along,
         edge[k] = tes_add_scaled(plain->edge[k], strain * tes_component(plain->edge[k], by), unit);
     const tes_box box = tes_box_of(edge[0], edge[1], edge[2]);
     TES_EACH(&sim->partition.local, strain, sim->partition.local.groups,
-             tes_find_centres(&sim->partition, TES_MOLECULES, 0), tes_upload(sim->backend, &box, sizeof box), {0});
+             tes_find_centres(&sim->partition, TES_MOLECULES, 0),
+             tes_upload(sim->backend, &box, sizeof box), {0});
     tes_set_box(&sim->forces, &box);
     return measure(sim).potential;
 }

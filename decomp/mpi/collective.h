@@ -17,8 +17,8 @@ int tes_rank_count(MPI_Comm comm);
 void tes_host_sum(MPI_Comm comm, double *values, int count);
 void tes_host_max(MPI_Comm comm, double *values, int count);
 
-/** Both in one collective: so many values are summed, and the `maxima` after them get their maximum.
- * Collective. */
+/** Both in one collective: so many values are summed, and the `maxima` after them get their
+ * maximum. Collective. */
 void tes_host_reduce(MPI_Comm comm, double *values, int sums, int maxima);
 
 /** If any rank failed, all leave with the lowest failing rank's error. Collective. */

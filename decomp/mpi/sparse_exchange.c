@@ -93,7 +93,8 @@ void tes_tell_neighbours(MPI_Comm comm, const tes_peers *neighbours, const tes_p
         send[k] = (tes_message){rank, &sent[k], sizeof *sent};
         receive[k] = (tes_message){rank, &received[k], sizeof *received};
     }
-    if (told < receivers->count) tes_abort("bug: rank %d is no neighbour", receivers->at[told].rank);
+    if (told < receivers->count)
+        tes_abort("bug: rank %d is no neighbour", receivers->at[told].rank);
     tes_host_exchange(comm, &(tes_messages){.at = send, .count = count},
                       &(tes_messages){.at = receive, .count = count});
     senders->count = 0;

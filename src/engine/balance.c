@@ -36,7 +36,8 @@ static void move_boundaries(void *context, double damping)
     TES_ZERO(local->backend, args.load_histogram, 1);
     tes_each(local, TES_PASS_load_histogram, &args, local->groups);
     TES_COPY(local->backend, &own, args.load_histogram, 1);
-    tes_move_boundaries_over(local->comm, &local->domain, tes_partition_work(&sim->partition), &own, damping);
+    tes_move_boundaries_over(local->comm, &local->domain, tes_partition_work(&sim->partition), &own,
+                             damping);
 }
 
 tes_status tes_follow_boundaries(tes_simulation *sim, tes_error *err)

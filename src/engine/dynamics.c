@@ -225,8 +225,8 @@ static tes_status take_list_interval(tes_simulation *sim, int64_t limit, tes_err
         const bool retuned = (moves_sanely || steps == 1) &&
                              tes_coupled_review(&sim->stepper.coupled, found.residual);
         if (retuned) tes_invalidate_graphs(sim->backend);
-        if (moves_sanely && meets_constraints && 
- tes_list_tuning_review(&sim->list_tuning, &found.motion, steps)) {
+        if (moves_sanely && meets_constraints &&
+            tes_list_tuning_review(&sim->list_tuning, &found.motion, steps)) {
             TES_TRY(check_box(sim, err));
             sim->partition.steps += steps;
             sim->partition.profile.steps += steps;

@@ -8,7 +8,14 @@
 enum { FEWEST_STEPS_TO_RECORD = 8 };
 
 /* The moves are steps with a Monte Carlo barostat's. */
-typedef enum { PLAIN_STEP, PRUNING_STEP, PRUNE_INTERVAL, PLAIN_MOVE, PRUNING_MOVE, GRAPH_KINDS } graph_kind;
+typedef enum {
+    PLAIN_STEP,
+    PRUNING_STEP,
+    PRUNE_INTERVAL,
+    PLAIN_MOVE,
+    PRUNING_MOVE,
+    GRAPH_KINDS
+} graph_kind;
 
 /* Steps that can be one graph. */
 typedef struct {

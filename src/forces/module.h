@@ -46,7 +46,8 @@ typedef enum {
 } tes_force_stage;
 
 typedef enum {
-    TES_CHANGED_BOX,      /**< The view's box, which the host may not know. What a module queues may be replayed from a step graph, as in `enqueue`. */
+    TES_CHANGED_BOX, /**< The view's box, which the host may not know. What a module queues may be
+                        replayed from a step graph, as in `enqueue`. */
     TES_CHANGED_DOMAINS,  /**< The domain boundaries, the tiles or the plan. A repartition follows.
                            */
     TES_CHANGED_NB_PARAMS /**< Charges or Lennard-Jones parameters, through live offsets. */

@@ -36,7 +36,8 @@ void tes_prepare_moves(tes_stepper *stepper)
     if (stepper->model->controls.barostat.rescales) return;
     const int64_t owned = stepper->local->owned;
     TES_RESERVE(stepper->backend, move->kept.position, owned);
-    move->kept.force = tes_reserve_reals(stepper->backend, move->kept.force, owned * TES_FORCE_REALS);
+    move->kept.force =
+        tes_reserve_reals(stepper->backend, move->kept.force, owned * TES_FORCE_REALS);
 
     const bool could_be_recorded = tes_moves_can_be_recorded(stepper);
     tes_plan_centres(stepper->partition, stepper->barostat.scaling_unit);
@@ -88,9 +89,9 @@ bool tes_propose_move(tes_stepper *stepper, int64_t step)
     move->trial = tes_barostat_propose(&stepper->barostat, model, step, &stepper->move.mode);
     tes_broadcast(stepper->local->comm, &move->trial, sizeof move->trial);
 
-    double excess = -constant_energy(stepper) -
-                    tes_barostat_allowance(&stepper->barostat, model, step, stepper->move.mode,
-                                           &move->trial);
+    double excess =
+        -constant_energy(stepper) -
+        tes_barostat_allowance(&stepper->barostat, model, step, stepper->move.mode, &move->trial);
     set_host_box(stepper, &move->trial);
     excess += constant_energy(stepper);
     set_host_box(stepper, &move->before);

@@ -11,13 +11,13 @@
 #define TES_PASSES(X)                        \
     /* kernels/pass/migrate.h */             \
     X(route, 0, 0)                           \
-    X(wrap, 0, 0) \
+    X(wrap, 0, 0)                            \
     X(depart, 0, 0)                          \
     X(arrive, 0, 0)                          \
     X(copy_extras, 0, 0)                     \
     /* kernels/pass/order.h */               \
     X(bucket_start, 0, 0)                    \
-    X(pick, 0, 0) \
+    X(pick, 0, 0)                            \
     X(find_run, 0, 0)                        \
     X(order_key, 0, 0)                       \
     X(reorder, 0, 0)                         \
@@ -136,11 +136,11 @@
     X(lever_arm, 0, 0)                       \
     X(set_box, 0, 0)                         \
     X(unwrap, 0, 0)                          \
-    /* kernels/pass/barostat.h */ \
-    X(strain, 0, 0) \
-    X(choose_box, 0, 0) \
-    X(energy_change, 1, 0) \
-    X(undo_move, 0, 0) \
+    /* kernels/pass/barostat.h */            \
+    X(strain, 0, 0)                          \
+    X(choose_box, 0, 0)                      \
+    X(energy_change, 1, 0)                   \
+    X(undo_move, 0, 0)                       \
     /* kernels/pass/minimizer.h */           \
     X(gradient, 0, 1)                        \
     X(axpby, 1, 1)                           \

@@ -117,8 +117,7 @@ static tes_status between_intervals(tes_job *job, double interval_time, tes_erro
 static bool is_untouched(const tes_job *job)
 {
     const int64_t done = tes_simulation_steps(job->sim);
-    return job->measured != done &&
-           !is_due(done, job->options->records.trajectory_every);
+    return job->measured != done && !is_due(done, job->options->records.trajectory_every);
 }
 
 static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *err)

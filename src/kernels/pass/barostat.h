@@ -37,7 +37,8 @@ TES_PASS(strain)
     const int end = group.first_atom + group_type->size;
     for (int i = group.first_atom; args->kept.position && i < end; i++) {
         args->kept.position[i] = view->position[i];
-        ((tes_force_sum *)args->kept.force)[i] = ((const tes_force_sum *)view->force)[view->slot[i]];
+        ((tes_force_sum *)args->kept.force)[i] =
+            ((const tes_force_sum *)view->force)[view->slot[i]];
     }
     if (group_type->is_site) return;
     tes_dvec centre;
@@ -83,7 +84,8 @@ TES_PASS(undo_move)
 {
     if (tes_move_is_accepted(args->move->excess)) return;
     view->position[item] = args->kept.position[item];
-    ((tes_force_sum *)view->force)[view->slot[item]] = ((const tes_force_sum *)args->kept.force)[item];
+    ((tes_force_sum *)view->force)[view->slot[item]] =
+        ((const tes_force_sum *)args->kept.force)[item];
 }
 
 #endif

@@ -49,9 +49,9 @@ typedef struct {
     tes_directory directory;
     int owned;
     int claimant_bits; /**< Two to this power of items share an atom's memberships. */
-    bool split[3];  /**< Whether images along an axis arrive as ghosts. */
-    bool stores;    /**< Whether to store the terms, or only count them. */
-    double longest; /**< In nm: a term that spans more is not claimed. */
+    bool split[3];     /**< Whether images along an axis arrive as ghosts. */
+    bool stores;       /**< Whether to store the terms, or only count them. */
+    double longest;    /**< In nm: a term that spans more is not claimed. */
     tes_claim_output claim_output[TES_SETS];
 } tes_claim_args;
 
