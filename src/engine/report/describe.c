@@ -162,7 +162,7 @@ void tes_describe_ranks(const tes_run_plan *plan, FILE *file)
     fputs(plan->loopback ? "; halos on every axis\n" : "\n", file);
     if (plan->transport != TES_TRANSPORT_AUTO)
         fprintf(file, "transport    %s%s\n",
-                plan->transport == TES_TRANSPORT_DIRECT ? "direct within a node, and else " : "",
+                plan->transport == TES_TRANSPORT_DIRECT ? "direct within a node, otherwise " : "",
                 plan->machine.is_gpu ? "NCCL" : "MPI");
     if (!plan->exchanges || plan->meshes == 0) return;
     if (tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL)
