@@ -129,6 +129,24 @@ def test_scaling_names_a_foreign_file(tmp_path):
     )
 
 
+def test_benchmark_makes_and_keeps_its_production_inputs(tmp_path):
+    text = (
+        f'[[ $1 == bench ]] && zgrep -o \' cutoff="[^"]*"\' "$2" >>{tmp_path}/cutoffs\n'
+        f'[[ $1 == bench ]] && set -- "${{@/2x2x2/1x1x1}}"\nexec {PROGRAM} "$@"'
+    )
+    words = sys.executable, JOBS / "benchmark", JOBS / "villin", "--production", tmp_path / "made"
+    words += "--tessera", write_script(tmp_path / "untiled", text), "--device", "cpu", "--steps", 1
+    done = execute(*words, "--only", "dhfr", "peptide", "martini", "--equilibration-steps", 100)
+    assert len(done.stdout.splitlines()) == 2 + 4
+    assert "needs --martini" in done.stderr
+    cutoffs = re.findall(r'"(.*)"', (tmp_path / "cutoffs").read_text())
+    assert list(map(float, cutoffs)) == [1.0, 1.2, 0.9, 0.9]
+
+    state = (tmp_path / "made/peptide/state.xml").read_text()
+    assert "tripeptide" in execute(*words, "--only", "peptide").stdout
+    assert (tmp_path / "made/peptide/state.xml").read_text() == state
+
+
 def selfcheck(folder, files, device, program, status):
     options = "--launcher", f"{MPIRUN} {{ranks}}", "--device", device, "--tessera", program
     options += "--steps", 2
