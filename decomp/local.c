@@ -236,11 +236,29 @@ const tes_sorting *tes_sorting_in_scratch(tes_local *local, int count)
     return sort_in(local, tes_scratch(local, room * SORTING_BYTES), room);
 }
 
-void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, int32_t *start)
+/* Past these, comparing each key with all of its bucket takes a GPU longer than a radix sort. */
+static const double MOST_IN_BUCKET = 1024, MOST_COMPARISONS = 5e8;
+
+void tes_sort_into_buckets(tes_local *local, int count, tes_buckets buckets)
 {
-    local->backend->ops->sort(local->backend, &local->sorting, count,
-                              shift + tes_bits_for((int64_t)buckets + 1));
-    TES_EACH(local, bucket_start, buckets + 1, local->sorting.sorted_key, count, shift, start);
+    const tes_sorting *sorting = &local->sorting;
+    const int item_bits = tes_bits_for(count);
+    if (buckets.usual_keys > MOST_IN_BUCKET || buckets.usual_keys * count > MOST_COMPARISONS ||
+        buckets.shift + item_bits > 64) {
+        local->backend->ops->sort(local->backend, sorting, count,
+                                  buckets.shift + tes_bits_for((int64_t)buckets.count + 1));
+        TES_EACH(local, bucket_start, buckets.count + 1, sorting->sorted_key, count, buckets.shift,
+                 buckets.start);
+        return;
+    }
+    const tes_bucket_sort_args args = {sorting->key, sorting->value, buckets.count,
+                                       buckets.shift, item_bits, buckets.start,
+                                       sorting->sorted_key, sorting->sorted_value};
+    TES_ZERO(local->backend, buckets.start, buckets.count + 1);
+    tes_each(local, TES_PASS_count_in_bucket, &args, count);
+    local->backend->ops->scan(local->backend, buckets.start, buckets.count + 1);
+    tes_each(local, TES_PASS_enter_in_bucket, &args, count);
+    tes_each(local, TES_PASS_rank_in_bucket, &args, count);
 }
 
 static int by_key(const void *a, const void *b)

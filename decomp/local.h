@@ -160,9 +160,16 @@ const tes_sorting *tes_sorting_for(tes_local *local, int count);
 /** Makes room in `local->scratch` instead, for when the pool holds a pair list. */
 const tes_sorting *tes_sorting_in_scratch(tes_local *local, int count);
 
-/** Sorts the keys, which lie in buckets below `buckets` after a shift, and stores where each bucket
- *  starts, and then the first key past them. Keys of bucket `buckets` itself are allowed. */
-void tes_sort_into_buckets(tes_local *local, int count, int buckets, int shift, int32_t *start);
+/** A key's bucket is what lies above `shift` bits. */
+typedef struct {
+    int count, shift;
+    double usual_keys; /**< In a full bucket. It only chooses the method. */
+    int32_t *start;    /**< Receives where each bucket starts, and then the first key past them. */
+} tes_buckets;
+
+/** Sorts the values stably by their keys, and leaves the sorted keys undefined. Keys of the bucket
+ *  after the last are allowed, but their values are lost. */
+void tes_sort_into_buckets(tes_local *local, int count, tes_buckets buckets);
 
 /** Sorts keys that lie below `limit`, and finds their runs, in `local->scratch`. Its cost depends
  * on the keys that occur, and not on the limit. */

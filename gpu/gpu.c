@@ -294,7 +294,8 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
                                        [TES_STREAM_BOUNDARY] = highest + 1,
                                        [TES_STREAM_MESH] = highest,
                                        [TES_STREAM_MOMENTUM] = highest,
-                                       [TES_STREAM_TOP_GRID] = highest};
+                                       [TES_STREAM_TOP_GRID] = highest,
+[TES_STREAM_TERMS] = highest + 1};
     for (int stream_id = 0; stream_id < TES_STREAMS; stream_id++) {
         TES_CUDA(cudaStreamCreateWithPriority(&gpu->stream[stream_id], cudaStreamNonBlocking,
                                               priority[stream_id]));

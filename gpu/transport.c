@@ -81,7 +81,7 @@ void tes_connect(tes_gpu *gpu, const tes_gpu_options *options)
     if (!nccl_keeps_order(comm))
         TES_CUDA(cudaEventCreateWithFlags(&transport->last_operation, cudaEventDisableTiming));
     for (int k = 0; k < TES_STREAMS; k++) {
-        if (k == TES_STREAM_BOUNDARY || (k == TES_STREAM_TOP_GRID && !options->sums_top_grid))
+        if (k == TES_STREAM_BOUNDARY || k == TES_STREAM_TERMS || (k == TES_STREAM_TOP_GRID && !options->sums_top_grid))
             continue;
         ncclUniqueId id;
         if (tes_rank(comm) == 0) NCCL(ncclGetUniqueId(&id));

@@ -231,7 +231,47 @@ TEST(sorted_keys_make_runs)
     tes_input_free(&input);
 }
 
-TEST_MAIN(cmocka_unit_test(a_sparse_exchange_lists_each_round_s_senders_in_rank_order),
+/* Keys repeat, some buckets are empty, and some keys lie past the last. */
+TEST(both_ways_to_sort_into_buckets_are_stable)
+{
+    enum { KEYS = 700, BUCKETS = 40, SHIFT = 33, LOW_KEYS = 5 };
+    tes_input input = mixture(shaped_box(CUBE, 2), 0.9, 0.2, 29);
+    const tes_options options = test_options();
+    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+    tes_local *local = &sim->partition.local;
+    generator random = seeded(31);
+    uint64_t key[KEYS];
+    int32_t value[KEYS], wanted[KEYS], wanted_start[BUCKETS + 1], kept = 0;
+    for (int k = 0; k < KEYS; k++) {
+        key[k] = (uint64_t)uniform(&random, 0, BUCKETS / 2.0 + 1) * 2 << SHIFT |
+                 (uint64_t)uniform(&random, 0, LOW_KEYS) << (SHIFT - 3);
+        value[k] = KEYS - k;
+    }
+    for (uint64_t bucket = 0; bucket <= BUCKETS; bucket++) {
+        wanted_start[bucket] = kept;
+        for (uint64_t low = 0; low < LOW_KEYS && bucket < BUCKETS; low++)
+            for (int k = 0; k < KEYS; k++)
+                if (key[k] == (bucket << SHIFT | low << (SHIFT - 3))) wanted[kept++] = value[k];
+    }
+    assert_in_range(kept, KEYS / 2, KEYS - 1);
+    for (int are_crowded = 0; are_crowded < 2; are_crowded++) {
+        const tes_sorting *sorting = tes_sorting_for(local, KEYS);
+        TES_COPY(sim->backend, sorting->key, key, KEYS);
+        TES_COPY(sim->backend, sorting->value, value, KEYS);
+        const tes_buckets buckets = {BUCKETS, SHIFT, are_crowded ? 1e9 : 1,
+                                     tes_counts_for(local, BUCKETS)};
+        tes_sort_into_buckets(local, KEYS, buckets);
+        int32_t found[KEYS], found_start[BUCKETS + 1];
+        TES_COPY(sim->backend, found, sorting->sorted_value, kept);
+        TES_COPY(sim->backend, found_start, buckets.start, BUCKETS + 1);
+        assert_memory_equal(found, wanted, (size_t)kept * sizeof *found);
+        assert_memory_equal(found_start, wanted_start, sizeof found_start);
+    }
+    tes_simulation_destroy(sim);
+    tes_input_free(&input);
+}
+
+TEST_MAIN(cmocka_unit_test(both_ways_to_sort_into_buckets_are_stable),cmocka_unit_test(a_sparse_exchange_lists_each_round_s_senders_in_rank_order),
           cmocka_unit_test(sorted_keys_make_runs),
           cmocka_unit_test(ranks_that_see_the_same_devices_count_each_other),
           cmocka_unit_test(tilts_of_either_sign), cmocka_unit_test(atoms_on_the_boundaries),

@@ -127,7 +127,7 @@ TEST(messages_of_any_size_arrive)
     tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
     int wrong = 0;
     for (int round = 0; round < (is_on_gpu() ? 10 : 45); round++) {
-        sim->backend->stream_id = (tes_stream_id)(round % TES_STREAMS);
+        sim->backend->stream_id = (tes_stream_id)(round % TES_STREAM_TERMS);
         wrong += exchange_one_round(sim->backend, round);
     }
     sim->backend->stream_id = TES_STREAM_MAIN;

@@ -106,6 +106,24 @@ static void queue_momentum(tes_forces *forces, const tes_force_request *request)
     tes_profile_mark(forces->profile, TES_PHASE_HALO);
 }
 
+/* Between the halo's two messages, the terms run beside the ghosts' pairs and not ahead of them. */
+static bool terms_run_aside(const tes_forces *forces)
+{
+    return overlaps(forces) && forces->plan->exchanges;
+}
+
+static void queue_terms(tes_forces *forces, const tes_force_request *request)
+{
+    if (terms_run_aside(forces)) {
+        forces->backend->ops->order(forces->backend, TES_STREAM_TERMS, TES_STREAM_BOUNDARY);
+        use_stream(forces, TES_STREAM_TERMS);
+        tes_profile_mark(forces->profile, TES_NO_PHASE);
+    }
+    queue_stage(forces, TES_STAGE_TERMS, request);
+    tes_profile_mark(forces->profile, TES_PHASE_TERMS);
+    use_stream(forces, TES_STREAM_BOUNDARY);
+}
+
 /* Fetches other ranks' positions, and queues the work that needs them. */
 static void queue_boundary(tes_forces *forces, const tes_force_request *request)
 {
@@ -116,8 +134,7 @@ static void queue_boundary(tes_forces *forces, const tes_force_request *request)
         tes_profile_mark(forces->profile, TES_PHASE_HALO);
     else if (!begins_step_first(forces))
         begin_step(request);
-    queue_stage(forces, TES_STAGE_TERMS, request);
-    tes_profile_mark(forces->profile, TES_PHASE_TERMS);
+    queue_terms(forces, request);
     tes_queue_nonperiodic_positions(forces, request->outputs);
     queue_stage(forces, TES_STAGE_WITH_GHOSTS, request);
     tes_queue_nonperiodic_forces(forces);
@@ -128,6 +145,8 @@ static void queue_boundary(tes_forces *forces, const tes_force_request *request)
 static void queue_return(tes_forces *forces, const tes_force_request *request)
 {
     use_stream(forces, TES_STREAM_BOUNDARY);
+    if (terms_run_aside(forces))
+        forces->backend->ops->order(forces->backend, TES_STREAM_BOUNDARY, TES_STREAM_TERMS);
     tes_halo_return_forces(&forces->partition->halo, forces->local);
     if (forces->plan->exchanges) {
         if (overlaps(forces) && reads_step_state(forces))

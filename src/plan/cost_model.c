@@ -186,14 +186,16 @@ double tes_estimate_memory(const tes_model *model, const tes_run_plan *plan, con
            real * (2 * load->brick_points + load->piece_points + 5.5 * load->transformed_points);
 }
 
-/* Not measured, but read from NCCL 2.28 for a node whose GPUs are joined by NVSwitch. Each of the
- * two communicators has 32 channels with a buffer for each peer, and one for its sums. Larger jobs
- * get fewer channels for a peer, so this bounds them too. */
+/* Not measured, but read from NCCL 2.28 for a node whose GPUs are joined by NVSwitch. The halo's
+ * communicator and the mesh's have 32 channels with a buffer for each peer, and one for their sums.
+ * Larger jobs get fewer channels for a peer, so this bounds them too. The top grid's communicator
+ * only sums, as does the momentum's, which has one channel. */
 double tes_estimate_nccl_memory(const tes_run_plan *plan)
 {
-    enum { COMMUNICATORS = 2, CHANNELS = 32, MOST_BUFFERS = 8 };
+    enum { EXCHANGING = 2, CHANNELS = 32, MOST_BUFFERS = 8 };
     static const double BUFFER_BYTES = 10e6;
     if (!plan->machine.is_gpu || !plan->exchanges) return 0;
-    const int buffers = COMMUNICATORS * CHANNELS * tes_min(plan->machine.ranks, MOST_BUFFERS);
+    const int buffers = EXCHANGING * CHANNELS * tes_min(plan->machine.ranks, MOST_BUFFERS) +
+ (tes_plan_sums_top_grid(plan) ? CHANNELS : 0) + 1;
     return BUFFER_BYTES * buffers;
 }

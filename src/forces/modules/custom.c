@@ -126,15 +126,8 @@ static void queue_centroid_terms(tes_forces *forces, const tes_summed_table *tab
     TES_EACH(local, member, members->count, members->term, args.atom_of, args.centres, true);
 }
 
-static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
-                    const tes_force_request *request)
+static void queue_terms(tes_forces *forces, tes_formula_args args)
 {
-    if (stage != TES_STAGE_TERMS || request->outputs & TES_POTENTIALS) return;
-    const custom_data *data = self;
-    tes_formula_args args = data->args;
-    args.outputs = request->outputs;
-    args.atom_of = data->atom_of;
-    args.owned_slots = forces->local->owned_slots;
     for (args.records = 1; args.records <= 2; args.records++) {
         const tes_set set = args.records == 1 ? TES_SET_CUSTOM : TES_SET_LONG_CUSTOM;
         const tes_item_count count = tes_term_count(forces->partition, set);
@@ -143,7 +136,21 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
             forces->backend->ops->formulae(forces->backend, TES_CUSTOM_TERMS, &forces->local->view,
                                            &args, count);
     }
-    if (args.centroid_terms > 0) queue_centroid_terms(forces, &data->centres, args);
+}
+
+static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
+                    const tes_force_request *request)
+{
+    if (request->outputs & TES_POTENTIALS) return;
+    const custom_data *data = self;
+    tes_formula_args args = data->args;
+    args.outputs = request->outputs;
+    args.atom_of = data->atom_of;
+    args.owned_slots = forces->local->owned_slots;
+    if (stage == TES_STAGE_TERMS) queue_terms(forces, args);
+    if (stage != TES_STAGE_WITH_GHOSTS || args.centroid_terms == 0) return;
+    queue_centroid_terms(forces, &data->centres, args);
+    tes_profile_mark(forces->profile, TES_PHASE_TERMS);
 }
 
 static void forget_tails(tail_cache *tails)

@@ -28,6 +28,48 @@ TES_PASS(bucket_start)
     args->start[item] = low;
 }
 
+/* Where buckets hold few keys, three passes and a scan sort them in half the launches of a radix
+ * sort. Each key is put somewhere in its bucket, and then counts those that go before it. */
+typedef struct {
+    const uint64_t *key;
+    const int32_t *value;
+    int buckets, shift; /**< As above. */
+    int item_bits;
+    int32_t *start;
+    /** By bucket: a key's bits below the shift, and below those its number, which breaks ties. */
+    uint64_t *entry;
+    int32_t *sorted_value; /**< Until the last pass, each key's place in its bucket. */
+} tes_bucket_sort_args;
+
+typedef tes_bucket_sort_args tes_count_in_bucket_args, tes_enter_in_bucket_args,
+    tes_rank_in_bucket_args;
+
+/** For each key, with the starts zeroed. */
+TES_PASS(count_in_bucket)
+{
+    args->sorted_value[item] = tes_atomic_count(&args->start[args->key[item] >> args->shift], 1);
+}
+
+/** For each key, after the scan. */
+TES_PASS(enter_in_bucket)
+{
+    const uint64_t key = args->key[item], bucket = key >> args->shift;
+    args->entry[args->start[bucket] + args->sorted_value[item]] =
+        (key - (bucket << args->shift)) << args->item_bits | (uint64_t)item;
+}
+
+/** For each entry. Those past the last bucket are left out. */
+TES_PASS(rank_in_bucket)
+{
+    const uint64_t own = args->entry[item], source = own & (((uint64_t)1 << args->item_bits) - 1);
+    const int bucket = (int)(args->key[source] >> args->shift);
+    if (bucket == args->buckets) return;
+    const int first = args->start[bucket], end = args->start[bucket + 1];
+    int place = first;
+    for (int k = first; k < end; k++) place += args->entry[k] < own;
+    args->sorted_value[place] = args->value[source];
+}
+
 typedef struct {
     const int32_t *from;
     int stride;
