@@ -251,9 +251,9 @@ void tes_sort_into_buckets(tes_local *local, int count, tes_buckets buckets)
                  buckets.start);
         return;
     }
-    const tes_bucket_sort_args args = {sorting->key, sorting->value, buckets.count,
-                                       buckets.shift, item_bits, buckets.start,
-                                       sorting->sorted_key, sorting->sorted_value};
+    const tes_bucket_sort_args args = {
+        sorting->key, sorting->value, buckets.count,       buckets.shift,
+        item_bits,    buckets.start,  sorting->sorted_key, sorting->sorted_value};
     TES_ZERO(local->backend, buckets.start, buckets.count + 1);
     tes_each(local, TES_PASS_count_in_bucket, &args, count);
     local->backend->ops->scan(local->backend, buckets.start, buckets.count + 1);

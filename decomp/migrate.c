@@ -81,7 +81,8 @@ static void sort_by_tile(tes_local *local, const tes_tiling *tiling, int held)
     const tes_sorting *sorting = tes_sorting_for(local, held);
     TES_EACH(local, order_key, held, *tiling, id_bits, sorting->key, sorting->value);
     double volume = tes_box_volume(&local->domain.box);
-    for (int axis = 0; axis < 3; axis++) volume *= fmin((double)tiling->edge / tiling->size[axis], 1);
+    for (int axis = 0; axis < 3; axis++)
+        volume *= fmin((double)tiling->edge / tiling->size[axis], 1);
     tes_sort_into_buckets(local, held,
                           (tes_buckets){tiles[0] * tiles[1] * tiles[2],
                                         TES_CONSTRAINT_KIND_BITS + id_bits,

@@ -84,7 +84,8 @@ static void fill_index(tes_index *index, tes_local *local, int first_atom, int a
     TES_EACH(local, cell_key, atoms, index->cells, first_atom, sorting->key, sorting->value);
     const float *size = index->cells.size;
     const double usual_atoms = local->model->structure.density * size[0] * size[1] * size[2];
-    tes_sort_into_buckets(local, atoms, (tes_buckets){cells, TES_HEIGHT_BITS, usual_atoms, index->start});
+    tes_sort_into_buckets(local, atoms,
+                          (tes_buckets){cells, TES_HEIGHT_BITS, usual_atoms, index->start});
     TES_EACH(local, search_point, atoms, *index, sorting->sorted_value, first_atom > 0,
              local->model->nb_sets > 1,
              local->model->nb_set->formulae > 0 || local->model->nb_set->lj_varies);

@@ -55,8 +55,7 @@ static void prepare_nccl(const tes_gpu *gpu)
     int nccl, driver;
     NCCL(ncclGetVersion(&nccl));
     TES_CUDA(cudaDriverGetVersion(&driver));
-    /* Step graphs last one list interval. Each would register its buffers anew, and outlive some of
-     * them. */
+    /* A stale step graph outlives the buffers that it would have registered. */
     setenv("NCCL_GRAPH_REGISTER", "0", 0);
     const char *hazard = tes_avoid_nccl_hangs(nccl);
     const int cores = tes_fewest_cores(gpu->comm);
@@ -81,7 +80,8 @@ void tes_connect(tes_gpu *gpu, const tes_gpu_options *options)
     if (!nccl_keeps_order(comm))
         TES_CUDA(cudaEventCreateWithFlags(&transport->last_operation, cudaEventDisableTiming));
     for (int k = 0; k < TES_STREAMS; k++) {
-        if (k == TES_STREAM_BOUNDARY || k == TES_STREAM_TERMS || (k == TES_STREAM_TOP_GRID && !options->sums_top_grid))
+        if (k == TES_STREAM_BOUNDARY || k == TES_STREAM_TERMS ||
+            (k == TES_STREAM_TOP_GRID && !options->sums_top_grid))
             continue;
         ncclUniqueId id;
         if (tes_rank(comm) == 0) NCCL(ncclGetUniqueId(&id));

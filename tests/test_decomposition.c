@@ -271,7 +271,8 @@ TEST(both_ways_to_sort_into_buckets_are_stable)
     tes_input_free(&input);
 }
 
-TEST_MAIN(cmocka_unit_test(both_ways_to_sort_into_buckets_are_stable),cmocka_unit_test(a_sparse_exchange_lists_each_round_s_senders_in_rank_order),
+TEST_MAIN(cmocka_unit_test(both_ways_to_sort_into_buckets_are_stable),
+          cmocka_unit_test(a_sparse_exchange_lists_each_round_s_senders_in_rank_order),
           cmocka_unit_test(sorted_keys_make_runs),
           cmocka_unit_test(ranks_that_see_the_same_devices_count_each_other),
           cmocka_unit_test(tilts_of_either_sign), cmocka_unit_test(atoms_on_the_boundaries),

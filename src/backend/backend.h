@@ -23,7 +23,9 @@ typedef struct tes_backend tes_backend;
 typedef struct tes_fft tes_fft;
 struct tes_direct_exchange;
 
-/** The streams: queues of work that may run side by side. The momentum's and the top grid's each hold a sum over all ranks, which in a large job takes most of a step. The terms' carries no messages. */
+/** The streams: queues of work that may run side by side. The momentum's and the top grid's each
+ * hold a sum over all ranks, which in a large job takes most of a step. The terms' carries no
+ * messages. */
 typedef enum {
     TES_STREAM_MAIN,
     TES_STREAM_BOUNDARY,

@@ -37,8 +37,9 @@ typedef struct {
 typedef enum {
     TES_STAGE_BEFORE_FORK, /**< Ahead of all streams. */
     TES_STAGE_LOCAL,       /**< Needs only owned atoms. */
-    TES_STAGE_TERMS,       /**< Has the ghosts' and the global atoms' positions. Sends no messages. */
-    TES_STAGE_WITH_GHOSTS, /**< Beside the terms. Also has the copy of forces/nonperiodic.h, and may send messages. */
+    TES_STAGE_TERMS, /**< Has the ghosts' and the global atoms' positions. Sends no messages. */
+    TES_STAGE_WITH_GHOSTS, /**< Beside the terms. Also has the copy of forces/nonperiodic.h, and may
+                              send messages. */
     TES_STAGE_MULTIPASS,   /**< Has pruned lists, and may exchange halo fields. */
     TES_STAGE_LONG_RANGE,  /**< Needs only owned atoms, and may use the mesh's communicator. */
     TES_STAGE_AFTER_RETURN /**< Follows the return of the ghosts' forces, and may make the host

@@ -17,9 +17,9 @@
     X(copy_extras, 0, 0)                     \
     /* kernels/pass/order.h */               \
     X(bucket_start, 0, 0)                    \
-    X(count_in_bucket, 0, 0) \
-    X(enter_in_bucket, 0, 0) \
-    X(rank_in_bucket, 0, 0) \
+    X(count_in_bucket, 0, 0)                 \
+    X(enter_in_bucket, 0, 0)                 \
+    X(rank_in_bucket, 0, 0)                  \
     X(pick, 0, 0)                            \
     X(find_run, 0, 0)                        \
     X(order_key, 0, 0)                       \

@@ -196,6 +196,6 @@ double tes_estimate_nccl_memory(const tes_run_plan *plan)
     static const double BUFFER_BYTES = 10e6;
     if (!plan->machine.is_gpu || !plan->exchanges) return 0;
     const int buffers = EXCHANGING * CHANNELS * tes_min(plan->machine.ranks, MOST_BUFFERS) +
- (tes_plan_sums_top_grid(plan) ? CHANNELS : 0) + 1;
+                        (tes_plan_sums_top_grid(plan) ? CHANNELS : 0) + 1;
     return BUFFER_BYTES * buffers;
 }
