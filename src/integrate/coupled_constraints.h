@@ -1,4 +1,4 @@
-/* Coupled constraints, which may span ranks (see kernels/pass/coupled_constraints.h). A step
+/* Coupled constraints, which may span ranks (see kernels/pass/constraints/coupled.h). A step
  * takes a set number of iterations, so that the host need not look; a list interval that they did
  * not suffice for is run again. Collective unless marked. Without coupled constraints, nothing here
  * does anything. */
@@ -7,7 +7,7 @@
 
 #include "decomp/claim.h"
 #include "decomp/halo.h"
-#include "kernels/pass/coupled_constraints.h"
+#include "kernels/pass/constraints/coupled.h"
 
 typedef struct {
     bool exists;

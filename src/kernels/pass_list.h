@@ -125,7 +125,7 @@
     X(thermostat, 0, 0)                      \
     X(collide, 3, 0)                         \
     X(brownian_noise, 0, 0)                  \
-    /* kernels/pass/coupled_constraints.h */ \
+    /* kernels/pass/constraints/coupled.h */ \
     X(coupled_load, 0, 0)                    \
     X(coupled_directions, 0, 0)              \
     X(coupled_relax, 0, 0)                   \

@@ -6,7 +6,7 @@
 #include "kernels/pass/barostat.h"
 #include "kernels/pass/claim.h"
 #include "kernels/pass/cluster.h"
-#include "kernels/pass/coupled_constraints.h"
+#include "kernels/pass/constraints/coupled.h"
 #include "kernels/pass/custom_forces.h"
 #include "kernels/pass/ellipsoids.h"
 #include "kernels/pass/gb.h"
