@@ -9,12 +9,12 @@
  * their number times its atoms keeps the counts small. */
 enum { BATCHED_ATOMS = 1 << 20 };
 
-/* An atom can have a hundred memberships, and each is a chain of loads. So from 4 to 32 items share
- * them, as many as a GPU starts in a few microseconds. */
-static int claimant_bits_for(int owned)
+/* An atom can have a hundred memberships, and each is a chain of loads. So from 4 to 16 items share
+ * them, while a GPU starts those faster than the chains run. A lone rank looks at only a quarter. */
+static int claimant_bits_for(const tes_local *local)
 {
-    enum { ITEM_BITS = 22 };
-    return tes_clamp(ITEM_BITS - tes_bits_for(owned), 2, 5);
+    const int item_bits = tes_domain_exchanges(&local->domain) ? 20 : 18;
+    return tes_clamp(item_bits - tes_bits_for(local->owned), 2, 4);
 }
 
 static tes_directory make_directory(tes_local *local)
@@ -58,7 +58,7 @@ static void claim_batch(tes_terms terms[TES_SETS], tes_local *local, tes_directo
     tes_claim_args args = {.directory = directory,
                            .longest = tes_longest_term(local),
                            .owned = local->owned,
-                           .claimant_bits = claimant_bits_for(local->owned),
+                           .claimant_bits = claimant_bits_for(local),
                            .split = {split[0], split[1], split[2]}};
     for (int k = 0; k < sets; k++) args.claim_output[set[k]].next = next + k * per_set;
     tes_each(local, TES_PASS_claim, &args, local->owned << args.claimant_bits);

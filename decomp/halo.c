@@ -284,63 +284,6 @@ void tes_halo_return_field(const tes_halo *halo, tes_local *local, tes_halo_fiel
 }
 
 /* Lists all the peers again, each with its count of marked atoms. */
-static void count_marks(const tes_peers *all, const uint8_t *mark, tes_peers *marked)
-{
-    marked->count = 0;
-    for (int64_t k = 0; k < all->count; k++) {
-        tes_peer peer = {.rank = all->at[k].rank};
-        for (int atom = 0; atom < all->at[k].atoms; atom++) peer.atoms += *mark++;
-        TES_APPEND(*marked, peer);
-    }
-}
-
-static void return_marks(const tes_halo *halo, MPI_Comm comm, const uint8_t *wanted, uint8_t *asked)
-{
-    const tes_messages down = address(&halo->sent_room, (char *)asked, 1, halo->messages);
-    const tes_messages up =
-        address(&halo->received_room, (char *)wanted, 1, halo->messages + down.count);
-    tes_host_exchange(comm, &up, &down);
-}
-
-void tes_halo_subset(const tes_halo *halo, tes_local *local, const uint8_t *wanted,
-                     tes_halo *subset)
-{
-    tes_backend *backend = local->backend;
-    uint8_t *asked = tes_allocate((size_t)halo->exports, 1);
-    tes_export *exported = tes_allocate((size_t)halo->exports, sizeof *exported);
-    return_marks(halo, local->comm, wanted, asked);
-    count_marks(&halo->received_room, wanted, &subset->received_room);
-    count_marks(&halo->sent_room, asked, &subset->sent_room);
-    reserve_messages(subset, subset->sent_room.count + subset->received_room.count);
-
-    TES_COPY(backend, exported, halo->exported, halo->exports);
-    subset->exports = 0;
-    for (int k = 0; k < halo->exports; k++)
-        if (asked[k]) exported[subset->exports++] = exported[k];
-    TES_RESERVE(backend, subset->exported, subset->exports);
-    TES_COPY(backend, subset->exported, exported, subset->exports);
-    subset->buffer =
-        tes_reserve(backend, subset->buffer, (size_t)subset->exports * sizeof(tes_dvec));
-    free(exported);
-    free(asked);
-}
-
-void tes_halo_send_vectors(const tes_halo *subset, tes_local *local, tes_dvec *field)
-{
-    if (!tes_domain_exchanges(&local->domain)) return;
-    TES_EACH(local, halo_vector, subset->exports, subset->exported, field, subset->buffer, true);
-    move_field(subset, local->backend, subset->buffer, field + local->owned_slots, sizeof *field,
-               true);
-}
-
-void tes_halo_return_vectors(const tes_halo *subset, tes_local *local, tes_dvec *field)
-{
-    if (!tes_domain_exchanges(&local->domain)) return;
-    move_field(subset, local->backend, subset->buffer, field + local->owned_slots, sizeof *field,
-               false);
-    TES_EACH(local, halo_vector, subset->exports, subset->exported, field, subset->buffer, false);
-}
-
 void tes_halo_free(tes_halo *halo)
 {
     free(halo->send_regions.at);

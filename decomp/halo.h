@@ -56,18 +56,6 @@ void tes_halo_send_field(const tes_halo *halo, tes_local *local, tes_halo_field 
 /** Adds the ghosts' values of a halo field to their owners', and clears them. Collective. */
 void tes_halo_return_field(const tes_halo *halo, tes_local *local, tes_halo_field field);
 
-/** Makes `subset` the part of a filled halo that holds the ghosts which `wanted`, on the host,
- * marks by slot. It serves only tes_halo_send_vectors() and tes_halo_return_vectors(), for which
- * those ghosts follow the owned slots without gaps. Collective. */
-void tes_halo_subset(const tes_halo *halo, tes_local *local, const uint8_t *wanted,
-                     tes_halo *subset);
-
-/** Brings the ghosts' entries in a field by slot up to date. Collective. */
-void tes_halo_send_vectors(const tes_halo *subset, tes_local *local, tes_dvec *field);
-
-/** Adds the ghosts' entries in a field by slot to their owners'. Collective. */
-void tes_halo_return_vectors(const tes_halo *subset, tes_local *local, tes_dvec *field);
-
 /** Local. */
 void tes_halo_free(tes_halo *halo);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "decomp/mpi/router.h"
+#include "decomp/rehearsal/holders.h"
 
 /* Finding the holders is taken to cost 200 us in each list interval. In that time all-reduces at
  * 40 GB/s, which move each byte twice, sum 4 MB: 64 tables of the first size, or 4 of the second.
@@ -14,7 +15,11 @@ enum { MOST_HOLDERS = 64 };
 
 typedef TES_ARRAY(tes_split_row) split_rows;
 
-/* A rehearsal has one rank too, since no image could name the holders of a row. */
+static bool is_split_among_images(const tes_local *local, const tes_table_layout *layout)
+{
+    return local->domain.is_rehearsed && local->domain.ranks > 1 && layout->rows_per_copy > 0;
+}
+
 static bool is_large(const tes_local *local, const tes_table_layout *layout)
 {
     const size_t small = layout->is_in_every_step ? SMALL_IN_EVERY_STEP : SMALL_NOW_AND_THEN;
@@ -92,6 +97,7 @@ static bool find_holders(const tes_local *local, const split_rows *split,
 /* Another rank's part of a split row. */
 typedef struct {
     int32_t rank, part, row;
+    int32_t sent_as; /* The key by which that rank orders what it sends. */
 } foreign_part;
 
 static int by_rank_then_part(const void *a, const void *b)
@@ -100,7 +106,14 @@ static int by_rank_then_part(const void *a, const void *b)
     return left->rank != right->rank ? left->rank - right->rank : left->part - right->part;
 }
 
-/* The slots go by peer and then by key, so two peers list what they share in one order. */
+static int as_sent(const void *a, const void *b)
+{
+    const foreign_part *left = a, *right = b;
+    return left->rank != right->rank ? left->rank - right->rank : left->sent_as - right->sent_as;
+}
+
+/* The slots go by peer and then by key, so two peers list what they share in one order. Only a
+ * rehearsal's peers know a row by another key. */
 static void make_routes(tes_summed_table *table, tes_local *local, const split_rows *split,
                         const tes_routed_records *holders)
 {
@@ -111,22 +124,26 @@ static void make_routes(tes_summed_table *table, tes_local *local, const split_r
     foreign_part *foreign = tes_allocate((size_t)slots, sizeof *foreign);
     for (int k = 0, next = 0, found = 0; k < splits; k++) {
         row[k] = split->at[k].row;
-        for (; next < parts && holders->at[next].key == split->at[k].key; next++)
-            if (holders->at[next].value == local->domain.rank)
+        for (; next < parts && holders->at[next].key == split->at[k].key; next++) {
+            const tes_routed_record *holder = &holders->at[next];
+            if (holder->value == local->domain.rank)
                 part[next] = TES_OWN_PART;
             else
-                foreign[found++] = (foreign_part){holders->at[next].value, next, row[k]};
+                foreign[found++] = (foreign_part){holder->value, next, row[k],
+                                                  local->domain.is_rehearsed ? holder->to : holder->key};
+        }
         first_part[k + 1] = next;
     }
     qsort(foreign, (size_t)slots, sizeof *foreign, by_rank_then_part);
     table->peers.count = 0;
     for (int slot = 0; slot < slots; slot++) {
         row_of_slot[slot] = foreign[slot].row;
-        part[foreign[slot].part] = slot;
         if (slot == 0 || foreign[slot].rank != foreign[slot - 1].rank)
             TES_APPEND(table->peers, (tes_peer){.rank = foreign[slot].rank});
         table->peers.at[table->peers.count - 1].atoms++;
     }
+    qsort(foreign, (size_t)slots, sizeof *foreign, as_sent);
+    for (int slot = 0; slot < slots; slot++) part[foreign[slot].part] = slot;
     int32_t *block = TES_RESERVE(local->backend, table->route_block, numbers);
     TES_COPY(local->backend, block, row_of_slot, numbers);
     table->routes = (tes_row_routes){block, block + slots, block + slots + splits,
@@ -143,15 +160,18 @@ void tes_plan_summed_table(tes_summed_table *table, tes_local *local,
 {
     const tes_held_rows all = {.count = layout->rows};
     table->held = all;
-    if (!is_large(local, layout)) return;
+    const bool has_images = is_split_among_images(local, layout);
+    if (!has_images && !is_large(local, layout)) return;
     const split_rows split = list_held_rows(table, local, layout);
     tes_routed_records holders = {0};
-    const bool are_few = find_holders(local, &split, &holders);
+    if (has_images)
+        tes_find_holders_among_images(local, split.at, (int)split.count, layout->rows_per_copy, &holders);
+    const bool are_few = has_images || find_holders(local, &split, &holders);
 
     /* In an all-reduce a rank sends about twice the table. */
     double most_sent = are_few ? (double)(holders.count - split.count) : INFINITY;
     tes_host_max(local->comm, &most_sent, 1);
-    if (most_sent > 2.0 * layout->rows) {
+    if (!has_images && most_sent > 2.0 * layout->rows) {
         table->held = all;
     } else {
         make_routes(table, local, &split, &holders);

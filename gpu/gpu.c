@@ -164,6 +164,11 @@ static void advance(tes_backend *backend, const tes_view *view, const tes_step_r
     LAUNCH(tes_launch_advance, view, rule, groups, atoms);
 }
 
+static void solve_patches(tes_backend *backend, const tes_view *view, const struct tes_patch_round *round)
+{
+    LAUNCH(tes_launch_solve_patches, view, round);
+}
+
 void tes_stream_wait(cudaStream_t waiter, cudaStream_t other, cudaEvent_t event)
 {
     TES_CUDA(cudaEventRecord(event, other));
@@ -266,6 +271,7 @@ static const tes_backend_ops OPS = {
     .fft_destroy = tes_fft_destroy_gpu,
     .convolve = tes_convolve_gpu,
     .advance = advance,
+    .solve_patches = solve_patches,
     .order = order,
     .finish = finish,
     .stamp = stamp,

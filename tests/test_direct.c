@@ -243,7 +243,7 @@ TEST(messages_within_and_between_nodes_travel_together)
     tes_input_free(&input);
 }
 
-/* Each iteration trades vectors of 24 bytes with only some of the peers. */
+/* Their sums come between two steps' direct exchanges, and do not go directly. */
 TEST(coupled_constraints)
 {
     if (is_on_gpu() && tes_rank_count(MPI_COMM_WORLD) > 2) skip(); /* NCCL would take minutes. */

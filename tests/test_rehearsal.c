@@ -161,6 +161,29 @@ TEST(steps_follow_the_whole_job_through_migration_and_barostat_moves)
     }
 }
 
+/* The chain is longer than the whole job's box, so a patch lies on many ranks. */
+TEST(a_cut_network_of_constraints_follows_the_whole_job)
+{
+    for (int job = 0; job < TES_COUNT_OF(JOBS); job++) {
+        tes_input input = empty_system(shaped_box(JOBS[job].shape, 3), 0.3);
+        input.system.nonbonded[0].method = TES_CUTOFF_PERIODIC;
+        input.integrator.tolerance = 1e-10;
+        add_constrained_chain(&input, (tes_dvec){0.01, 0.02, 0.03}, 300);
+        set_velocities(&input, (tes_dvec){0, 0, 0});
+        generator random = seeded(job);
+        for (int64_t i = 0; i < input.state.velocities.count; i++)
+            input.state.velocities.at[i] = tes_add(random_vector(&random, 1), (tes_dvec){-9, 7, 8});
+        const pair both = start_both(&input, dynamics(TES_VERLET, 0.002, 300), job);
+        assert_true(both.rehearsed->stepper.coupled.tables.at[0].summed.peers.count > 1);
+        for (int stop = 0; stop < 2; stop++) {
+            advance(both.whole, 2);
+            advance(both.rehearsed, 2);
+        }
+        assert_below(difference(both, TES_VELOCITIES), 1e-7);
+        end_both(both, &input);
+    }
+}
+
 TEST(slabs_leave_out_the_mesh_and_nothing_else)
 {
     tes_input input = tile_of(0, 1.6, 0.7);
@@ -226,4 +249,5 @@ TEST_MAIN(cmocka_unit_test(no_rank_has_a_larger_slab_than_the_rehearsed_one),
           cmocka_unit_test(levels_give_the_whole_job_s_forces),
           cmocka_unit_test(bricks_may_be_thinner_than_the_cutoff),
           cmocka_unit_test(steps_follow_the_whole_job_through_migration_and_barostat_moves),
-          cmocka_unit_test(slabs_leave_out_the_mesh_and_nothing_else))
+          cmocka_unit_test(a_cut_network_of_constraints_follows_the_whole_job),
+cmocka_unit_test(slabs_leave_out_the_mesh_and_nothing_else))

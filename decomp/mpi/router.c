@@ -15,6 +15,12 @@ static int by_key_then_value(const void *a, const void *b)
     return left->key != right->key ? left->key - right->key : left->value - right->value;
 }
 
+void tes_sort_records(tes_routed_records *records)
+{
+    if (records->count > 1)
+        qsort(records->at, (size_t)records->count, sizeof *records->at, by_key_then_value);
+}
+
 /* As in Bruck's all-to-all, a record takes one hop for each bit of the distance to its rank. */
 void tes_route_records(MPI_Comm comm, tes_routed_records *records)
 {
@@ -39,6 +45,5 @@ void tes_route_records(MPI_Comm comm, tes_routed_records *records)
               (tes_message){previous, records->at + kept, (size_t)arriving * size});
     }
     free(leaving.at);
-    if (records->count > 1)
-        qsort(records->at, (size_t)records->count, sizeof *records->at, by_key_then_value);
+    tes_sort_records(records);
 }

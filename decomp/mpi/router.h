@@ -14,6 +14,9 @@ typedef struct {
 
 typedef TES_ARRAY(tes_routed_record) tes_routed_records;
 
+/** Sorts by key and then value. Local. */
+void tes_sort_records(tes_routed_records *records);
+
 /** Replaces the records with those that all ranks have for this one, sorted by key and then value.
  * Collective. */
 void tes_route_records(MPI_Comm comm, tes_routed_records *records);

@@ -107,6 +107,7 @@ typedef enum {
 /** The passes of kernels/pass/formulae.h. */
 typedef enum { TES_CUSTOM_TERMS, TES_CUSTOM_CENTROID_TERMS, TES_FORMULA_PASSES } tes_formula_pass;
 struct tes_formula_args;
+struct tes_patch_round;
 
 /** What the custom forces will be asked for, besides any outputs now and then. */
 typedef struct {
@@ -190,6 +191,9 @@ typedef struct {
     /** Steps every group and renews its slots. Adds the new momentum to the step state's. */
     void (*advance)(tes_backend *, const tes_view *, const tes_step_rule *, tes_item_count groups,
                     tes_item_count atoms);
+
+    /** A round of iterations on each patch of coupled constraints in a table. */
+    void (*solve_patches)(tes_backend *, const tes_view *, const struct tes_patch_round *host_args);
 
     /** Makes `waiter` wait for what is queued on `other` so far. */
     void (*order)(tes_backend *, tes_stream_id waiter, tes_stream_id other);

@@ -198,6 +198,7 @@ static const tes_backend_ops OPS = {
     .fft = tes_fft_cpu,
     .fft_destroy = tes_fft_destroy_cpu,
     .advance = tes_advance_cpu,
+    .solve_patches = tes_solve_patches_cpu,
     .order = order,
     .finish = do_nothing,
     .stamp = stamp,

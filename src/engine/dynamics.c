@@ -108,10 +108,7 @@ tes_status tes_start_dynamics(tes_simulation *sim, bool draws, tes_error *err)
                         "coupled constraints %s, or contradict each other, or are "
                         "singular, like those that hold a ring flat",
                         PROBLEM);
-    if (draws) {
-        tes_coupled_take_directions(&sim->stepper.coupled, local);
-        tes_coupled_correct_velocities(&sim->stepper.coupled, local, 0, false);
-    }
+    if (draws) tes_coupled_correct_velocities(&sim->stepper.coupled, local, 0, false);
     tes_place_all_sites(&sim->partition);
 
     start_inspection(sim);

@@ -33,10 +33,8 @@ void tes_simulation_find_per_atom(tes_simulation *sim)
 static double kinetic_energy(tes_simulation *sim)
 {
     tes_kinetic_args args = {.lag = tes_velocity_lag(&sim->stepper)};
-    if (args.lag > 0) {
-        tes_coupled_take_directions(&sim->stepper.coupled, &sim->partition.local);
+    if (args.lag > 0)
         args.coupled = tes_coupled_project(&sim->stepper.coupled, &sim->partition.local, args.lag);
-    }
     double tally[TES_TALLIES];
     tes_tally_all(&sim->partition.local, TES_PASS_kinetic, &args, sim->partition.local.groups,
                   tally);

@@ -86,7 +86,6 @@ static tes_status evaluate(descent *d, tes_gradient_args how, sample *found, tes
     double *sums = tes_evaluate(&sim->forces, TES_ENERGIES | TES_UNFITTED), strongest[TES_TALLIES];
     tes_tally_all(&sim->partition.local, TES_PASS_gradient, &how, sim->partition.local.groups,
                   strongest);
-    tes_coupled_take_directions(&sim->stepper.coupled, &sim->partition.local);
     tes_coupled_correct_velocities(&sim->stepper.coupled, &sim->partition.local, 0, false);
     *found = (sample){tes_total_energy(&sim->model, sums),
                       axpby(d, LATEST, 1, LATEST, 0, 0, LATEST), strongest[0]};

@@ -10,6 +10,7 @@
 #include "engine/space.h"
 #include "forces/forces.h"
 #include "forces/parameters.h"
+#include "integrate/barostat_step.h"
 
 /* Makes a stream the current one, and has it wait for what is queued so far. */
 static void hand_over_to(tes_simulation *sim, tes_stream_id stream_id)
@@ -61,7 +62,10 @@ static tes_status list_pairs_and_terms(tes_simulation *sim, double *clock, tes_e
     tes_claim_terms(partition->terms, local, false);
     tes_store_step_counts(partition);
     const tes_status status = tes_forces_repartition(&sim->forces, err);
-    if (status == TES_OK) tes_stepper_repartition(&sim->stepper);
+    if (status == TES_OK) {
+        tes_stepper_repartition(&sim->stepper);
+        tes_prepare_moves(&sim->stepper);
+    }
     charge(sim, TES_PHASE_REPARTITION, clock);
 
     hand_over_to(sim, TES_STREAM_MAIN);

@@ -3,25 +3,26 @@
 #include <stdlib.h>
 
 #include "decomp/rehearsal/images.h"
+#include "kernels/patch_solver.h"
 
 /* Each digit costs several iterations. True positions far from the origin resolve no more than the
- * second, and exact sums no more than the third. */
-static const double LOOSEST = 1e-6, TIGHTEST = 1e-11, TIGHTEST_IF_EXACT = 1e-9;
+ * second. */
+static const double LOOSEST = 1e-6, TIGHTEST = 1e-11;
 
 /* The relative error with which a step starts. */
 static const double USUAL_STRETCH = 1e-2;
 
 enum { MOST_ITERATIONS = 1000, MOST_SETTLINGS = 300 };
 
-tes_coupled_constraints tes_coupled_make(const tes_model *model, double tolerance, bool exact)
+tes_coupled_constraints tes_coupled_make(const tes_model *model, double tolerance)
 {
-    if (model->set_size[TES_SET_COUPLED] == 0)
+    if (model->coupled_constraints == 0)
         return (tes_coupled_constraints){.tolerance = INFINITY};
     /* The angles between constraints change, and an eigenvalue past the upper bound would diverge.
      */
     tes_coupled_constraints coupled = {
         .exists = true,
-        .tolerance = fmax(fmin(tolerance, LOOSEST), exact ? TIGHTEST_IF_EXACT : TIGHTEST),
+        .tolerance = fmax(fmin(tolerance, LOOSEST), TIGHTEST),
         .eigenvalues = {0.85 * model->coupling_eigenvalues[0],
                         1.12 * model->coupling_eigenvalues[1]}};
     const double root = sqrt(coupled.eigenvalues[0] / coupled.eigenvalues[1]);
@@ -30,123 +31,193 @@ tes_coupled_constraints tes_coupled_make(const tes_model *model, double toleranc
     return coupled;
 }
 
-/* Closes the gaps between the ghosts that the coupled constraints use. */
-static void subset_halo(tes_coupled_constraints *coupled, tes_local *local, const tes_halo *halo,
-                        const tes_terms *constraints)
+void tes_coupled_free(tes_coupled_constraints *coupled)
 {
-    const int first = local->owned_slots;
-    tes_term *term = tes_allocate((size_t)constraints->count, sizeof *term);
-    uint8_t *wanted = tes_allocate((size_t)local->ghost_slots, 1);
-    int32_t *slot = tes_allocate((size_t)local->ghost_slots, sizeof *slot);
-    TES_COPY(local->backend, term, constraints->term, constraints->count);
-    for (int k = 0; k < 2 * constraints->count; k++)
-        if (term[k / 2].slot[k % 2] >= first) wanted[term[k / 2].slot[k % 2] - first] = true;
-    coupled->ghosts = 0;
-    for (int k = 0; k < local->ghost_slots; k++)
-        if (wanted[k]) slot[k] = first + coupled->ghosts++;
-    for (int k = 0; k < 2 * constraints->count; k++)
-        if (term[k / 2].slot[k % 2] >= first)
-            term[k / 2].slot[k % 2] = slot[term[k / 2].slot[k % 2] - first];
-    TES_COPY(local->backend, constraints->term, term, constraints->count);
-    tes_halo_subset(halo, local, wanted, &coupled->halo);
-    free(slot);
-    free(wanted);
-    free(term);
+    for (int64_t k = 0; k < coupled->tables.count; k++)
+        tes_summed_table_free(&coupled->tables.at[k].summed);
+    free(coupled->tables.at);
 }
 
-void tes_coupled_repartition(tes_coupled_constraints *coupled, tes_local *local,
-                             const tes_halo *halo, const tes_terms *constraints)
+static void upload_patches(tes_coupled_constraints *coupled, const tes_local *local)
+{
+    tes_backend *backend = local->backend;
+    const tes_patches *all = &local->model->patches;
+    const tes_patch_tables tables = {.patch = TES_UPLOAD(backend, all->patch),
+                                     .atom = TES_UPLOAD(backend, all->atom),
+                                     .constraint = TES_UPLOAD(backend, all->constraint),
+                                     .link = TES_UPLOAD(backend, all->link),
+                                     .run_start = TES_UPLOAD(backend, all->run_start),
+                                     .run_first_patch = TES_UPLOAD(backend, all->run_first_patch),
+                                     .run_patch = TES_UPLOAD(backend, all->run_patch),
+                                     .runs = (int)all->run_start.count,
+                                     .most_per_atom = all->most_per_atom,
+                                     .atoms_per_copy = tes_model_atoms_per_copy(local->model)};
+    TES_ARRAY(int32_t) sizes = {0};
+    for (int64_t k = 0; k < all->patch.count; k++) TES_APPEND(sizes, all->patch.at[k].atoms);
+    int32_t *uploaded = TES_UPLOAD(backend, sizes);
+    free(sizes.at);
+    for (int64_t k = 0; k < all->classes.count; k++) {
+        const tes_patch_table table = {.rows = {.tables = tables, .patches = all->classes.at[k]},
+                                       .sizes = uploaded + all->classes.at[k].first};
+        TES_APPEND(coupled->tables, table);
+    }
+    if (local->domain.is_rehearsed) coupled->field.symmetry = tes_symmetry_of(local);
+}
+
+static int checked_count(int64_t count)
+{
+    if (count >= INT32_MAX)
+        tes_abort("one rank would hold too many coupled constraints; use more ranks");
+    return (int)count;
+}
+
+static int key_count(const tes_local *local, const tes_patch_rows *rows)
+{
+    return checked_count(rows->patches.count * tes_model_copy_count(local->model));
+}
+
+static void find_keys(tes_local *local, const void *context, uint64_t *key)
+{
+    const tes_patch_rows *rows = context;
+    TES_EACH(local, patch_key, local->owned * rows->tables.most_per_atom, *rows,
+             key_count(local, rows), key);
+}
+
+static void plan_table(tes_patch_table *own, tes_local *local)
+{
+    tes_backend *backend = local->backend;
+    tes_patch_rows *rows = &own->rows;
+    const tes_table_layout layout = {
+        .rows = key_count(local, rows),
+        .rows_per_copy = rows->patches.count,
+        .row_bytes = (size_t)rows->patches.atoms * TES_PATCH_COLUMNS * sizeof(tes_dvec),
+        .is_in_every_step = true,
+        .sizes = {.list = own->sizes, .period = rows->patches.count},
+        .items = checked_count((int64_t)local->owned * rows->tables.most_per_atom),
+        .find_keys = find_keys,
+        .context = rows};
+    const bool was_split = rows->held.key != NULL;
+    tes_plan_summed_table(&own->summed, local, &layout);
+    rows->held = own->summed.held;
+    /* Step graphs hold the counts of a table that is not summed whole. */
+    if (was_split || rows->held.key) tes_invalidate_graphs(backend);
+
+    const int64_t places = (int64_t)rows->held.count * rows->patches.atoms;
+    checked_count(((int64_t)rows->held.count + own->summed.slots) * rows->patches.atoms * 3 *
+                  TES_PATCH_COLUMNS);
+    TES_RESERVE(backend, own->table, places * TES_PATCH_COLUMNS);
+    if (!tes_patch_class_is_usual(rows->patches))
+        own->work = tes_reserve(backend, own->work,
+                                (size_t)rows->held.count * tes_patch_work_bytes(rows->patches));
+    TES_RESERVE(backend, rows->atom_at, places);
+    TES_ZERO(backend, rows->atom_at, places);
+    tes_each(local, TES_PASS_enter_in_patch, rows, layout.items);
+}
+
+void tes_coupled_repartition(tes_coupled_constraints *coupled, tes_local *local)
 {
     if (!coupled->exists) return;
-    if (tes_domain_exchanges(&local->domain)) {
-        subset_halo(coupled, local, halo, constraints);
-        tes_invalidate_graphs(local->backend); /* They hold the counts by value. */
+    if (coupled->tables.count == 0) upload_patches(coupled, local);
+    for (int64_t k = 0; k < coupled->tables.count; k++) plan_table(&coupled->tables.at[k], local);
+    TES_RESERVE(local->backend, coupled->field.start, local->owned);
+    TES_RESERVE(local->backend, coupled->field.value, local->owned);
+    TES_RESERVE(local->backend, coupled->field.change, local->owned);
+}
+
+/* All tables are loaded before any is solved, since an atom can be in patches of two classes. */
+static void queue_round(const tes_coupled_constraints *coupled, tes_local *local,
+                        tes_patch_round *round)
+{
+    tes_load_patch_args *loaded = &round->loaded;
+    const tes_patch_table *end = coupled->tables.at + coupled->tables.count;
+    for (const tes_patch_table *own = coupled->tables.at; own < end; own++) {
+        const int places = own->rows.patches.atoms;
+        loaded->rows = own->rows;
+        loaded->table = own->table;
+        tes_each(local, TES_PASS_load_patch, loaded, own->rows.held.count * places);
+        tes_sum_table(&own->summed, local, own->table, 3 * loaded->columns * places,
+                      sizeof(double));
     }
-    tes_coupled_args *arrays = &coupled->arrays;
-    coupled->constraints = constraints->count;
-    arrays->term = constraints->term;
-    if (local->domain.is_rehearsed) arrays->symmetry = tes_symmetry_of(local);
-    TES_RESERVE(local->backend, arrays->constraint, constraints->count);
-    TES_RESERVE(local->backend, arrays->now, local->owned_slots + coupled->ghosts);
-    TES_RESERVE(local->backend, arrays->other, local->owned_slots + coupled->ghosts);
+    for (const tes_patch_table *own = coupled->tables.at; own < end; own++) {
+        loaded->rows = own->rows;
+        loaded->table = own->table;
+        round->work = own->work;
+        local->backend->ops->solve_patches(local->backend, &local->view, round);
+    }
 }
 
 /* Chebyshev's recurrence (Saad, Iterative Methods for Sparse Linear Systems, 12.3), which needs no
- * sums over the ranks. Returns the arguments, with the result in `now`. */
-static tes_coupled_args solve(const tes_coupled_constraints *coupled, tes_local *local,
-                              bool of_positions, double kick, int iterations)
+ * sums over the ranks. `last` says what the last round does with the result. A round leaves the
+ * core's neighbours right too, for the residual. */
+static void solve(const tes_coupled_constraints *coupled, tes_local *local, int iterations,
+                  const tes_patch_round *last)
 {
-    tes_coupled_args args = coupled->arrays;
-    args.of_positions = of_positions;
-    args.kick = kick;
-    tes_each(local, TES_PASS_coupled_load, &args, local->owned);
+    const int longest = tes_min(local->model->patches.overlap - 1, TES_LONGEST_ROUND);
     const double middle = (coupled->eigenvalues[1] + coupled->eigenvalues[0]) / 2,
                  half = coupled->eigenvalues[1] - middle;
-    double ratio = half / middle;
-    args.gain = 1 / middle;
-    for (int k = 0; k < iterations; k++) {
-        tes_halo_send_vectors(&coupled->halo, local, args.now);
-        TES_ZERO(local->backend, args.other + local->owned_slots, coupled->ghosts);
-        tes_each(local, TES_PASS_coupled_relax, &args, coupled->constraints);
-        tes_halo_return_vectors(&coupled->halo, local, args.other);
-        tes_dvec *newest = args.other;
-        args.other = args.now;
-        args.now = newest;
-
-        const double next = 1 / (2 * middle / half - ratio);
-        args.inertia = next * ratio;
-        args.gain = 2 * next / half;
-        ratio = next;
+    double ratio = half / middle, inertia = 0, gain = 1 / middle;
+    tes_patch_round round = *last;
+    for (int done = 0; done < iterations; done += round.iterations) {
+        round.iterations = tes_min(iterations - done, longest);
+        for (int k = 0; k < round.iterations; k++) {
+            round.inertia[k] = inertia;
+            round.gain[k] = gain;
+            const double next = 1 / (2 * middle / half - ratio);
+            inertia = next * ratio;
+            gain = 2 * next / half;
+            ratio = next;
+        }
+        const bool is_last = done + round.iterations == iterations;
+        round.loaded.columns = done == 0 ? TES_PATCH_CHANGE : TES_PATCH_COLUMNS;
+        round.corrects_atoms = is_last && last->corrects_atoms;
+        round.residual = is_last ? last->residual : NULL;
+        queue_round(coupled, local, &round);
     }
-    return args;
 }
 
 void tes_coupled_take_directions(const tes_coupled_constraints *coupled, tes_local *local)
 {
     if (!coupled->exists) return;
-    const tes_coupled_args args = solve(coupled, local, true, 0, 0);
-    tes_halo_send_vectors(&coupled->halo, local, args.now);
-    tes_each(local, TES_PASS_coupled_directions, &args, coupled->constraints);
+    local->backend->ops->each_counted(local->backend, TES_PASS_coupled_start, &local->view,
+                                      &coupled->field, tes_owned_count(local), NULL);
 }
 
-static tes_coupled_args project(const tes_coupled_constraints *coupled, tes_local *local,
-                                double kick, bool roughly)
+static void solve_velocities(const tes_coupled_constraints *coupled, tes_local *local, double kick,
+                             bool roughly, bool corrects_atoms)
 {
-    return solve(coupled, local, false, kick,
-                 roughly ? (coupled->iterations + 1) / 2 : 3 * coupled->iterations);
+    tes_patch_round last = {.loaded.field = coupled->field, .corrects_atoms = corrects_atoms};
+    last.loaded.field.kick = kick;
+    solve(coupled, local, roughly ? (coupled->iterations + 1) / 2 : 3 * coupled->iterations, &last);
 }
 
 const tes_dvec *tes_coupled_project(const tes_coupled_constraints *coupled, tes_local *local,
                                     double kick)
 {
-    return coupled->exists ? project(coupled, local, kick, false).now : NULL;
+    if (coupled->exists) solve_velocities(coupled, local, kick, false, false);
+    return coupled->field.value;
 }
 
 void tes_coupled_correct_velocities(const tes_coupled_constraints *coupled, tes_local *local,
                                     double kick, bool roughly)
 {
-    if (!coupled->exists) return;
-    const tes_coupled_args args = project(coupled, local, kick, roughly);
-    tes_each(local, TES_PASS_coupled_store, &args, local->owned);
+    if (coupled->exists) solve_velocities(coupled, local, kick, roughly, true);
 }
 
-static tes_coupled_args correct_positions(const tes_coupled_constraints *coupled, tes_local *local,
-                                          double inv_dt)
+static tes_patch_round position_round(const tes_coupled_constraints *coupled, double *residual)
 {
-    tes_coupled_args args = solve(coupled, local, true, 0, coupled->iterations);
-    args.inv_dt = inv_dt;
-    tes_each(local, TES_PASS_coupled_store, &args, local->owned);
-    tes_halo_send_vectors(&coupled->halo, local, args.now);
-    return args;
+    tes_patch_round last = {.loaded.field = coupled->field, .corrects_atoms = true};
+    last.loaded.field.of_positions = true;
+    last.residual = residual;
+    return last;
 }
 
 void tes_coupled_correct_positions(const tes_coupled_constraints *coupled, tes_local *local,
                                    double inv_dt)
 {
     if (!coupled->exists) return;
-    const tes_coupled_args args = correct_positions(coupled, local, inv_dt);
-    local->backend->ops->each(local->backend, TES_PASS_coupled_check, &local->view, &args,
-                              coupled->constraints, &local->view.step_state->residual);
+    tes_patch_round last = position_round(coupled, &local->view.step_state->residual);
+    last.inv_dt = inv_dt;
+    solve(coupled, local, coupled->iterations, &last);
 }
 
 bool tes_coupled_settle(const tes_coupled_constraints *coupled, tes_local *local)
@@ -154,21 +225,23 @@ bool tes_coupled_settle(const tes_coupled_constraints *coupled, tes_local *local
     if (!coupled->exists) return true;
     /* Gauss-Newton steps. Far from the constraints the eigenvalue bounds are not known, and a whole
      * step may overshoot. */
-    tes_coupled_constraints near = *coupled;
-    near.arrays.linear = true;
-    tes_coupled_constraints far = near;
+    tes_patch_round last = position_round(coupled, local->totals);
+    last.linear = true;
+    tes_coupled_constraints far = *coupled;
     far.eigenvalues[1] *= 2;
     far.iterations = 8;
-    double residual[TES_TALLIES] = {1};
+    double residual = 1;
     for (int settling = 0;
-         settling < MOST_SETTLINGS && isfinite(residual[0]) && residual[0] > coupled->tolerance;
+         settling < MOST_SETTLINGS && isfinite(residual) && residual > coupled->tolerance;
          settling++) {
+        const tes_coupled_constraints *how = residual > USUAL_STRETCH ? &far : coupled;
         tes_coupled_take_directions(coupled, local);
-        const tes_coupled_args args =
-            correct_positions(residual[0] > USUAL_STRETCH ? &far : &near, local, 0);
-        tes_tally_all(local, TES_PASS_coupled_check, &args, coupled->constraints, residual);
+        TES_ZERO(local->backend, local->totals, 1);
+        solve(how, local, how->iterations, &last);
+        TES_COPY(local->backend, &residual, local->totals, 1);
+        tes_host_max(local->comm, &residual, 1);
     }
-    return residual[0] <= coupled->tolerance;
+    return residual <= coupled->tolerance;
 }
 
 bool tes_coupled_review(tes_coupled_constraints *coupled, double residual)

@@ -1,37 +1,45 @@
-/* Coupled constraints, which may span ranks (see kernels/pass/constraints/coupled.h). A step
- * takes a set number of iterations, so that the host need not look; a list interval that they did
- * not suffice for is run again. Collective unless marked. Without coupled constraints, nothing here
- * does anything. */
+/* Coupled constraints, which may span ranks. Each rank that has an atom of a patch gets the whole
+ * patch and solves it (see kernels/patch.h). A step takes a set number of iterations, so that the
+ * host need not look; a list interval that they did not suffice for is run again. Collective unless
+ * marked. Without coupled constraints, nothing here does anything. */
 #ifndef TES_INTEGRATE_COUPLED_CONSTRAINTS_H
 #define TES_INTEGRATE_COUPLED_CONSTRAINTS_H
 
-#include "decomp/claim.h"
-#include "decomp/halo.h"
+#include "decomp/summed_table.h"
 #include "kernels/pass/constraints/coupled.h"
+
+/** What a rank holds of one class of patches. The arrays are in the back end's memory. */
+typedef struct {
+    tes_patch_rows rows;
+    tes_summed_table summed;
+    int32_t *sizes; /**< By patch: its atoms. */
+    tes_dvec *table;
+    void *work;
+} tes_patch_table;
 
 typedef struct {
     bool exists;
     double tolerance;
     double eigenvalues[2];
     int iterations;
-    tes_halo halo; /**< Of the ghosts in this rank's constraints. */
-    int constraints, ghosts;
-    tes_coupled_args arrays;
+    TES_ARRAY(tes_patch_table) tables; /**< By class, from the first repartition on. */
+    tes_coupled_field field;
 } tes_coupled_constraints;
 
 /** Local. */
-tes_coupled_constraints tes_coupled_make(const tes_model *model, double tolerance, bool exact);
+tes_coupled_constraints tes_coupled_make(const tes_model *model, double tolerance);
 
-/** Takes over the constraints that a repartition has claimed. */
-void tes_coupled_repartition(tes_coupled_constraints *coupled, tes_local *local,
-                             const tes_halo *halo, const tes_terms *constraints);
+/** Releases what is not the back end's. Accepts a zeroed one. Local. */
+void tes_coupled_free(tes_coupled_constraints *coupled);
 
-/** Takes the constraints' present directions, along which velocities and positions are corrected.
- */
+/** Finds the patches of the owned atoms, and who else holds them. */
+void tes_coupled_repartition(tes_coupled_constraints *coupled, tes_local *local);
+
+/** Takes the constraints' present directions, along which positions are then corrected. Local. */
 void tes_coupled_take_directions(const tes_coupled_constraints *coupled, tes_local *local);
 
-/** The atoms' velocities after the forces have acted for `kick`, less what would stretch a
- * constraint, by slot. */
+/** The owned atoms' velocities after the forces have acted for `kick`, less what would stretch a
+ * constraint. Takes the directions too. */
 const tes_dvec *tes_coupled_project(const tes_coupled_constraints *coupled, tes_local *local,
                                     double kick);
 

@@ -24,8 +24,10 @@ void tes_queue_leapfrog(tes_stepper *stepper, const tes_step_rule *rule,
                         void (*before)(tes_stepper *stepper, const tes_step_rule *rule))
 {
     tes_local *local = stepper->local;
-    tes_coupled_take_directions(&stepper->coupled, local);
-    if (rule->middle) tes_coupled_correct_velocities(&stepper->coupled, local, rule->kick, true);
+    if (rule->middle)
+        tes_coupled_correct_velocities(&stepper->coupled, local, rule->kick, true);
+    else
+        tes_coupled_take_directions(&stepper->coupled, local);
     if (before) before(stepper, rule);
     stepper->backend->ops->advance(stepper->backend, &local->view, rule, tes_group_count(local),
                                    tes_owned_count(local));

@@ -6,7 +6,6 @@
 #include "decomp/scaling_groups.h"
 #include "forces/evaluate.h"
 #include "forces/sites.h"
-#include "integrate/barostat_step.h"
 #include "integrate/rigid.h"
 #include "kernels/pass/update.h"
 
@@ -19,8 +18,7 @@ static const tes_integrator_ops *const INTEGRATORS[] = {[TES_NO_INTEGRATOR] = NU
 
 static tes_coupled_constraints fresh_coupled(const tes_stepper *stepper)
 {
-    return tes_coupled_make(stepper->model, stepper->integrator->tolerance,
-                            stepper->plan->deterministic);
+    return tes_coupled_make(stepper->model, stepper->integrator->tolerance);
 }
 
 /* The chain is rolled back with the rest of the step state. */
@@ -59,7 +57,7 @@ void tes_stepper_init(tes_stepper *stepper, const tes_integrator *integrator, te
 
 void tes_stepper_free(tes_stepper *stepper)
 {
-    tes_halo_free(&stepper->coupled.halo);
+    tes_coupled_free(&stepper->coupled);
     free(stepper->data);
 }
 
@@ -74,13 +72,10 @@ void tes_stepper_restored(tes_stepper *stepper)
 
 void tes_stepper_repartition(tes_stepper *stepper)
 {
-    tes_partition *partition = stepper->partition;
     stepper->interval_strain = 0;
     if (stepper->plan->exchanges && stepper->ops && !stepper->ops->stores_counts)
         tes_invalidate_graphs(stepper->backend);
-    tes_prepare_moves(stepper);
-    tes_coupled_repartition(&stepper->coupled, stepper->local, &partition->halo,
-                            &partition->terms[TES_SET_COUPLED]);
+    tes_coupled_repartition(&stepper->coupled, stepper->local);
 }
 
 double tes_velocity_lag(const tes_stepper *stepper)

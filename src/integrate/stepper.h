@@ -62,7 +62,7 @@ void tes_stepper_free(tes_stepper *stepper);
 /** Keeps the state from a checkpoint within what this run's plan allows. Local. */
 void tes_stepper_restored(tes_stepper *stepper);
 
-/** Once a repartition has claimed the terms. */
+/** Once a repartition has given the atoms their places. */
 void tes_stepper_repartition(tes_stepper *stepper);
 
 /** The integrator's `velocity_lag`, or 0. Local. */

@@ -40,7 +40,6 @@
     X(halo_introduce, 0, 0)                  \
     X(halo_pack, 0, 0)                       \
     X(halo_fold, 0, 0)                       \
-    X(halo_vector, 0, 0)                     \
     X(halo_field, 0, 0)                      \
     /* kernels/pass/rehearsal.h */           \
     X(shift_migrant, 0, 0)                   \
@@ -126,11 +125,10 @@
     X(collide, 3, 0)                         \
     X(brownian_noise, 0, 0)                  \
     /* kernels/pass/constraints/coupled.h */ \
-    X(coupled_load, 0, 0)                    \
-    X(coupled_directions, 0, 0)              \
-    X(coupled_relax, 0, 0)                   \
-    X(coupled_check, 0, 1)                   \
-    X(coupled_store, 0, 0)                   \
+    X(patch_key, 0, 0) \
+ X(enter_in_patch, 0, 0) \
+ X(coupled_start, 0, 0) \
+ X(load_patch, 0, 0)                    \
     /* kernels/pass/scaling_groups.h */      \
     X(centre_key, 0, 0)                      \
     X(centre, 0, 0)                          \

@@ -39,7 +39,6 @@ typedef enum {
     TES_SET_COMMON,
     TES_SET_CONSTRAINED, /**< Terms whose force a group's constraint cancels, which steps skip. */
     TES_SET_MAPS,
-    TES_SET_COUPLED,
     TES_SET_FRAMES,
     TES_SET_MEMBERS,
     TES_SET_CUSTOM,

@@ -91,7 +91,7 @@ static tes_status compress(tes_input *input, uint32_t groups, tes_grouping *grou
     TES_TRY(tes_find_migration_groups(input, grouping, model, err));
     tes_find_scaling_groups(input, grouping, model);
     keep_groups(system, groups, model);
-    tes_add_coupled_constraints(input, grouping, model);
+    tes_find_coupled_constraints(input, grouping, model);
     tes_typed_term *typed = tes_type_terms(input, grouping, model);
     tes_make_global_atoms(system, grouping, typed, model);
     const tes_status status = tes_find_patterns(system, grouping, typed, model, err);

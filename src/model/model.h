@@ -7,6 +7,7 @@
 #include "kernels/ellipsoids.h"
 #include "kernels/gb.h"
 #include "kernels/live_parameters.h"
+#include "kernels/patch.h"
 #include "kernels/topology.h"
 #include "model/formulae.h"
 #include "model/structure.h"
@@ -65,6 +66,17 @@ typedef struct {
     double radius; /**< The furthest that an atom of the input is from its group's centre. */
 } tes_scaling_groups;
 
+/** The patches of one copy's coupled constraints. The tables are those of tes_patch_tables. */
+typedef struct {
+    TES_ARRAY(tes_patch) patch;
+    TES_ARRAY(tes_patch_class) classes;
+    TES_ARRAY(tes_patch_atom) atom;
+    TES_ARRAY(tes_patch_constraint) constraint;
+    TES_ARRAY(int32_t) link, run_start, run_first_patch, run_patch;
+    int most_per_atom;
+    int overlap; /**< The least of any network that is cut, in constraints. Else INT32_MAX. */
+} tes_patches;
+
 typedef struct {
     double inv_mass;          /**< The largest inverse mass. */
     double squared_frequency; /**< The highest of a bond that is not constrained, in 1/ps^2. */
@@ -91,6 +103,8 @@ typedef struct {
     double buffer_scale; /**< Widens the pair lists' buffers in a coarse model; 0 counts as 1. */
     double longest_term; /**< What a term that the halo serves may stretch to. */
 
+    int64_t coupled_constraints;
+    tes_patches patches;
     /** The least and largest eigenvalue of the coupled constraints' matrix. */
     double coupling_eigenvalues[2];
     int32_t singular_atom; /**< One more than an atom whose constraints look singular, or 0. */
@@ -117,6 +131,14 @@ typedef struct {
 
 /* X(member), for each TES_ARRAY in a model. */
 #define TES_MODEL_ARRAYS(X)           \
+    X(patches.patch) \
+    X(patches.classes) \
+    X(patches.atom) \
+    X(patches.constraint) \
+    X(patches.link) \
+    X(patches.run_start) \
+    X(patches.run_first_patch) \
+    X(patches.run_patch) \
     X(formulae.code.step)             \
     X(formulae.code.output)           \
     X(formulae.code.table)            \

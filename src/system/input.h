@@ -17,7 +17,6 @@ typedef enum {
     TES_TERM_TORSION,   /**< Periodicity, phase, k. */
     TES_TERM_RYCKAERT,  /**< Six coefficients. */
     TES_TERM_MAP,       /**< The map's first node, its size. */
-    TES_TERM_COUPLED,   /**< A coupled constraint: length, the two inverse masses. */
     TES_TERM_FRAME,     /**< An ellipsoid and the particles of its axes: whether y counts. */
     TES_TERM_MEMBER,    /**< An atom's part in a centroid: the centroid, the weight. */
     TES_TERM_CUSTOM     /**< Plus its size minus 1: the descriptor, its parameters' start. */

@@ -5,6 +5,7 @@
 #include "engine/parts.h"
 #include "kernels/pass/all.h"
 #include "kernels/pass/formula_args.h"
+#include "kernels/patch_solver.h"
 
 typedef struct {
     void (*work)(const void *data);
@@ -124,6 +125,8 @@ OPERATION(fft, (tes_fft *plan, tes_fft_stage stage), (stage, .to = plan), c->to,
 OPERATION(advance,
           (const tes_view *view, const tes_step_rule *rule, tes_item_count m, tes_item_count n),
           (0, KEPT(view), KEPT(rule), .count = {m, n}), c->view, c->first, c->count[0], c->count[1])
+OPERATION(solve_patches, (const tes_view *view, const tes_patch_round *round),
+          (0, KEPT(view), .first = KEPT(round)), c->view, c->first)
 // clang-format on
 
 static void clear(graph *own)
@@ -197,6 +200,7 @@ void start_recorder(tes_simulation *sim)
     ops->gather = gather;
     ops->fft = fft;
     ops->advance = advance;
+    ops->solve_patches = solve_patches;
 }
 
 graph_counts recorder_counts(void)

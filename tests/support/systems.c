@@ -182,6 +182,19 @@ void constrain_all_bonds(tes_input *input)
     }
 }
 
+void add_constrained_chain(tes_input *input, tes_dvec start, int carbons)
+{
+    const tes_input_nonbonded inert = {0, 0.1, 0};
+    for (int k = 0; k < carbons; k++) {
+        const tes_dvec out = {0, cos(1.9 * k), sin(1.9 * k)},
+                       axis = tes_add_scaled(start, k, (tes_dvec){0.1, 0.021, 0.012});
+        const int carbon = add_atom(input, tes_add_scaled(axis, 0.07, out), 12, inert),
+                  hydrogen = add_atom(input, tes_add_scaled(axis, 0.18, out), 1, inert);
+        constrain(input, carbon, hydrogen, distance(input, carbon, hydrogen));
+        if (k > 0) constrain(input, carbon, carbon - 2, distance(input, carbon, carbon - 2));
+    }
+}
+
 void set_velocities(tes_input *input, tes_dvec velocity)
 {
     input->state.velocities_line = 1;

@@ -262,7 +262,7 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
     describe_barostat(&sim->model.controls.barostat, file);
     if (sim->stepper.coupled.exists)
         fprintf(file, "coupled      %" PRId64 " constraints, held to %g in %d iterations\n",
-                sim->model.set_size[TES_SET_COUPLED], sim->stepper.coupled.tolerance,
+                sim->model.coupled_constraints, sim->stepper.coupled.tolerance,
                 sim->stepper.coupled.iterations);
     if (!sim->model.has_velocities && sim->partition.steps == 0)
         fprintf(file, "velocities   drawn at %g K\n", integrator->temperature);

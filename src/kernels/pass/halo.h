@@ -178,22 +178,6 @@ TES_PASS(halo_fold)
     if (slot >= 0) tes_force_merge((tes_force_sum *)view->force + slot, force);
 }
 
-typedef struct {
-    const tes_export *exported;
-    tes_dvec *field, *buffer;
-    bool packing;
-} tes_halo_vector_args;
-
-/** For each copy: packs its vector from a field by slot, or adds what came back. */
-TES_PASS(halo_vector)
-{
-    tes_dvec *own = &args->field[args->exported[item].slot];
-    if (args->packing)
-        args->buffer[item] = *own;
-    else
-        tes_accumulate_vector(view, tes_field_quantum(), own, args->buffer[item]);
-}
-
 /** A halo field: some columns of an array by slot, which cross the halo. */
 typedef struct {
     void *at;

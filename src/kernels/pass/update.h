@@ -70,7 +70,7 @@ typedef struct {
     double lag;       /**< For how long the forces act first. */
     bool removes_com; /**< Whether to take away this step's centre-of-mass velocity too. */
     const tes_dvec
-        *coupled; /**< By slot: the velocities of coupled atoms after the lag, or NULL. */
+        *coupled; /**< By atom: the velocities of coupled atoms after the lag, or NULL. */
 } tes_kinetic_args;
 
 TES_GENERIC double tes_group_kinetic(const tes_view *view, const tes_kinetic_args *args,
@@ -88,7 +88,7 @@ TES_GENERIC double tes_group_kinetic(const tes_view *view, const tes_kinetic_arg
         tes_constrain_velocities(graph, &state.constraint_system, state.velocity);
     }
     if (args->coupled && state.group_type->is_coupled)
-        state.velocity[0] = args->coupled[view->slot[first]];
+        state.velocity[0] = args->coupled[first];
     double kinetic = 0;
     TES_UNROLL
     for (int a = 0; a < graph.size; a++) {

@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
+#include "model/topology/patches.h"
+
 enum { ITERATIONS = 60 };
 
 /* The matrix of how an impulse along one constraint stretches another, scaled to a unit
  * diagonal. */
 typedef struct {
-    const tes_input_term *constraint;
+    const tes_input_particle *particle;
+    const tes_input_constraint *constraint;
     int64_t constraints;
     tes_dvec *direction; /* By constraint, scaled. */
     tes_dvec *push;      /* By atom; zero between calls. */
@@ -18,10 +21,9 @@ static double multiply(const coupling *c, double shift, double sign, double *v)
 {
     for (int64_t k = 0; k < c->constraints; k++)
         for (int end = 0; end < 2; end++) {
-            tes_dvec *push = &c->push[c->constraint[k].atom[end]];
-            *push = tes_add_scaled(*push,
-                                   (end ? v[k] : -v[k]) * c->constraint[k].type.parameter[1 + end],
-                                   c->direction[k]);
+            const int32_t atom = c->constraint[k].atom[end];
+            c->push[atom] = tes_add_scaled(
+                c->push[atom], (end ? v[k] : -v[k]) * (1 / c->particle[atom].mass), c->direction[k]);
         }
     double square = 0;
     for (int64_t k = 0; k < c->constraints; k++) {
@@ -50,18 +52,18 @@ static double dominant_eigenvalue(const coupling *c, double shift, double sign)
     return value;
 }
 
-static void estimate_eigenvalues(const tes_input *input, int64_t first, double eigenvalues[2])
+static void estimate_eigenvalues(const tes_constraint_network *network, const tes_dvec *x,
+                                 double eigenvalues[2])
 {
-    const tes_dvec *x = input->state.positions.at;
-    const int64_t constraints = input->system.terms.count - first;
-    const coupling c = {input->system.terms.at + first, constraints,
+    const int64_t constraints = network->constraints.count;
+    const coupling c = {network->system->particles.at, network->constraints.at, constraints,
                         tes_allocate((size_t)constraints, sizeof(tes_dvec)),
-                        tes_allocate((size_t)input->system.particles.count, sizeof(tes_dvec))};
+                        tes_allocate((size_t)network->system->particles.count, sizeof(tes_dvec))};
     for (int64_t k = 0; k < constraints; k++) {
-        const double *p = c.constraint[k].type.parameter;
-        c.direction[k] = tes_scale(
-            1 / sqrt(p[1] + p[2]),
-            tes_normalise(tes_subtract(x[c.constraint[k].atom[1]], x[c.constraint[k].atom[0]])));
+        const int32_t *atom = c.constraint[k].atom;
+        c.direction[k] =
+            tes_scale(1 / sqrt(1 / c.particle[atom[0]].mass + 1 / c.particle[atom[1]].mass),
+                      tes_normalise(tes_subtract(x[atom[1]], x[atom[0]])));
     }
     eigenvalues[1] = dominant_eigenvalue(&c, 0, 1);
     eigenvalues[0] =
@@ -80,8 +82,7 @@ typedef struct {
 
 typedef struct {
     const tes_dvec *position;
-    int64_t *start; /* By atom, into the partners. */
-    int32_t *partner;
+    const tes_constraint_network *network;
     bool *is_aside;
 } graph;
 
@@ -89,10 +90,11 @@ static directions directions_of(const graph *g, int32_t atom)
 {
     directions found = {0, 0};
     tes_dvec basis[3];
-    for (int64_t k = g->start[atom]; k < g->start[atom + 1]; k++) {
-        if (g->is_aside[g->partner[k]]) continue;
+    for (int64_t k = g->network->first_link[atom]; k < g->network->first_link[atom + 1]; k++) {
+        const int32_t partner = tes_linked_atom(g->network, k);
+        if (g->is_aside[partner]) continue;
         found.constraints++;
-        tes_dvec rest = tes_normalise(tes_subtract(g->position[g->partner[k]], g->position[atom]));
+        tes_dvec rest = tes_normalise(tes_subtract(g->position[partner], g->position[atom]));
         for (int b = 0; b < found.rank; b++)
             rest = tes_add_scaled(rest, -tes_dot(rest, basis[b]), basis[b]);
         if (found.rank < 3 && tes_length(rest) > FLATNESS)
@@ -101,29 +103,14 @@ static directions directions_of(const graph *g, int32_t atom)
     return found;
 }
 
-static graph graph_of(const tes_input *input, int64_t first)
-{
-    const tes_input_term *constraint = input->system.terms.at + first;
-    const int64_t atoms = input->system.particles.count,
-                  ends = 2 * (input->system.terms.count - first);
-    const graph g = {input->state.positions.at, tes_allocate((size_t)atoms + 1, sizeof *g.start),
-                     tes_allocate((size_t)ends, sizeof *g.partner),
-                     tes_allocate((size_t)atoms, sizeof *g.is_aside)};
-    for (int64_t k = 0; k < ends; k++) g.start[constraint[k / 2].atom[k % 2]]++;
-    for (int64_t i = 0; i < atoms; i++) g.start[i + 1] += g.start[i];
-    for (int64_t k = 0; k < ends; k++)
-        g.partner[--g.start[constraint[k / 2].atom[k % 2]]] = constraint[k / 2].atom[1 - k % 2];
-    return g;
-}
-
 /* Constraints that pull an atom in independent directions depend on no others, so such atoms are
  * set aside in turn. An atom that is left, with all its constraints in a plane, can move out of
  * that plane at no first-order cost, and no impulse along them brings it back. Returns one more
  * than its index, or 0. */
-static int32_t find_singular_atom(const tes_input *input, int64_t first)
+static int32_t find_singular_atom(const tes_constraint_network *network, const tes_dvec *position)
 {
-    const int32_t atoms = (int32_t)input->system.particles.count;
-    const graph g = graph_of(input, first);
+    const int32_t atoms = (int32_t)network->system->particles.count;
+    const graph g = {position, network, tes_allocate((size_t)atoms, sizeof *g.is_aside)};
     TES_ARRAY(int32_t) waiting = {0};
     for (int32_t i = 0; i < atoms; i++) {
         TES_APPEND(waiting, i);
@@ -133,38 +120,48 @@ static int32_t find_singular_atom(const tes_input *input, int64_t first)
             const directions own = directions_of(&g, atom);
             if (own.constraints > own.rank) continue;
             g.is_aside[atom] = true;
-            for (int64_t k = g.start[atom]; k < g.start[atom + 1]; k++)
-                TES_APPEND(waiting, g.partner[k]);
+            for (int64_t k = network->first_link[atom]; k < network->first_link[atom + 1]; k++)
+                TES_APPEND(waiting, tes_linked_atom(network, k));
         }
     }
     int32_t found = 0;
     for (int32_t i = 0; i < atoms && !found; i++)
         if (!g.is_aside[i] && directions_of(&g, i).rank < 3) found = i + 1;
     free(waiting.at);
-    free(g.start);
-    free(g.partner);
     free(g.is_aside);
     return found;
 }
 
-void tes_add_coupled_constraints(tes_input *input, const tes_grouping *grouping, tes_model *model)
+static void link_atoms(tes_constraint_network *network)
 {
-    tes_system *system = &input->system;
-    const int64_t first = system->terms.count;
+    const tes_input_constraint *constraint = network->constraints.at;
+    const int64_t atoms = network->system->particles.count, ends = 2 * network->constraints.count;
+    if (ends > INT32_MAX) tes_abort("the System has over 2^30 coupled constraints");
+    int64_t *first = network->first_link = tes_allocate((size_t)atoms + 1, sizeof *first);
+    network->link = tes_allocate((size_t)ends, sizeof *network->link);
+    for (int64_t k = 0; k < ends; k++) first[constraint[k / 2].atom[k % 2]]++;
+    for (int64_t i = 0; i < atoms; i++) first[i + 1] += first[i];
+    for (int64_t k = 0; k < ends; k++)
+        network->link[--first[constraint[k / 2].atom[k % 2]]] = (int32_t)k;
+}
+
+void tes_find_coupled_constraints(const tes_input *input, const tes_grouping *grouping,
+                                  tes_model *model)
+{
+    const tes_system *system = &input->system;
+    tes_constraint_network network = {.system = system};
     for (int64_t k = 0; k < system->constraints.count; k++) {
         const tes_input_constraint *constraint = &system->constraints.at[k];
-        const tes_group_type *a =
-            &model->topology.group_type[grouping->of[constraint->atom[0]].group_type];
-        const tes_group_type *b =
-            &model->topology.group_type[grouping->of[constraint->atom[1]].group_type];
-        const tes_input_term term = {
-            .type = {.kind = TES_TERM_COUPLED,
-                     .parameter = {constraint->length, a->inv_mass[0], b->inv_mass[0]}},
-            .atom = {constraint->atom[0], constraint->atom[1]},
-            .line = constraint->line};
-        if (a->is_coupled) TES_APPEND(system->terms, term);
+        if (model->topology.group_type[grouping->of[constraint->atom[0]].group_type].is_coupled)
+            TES_APPEND(network.constraints, *constraint);
     }
-    if (system->terms.count == first) return;
-    estimate_eigenvalues(input, first, model->coupling_eigenvalues);
-    model->singular_atom = find_singular_atom(input, first);
+    if (network.constraints.count == 0) return;
+    link_atoms(&network);
+    model->coupled_constraints = network.constraints.count * tes_model_copy_count(model);
+    tes_find_patches(&network, &model->patches);
+    estimate_eigenvalues(&network, input->state.positions.at, model->coupling_eigenvalues);
+    model->singular_atom = find_singular_atom(&network, input->state.positions.at);
+    free(network.link);
+    free(network.first_link);
+    free(network.constraints.at);
 }

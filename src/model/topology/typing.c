@@ -64,7 +64,6 @@ static int set_of(const tes_input_term *term, const tes_group_assignment *of,
 {
     const tes_term_type *type = &term->type;
     if (type->kind == TES_TERM_MAP) return TES_SET_MAPS;
-    if (type->kind == TES_TERM_COUPLED) return TES_SET_COUPLED;
     if (type->kind == TES_TERM_FRAME) return TES_SET_FRAMES;
     if (type->kind == TES_TERM_MEMBER) return TES_SET_MEMBERS;
     if (type->kind >= TES_TERM_CUSTOM)
