@@ -10,7 +10,8 @@
 enum { BATCHED_ATOMS = 1 << 20 };
 
 /* An atom can have a hundred memberships, and each is a chain of loads. So from 4 to 16 items share
- * them, while a GPU starts those faster than the chains run. A lone rank looks at only a quarter. */
+ * them, while a GPU starts those faster than the chains run. A lone rank looks at only a quarter.
+ */
 static int claimant_bits_for(const tes_local *local)
 {
     const int item_bits = tes_domain_exchanges(&local->domain) ? 20 : 18;

@@ -129,8 +129,9 @@ static void make_routes(tes_summed_table *table, tes_local *local, const split_r
             if (holder->value == local->domain.rank)
                 part[next] = TES_OWN_PART;
             else
-                foreign[found++] = (foreign_part){holder->value, next, row[k],
-                                                  local->domain.is_rehearsed ? holder->to : holder->key};
+                foreign[found++] =
+                    (foreign_part){holder->value, next, row[k],
+                                   local->domain.is_rehearsed ? holder->to : holder->key};
         }
         first_part[k + 1] = next;
     }
@@ -165,7 +166,8 @@ void tes_plan_summed_table(tes_summed_table *table, tes_local *local,
     const split_rows split = list_held_rows(table, local, layout);
     tes_routed_records holders = {0};
     if (has_images)
-        tes_find_holders_among_images(local, split.at, (int)split.count, layout->rows_per_copy, &holders);
+        tes_find_holders_among_images(local, split.at, (int)split.count, layout->rows_per_copy,
+                                      &holders);
     const bool are_few = has_images || find_holders(local, &split, &holders);
 
     /* In an all-reduce a rank sends about twice the table. */

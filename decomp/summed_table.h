@@ -21,7 +21,8 @@ typedef struct {
 /** A table, and this rank's items. Only `items` and `context` may differ between the ranks. */
 typedef struct {
     int rows;
-    /** Or 0. If the keys go by copy, and all copies' rows have like values, a rehearsal can split it. */
+    /** Or 0. If the keys go by copy, and all copies' rows have like values, a rehearsal can split
+     * it. */
     int rows_per_copy;
     size_t row_bytes;      /**< The most that a row will take. */
     bool is_in_every_step; /**< Or else it is summed a few times in a list interval. */

@@ -164,7 +164,8 @@ static void advance(tes_backend *backend, const tes_view *view, const tes_step_r
     LAUNCH(tes_launch_advance, view, rule, groups, atoms);
 }
 
-static void solve_patches(tes_backend *backend, const tes_view *view, const struct tes_patch_round *round)
+static void solve_patches(tes_backend *backend, const tes_view *view,
+                          const struct tes_patch_round *round)
 {
     LAUNCH(tes_launch_solve_patches, view, round);
 }

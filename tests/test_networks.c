@@ -61,9 +61,9 @@ static void shake(const tes_input *input, int steps, tes_dvec *x, tes_dvec *v)
                 const int32_t a = c->atom[0], b = c->atom[1];
                 const tes_dvec along = tes_subtract(start[b], start[a]),
                                now = tes_subtract(x[b], x[a]);
-                const double impulse = (c->length * c->length - tes_dot(now, now)) /
-                                       (2 * tes_dot(along, now) *
-                                        (1 / particle[a].mass + 1 / particle[b].mass));
+                const double impulse =
+                    (c->length * c->length - tes_dot(now, now)) /
+                    (2 * tes_dot(along, now) * (1 / particle[a].mass + 1 / particle[b].mass));
                 x[a] = tes_add_scaled(x[a], -impulse / particle[a].mass, along);
                 x[b] = tes_add_scaled(x[b], impulse / particle[b].mass, along);
             }
@@ -102,7 +102,8 @@ TEST(small_networks_stay_whole_and_like_ones_share_their_tables)
 {
     for (int splits_tables = 0; splits_tables < 2; splits_tables++) {
         tes_input input = without_forces();
-        for (int k = 0; k < 12; k++) add_constrained_chain(&input, (tes_dvec){0.3 * k, 0.5 * k, 1.7}, 5);
+        for (int k = 0; k < 12; k++)
+            add_constrained_chain(&input, (tes_dvec){0.3 * k, 0.5 * k, 1.7}, 5);
         /* Rounding gives each a length of its own. */
         tes_input_constraint *constraint = input.system.constraints.at;
         for (int64_t k = 0; k < input.system.constraints.count; k++)
@@ -118,7 +119,8 @@ TEST(a_long_chain_is_cut_and_small_ones_get_a_class_of_their_own)
 {
     tes_input input = without_forces();
     add_constrained_chain(&input, (tes_dvec){0, 0, 0}, 700);
-    for (int k = 0; k < 30; k++) add_constrained_chain(&input, (tes_dvec){0.3 * k, 0.5 * k, 1.7}, 3);
+    for (int k = 0; k < 30; k++)
+        add_constrained_chain(&input, (tes_dvec){0.3 * k, 0.5 * k, 1.7}, 3);
     const tes_patches patches = assert_follows_shake(&input, false);
     assert_in_range(patches.patch.count - 30, 3, 4);
     assert_int_equal(patches.classes.count, 2);
@@ -156,5 +158,6 @@ TEST(a_cut_network_moves_as_on_one_rank)
 
 TEST_MAIN(cmocka_unit_test(small_networks_stay_whole_and_like_ones_share_their_tables),
           cmocka_unit_test(a_long_chain_is_cut_and_small_ones_get_a_class_of_their_own),
-          cmocka_unit_test(a_sheet_takes_several_rounds), cmocka_unit_test(a_hub_is_one_large_patch),
+          cmocka_unit_test(a_sheet_takes_several_rounds),
+          cmocka_unit_test(a_hub_is_one_large_patch),
           cmocka_unit_test(a_cut_network_moves_as_on_one_rank))

@@ -250,4 +250,4 @@ TEST_MAIN(cmocka_unit_test(no_rank_has_a_larger_slab_than_the_rehearsed_one),
           cmocka_unit_test(bricks_may_be_thinner_than_the_cutoff),
           cmocka_unit_test(steps_follow_the_whole_job_through_migration_and_barostat_moves),
           cmocka_unit_test(a_cut_network_of_constraints_follows_the_whole_job),
-cmocka_unit_test(slabs_leave_out_the_mesh_and_nothing_else))
+          cmocka_unit_test(slabs_leave_out_the_mesh_and_nothing_else))

@@ -14,7 +14,8 @@ static placed_row place_row(const tes_local *local, int32_t key, int rows_per_co
 {
     placed_row placed = {.key = key, .first_image = key};
     for (int axis = 2, stride = rows_per_copy; axis >= 0; stride *= local->model->copies[axis--]) {
-        const int copies = local->model->copies[axis], per_brick = copies / local->domain.bricks[axis];
+        const int copies = local->model->copies[axis],
+                  per_brick = copies / local->domain.bricks[axis];
         placed.brick[axis] = key / stride % copies / per_brick;
         placed.first_image -= placed.brick[axis] * per_brick * stride;
     }
@@ -31,7 +32,8 @@ static int32_t rank_between(const int bricks[3], const placed_row *image, const 
 {
     int32_t rank = 0;
     for (int axis = 0; axis < 3; axis++)
-        rank = rank * bricks[axis] + tes_modulo(row->brick[axis] - image->brick[axis], bricks[axis]);
+        rank =
+            rank * bricks[axis] + tes_modulo(row->brick[axis] - image->brick[axis], bricks[axis]);
     return rank;
 }
 
@@ -43,7 +45,8 @@ static void take_routing_time(tes_rehearsal *rehearsal)
     for (int hop = 1; hop < rehearsal->ranks; hop *= 2)
         for (int k = 0; k < MESSAGES_PER_HOP; k++)
             tes_rehearse_host_exchange(
-                rehearsal, &(tes_messages){.at = &(tes_message){hop, &word, sizeof word}, .count = 1},
+                rehearsal,
+                &(tes_messages){.at = &(tes_message){hop, &word, sizeof word}, .count = 1},
                 &(tes_messages){0});
 }
 

@@ -60,7 +60,8 @@ cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan);
 void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
                         tes_item_count groups, tes_item_count atoms);
 
-void tes_launch_solve_patches(tes_queue queue, const tes_view *view, const struct tes_patch_round *round);
+void tes_launch_solve_patches(tes_queue queue, const tes_view *view,
+                              const struct tes_patch_round *round);
 
 cudaError_t tes_launch_direct(cudaStream_t stream, const struct tes_direct_exchange *exchange,
                               int most_blocks);

@@ -24,8 +24,13 @@ __global__ __launch_bounds__(TES_LARGEST_USUAL_PATCH) void patch_kernel(
     extern __shared__ tes_dvec vectors[];
     tes_patch_atom_state atom = {};
     tes_patch_constraint_state constraint = {};
-    const tes_patch_team team = {(int)threadIdx.x, TES_LARGEST_USUAL_PATCH, true, vectors,
-                                 vectors + round.loaded.rows.patches.atoms, &atom, &constraint};
+    const tes_patch_team team = {(int)threadIdx.x,
+                                 TES_LARGEST_USUAL_PATCH,
+                                 true,
+                                 vectors,
+                                 vectors + round.loaded.rows.patches.atoms,
+                                 &atom,
+                                 &constraint};
     raise_residual(round.residual, tes_solve_patch<real>(&view, &round, (int)blockIdx.x, &team));
 }
 

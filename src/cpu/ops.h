@@ -33,7 +33,8 @@ void tes_each_counted_cpu(tes_backend *backend, tes_pass pass, const tes_view *v
 void tes_advance_cpu(tes_backend *backend, const tes_view *view, const tes_step_rule *rule,
                      tes_item_count groups, tes_item_count atoms);
 
-void tes_solve_patches_cpu(tes_backend *backend, const tes_view *view, const struct tes_patch_round *round);
+void tes_solve_patches_cpu(tes_backend *backend, const tes_view *view,
+                           const struct tes_patch_round *round);
 
 void tes_build_list_cpu(tes_backend *backend, const tes_view *view, const tes_search *search,
                         const tes_pair_list *list);

@@ -16,15 +16,13 @@ enum { MOST_ITERATIONS = 1000, MOST_SETTLINGS = 300 };
 
 tes_coupled_constraints tes_coupled_make(const tes_model *model, double tolerance)
 {
-    if (model->coupled_constraints == 0)
-        return (tes_coupled_constraints){.tolerance = INFINITY};
+    if (model->coupled_constraints == 0) return (tes_coupled_constraints){.tolerance = INFINITY};
     /* The angles between constraints change, and an eigenvalue past the upper bound would diverge.
      */
-    tes_coupled_constraints coupled = {
-        .exists = true,
-        .tolerance = fmax(fmin(tolerance, LOOSEST), TIGHTEST),
-        .eigenvalues = {0.85 * model->coupling_eigenvalues[0],
-                        1.12 * model->coupling_eigenvalues[1]}};
+    tes_coupled_constraints coupled = {.exists = true,
+                                       .tolerance = fmax(fmin(tolerance, LOOSEST), TIGHTEST),
+                                       .eigenvalues = {0.85 * model->coupling_eigenvalues[0],
+                                                       1.12 * model->coupling_eigenvalues[1]}};
     const double root = sqrt(coupled.eigenvalues[0] / coupled.eigenvalues[1]);
     coupled.iterations =
         2 + (int)(log(coupled.tolerance / USUAL_STRETCH) / log((1 - root) / (1 + root)));

@@ -125,10 +125,10 @@
     X(collide, 3, 0)                         \
     X(brownian_noise, 0, 0)                  \
     /* kernels/pass/constraints/coupled.h */ \
-    X(patch_key, 0, 0) \
- X(enter_in_patch, 0, 0) \
- X(coupled_start, 0, 0) \
- X(load_patch, 0, 0)                    \
+    X(patch_key, 0, 0)                       \
+    X(enter_in_patch, 0, 0)                  \
+    X(coupled_start, 0, 0)                   \
+    X(load_patch, 0, 0)                      \
     /* kernels/pass/scaling_groups.h */      \
     X(centre_key, 0, 0)                      \
     X(centre, 0, 0)                          \

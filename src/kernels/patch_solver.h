@@ -59,8 +59,13 @@ TES_INLINE tes_patch_team tes_patch_team_in(void *work, tes_patch_class patches,
 {
     tes_dvec *value = (tes_dvec *)work, *impulse = value + patches.atoms;
     tes_patch_atom_state *atom = (tes_patch_atom_state *)(impulse + patches.constraints);
-    const tes_patch_team team = {thread,  threads, false, value,
-                                 impulse, atom,    (tes_patch_constraint_state *)(atom + patches.atoms)};
+    const tes_patch_team team = {thread,
+                                 threads,
+                                 false,
+                                 value,
+                                 impulse,
+                                 atom,
+                                 (tes_patch_constraint_state *)(atom + patches.atoms)};
     return team;
 }
 

@@ -131,14 +131,14 @@ typedef struct {
 
 /* X(member), for each TES_ARRAY in a model. */
 #define TES_MODEL_ARRAYS(X)           \
-    X(patches.patch) \
-    X(patches.classes) \
-    X(patches.atom) \
-    X(patches.constraint) \
-    X(patches.link) \
-    X(patches.run_start) \
-    X(patches.run_first_patch) \
-    X(patches.run_patch) \
+    X(patches.patch)                  \
+    X(patches.classes)                \
+    X(patches.atom)                   \
+    X(patches.constraint)             \
+    X(patches.link)                   \
+    X(patches.run_start)              \
+    X(patches.run_first_patch)        \
+    X(patches.run_patch)              \
     X(formulae.code.step)             \
     X(formulae.code.output)           \
     X(formulae.code.table)            \

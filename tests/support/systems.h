@@ -38,7 +38,8 @@ void add_site(tes_input *input, int a, int b, double charge);
 /** Constrains the bonds at their present lengths. A mixture's chains get coupled constraints. */
 void constrain_all_bonds(tes_input *input);
 
-/** A helix of so many carbons, each with a hydrogen, which only constraints hold and no force acts on. */
+/** A helix of so many carbons, each with a hydrogen, which only constraints hold and no force acts
+ * on. */
 void add_constrained_chain(tes_input *input, tes_dvec start, int carbons);
 
 /** With this pressure along every axis, in bar. */

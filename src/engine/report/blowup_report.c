@@ -192,8 +192,8 @@ static void find_nearby_terms(report_builder *builder, tes_interner *terms)
             nearby_term term = {.type = m->type};
             for (int a = 0; a < tes_term_size(topology->term_type[m->type].kind); a++)
                 term.id[a] = nearby->atom.id + m->offset[a];
-            if (m->set != TES_SET_CONSTRAINED &&
-                m->set != TES_SET_MEMBERS && m->set != TES_SET_FRAMES)
+            if (m->set != TES_SET_CONSTRAINED && m->set != TES_SET_MEMBERS &&
+                m->set != TES_SET_FRAMES)
                 add_nearby_term(builder, terms, &term);
         }
     }

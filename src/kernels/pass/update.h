@@ -87,8 +87,7 @@ TES_GENERIC double tes_group_kinetic(const tes_view *view, const tes_kinetic_arg
         tes_group_kick(graph, args->lag, force, &state);
         tes_constrain_velocities(graph, &state.constraint_system, state.velocity);
     }
-    if (args->coupled && state.group_type->is_coupled)
-        state.velocity[0] = args->coupled[first];
+    if (args->coupled && state.group_type->is_coupled) state.velocity[0] = args->coupled[first];
     double kinetic = 0;
     TES_UNROLL
     for (int a = 0; a < graph.size; a++) {

@@ -22,8 +22,9 @@ static double multiply(const coupling *c, double shift, double sign, double *v)
     for (int64_t k = 0; k < c->constraints; k++)
         for (int end = 0; end < 2; end++) {
             const int32_t atom = c->constraint[k].atom[end];
-            c->push[atom] = tes_add_scaled(
-                c->push[atom], (end ? v[k] : -v[k]) * (1 / c->particle[atom].mass), c->direction[k]);
+            c->push[atom] =
+                tes_add_scaled(c->push[atom], (end ? v[k] : -v[k]) * (1 / c->particle[atom].mass),
+                               c->direction[k]);
         }
     double square = 0;
     for (int64_t k = 0; k < c->constraints; k++) {

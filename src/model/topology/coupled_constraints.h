@@ -4,7 +4,9 @@
 
 #include "model/topology/groups.h"
 
-/** Fills what the model knows of them: their count, patches and eigenvalues, and any singular atom. */
-void tes_find_coupled_constraints(const tes_input *input, const tes_grouping *grouping, tes_model *model);
+/** Fills what the model knows of them: their count, patches and eigenvalues, and any singular atom.
+ */
+void tes_find_coupled_constraints(const tes_input *input, const tes_grouping *grouping,
+                                  tes_model *model);
 
 #endif

@@ -288,9 +288,11 @@ static void list_runs(tes_patches *all, int32_t atoms)
 
     const int32_t *last = NULL;
     for (int32_t atom = 0, last_count = 0; atom < atoms; atom++) {
-        const int32_t *own = patch_of + first[atom], count = (int32_t)(first[atom + 1] - first[atom]);
+        const int32_t *own = patch_of + first[atom],
+                      count = (int32_t)(first[atom + 1] - first[atom]);
         if (count == 0) continue;
-        if (last && count == last_count && memcmp(own, last, (size_t)count * sizeof *own) == 0) continue;
+        if (last && count == last_count && memcmp(own, last, (size_t)count * sizeof *own) == 0)
+            continue;
         TES_APPEND(all->run_start, atom);
         TES_APPEND(all->run_first_patch, (int32_t)all->run_patch.count);
         for (int32_t k = 0; k < count; k++) TES_APPEND(all->run_patch, own[k]);
@@ -315,7 +317,13 @@ void tes_find_patches(const tes_constraint_network *network, tes_patches *patche
     take_networks(&c, atoms);
     sort_into_classes(patches);
     list_runs(patches, atoms);
-    void *const arrays[] = {tes_interner_finish(&c.shapes), c.by_shape.at, c.has_core, c.reach,
-                            c.place, c.core.at, c.atoms.at, c.waiting.at};
+    void *const arrays[] = {tes_interner_finish(&c.shapes),
+                            c.by_shape.at,
+                            c.has_core,
+                            c.reach,
+                            c.place,
+                            c.core.at,
+                            c.atoms.at,
+                            c.waiting.at};
     for (int k = 0; k < TES_COUNT_OF(arrays); k++) free(arrays[k]);
 }
