@@ -202,7 +202,10 @@ def test_exact_sums_keep_the_forces_at_any_scale(tmp_path, device, strength):
 
 
 def test_a_sum_that_cannot_be_exact_is_refused(tmp_path, device):
+    """The sum is that of a chain's centre of mass, for the pressure."""
     mix = MixedSystem("all_bonds_chain")
+    for atom in range(mix.system.getNumParticles()):
+        mix.system.setParticleMass(atom, 1e6)
     mix.positions = [x + 5000 * mix.box[0] for x in mix.positions]
     words = "run", *mix.save(tmp_path), *VERLET, "--steps", 2, "--device", device, "--out"
     call(*words, tmp_path / "plain")

@@ -136,7 +136,8 @@ static void choose_far_terms(const tes_input *input, const tes_model *model, tes
     free(sets);
 }
 
-static double find_longest_term(const tes_input *input, const tes_typed_term *typed)
+static double find_longest_term(const tes_input *input, const tes_typed_term *typed,
+                                const tes_patches *patches)
 {
     double longest = longest_near_term(&input->system);
     for (int64_t k = 0; k < input->system.terms.count; k++) {
@@ -145,6 +146,8 @@ static double find_longest_term(const tes_input *input, const tes_typed_term *ty
         longest = fmax(longest, tes_term_span(&input->state, term));
         if (term->type.kind == TES_TERM_BOND) longest = fmax(longest, term->type.parameter[0]);
     }
+    for (int64_t k = 0; k < patches->constraint.count; k++)
+        longest = fmax(longest, patches->constraint.at[k].length);
     return fmax(STRETCH * longest, TES_LONGEST_MIXED_TERM);
 }
 
@@ -163,7 +166,7 @@ tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *group
     choose_far_terms(input, model, typed);
     for (int64_t k = 0; k < terms; k++)
         if (typed[k].set != TES_SET_NONE) model->set_size[typed[k].set] += copies;
-    model->longest_term = find_longest_term(input, typed);
+    model->longest_term = find_longest_term(input, typed, &model->patches);
     model->sizes.term_type = (int32_t)types.ends.count;
     model->topology.term_type = tes_interner_finish(&types);
     return typed;
