@@ -146,9 +146,10 @@ static bool has_list(const tes_neighbours *neighbours, const tes_model *model, i
            !tes_nb_set_ignores_box(model, nb_set);
 }
 
-static tes_search search_for(const tes_neighbours *neighbours, const tes_nb_set *nb_set,
+static tes_search search_for(const tes_neighbours *neighbours, const tes_model *model, int number,
                              int partners)
 {
+    const tes_nb_set *nb_set = &model->nb_set[number];
     const double far = sqrt(nb_set->gb.descriptor.far_squared.wide);
     return (tes_search){
         .cluster = neighbours->cluster,
@@ -159,6 +160,7 @@ static tes_search search_for(const tes_neighbours *neighbours, const tes_nb_set 
         .images = neighbours->images,
         .outer_radius = (float)(nb_set->settings.cutoff + neighbours->outer_width),
         .room_radius = (float)(nb_set->settings.cutoff + neighbours->inner_width + INNER_GROWTH),
+        .coulomb_gap = (float)neighbours->coulomb_gap[number],
         .close_radius = far > 0 ? (float)(far + CLOSING_IN) : 0,
     };
 }
@@ -166,21 +168,23 @@ static tes_search search_for(const tes_neighbours *neighbours, const tes_nb_set 
 static void start_build(tes_neighbours *neighbours, tes_local *local, int nb_set, int partners)
 {
     tes_backend *backend = local->backend;
-    const tes_nb_set *own = &local->model->nb_set[nb_set];
-    const tes_search search = search_for(neighbours, own, partners);
+    const tes_search search = search_for(neighbours, local->model, nb_set, partners);
     const tes_view view = tes_neighbours_view(neighbours, local, nb_set);
     tes_pair_list *list = &neighbours->list[nb_set][partners];
     list->shift = search.images.shift;
     list->image_bits = search.images.bits;
+    list->has_shell = search.coulomb_gap > 0;
     TES_RESERVE(backend, list->header, 1);
     if (nb_set == 0 && search.half)
         list->pool = local->pool =
             tes_reserve(backend, local->pool, (size_t)list->word_capacity * sizeof *list->pool);
     else
         TES_RESERVE(backend, list->pool, list->word_capacity);
+    const double radius =
+        local->model->nb_set[nb_set].settings.cutoff + neighbours->inner_width + 1e-5;
     const tes_list_header header = {.segments = search.half ? search.clusters : 0,
-                                    .inner_radius =
-                                        own->settings.cutoff + neighbours->inner_width + 1e-5};
+                                    .inner_radius = radius,
+                                    .coulomb_radius = radius - neighbours->coulomb_gap[nb_set]};
     tes_store(local, list->header, &header, sizeof header);
     backend->ops->build_list(backend, &view, &search, list);
     TES_START_DOWNLOAD(backend, neighbours->built[nb_set][partners], list->header, 1);

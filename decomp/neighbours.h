@@ -14,6 +14,7 @@ typedef struct {
     int clusters;
     tes_images images;
     double outer_width, inner_width; /**< The buffers', in nm. */
+    double coulomb_gap[TES_NB_SETS]; /**< How far Coulomb ends short of each set's cutoff. */
     tes_pair_list list[TES_NB_SETS][2];
     tes_download built[TES_NB_SETS][2];         /**< The lists' headers. */
     void *point[TES_NB_SETS], *lj[TES_NB_SETS]; /**< The slots of the further nonbonded sets. */

@@ -14,7 +14,7 @@ tes_queue tes_queue_of(const tes_backend *backend)
 {
     const tes_gpu *gpu = (const tes_gpu *)backend;
     return (tes_queue){gpu->stream[backend->stream_id], backend->real_bytes == sizeof(double),
-                       gpu->limbs[backend->stream_id], gpu->launches_early};
+                       gpu->limbs[backend->stream_id], gpu->dependent_launches};
 }
 
 static void *allocate(tes_backend *backend, size_t bytes)

@@ -6,14 +6,16 @@
 
 enum { FIRST_DEPENDENT_LAUNCH_CAPABILITY = 90 };
 
-void tes_note_dependent_launch(tes_queue queue)
+void tes_note_dependent_launch(tes_queue queue, bool starts_early)
 {
-    if (!queue.launches_early) return;
+    if (!queue.dependent_launches) return;
     enum cudaStreamCaptureStatus status;
     const cudaGraphNode_t *last;
     size_t count;
     TES_CUDA(cudaStreamGetCaptureInfo(queue.stream, &status, NULL, NULL, &last, NULL, &count));
-    if (count == 1) TES_APPEND(*queue.launches_early, *last);
+    if (count != 1) return;
+    TES_APPEND(queue.dependent_launches->releasing, *last);
+    if (starts_early) TES_APPEND(queue.dependent_launches->waiting, *last);
 }
 
 static bool is_among(const tes_nodes *nodes, cudaGraphNode_t node)
@@ -25,18 +27,18 @@ static bool is_among(const tes_nodes *nodes, cudaGraphNode_t node)
 
 /* Makes the edges between the noted kernels programmatic, so that each can start as soon as those
  * ahead of it have their inputs. */
-static void make_edges_programmatic(cudaGraph_t graph, const tes_nodes *launches_early)
+static void make_edges_programmatic(cudaGraph_t graph, const tes_dependent_launches *noted)
 {
     static const cudaGraphEdgeData PROGRAMMATIC = {.from_port = cudaGraphKernelNodePortProgrammatic,
                                                    .type = cudaGraphDependencyTypeProgrammatic};
     size_t edges;
     TES_CUDA(cudaGraphGetEdges(graph, NULL, NULL, NULL, &edges));
-    if (edges == 0 || launches_early->count == 0) return;
+    if (edges == 0 || noted->waiting.count == 0) return;
     cudaGraphNode_t *from = tes_allocate(2 * edges, sizeof(cudaGraphNode_t)), *to = from + edges;
     cudaGraphEdgeData *kind = tes_allocate(edges, sizeof *kind);
     TES_CUDA(cudaGraphGetEdges(graph, from, to, kind, &edges));
     for (size_t k = 0; k < edges; k++) {
-        if (!is_among(launches_early, from[k]) || !is_among(launches_early, to[k])) continue;
+        if (!is_among(&noted->releasing, from[k]) || !is_among(&noted->waiting, to[k])) continue;
         TES_CUDA(cudaGraphRemoveDependencies(graph, from + k, to + k, kind + k, 1));
         TES_CUDA(cudaGraphAddDependencies(graph, from + k, to + k, &PROGRAMMATIC, 1));
     }
@@ -66,16 +68,17 @@ void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void
     tes_use_transport(&gpu->transport, TES_RECORDING);
     TES_CUDA(
         cudaStreamBeginCapture(gpu->stream[TES_STREAM_MAIN], cudaStreamCaptureModeThreadLocal));
-    tes_nodes launches_early = {0};
-    gpu->launches_early =
-        gpu->kernel_paths >= FIRST_DEPENDENT_LAUNCH_CAPABILITY ? &launches_early : NULL;
+    tes_dependent_launches noted = {0};
+    gpu->dependent_launches =
+        gpu->kernel_paths >= FIRST_DEPENDENT_LAUNCH_CAPABILITY ? &noted : NULL;
     gpu->transport.has_operation = false;
     work(context);
-    gpu->launches_early = NULL;
+    gpu->dependent_launches = NULL;
     gpu->transport.has_operation = false;
     TES_CUDA(cudaStreamEndCapture(gpu->stream[TES_STREAM_MAIN], &graph));
-    make_edges_programmatic(graph, &launches_early);
-    free(launches_early.at);
+    make_edges_programmatic(graph, &noted);
+    free(noted.releasing.at);
+    free(noted.waiting.at);
     instantiate(&gpu->step_graph[number], graph);
     TES_CUDA(cudaGraphDestroy(graph));
 }

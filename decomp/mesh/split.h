@@ -19,6 +19,8 @@ typedef struct {
     const tes_levels *levels; /**< Or NULL. With neither, every rank has the whole mesh. */
     /** Whether the top level's pieces go to all ranks with the other levels', and need no sum. */
     bool exchanges_top;
+    /** Whether its sum takes so long that the main stream's work waits until that has started. */
+    bool top_goes_first;
 } tes_mesh_split;
 
 /** The grid points that a rank's atoms can touch. */

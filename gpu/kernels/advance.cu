@@ -108,7 +108,7 @@ void launch(tes_queue queue, const tes_view *view, const tes_step_rule *rule, te
     advance_kernel<real, GROUPS, THREADS, USUAL>
         <<<blocks_for(groups.capacity, GROUPS), THREADS, 0, queue.stream>>>(*view, *rule, groups,
                                                                             atoms, queue.limbs);
-    tes_note_dependent_launch(queue);
+    tes_note_dependent_launch(queue, true);
     tes_launch_fold(queue, 3, view->step_state->momentum);
 }
 

@@ -202,7 +202,7 @@ cudaError_t launch(void (*kernel)(tes_convolved_grids), tes_queue queue, tes_lau
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              TES_MOST_CONVOLVE_SHARED_BYTES);
     kernel<<<shape.blocks, shape.threads, shape.shared_bytes, queue.stream>>>(grids);
-    tes_note_dependent_launch(queue);
+    tes_note_dependent_launch(queue, true);
     return cudaGetLastError();
 }
 

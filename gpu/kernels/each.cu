@@ -64,7 +64,7 @@ void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const
     if (count.capacity == 0) return;
     (queue.wide ? launch<double> : launch<float>)(queue, pass, view, args, count, totals);
 #define IS_PASS(name) pass == TES_PASS_##name ||
-    if (TES_EARLY_PASSES(IS_PASS) false) tes_note_dependent_launch(queue);
+    if (TES_EARLY_PASSES(IS_PASS) false) tes_note_dependent_launch(queue, true);
 }
 
 void tes_launch_fold(tes_queue queue, int sums, double *totals)

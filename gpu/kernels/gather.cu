@@ -94,9 +94,11 @@ void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *gr
                        tes_item_count atoms)
 {
     if (atoms.capacity == 0) return; // Nothing was spread, so nothing needs clearing.
-    if (queue.wide)
+    if (queue.wide) {
         gather_wide_kernel<<<blocks_for(atoms.capacity, THREADS), THREADS, 0, queue.stream>>>(
             *view, *grid, atoms);
-    else
-        launch_tiles({gather_kernel<4>, gather_kernel<5>, gather_kernel<6>}, queue, *view, *grid);
+        return;
+    }
+    launch_tiles({gather_kernel<4>, gather_kernel<5>, gather_kernel<6>}, queue, *view, *grid);
+    tes_note_dependent_launch(queue, atoms.capacity <= MOST_ATOMS_TO_START_EARLY);
 }

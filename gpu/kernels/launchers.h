@@ -12,18 +12,22 @@ TES_BEGIN_C
 
 typedef TES_ARRAY(cudaGraphNode_t) tes_nodes;
 
+/** The kernels of a step graph that let the next ones start early, and those that start early. */
+typedef struct {
+    tes_nodes releasing, waiting;
+} tes_dependent_launches;
+
 typedef struct {
     cudaStream_t stream;
     bool wide;     /**< Whether the precision is double, not mixed. */
     double *limbs; /**< Where sums are exact, zeroed limbs for every tally. Else NULL. */
-    /** The kernels that may start early, in the step graph being recorded. NULL outside a
-     * recording, or without programmatic dependent launch. */
-    tes_nodes *launches_early;
+    /** NULL outside a recording, or without programmatic dependent launch. */
+    tes_dependent_launches *dependent_launches;
 } tes_queue;
 
 /** Notes that the kernel just launched supports programmatic dependent launch
- *  (kernels/dependent_launch.h). */
-void tes_note_dependent_launch(tes_queue queue);
+ *  (kernels/dependent_launch.h), and whether it should itself start early. */
+void tes_note_dependent_launch(tes_queue queue, bool starts_early);
 
 /** Stores the compute capability whose paths the kernels take on the current device, such as 90.
  *  Fails if the program has no code that this can run. */

@@ -100,7 +100,7 @@ __device__ void consider(const tes_search &search, list_builder &builder,
     const tes_search_point search_point = search.targets.search_point[target];
     const unsigned tag = search.targets.tag[target], bit = tag % FILTER_BITS;
     const float r2 = valid ? tes_nearest_squared(atom, search_point, offset) : INFINITY;
-    const bool taken = r2 < search.outer_radius * search.outer_radius;
+    const bool taken = r2 < tes_reach_squared(&search, search.outer_radius, tag);
     const bool is_flagged = taken && ((builder.storage.filter[bit / 32] >> bit % 32 & 1) |
                                       (r2 < search.close_radius * search.close_radius));
     const bool lj = taken && !is_flagged && (tag & TES_TAG_LJ), plain = taken && !is_flagged && !lj;
@@ -118,7 +118,8 @@ __device__ void consider(const tes_search &search, list_builder &builder,
     builder.flagged += __popc(flagged_lanes);
     builder.lj += __popc(ljs);
     builder.plain += __popc(plains);
-    builder.near += __popc(__ballot_sync(ALL_LANES, r2 < search.room_radius * search.room_radius));
+    builder.near +=
+        __popc(__ballot_sync(ALL_LANES, r2 < tes_reach_squared(&search, search.room_radius, tag)));
 }
 
 // Each lane finds the run of one column. The runs are then walked as one, to keep all lanes busy.

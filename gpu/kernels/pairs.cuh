@@ -81,9 +81,11 @@ template <typename kind> TES_INLINE bool wants_virial(const tes_pair_options &op
            (kind::OUTPUT > TES_OUTPUT_VIRIAL && options.outputs & TES_VIRIALS);
 }
 
+enum chunk_kind { WITH_MASKS, IN_SHELL, NEAR };
+
 // Adds the forces between an entry and the cluster to `sums`, and returns the force on the entry's
-// atom.
-template <typename kind, int LJ_ATOMS, bool MASKED, typename tes_real>
+// atom. Only the cluster's first LJ_ATOMS have a Lennard-Jones term with it.
+template <typename kind, int LJ_ATOMS, chunk_kind CHUNK, typename tes_real>
 TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
                                     const cluster_frame<tes_real> &frame,
                                     const staged_segment<tes_real> &staged,
@@ -103,24 +105,32 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
     const tes_vec arm =
         with_virial ? tes_lever_arm_at<tes_real>(options.lever_arm, v.slot) : tes_vec{};
     TES_UNROLL
-    for (int k = 0; k < TES_CLUSTER; k++) {
+    for (int k = 0; k < (CHUNK == IN_SHELL ? LJ_ATOMS : TES_CLUSTER); k++) {
         const tes_vec d = k == 0 ? tes_negate(at) : tes_subtract(frame.position[k], at);
         const tes_real r2 = tes_pair_distance_squared(d), inv_r = TES_RSQRT(r2);
-        const bool counts =
-            r2 < TES_REAL_OF(rule.split.cutoff_squared) && (!MASKED || (mask & 1U << k));
+        const bool is_near = CHUNK != IN_SHELL && r2 < TES_REAL_OF(rule.split.cutoff_squared);
+        const bool counts = (k < LJ_ATOMS ? r2 < TES_REAL_OF(rule.cutoff_squared) : is_near) &&
+                            (CHUNK != WITH_MASKS || (mask & 1U << k));
+        // Where Coulomb is all that there is, `counts` takes care of its cutoff.
+        const bool with_coulomb = k >= LJ_ATOMS || is_near;
         if (kind::OUTPUT == TES_OUTPUT_ALL_ASKED && options.outputs & TES_POTENTIALS) {
-            const tes_real potential = counts ? tes_split_short(&rule.split, r2, inv_r) : 0;
+            const tes_real potential =
+                counts && is_near ? tes_split_short(&rule.split, r2, inv_r) : 0;
             sums.force[k].x += potential * charge;
             reaction.x += potential * frame.charge[k];
             continue;
         }
         const bool with_lj = k < LJ_ATOMS && custom_forces::BESIDE_LJ;
-        const tes_real qq = frame.charge[k] * charge;
+        const tes_real product = frame.charge[k] * charge, qq = with_coulomb ? product : 0;
         const tes_real sigma = with_lj ? own_lj[k].half_sigma + lj.half_sigma : 0;
         const tes_real depth = with_lj ? own_lj[k].root_depth * lj.root_depth : 0;
         const tes_real c6 = with_lj ? tes_lj_c6(own_lj[k].half_sigma, lj.half_sigma, depth) : 0;
-        tes_real f_over_r = tes_coulomb_force(&rule.split, terms, r2, inv_r, qq);
-        if (with_lj) f_over_r += tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6);
+        tes_real f_over_r =
+            with_coulomb ? tes_coulomb_force(&rule.split, terms, r2, inv_r, product) : 0;
+        if (with_lj) {
+            const tes_real of_lj = tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6);
+            f_over_r = CHUNK == IN_SHELL ? of_lj : f_over_r + of_lj;
+        }
         custom_pair<tes_real> custom = {0, 0, 0};
         if constexpr (custom_forces::EXIST) {
             if (k < LJ_ATOMS) {
@@ -136,7 +146,8 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
         }
 
         if (kind::OUTPUT == TES_OUTPUT_FITTED_ENERGY) {
-            tes_real own = tes_coulomb_energy(&rule.split, terms, r2, inv_r, qq);
+            tes_real own =
+                CHUNK == IN_SHELL ? 0 : tes_coulomb_energy(&rule.split, terms, r2, inv_r, qq);
             if (with_lj) own += tes_lj_pair_energy(&rule.lj, form, r2, inv_r, sigma, depth, c6);
             if (custom_forces::EXIST) own += custom.energy;
             energy += counts ? own : 0;
@@ -260,12 +271,12 @@ TES_INLINE void run_segment(const tes_view &view, const tes_pair_list &list,
     loaded_entry<tes_real> next = prefetch(fixed<TES_CLUSTER>(), lane_id() + WARP);
     entry_atom<tes_real> v = unpack(frame, earliest, lane_id() < count);
     int first = 0;
-    const auto run_chunk = [&](auto lj_atoms, auto masked) {
+    const auto run_chunk = [&](auto lj_atoms, auto chunk) {
         constexpr int LJ_ATOMS = decltype(lj_atoms)::value;
-        constexpr bool MASKED = decltype(masked)::value;
+        constexpr auto CHUNK = (chunk_kind) decltype(chunk)::value;
         const int k = first + lane_id();
-        const tes_vec reaction = add_entry_forces<kind, LJ_ATOMS, MASKED>(
-            options, frame, staged, v, MASKED ? staged.mask[k] : 0, sums);
+        const tes_vec reaction = add_entry_forces<kind, LJ_ATOMS, CHUNK>(
+            options, frame, staged, v, CHUNK == WITH_MASKS ? staged.mask[k] : 0, sums);
         if (k < count) tes_force_add(quantum, forces + v.slot, reaction);
         // These loads follow the branch above. Ahead of it, the compiler would put them off until
         // just before their use.
@@ -274,8 +285,10 @@ TES_INLINE void run_segment(const tes_view &view, const tes_pair_list &list,
         first += WARP;
     };
     const auto run_lj_chunks = [&](auto lj_atoms) {
-        while (first < segment.masked * TES_CHUNK) run_chunk(lj_atoms, fixed<true>());
-        while (first < segment.inner_lj) run_chunk(lj_atoms, fixed<false>());
+        while (first < segment.masked * TES_CHUNK) run_chunk(lj_atoms, fixed<WITH_MASKS>());
+        if constexpr (kind::UNROLLED && kind::OUTPUT < TES_OUTPUT_VIRIAL)
+            while (first + WARP <= segment.inner_shell) run_chunk(lj_atoms, fixed<IN_SHELL>());
+        while (first < segment.inner_lj) run_chunk(lj_atoms, fixed<NEAR>());
     };
     // In water, two thirds of the atoms have no Lennard-Jones term.
     if (kind::UNROLLED && kind::OUTPUT < TES_OUTPUT_VIRIAL && segment.lj_atoms <= TES_CLUSTER / 2)
@@ -283,7 +296,7 @@ TES_INLINE void run_segment(const tes_view &view, const tes_pair_list &list,
     else
         run_lj_chunks(fixed<TES_CLUSTER>());
     // NOLINTNEXTLINE(bugprone-infinite-loop): each chunk advances `first`.
-    while (first < count) run_chunk(fixed<0>(), fixed<false>());
+    while (first < count) run_chunk(fixed<0>(), fixed<NEAR>());
 
     const tes_vec total = sum_by_atom(sums.force);
     if (lane_id() % 4 == 0) tes_force_add(quantum, forces + first_slot + lane_id() / 4, total);

@@ -10,23 +10,53 @@ constexpr int WARPS = 4;
 // Several chunks in each iteration keep more loads in flight.
 constexpr int CHUNKS = 4;
 
-// |a - b|^2 = |b|^2 - 2 (a.b - |a|^2 / 2) takes three instructions for each atom instead of six.
-TES_GENERIC tes_real nearest_squared(const cluster_frame<tes_real> &frame,
-                                     const tes_real *half_square, tes_vec b)
+TES_GENERIC tes_real squared(double radius)
 {
-    tes_real most = 0; // The first atom is the origin.
+    return (tes_real)(radius * radius);
+}
+
+template <typename tes_real> struct nearest_atoms {
+    tes_real any, with_lj; // Squared distances.
+};
+
+// |a - b|^2 = |b|^2 - 2 (a.b - |a|^2 / 2) takes three instructions for each atom instead of six.
+TES_GENERIC nearest_atoms<tes_real> nearest_to(const cluster_frame<tes_real> &frame,
+                                               const tes_real *half_square, int lj_atoms, tes_vec b)
+{
+    tes_real most = 0, most_with_lj = 0; // The first atom is the origin.
     TES_UNROLL
     for (int k = 1; k < TES_CLUSTER; k++) {
         const tes_vec a = frame.position[k];
         most = fmax(most, a.z * b.z + (a.y * b.y + (a.x * b.x - half_square[k])));
+        if (k < TES_CLUSTER / 2 ? k < lj_atoms : k == TES_CLUSTER - 1 && lj_atoms > TES_CLUSTER / 2)
+            most_with_lj = most;
     }
-    return tes_dot(b, b) - 2 * most;
+    return {tes_dot(b, b) - 2 * most, tes_dot(b, b) - 2 * most_with_lj};
 }
+
+// Appends entries to a segment's inner list. Every lane holds the same values, but for `lj`.
+struct inner_list {
+    uint32_t *outer;
+    unsigned inner_at;
+    int room, last_lj;
+    int count, lj;
+
+    // The whole warp must call this, with its entry k of the outer list.
+    __device__ void append(int k, uint32_t entry, bool kept)
+    {
+        const unsigned kept_lanes = __ballot_sync(ALL_LANES, kept);
+        const int place = count + rank_in(kept_lanes);
+        if (kept && place < room) store_streaming(outer + (inner_at + place), entry);
+        count += __popc(kept_lanes);
+        if (k == last_lj) lj = place + kept;
+    }
+};
 
 // Blocks on a multiprocessor, which leave each thread 64 or 128 registers.
 template <typename tes_real> constexpr int RESIDENT = sizeof(tes_real) == sizeof(float) ? 8 : 4;
 
-template <typename tes_real>
+// With a shell, the near entries have to wait for a second sweep, since they come after it.
+template <typename tes_real, bool HAS_SHELL>
 __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list)
 {
@@ -35,8 +65,9 @@ __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
     tes_segment segment;
     if (!load_segment(list, number, segment)) return;
     uint32_t *outer = tes_segment_outer(&list, &segment);
-    const unsigned inner_at = tes_whole_sectors(segment.outer_count);
-    const tes_real radius2 = (tes_real)(list.header->inner_radius * list.header->inner_radius);
+    const tes_real radius2 = squared<tes_real>(list.header->coulomb_radius);
+    const tes_real shell_radius2 =
+        segment.lj_atoms > 0 ? squared<tes_real>(list.header->inner_radius) : 0;
 
     // Lists are too large to stay cached, and streaming them leaves the cache to positions and
     // forces. Past the end this gives the last entry again.
@@ -53,8 +84,15 @@ __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
     for (int a = 0; a < TES_CLUSTER; a++)
         half_square[a] = tes_dot(frame.position[a], frame.position[a]) / 2;
 
-    const int masked = segment.masked * TES_CHUNK, last_lj = segment.outer_lj - 1;
-    int count = 0, lj = 0;
+    const int masked = segment.masked * TES_CHUNK;
+    inner_list inner = {outer,
+                        (unsigned)tes_whole_sectors(segment.outer_count),
+                        segment.room,
+                        segment.outer_lj - 1,
+                        0,
+                        0};
+    static_assert(MOST_ENTRIES <= 32 * WARP, "a lane has a bit for each chunk");
+    unsigned near_chunks = 0;
     for (int first = 0; first < segment.outer_count; first += CHUNKS * WARP) {
         uint32_t entry[CHUNKS];
         partner<tes_real> other[CHUNKS];
@@ -67,18 +105,33 @@ __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
         TES_UNROLL
         for (int c = 0; c < CHUNKS; c++) {
             const int k = first + c * WARP + lane_id();
-            const bool near =
-                nearest_squared(frame, half_square, position_in(frame, other[c])) < radius2;
-            const bool kept = (k < segment.outer_count) & ((k < masked) | near);
-            const unsigned kept_lanes = __ballot_sync(ALL_LANES, kept);
-            const int place = count + rank_in(kept_lanes);
-            if (kept && place < segment.room) store_streaming(outer + (inner_at + place), entry[c]);
-            count += __popc(kept_lanes);
-            if (k == last_lj) lj = place + kept;
+            const nearest_atoms<tes_real> nearest =
+                nearest_to(frame, half_square, segment.lj_atoms, position_in(frame, other[c]));
+            const bool exists = k < segment.outer_count, near = nearest.any < radius2;
+            const bool in_shell =
+                !near & (k < segment.outer_lj) & (nearest.with_lj < shell_radius2);
+            if (HAS_SHELL)
+                near_chunks |= (unsigned)(exists & (k >= masked) & near) << (first / WARP + c);
+            if (!HAS_SHELL || first + c * WARP < max(segment.outer_lj, masked))
+                inner.append(k, entry[c], exists & ((k < masked) | (HAS_SHELL ? in_shell : near)));
         }
     }
-    lj = __shfl_sync(ALL_LANES, lj, last_lj & (WARP - 1));
-    if (lane_id() == 0) tes_segment_pruned(&list.segment[number], lj, count);
+    const int shell = HAS_SHELL ? inner.count : 0;
+    for (int first = masked; HAS_SHELL && first < segment.outer_count; first += CHUNKS * WARP) {
+        TES_UNROLL
+        for (int c = 0; c < CHUNKS; c++) next[c] = entry_at(first + c * WARP);
+        TES_UNROLL
+        for (int c = 0; c < CHUNKS; c++)
+            inner.append(first + c * WARP + lane_id(), next[c],
+                         near_chunks >> first / WARP >> c & 1);
+    }
+    const int lj = __shfl_sync(ALL_LANES, inner.lj, inner.last_lj & (WARP - 1));
+    if (lane_id() == 0) tes_segment_pruned(&list.segment[number], shell, lj, inner.count);
+}
+
+template <typename real> auto kernel_for(const tes_pair_list &list)
+{
+    return list.has_shell ? prune_kernel<real, true> : prune_kernel<real, false>;
 }
 
 } // namespace
@@ -86,7 +139,7 @@ __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
 void tes_launch_prune_list(tes_queue queue, const tes_view *view, const tes_pair_list *list)
 {
     if (list->segment_capacity == 0) return;
-    const auto kernel = queue.wide ? prune_kernel<double> : prune_kernel<float>;
+    const auto kernel = queue.wide ? kernel_for<double>(*list) : kernel_for<float>(*list);
     kernel<<<blocks_for(list->segment_capacity, WARPS), WARPS * WARP, 0, queue.stream>>>(*view,
                                                                                          *list);
 }

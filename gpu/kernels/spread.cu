@@ -118,9 +118,11 @@ void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *gr
                        tes_item_count atoms)
 {
     if (atoms.capacity == 0) return;
-    if (queue.wide)
+    if (queue.wide) {
         spread_wide_kernel<<<blocks_for(atoms.capacity, THREADS), THREADS, 0, queue.stream>>>(
             *view, *grid, atoms);
-    else
-        launch_tiles({spread_kernel<4>, spread_kernel<5>, spread_kernel<6>}, queue, *view, *grid);
+        return;
+    }
+    launch_tiles({spread_kernel<4>, spread_kernel<5>, spread_kernel<6>}, queue, *view, *grid);
+    if (atoms.capacity <= MOST_ATOMS_TO_START_EARLY) tes_note_dependent_launch(queue, true);
 }

@@ -153,6 +153,10 @@ __device__ void handle_outliers(const tes_view &view, const tes_grid &grid,
                                   __shfl_sync(ALL_LANES, v.atom, __ffs((int)lanes) - 1));
 }
 
+// Blocks that start early keep pair blocks out while they wait. With more atoms than this,
+// spreading and gathering are so wide and so long that it costs more than it saves.
+constexpr int MOST_ATOMS_TO_START_EARLY = 120000;
+
 using tile_function = void (*)(tes_view, tes_grid);
 
 // Launches a block for each tile. `kernels` are those of window orders 4, 5 and 6.
@@ -162,7 +166,6 @@ inline void launch_tiles(const tile_function (&kernels)[3], tes_queue queue, con
     const int tiles = grid.tiling.count[0] * grid.tiling.count[1] * grid.tiling.count[2];
     const size_t bytes = sizeof(float) * PLANE_PITCH * grid.tile_points;
     kernels[grid.window.order - 4]<<<tiles, THREADS, bytes, queue.stream>>>(view, grid);
-    tes_note_dependent_launch(queue);
 }
 
 #endif

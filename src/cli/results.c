@@ -91,6 +91,8 @@ tes_json tes_start_results(const tes_model *model, const tes_run_plan *plan, FIL
     if (transport) tes_json_string(&json, "transport", transport);
     if (plan->meshes == 0) return json;
     add_triple(&json, "mesh_grid", plan->ewald[0].size);
+    if (plan->ewald[0].greens_function.kind != TES_DISPERSION)
+        tes_json_number(&json, "coulomb_cutoff", sqrt(plan->ewald[0].split.cutoff_squared.wide), 6);
     tes_json_string(&json, "mesh_strategy", tes_strategy_name(tes_plan_mesh_strategy(plan)));
     tes_json_integer(&json, "slabs", plan->slabs);
     tes_json_integer(&json, "mesh_levels", tes_max(plan->ewald[0].levels.count, 1));

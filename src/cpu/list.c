@@ -21,8 +21,9 @@ static void consider(list_builder *builder, int target, int image)
     const tes_search *search = builder->search;
     const tes_search_point search_point = search->targets.search_point[target];
     const float r2 = tes_nearest_squared(builder->atom, search_point, search->images.offset[image]);
-    if (r2 >= search->outer_radius * search->outer_radius) return;
-    builder->near += r2 < search->room_radius * search->room_radius;
+    const unsigned tag = search->targets.tag[target];
+    if (r2 >= tes_reach_squared(search, search->outer_radius, tag)) return;
+    builder->near += r2 < tes_reach_squared(search, search->room_radius, tag);
 
     unsigned mask = 0;
     for (int k = 0; k < TES_CLUSTER; k++)
@@ -33,7 +34,7 @@ static void consider(list_builder *builder, int target, int image)
     if (mask != UINT8_MAX) {
         TES_APPEND(builder->masked, entry);
         TES_APPEND(builder->masks, (uint8_t)mask);
-    } else if (search->targets.tag[target] & TES_TAG_LJ) {
+    } else if (tag & TES_TAG_LJ) {
         TES_APPEND(builder->lj, entry);
     } else {
         TES_APPEND(builder->plain, entry);

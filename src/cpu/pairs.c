@@ -1,4 +1,6 @@
 /* Walks the pair list: to prune it, and for the forces. */
+#include <stdlib.h>
+
 #include "cpu/ops.h"
 
 static tes_point point_of(const tes_view *view, const tes_pair_list *list, uint32_t entry)
@@ -25,27 +27,49 @@ static unsigned atoms_near(const tes_view *view, const tes_segment *segment, tes
     return near & ((1U << segment->atoms) - 1);
 }
 
-static void prune(const tes_view *view, const tes_pair_list *list, tes_segment *segment)
+typedef enum { DROPPED, MASKED, IN_SHELL, NEAR } entry_kind;
+
+static entry_kind kind_of(const tes_view *view, const tes_pair_list *list,
+                          const tes_segment *segment, int k)
 {
-    const double radius2 = list->header->inner_radius * list->header->inner_radius;
+    if (k < segment->masked * TES_CHUNK) return MASKED;
+    const double radius = list->header->inner_radius, coulomb = list->header->coulomb_radius;
+    const tes_point other = point_of(view, list, tes_segment_outer(list, segment)[k]);
+    if (atoms_near(view, segment, other, coulomb * coulomb)) return NEAR;
+    if (!list->has_shell || k >= segment->outer_lj) return DROPPED;
+    return atoms_near(view, segment, other, radius * radius) & ((1U << segment->lj_atoms) - 1)
+               ? IN_SHELL
+               : DROPPED;
+}
+
+static void prune(const tes_view *view, const tes_pair_list *list, tes_segment *segment,
+                  uint8_t *kind)
+{
     const uint32_t *outer = tes_segment_outer(list, segment);
     uint32_t *inner = tes_segment_outer(list, segment) + tes_whole_sectors(segment->outer_count);
-    int count = 0, lj = 0;
-    for (int k = 0; k < segment->outer_count; k++) {
-        const bool has_mask = k < segment->masked * TES_CHUNK;
-        if (!has_mask && !atoms_near(view, segment, point_of(view, list, outer[k]), radius2))
-            continue;
-        if (count < segment->room) inner[count] = outer[k];
-        count++;
-        lj += k < segment->outer_lj;
+    for (int k = 0; k < segment->outer_count; k++) kind[k] = kind_of(view, list, segment, k);
+    int count = 0, shell = 0, lj = 0;
+    for (int wanted = MASKED; wanted <= NEAR; wanted++) {
+        shell = count;
+        for (int k = 0; k < segment->outer_count; k++) {
+            if (kind[k] != wanted) continue;
+            if (count < segment->room) inner[count] = outer[k];
+            count++;
+            lj += k < segment->outer_lj;
+        }
     }
-    tes_segment_pruned(segment, lj, count);
+    tes_segment_pruned(segment, shell, lj, count);
 }
 
 void tes_prune_list_cpu(TES_UNUSED tes_backend *backend, const tes_view *view,
                         const tes_pair_list *list)
 {
-    for (int64_t k = 0; k < list->header->segments; k++) prune(view, list, &list->segment[k]);
+    int longest = 0;
+    for (int64_t k = 0; k < list->header->segments; k++)
+        longest = tes_max(longest, list->segment[k].outer_count);
+    uint8_t *kind = tes_allocate((size_t)longest, sizeof *kind);
+    for (int64_t k = 0; k < list->header->segments; k++) prune(view, list, &list->segment[k], kind);
+    free(kind);
 }
 
 typedef struct {
@@ -105,12 +129,13 @@ static void add_entry_forces(const tes_view *view, const tes_pair_options *optio
         const tes_vec d = tes_point_difference(own, other);
         const double r2 = tes_pair_distance_squared(d), inv_r = TES_RSQRT(r2);
         if (options->outputs & TES_POTENTIALS) {
-            const double potential = tes_split_short(&rule->split, r2, inv_r);
+            const double potential =
+                tes_acting_charges(rule, r2, 1.0) * tes_split_short(&rule->split, r2, inv_r);
             force[i].x += potential * other.charge;
             reaction.x += potential * own.charge;
             continue;
         }
-        const double qq = own.charge * other.charge;
+        const double qq = tes_acting_charges(rule, r2, own.charge * other.charge);
         const double sigma = with_lj ? lj[i].half_sigma + lj[slot].half_sigma : 0;
         const double depth = with_lj ? lj[i].root_depth * lj[slot].root_depth : 0;
         const double c6 = with_lj ? tes_lj_c6(lj[i].half_sigma, lj[slot].half_sigma, depth) : 0;
@@ -148,9 +173,11 @@ void tes_pairs_cpu(tes_backend *backend, const tes_view *view, const tes_pair_li
         sums sum = {.interpreter = tes_interpreter_of(backend)};
         for (int k = 0; k < segment->inner_count; k++) {
             const tes_point other = point_of(view, list, entry[k]);
-            unsigned mask =
-                atoms_near(view, segment, other, options->rule.split.cutoff_squared.wide);
-            if (k < segment->masked * TES_CHUNK) mask &= masks[k];
+            unsigned mask = atoms_near(view, segment, other, options->rule.cutoff_squared.wide);
+            if (k < segment->masked * TES_CHUNK)
+                mask &= masks[k];
+            else if (k < segment->inner_shell)
+                mask &= (1U << segment->lj_atoms) - 1;
             add_entry_forces(view, options, first_slot(segment), mask,
                              tes_entry_slot(list, entry[k]), other, k < segment->inner_lj, &sum);
         }

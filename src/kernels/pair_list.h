@@ -62,14 +62,17 @@ typedef struct {
  *
  * The pool holds, from `at`: one byte of mask for each entry of the first `masked` chunks, whose
  * bit k says that cluster atom k interacts with it; the outer entries; and room for the inner ones.
- * Entries with masks come first, and those without a Lennard-Jones term last.
+ * Entries with masks come first, and those without a Lennard-Jones term last. In the inner list,
+ * those of the *shell* follow the chunks with masks: they are out of Coulomb's reach, and only near
+ * the cluster's atoms that have a Lennard-Jones term.
  */
 typedef struct TES_ALIGNED(16) {
     int64_t at;
-    int32_t cluster, atoms, lj_atoms;
+    int32_t cluster;
+    int16_t atoms, lj_atoms;
     int32_t masked;
     int32_t inner_at; /**< Where the inner entries start, counted from the outer ones. */
-    int32_t inner_lj, inner_count;
+    int32_t inner_shell, inner_lj, inner_count; /**< Where each kind of entry ends. */
     int32_t outer_lj, outer_count;
     int32_t room;
 } tes_segment;
@@ -77,7 +80,7 @@ typedef struct TES_ALIGNED(16) {
 typedef struct {
     int64_t segments, words; /**< What the last build needed, even if it ran out of room. */
     int64_t near;            /**< The entries within the search's room radius. */
-    double inner_radius;
+    double inner_radius, coulomb_radius; /**< Of the inner list. The shell lies between. */
 } tes_list_header;
 
 typedef struct {
@@ -87,6 +90,7 @@ typedef struct {
     int64_t segment_capacity, word_capacity;
     const void *shift;
     int image_bits;
+    bool has_shell;
 } tes_pair_list;
 
 typedef struct {
@@ -98,6 +102,7 @@ typedef struct {
     tes_images images;
     float outer_radius;
     float room_radius;  /**< The inner list gets room for what is this near at the build. */
+    float coulomb_gap;  /**< Both are this much less for atoms without a Lennard-Jones term. */
     float close_radius; /**< A GPU puts what is this near among the entries with masks. */
 } tes_search;
 
@@ -127,10 +132,10 @@ TES_INLINE bool tes_segment_open(const tes_pair_list *list, int cluster, tes_clu
 {
     if (count == 0 && !numbered) return false;
     segment->cluster = cluster;
-    segment->atoms = extent.count;
-    segment->lj_atoms = extent.lj;
+    segment->atoms = (int16_t)extent.count;
+    segment->lj_atoms = (int16_t)extent.lj;
     segment->masked = (masked + TES_CHUNK - 1) / TES_CHUNK;
-    segment->inner_at = 0;
+    segment->inner_at = segment->inner_shell = 0;
     segment->inner_lj = segment->outer_lj = lj;
     segment->inner_count = segment->outer_count = count;
     segment->room = tes_whole_sectors(tes_min(count, near + segment->masked * (TES_CHUNK / 2)));
@@ -144,10 +149,11 @@ TES_INLINE bool tes_segment_open(const tes_pair_list *list, int cluster, tes_clu
 }
 
 /** Records a pruning. A segment whose inner entries outgrew their room runs on its outer ones. */
-TES_INLINE void tes_segment_pruned(tes_segment *segment, int lj, int count)
+TES_INLINE void tes_segment_pruned(tes_segment *segment, int shell, int lj, int count)
 {
     const bool fits = count <= segment->room;
     segment->inner_at = fits ? tes_whole_sectors(segment->outer_count) : 0;
+    segment->inner_shell = fits ? shell : 0;
     segment->inner_lj = fits ? lj : segment->outer_lj;
     segment->inner_count = fits ? count : segment->outer_count;
 }

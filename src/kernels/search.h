@@ -146,6 +146,13 @@ TES_INLINE float tes_nearest_squared(const tes_search_point atom[TES_CLUSTER],
     return nearest;
 }
 
+/** The square of one of the search's radii, for a target with this tag. */
+TES_INLINE float tes_reach_squared(const tes_search *search, float radius, unsigned tag)
+{
+    const float reach = tag & TES_TAG_LJ ? radius : radius - search->coulomb_gap;
+    return reach * reach;
+}
+
 /** Whether atom k of the cluster interacts with a target: not excluded, and not counted from the
  *  other side. */
 TES_INLINE bool tes_target_interacts(const tes_view *view, const tes_search *search, int cluster,

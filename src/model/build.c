@@ -62,11 +62,14 @@ static void sum_up(const tes_input *input, tes_model *model)
             tes_moments_include(&model->nb_set[k].charge, nb_params.charge, (double)copies);
             tes_moments_include(&model->nb_set[k].root_c6, tes_nb_root_c6(nb_params),
                                 (double)copies);
+            model->nb_set[k].lj_share +=
+                (nb_params.root_depth != 0) / (double)system->particles.count;
         }
     }
     for (tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets; nb_set++) {
         nb_set->loaded[0] = nb_set->charge;
         nb_set->loaded[1] = nb_set->root_c6;
+        if (model->nb_sets > 1 || nb_set->formulae > 0 || nb_set->lj_varies) nb_set->lj_share = 1;
     }
     model->structure = tes_structure_of(input, model->copies);
     model->buffer_scale = tes_choose_buffer_scale(model);

@@ -50,6 +50,7 @@ typedef struct {
     tes_nonbonded settings;
     double stated_cutoff; /**< The force's own cutoff, which is infinite for none. */
     tes_moments charge, root_c6;
+    double lj_share; /**< Bounds the fraction of atoms that its lists give a Lennard-Jones term. */
     /** `charge` and `root_c6` as loaded, before any live offset changes them. */
     tes_moments loaded[2];
     double tail;                 /**< The long-range Lennard-Jones correction, times the volume. */

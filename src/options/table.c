@@ -89,6 +89,12 @@ SETTER(set_mesh)
     return set_mesh_kind(option, text, request);
 }
 
+SETTER(set_coulomb_cutoff)
+{
+    double *cutoff = &request->options.coulomb_cutoff;
+    return tes_parse_amount(text, "nm", cutoff) && *cutoff > 0;
+}
+
 SETTER(set_ranks)
 {
     return tes_parse_positive(text, TES_MOST_PLANNED_RANKS, &request->ranks);
@@ -250,6 +256,8 @@ const tes_option TES_OPTIONS[] = {
      "the same bits for the same input, seed, ranks and hardware", set_deterministic},
     {"mesh", "auto|pme|esp", READ_INPUT, "the Ewald method (default: pme for energy, else auto)",
      set_mesh},
+    {"coulomb-cutoff", "0.7nm", READ_INPUT,
+     "where ESP's pairs end (default: by cost with --mesh auto)", set_coulomb_cutoff},
     {"replicate", "AxBxC", READ_INPUT, "tile the periodic system", set_copies},
     {"integrator", TES_INTEGRATOR_CHOICES, READ_INPUT, "in place of an Integrator file's",
      set_integrator},

@@ -9,6 +9,8 @@
 
 /** How the pairs of one NonbondedForce interact. */
 typedef struct {
+    /** That of Lennard-Jones and custom forces. The split may end sooner. */
+    tes_constant cutoff_squared;
     tes_split split;
     tes_lj_rule lj;
     bool has_mesh; /**< Whether a mesh sums the split's smooth part, even for exceptions. */
@@ -16,6 +18,18 @@ typedef struct {
     /** One over the depth in r^2 within which pairs count as at the cutoff. */
     tes_constant inv_shell;
 } tes_pair_rule;
+
+/** Whether there is an outer shell in which only Lennard-Jones and custom forces act. */
+TES_INLINE bool tes_has_lj_shell(const tes_pair_rule *rule)
+{
+    return rule->split.cutoff_squared.wide < rule->cutoff_squared.wide;
+}
+
+/** A pair's product of charges, or 0 where Coulomb's short-ranged part has ended. */
+TES_GENERIC tes_real tes_acting_charges(const tes_pair_rule *rule, tes_real r2, tes_real qq)
+{
+    return r2 < TES_REAL_OF(rule->split.cutoff_squared) ? qq : 0;
+}
 
 /** Added to r^2, so that coincident atoms that do not interact give 0 and not 0 times infinity. */
 #define TES_PAIR_FLOOR 1e-12
@@ -64,7 +78,7 @@ TES_GENERIC tes_real tes_impulse_weight(tes_real gap, tes_real inv_shell)
 TES_GENERIC tes_real tes_pair_impulse(const tes_pair_rule *rule, tes_real r2, tes_real qq,
                                       tes_real sigma, tes_real depth)
 {
-    const tes_real gap = TES_REAL_OF(rule->split.cutoff_squared) - r2;
+    const tes_real gap = TES_REAL_OF(rule->cutoff_squared) - r2;
     if (gap * TES_REAL_OF(rule->inv_shell) >= 1) return 0;
     tes_real step = qq * TES_REAL_OF(rule->short_at_cutoff);
     if (rule->lj.form == TES_LJ_PLAIN)

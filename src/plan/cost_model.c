@@ -12,11 +12,14 @@ typedef struct {
     double point;  /* For each grid point, transformed both ways. */
     double stage;  /* What one more kernel adds to a chain, on a busy device. */
     double stall;  /* What one exchange takes from the computing. */
+    double lone_chain; /* A small mesh's kernels, on a rank without messages. */
 } rates;
 
-static const rates H100_MIXED = {21e-6, 5.35e-12, 1.02e-12, 128e-12, 400e-12, 35e-12, 6e-6, 1.5e-6};
-static const rates H100_DOUBLE = {35e-6, 60e-12, 17e-12, 800e-12, 1.6e-9, 70e-12, 6e-6, 1.5e-6};
-static const rates ONE_CORE = {0, 45e-9, 4.5e-9, 300e-9, 100e-9, 17e-9, 0, 0};
+static const rates H100_MIXED = {21e-6,  5.35e-12, 1.02e-12, 128e-12, 400e-12,
+                                 55e-12, 6e-6,     1.5e-6,   25e-6};
+static const rates H100_DOUBLE = {35e-6,   60e-12, 17e-12, 800e-12, 1.6e-9,
+                                  110e-12, 6e-6,   1.5e-6, 40e-6};
+static const rates ONE_CORE = {0, 45e-9, 4.5e-9, 300e-9, 100e-9, 17e-9, 0, 0, 0};
 
 /* The kernels in each chain, exchanges apart. */
 static const double HALO_STAGES = 4, WHOLE_MESH_STAGES = 9, SLAB_STAGES = 14;
@@ -40,20 +43,47 @@ static const rates *rates_of(const tes_machine *machine)
     return machine->real_bytes == sizeof(float) ? &H100_MIXED : &H100_DOUBLE;
 }
 
+static double volume_within(const tes_model *model, int nb_set, double buffer)
+{
+    const tes_nonbonded *settings = &model->nb_set[nb_set].settings;
+    return settings->no_direct || tes_nb_set_ignores_box(model, nb_set)
+               ? 0
+               : pow(settings->cutoff + buffer, 3);
+}
+
 static double atoms_within(const tes_model *model, double buffer)
 {
     double volume = 0;
-    for (int k = 0; k < model->nb_sets; k++)
-        if (!model->nb_set[k].settings.no_direct && !tes_nb_set_ignores_box(model, k))
-            volume += pow(model->nb_set[k].settings.cutoff + buffer, 3);
+    for (int k = 0; k < model->nb_sets; k++) volume += volume_within(model, k, buffer);
     /* Without a cutoff, the sphere of that radius is mostly empty. */
     const double within = model->structure.density * volume;
     return model->is_open ? fmin(within, model->nb_sets * (double)model->atoms / 4) : within;
 }
 
+/* The share of a set's pair work that is left where Coulomb ends short of the cutoff. An entry is
+ * near any of a cluster's atoms, which widens both spheres. In the shell, half of the cluster
+ * suffices if few atoms have a Lennard-Jones term. */
+static double work_left(const tes_nb_set *nb_set, const tes_pair_rule *rule, double buffer)
+{
+    static const double CLUSTER_REACH = 0.22, FEW_LJ_COST = 0.45, MANY_LJ_COST = 0.8;
+    if (!tes_has_lj_shell(rule)) return 1;
+    const double wider = buffer + CLUSTER_REACH;
+    const double near =
+        pow((sqrt(rule->split.cutoff_squared.wide) + wider) / (nb_set->settings.cutoff + wider), 3);
+    return near +
+           (1 - near) * nb_set->lj_share * (nb_set->lj_share < 0.5 ? FEW_LJ_COST : MANY_LJ_COST);
+}
+
 static double pair_seconds(const tes_model *model, const tes_run_plan *plan)
 {
-    return rates_of(&plan->machine)->pair * atoms_within(model, plan->list_tuning.inner.width);
+    const double buffer = plan->list_tuning.inner.width;
+    double all = 0, left = 0;
+    for (int k = 0; k < model->nb_sets; k++) {
+        const double volume = volume_within(model, k, buffer);
+        all += volume;
+        left += volume * work_left(&model->nb_set[k], &plan->rule[k], buffer);
+    }
+    return all > 0 ? rates_of(&plan->machine)->pair * atoms_within(model, buffer) * left / all : 0;
 }
 
 static double mesh_seconds(const tes_run_plan *plan, const tes_load *load)
@@ -135,7 +165,11 @@ static tes_step_cost cost_of_step(const tes_model *model, const tes_run_plan *pl
         update = fmax(update, rate->stage + rate->atom * load->atoms);
     }
     f.step = f.computing;
-    if (!plan->exchanges) return f;
+    if (!plan->exchanges) {
+        const double chain = f.mesh_chain + plan->meshes * rate->lone_chain + update;
+        if (plan->overlaps && plan->meshes > 0) f.step = fmax(f.step, chain);
+        return f;
+    }
 
     const double halo_wire = 2 * exchange_seconds(machine, loads, TES_FLOW_HALO) +
                              (model->controls.com_removal_every ? sum_seconds(machine, 0) : 0);

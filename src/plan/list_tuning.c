@@ -68,26 +68,37 @@ static bool has_cutoff(const tes_nb_set *nb_set)
     return !nb_set->settings.no_direct && nb_set->stated_cutoff < TES_LONGEST_LENGTH;
 }
 
+/* In a shell, only the cluster's atoms with a Lennard-Jones term keep an entry in the list. */
+static double fraction_lost(int weighting, const tes_nb_set *nb_set, const tes_pair_rule *rule)
+{
+    const bool is_in_shell = weighting == TES_BY_ROOT_C6 && tes_has_lj_shell(rule);
+    return fmin(FRACTION_LOST[weighting] / (is_in_shell ? nb_set->lj_share : 1), 1);
+}
+
 /* A pair that gets inside the cutoff unnoticed skips the work that its force would have done.
  * Atoms that attract may have gathered, so a few among many count for more than their share. */
 static void add_losses(tes_list_tuning *list_tuning, const tes_model *model,
-                       const tes_nb_set *nb_set, const tes_split *split)
+                       const tes_nb_set *nb_set, const tes_pair_rule *rule)
 {
+    const tes_split *split = &rule->split;
     const double cutoff = nb_set->stated_cutoff, atoms = (double)model->atoms;
-    const double edge = cutoff * (1 - 1e-9);
+    const double coulomb_cutoff =
+        tes_has_lj_shell(rule) ? sqrt(split->cutoff_squared.wide) : cutoff;
+    const double edge = coulomb_cutoff * (1 - 1e-9);
     const double c6 =
         fmax(pow(nb_set->root_c6.sum / atoms, 2), nb_set->root_c6.squares / atoms / 4);
     for (int shell = 0; shell < TES_LOSS_DEPTHS && pairs_in(shell, cutoff) > 0; shell++) {
         const double r = cutoff - depth_of(shell);
-        const double pairs = pairs_in(shell, cutoff) * model->structure.density;
-        const double coulomb = fabs(tes_split_short(split, r * r, 1 / r) -
+        const double near = fmax(coulomb_cutoff - depth_of(shell), coulomb_cutoff / 4);
+        const double coulomb = fabs(tes_split_short(split, near * near, 1 / near) -
                                     tes_split_short(split, edge * edge, 1 / edge));
         const double polar = nb_set->gb.exists ? 1 / r - 1 / cutoff : 0;
-        const double work[] = {nb_set->charge.squares / atoms * fmax(coulomb, polar),
-                               c6 * (pow(r, -6) - pow(cutoff, -6))};
+        const double work[] = {pairs_in(shell, coulomb_cutoff) * nb_set->charge.squares / atoms *
+                                   fmax(coulomb, polar),
+                               pairs_in(shell, cutoff) * c6 * (pow(r, -6) - pow(cutoff, -6))};
         for (int weighting = 0; weighting < TES_COUNT_OF(work); weighting++)
-            list_tuning->loss[weighting][shell] +=
-                FRACTION_LOST[weighting] * pairs * fabs(work[weighting]);
+            list_tuning->loss[weighting][shell] += fraction_lost(weighting, nb_set, rule) *
+                                                   model->structure.density * fabs(work[weighting]);
     }
 }
 
@@ -97,7 +108,7 @@ void tes_list_tuning_weigh(tes_list_tuning *list_tuning, const tes_model *model,
     memset(list_tuning->loss, 0, sizeof list_tuning->loss);
     for (int k = 0; k < model->nb_sets; k++)
         if (has_cutoff(&model->nb_set[k]))
-            add_losses(list_tuning, model, &model->nb_set[k], &rules[k].split);
+            add_losses(list_tuning, model, &model->nb_set[k], &rules[k]);
     for (int shell = 0; shell < TES_LOSS_DEPTHS; shell++)
         list_tuning->loss[TES_BY_CUSTOM_WORK][shell] =
             model->structure.density * list_tuning->custom_loss[shell];
@@ -176,6 +187,11 @@ tes_list_tuning tes_list_tuning_make(const tes_model *model, const tes_pair_rule
     if (dt == 0) list_tuning.outer.width = list_tuning.inner.width = 0;
     tes_list_tuning_weigh(&list_tuning, model, rules);
     return list_tuning;
+}
+
+double tes_usual_inner_width(void)
+{
+    return INNER.width;
 }
 
 double tes_list_tuning_travel(const tes_list_tuning *list_tuning)

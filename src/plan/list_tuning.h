@@ -75,4 +75,7 @@ bool tes_list_tuning_review(tes_list_tuning *list_tuning, const tes_motion *moti
 /** Halves the list interval, after one of `steps` has gone wrong. */
 void tes_list_tuning_retreat(tes_list_tuning *list_tuning, int steps);
 
+/** The inner buffer of a list that is not strict, in nm. */
+double tes_usual_inner_width(void);
+
 #endif

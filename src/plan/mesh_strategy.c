@@ -6,7 +6,7 @@
 #include "plan/cost_model.h"
 
 /* A chain that hides behind the pairs still counts a little, since the links may be slower. */
-static double mesh_cost(const tes_model *model, const tes_run_plan *plan, const tes_domain *domain)
+double tes_mesh_cost(const tes_model *model, const tes_run_plan *plan, const tes_domain *domain)
 {
     tes_error unused;
     if (tes_check_meshes(plan, &unused) != TES_OK) return INFINITY;
@@ -37,7 +37,7 @@ static double choose_slabs(const tes_model *model, tes_run_plan *plan, const tes
     int best = tes_min(domain->ranks, planes);
     double least = INFINITY;
     for (*slabs = best; *slabs >= fewest; *slabs = fewer_slabs(*slabs, planes)) {
-        const double cost = mesh_cost(model, plan, domain);
+        const double cost = tes_mesh_cost(model, plan, domain);
         if (cost >= least) continue;
         least = cost;
         best = *slabs;
@@ -74,9 +74,9 @@ static void take_levels_if_cheaper(const tes_model *model, const tes_options *op
 {
     tes_run_plan *trial = tes_duplicate(plan, 1, sizeof *plan);
     lay_out_levels(model, options, trial);
-    if (mesh_cost(model, trial, domain) < cost) {
+    if (tes_mesh_cost(model, trial, domain) < cost) {
         fit_levels(model, trial);
-        if (mesh_cost(model, trial, domain) < cost) *plan = *trial;
+        if (tes_mesh_cost(model, trial, domain) < cost) *plan = *trial;
     }
     free(trial);
 }
@@ -126,6 +126,7 @@ tes_status tes_choose_mesh_strategy(const tes_model *model, const tes_options *o
 {
     TES_TRY(check_options(options, plan->machine.ranks, err));
     if (plan->meshes == 0) return TES_OK;
+    for (int mesh = 0; mesh < plan->meshes; mesh++) plan->ewald[mesh].levels = (tes_levels){0};
     if (options->strategy == TES_STRATEGY_MULTILEVEL) {
         TES_TRY(check_levels(plan, err));
         lay_out_levels(model, options, plan);

@@ -4,6 +4,7 @@
 
 #include "decomp/local.h"
 #include "model/ewald/rule.h"
+#include "plan/coulomb_cutoff.h"
 #include "plan/mesh_strategy.h"
 
 /* The atoms on an H100 whose pairs take as long as the mesh's chain. */
@@ -69,7 +70,8 @@ tes_mesh_split tes_plan_mesh_split(const tes_model *model, const tes_run_plan *p
                             .margin = margin * (model->controls.barostat.kind ? TES_BOX_MARGIN : 1),
                             .slabs = plan->slabs,
                             .levels = ewald->levels.count ? &ewald->levels : NULL,
-                            .exchanges_top = !tes_plan_sums_top_grid(plan)};
+                            .exchanges_top = !tes_plan_sums_top_grid(plan),
+                            .top_goes_first = mesh == 0 && plan->top_goes_first};
 }
 
 /* Within a node a message to each rank costs half as much as a sum does. */
@@ -202,6 +204,9 @@ tes_status tes_choose_run_plan(const tes_model *model, const tes_options *option
                                  : options->lists == TES_LISTS_EXACT;
     plan->list_tuning = tes_list_tuning_make(model, plan->rule, dt, exact_lists);
     TES_TRY(choose_grid(model, options, plan, err));
+    TES_TRY(tes_take_stated_coulomb_cutoff(model, options, plan, err));
+    TES_TRY(tes_choose_mesh_strategy(model, options, plan, err));
+    if (!tes_choose_coulomb_cutoffs(model, options, plan)) return TES_OK;
     return tes_choose_mesh_strategy(model, options, plan, err);
 }
 

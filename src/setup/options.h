@@ -64,7 +64,8 @@ typedef struct {
     tes_list_policy lists;
     tes_mesh_kind mesh;
     int mesh_levels;
-    int mesh_every; /**< The steps from one impulse of the meshes to the next. */
+    double coulomb_cutoff; /**< In nm. 0 leaves it to the mesh's kind. */
+    int mesh_every;        /**< The steps from one impulse of the meshes to the next. */
     int copies[3];
     bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
 

@@ -71,6 +71,8 @@ static void sum_top_grid(const tes_mesh *mesh, tes_local *local)
     void *sum = is_exact ? state->exact_top : shape->charges;
     tes_sum_reaches(&state->exchange.reach[top], 1, local, true,
                     is_exact ? top_quantum(mesh, local->backend) : (tes_quantum){0}, &sum);
+    if (mesh->split.top_goes_first && local->backend->stream_id == TES_STREAM_TOP_GRID)
+        local->backend->ops->order(local->backend, TES_STREAM_MAIN, TES_STREAM_TOP_GRID);
     tes_sum_grid(local, sum, sum, shape->size,
                  is_exact ? sizeof(double) : local->backend->real_bytes);
     if (is_exact)

@@ -53,14 +53,15 @@ static int longest_row(const dense_matrix *dense, int rows)
     return longest;
 }
 
-/* Appends a matrix with its rows padded to a multiple of `granule`, and returns its first entry. */
-static int64_t append_matrix(matrix_entries *all, const dense_matrix *dense, int axis, int granule,
+/* Appends a matrix with its rows padded, and returns its first entry. */
+static int64_t append_matrix(matrix_entries *all, const dense_matrix *dense, int axis,
                              tes_resampling *resampling)
 {
     tes_piece_place *from = &resampling->from;
     const int stride = (axis < 2 ? from->size[2] : 1) * (axis < 1 ? from->size[1] : 1);
     const int64_t first = all->count, rows = resampling->extent[axis];
-    resampling->width = (longest_row(dense, (int)rows) + granule - 1) / granule * granule;
+    const int longest = longest_row(dense, (int)rows);
+    resampling->width = longest + tes_modulo(-longest, TES_ENTRIES_AT_ONCE);
     while (all->count < first + resampling->width * rows) TES_APPEND(*all, (tes_matrix_entry){0});
     for (int row = 0; row < rows; row++)
         for (int column = 0, count = 0; column < dense->columns; column++) {
@@ -125,11 +126,9 @@ static void upload_matrices(tes_level_transfer *transfer, tes_backend *backend,
             double *dense = restriction_to(levels, pieces, k + 1, axis);
             const int fine = pieces->piece[0].extent[axis],
                       coarse = pieces->piece[k + 1].extent[axis];
-            first_down[k][axis] =
-                append_matrix(&all, &(dense_matrix){dense, 1, coarse, fine}, axis,
-                              TES_ENTRIES_AT_ONCE, &transfer->restriction[axis].level[k]);
+            first_down[k][axis] = append_matrix(&all, &(dense_matrix){dense, 1, coarse, fine}, axis,
+                                                &transfer->restriction[axis].level[k]);
             first_up[k][axis] = append_matrix(&all, &(dense_matrix){dense, coarse, 1, coarse}, axis,
-                                              axis == 0 ? 1 : TES_ENTRIES_AT_ONCE,
                                               &transfer->prolongation[axis].level[k]);
             free(dense);
         }

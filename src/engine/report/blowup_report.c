@@ -133,15 +133,14 @@ static void weigh_pair(report_builder *builder, int nb_set, const tes_atom_recor
         tes_pair_distance_squared(model->nb_set[nb_set].settings.method < TES_CUTOFF_PERIODIC
                                       ? apart
                                       : tes_box_nearest(&model->box, apart, (int[3]){0}));
-    if (r2 >= rule->split.cutoff_squared.wide ||
-        tes_excludes(&topology, &own->atom, other->atom.id))
+    if (r2 >= rule->cutoff_squared.wide || tes_excludes(&topology, &own->atom, other->atom.id))
         return;
 
     const tes_nb_params a = nb_params_in(model, nb_set, &own->atom),
                         b = nb_params_in(model, nb_set, &other->atom);
     const double inv_r = 1 / sqrt(r2), depth = a.root_depth * b.root_depth;
-    double f_over_r =
-        tes_coulomb_force(&rule->split, rule->split.terms, r2, inv_r, a.charge * b.charge);
+    double f_over_r = tes_coulomb_force(&rule->split, rule->split.terms, r2, inv_r,
+                                        tes_acting_charges(rule, r2, a.charge * b.charge));
     if (depth != 0)
         f_over_r +=
             tes_lj_pair_force(&rule->lj, (int)rule->lj.form, r2, inv_r, a.half_sigma + b.half_sigma,

@@ -37,6 +37,9 @@ static void describe_mesh(const tes_model *model, const tes_ewald_params *ewald,
                 ewald->greens_function.alpha);
     fprintf(file, ", order %d, %d x %d x %d points\n", ewald->window.order, ewald->size[0],
             ewald->size[1], ewald->size[2]);
+    const double cutoff = sqrt(ewald->split.cutoff_squared.wide);
+    if (is_esp && cutoff < model->nb_set[ewald->nb_set].settings.cutoff * (1 - 1e-9))
+        fprintf(file, "Coulomb      cutoff %.4g nm, beyond which the mesh has all of it\n", cutoff);
     describe_levels(&ewald->levels, file);
     if (!of_charges || ewald->waves[0]) return;
     fprintf(file, "force error  about %.2g kJ/mol/nm by estimate", estimated_error(model, ewald));

@@ -1,6 +1,7 @@
 #include "model/ewald/choice.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/ewald/esp.h"
 #include "model/ewald/levels.h"
@@ -20,10 +21,14 @@ static const double LOWEST_SPLIT_C = 5, SPLIT_C_STEP = 0.25;
 static const double LOWEST_WINDOW_C = 2, WINDOW_C_STEP = 0.1;
 static const double SPACING_RATIO = 0.98;
 
+/* Shorter cutoffs are tried in steps of this fraction of the System's. */
+static const double CUTOFF_STEP = 0.01;
+
 typedef struct {
     const tes_model *model;
     int nb_set;
-    double allowed;
+    double allowed, cutoff;
+    double tail[SPLITS];
     tes_greens_function greens_function[SPLITS];
     tes_mesh_error cut[SPLITS];
     int order;
@@ -97,32 +102,74 @@ static int points_for(double length, double spacing, int order)
     return 2 * tes_fft_size(fmax(length / spacing, order) / 2);
 }
 
-/* False if no grid is fine enough for this order. */
-static bool best_of_order(search *s, int order, bool single, tes_ewald_params *ewald)
+static void set_order(search *s, int order)
 {
     s->order = order;
     for (int window = 0; window < WINDOWS; window++) {
         const tes_window tables = tes_esp_window(order, window_c(s, window));
         s->aliases[window] = tes_aliases_of(&tables);
     }
-    const double widest = widest_spacing(s);
-    if (widest == 0) return false;
+}
 
+/* A split's shape does not depend on its cutoff. */
+static void set_cutoff(search *s, double cutoff)
+{
+    s->cutoff = cutoff;
+    for (int split = 0; split < SPLITS; split++) {
+        s->greens_function[split].band = split_c(split) / cutoff;
+        s->cut[split] = tes_split_error(s->tail[split], cutoff);
+    }
+}
+
+/* To be released with free(). It allows the error of `pme` over the margin. */
+static search *start_search(const tes_model *model, const tes_ewald_params *pme, double margin)
+{
+    search *s = tes_allocate(1, sizeof *s);
+    s->model = model;
+    s->nb_set = pme->nb_set;
+    s->allowed = tes_force_error(model, s->nb_set, tes_ewald_error(model, pme)) / margin;
+    for (int split = 0; split < SPLITS; split++) {
+        s->greens_function[split] = tes_esp_greens_function(split_c(split), 1);
+        s->tail[split] = tes_esp_tail(split_c(split));
+    }
+    set_cutoff(s, model->nb_set[s->nb_set].settings.cutoff);
+    return s;
+}
+
+typedef struct {
     int size[3];
-    double spacing = 0;
+    double spacing; /* The widest of the three. */
+} grid_shape;
+
+static grid_shape grid_within(const search *s, double spacing)
+{
+    grid_shape grid = {0};
     for (int axis = 0; axis < 3; axis++) {
         const double length = planned_length(s->model, axis);
-        size[axis] = points_for(length, widest, order);
-        spacing = fmax(spacing, length / size[axis]);
+        grid.size[axis] = points_for(length, spacing, s->order);
+        grid.spacing = fmax(grid.spacing, length / grid.size[axis]);
     }
-    const candidate best = best_at(s, spacing);
+    return grid;
+}
+
+/* False if the grid is too coarse. */
+static bool best_on_grid(const search *s, grid_shape grid, bool single, tes_ewald_params *ewald)
+{
+    const candidate best = best_at(s, grid.spacing);
     if (best.excess > 1) return false;
-    *ewald = tes_ewald_esp(s->model->nb_set[s->nb_set].settings.cutoff, best.split_c, order,
-                           best.window_c, single);
+    *ewald = tes_ewald_esp(s->cutoff, best.split_c, s->order, best.window_c, single);
     ewald->nb_set = s->nb_set;
-    ewald->spacing = spacing;
-    for (int axis = 0; axis < 3; axis++) ewald->size[axis] = size[axis];
+    ewald->spacing = grid.spacing;
+    memcpy(ewald->size, grid.size, sizeof grid.size);
     return true;
+}
+
+/* False if no grid is fine enough for this order. */
+static bool best_of_order(search *s, int order, bool single, tes_ewald_params *ewald)
+{
+    set_order(s, order);
+    const double widest = widest_spacing(s);
+    return widest > 0 && best_on_grid(s, grid_within(s, widest), single, ewald);
 }
 
 /* Replaces `best` with the cheapest ESP parameters that are `margin` times as accurate, if those
@@ -130,15 +177,7 @@ static bool best_of_order(search *s, int order, bool single, tes_ewald_params *e
 static bool improve(const tes_model *model, bool single, double margin, double cost,
                     tes_ewald_params *best)
 {
-    search *s = tes_allocate(1, sizeof *s);
-    s->model = model;
-    s->nb_set = best->nb_set;
-    const double cutoff = model->nb_set[s->nb_set].settings.cutoff;
-    s->allowed = tes_force_error(model, s->nb_set, tes_ewald_error(model, best)) / margin;
-    for (int split = 0; split < SPLITS; split++) {
-        s->greens_function[split] = tes_esp_greens_function(split_c(split), cutoff);
-        s->cut[split] = tes_split_error(tes_esp_tail(split_c(split)), cutoff);
-    }
+    search *s = start_search(model, best, margin);
     bool improved = false;
     for (int order = LOWEST_ORDER; order <= TES_WINDOW_ORDER; order++) {
         tes_ewald_params ewald;
@@ -177,6 +216,99 @@ tes_status tes_choose_ewald_params(const tes_model *model, int nb_set, tes_mesh_
             err, TES_EINPUT,
             "--mesh esp cannot match the accuracy of this System's PME; use --mesh auto");
     return TES_OK;
+}
+
+static search *search_like(const tes_model *model, const tes_ewald_params *ewald, bool single)
+{
+    const tes_ewald_params pme = tes_ewald_pme(model, ewald->nb_set, single);
+    return start_search(model, &pme, 1);
+}
+
+bool tes_set_esp_cutoff(const tes_model *model, double cutoff, bool single, tes_ewald_params *ewald)
+{
+    search *s = search_like(model, ewald, single);
+    set_cutoff(s, cutoff);
+    double cost = INFINITY;
+    for (int order = LOWEST_ORDER; order <= TES_WINDOW_ORDER; order++) {
+        tes_ewald_params found;
+        if (!best_of_order(s, order, single, &found) || cost_of(&found, model) >= cost) continue;
+        *ewald = found;
+        cost = cost_of(ewald, model);
+    }
+    free(s);
+    return cost < INFINITY;
+}
+
+typedef struct {
+    grid_shape grid;
+    int order;
+    double cutoff, cost;
+} priced_mesh;
+
+static priced_mesh price(const tes_ewald_cost *cost, tes_ewald_params ewald, grid_shape grid,
+                         int order, double cutoff)
+{
+    memcpy(ewald.size, grid.size, sizeof grid.size);
+    ewald.window.order = order;
+    ewald.split.cutoff_squared = tes_constant_make(cutoff * cutoff);
+    return (priced_mesh){grid, order, cutoff, cost->of(cost->context, &ewald)};
+}
+
+/* Lowers the search's cutoff for as long as the grid suffices, and says whether it fell. */
+static bool lower_cutoff(search *s, grid_shape grid, double step, double shortest)
+{
+    const double first = s->cutoff;
+    double passed = first;
+    while (passed - step > shortest - step / 2) {
+        set_cutoff(s, passed - step);
+        if (best_at(s, grid.spacing).excess > 1) break;
+        passed = s->cutoff;
+    }
+    set_cutoff(s, passed);
+    return passed < first;
+}
+
+/* Each finer grid gets the shortest cutoff that it allows, until even the shortest of all could not
+ * pay for the grid. */
+static void try_finer_grids(search *s, const tes_ewald_cost *cost, const tes_ewald_params *ewald,
+                            priced_mesh *best)
+{
+    const double longest = s->model->nb_set[s->nb_set].settings.cutoff;
+    const double shortest = TES_SHORTEST_COULOMB_SHARE * longest;
+    set_cutoff(s, longest);
+    const double widest = widest_spacing(s);
+    for (double spacing = widest; spacing > TES_SHORTEST_COULOMB_SHARE * widest / 2;) {
+        const grid_shape grid = grid_within(s, spacing);
+        if (price(cost, *ewald, grid, s->order, shortest).cost >= best->cost) return;
+        spacing = grid.spacing * SPACING_RATIO;
+        if (!lower_cutoff(s, grid, CUTOFF_STEP * longest, shortest)) continue;
+        const priced_mesh found = price(cost, *ewald, grid, s->order, s->cutoff);
+        if (found.cost < best->cost) *best = found;
+    }
+}
+
+bool tes_shorten_esp_cutoff(const tes_model *model, const tes_ewald_cost *cost, bool single,
+                            tes_ewald_params *ewald)
+{
+    const double longest = model->nb_set[ewald->nb_set].settings.cutoff;
+    const grid_shape grid = {{ewald->size[0], ewald->size[1], ewald->size[2]}, ewald->spacing};
+    const int first_order = ewald->window.order;
+    priced_mesh best = price(cost, *ewald, grid, first_order, longest);
+    best.cost *= 1 - cost->least_gain;
+    if (price(cost, *ewald, grid, first_order, TES_SHORTEST_COULOMB_SHARE * longest).cost >=
+        best.cost)
+        return false;
+
+    search *s = search_like(model, ewald, single);
+    for (int order = first_order; order <= TES_WINDOW_ORDER; order++) {
+        set_order(s, order);
+        try_finer_grids(s, cost, ewald, &best);
+    }
+    set_order(s, best.order);
+    set_cutoff(s, best.cutoff);
+    const bool is_shorter = best.cutoff < longest && best_on_grid(s, best.grid, single, ewald);
+    free(s);
+    return is_shorter;
 }
 
 void tes_ewald_follow_box(tes_ewald_params *ewald, const tes_model *model)

@@ -22,6 +22,26 @@ TES_NODISCARD tes_status tes_choose_ewald_params(const tes_model *model, int nb_
                                                  tes_mesh_kind kind, bool single,
                                                  tes_ewald_params *ewald, tes_error *err);
 
+/** Coulomb's cutoff is at least this fraction of the System's. */
+#define TES_SHORTEST_COULOMB_SHARE 0.5
+
+/** Replaces ESP parameters by those of another cutoff, again as accurate as the System's own sum.
+ *  False if there are none. */
+bool tes_set_esp_cutoff(const tes_model *model, double cutoff, bool single,
+                        tes_ewald_params *ewald);
+
+typedef struct {
+    /** The cost of a step. Only the grid's size, the window's order and the split's cutoff vary. */
+    double (*of)(void *context, const tes_ewald_params *ewald);
+    void *context;
+    double least_gain; /**< The fraction that a change has to save. */
+} tes_ewald_cost;
+
+/** Replaces ESP parameters by the cheapest with a shorter cutoff, as tes_set_esp_cutoff() does.
+ *  False if none is cheaper. */
+bool tes_shorten_esp_cutoff(const tes_model *model, const tes_ewald_cost *cost, bool single,
+                            tes_ewald_params *ewald);
+
 /** Under a barostat, meshes are planned for a box this many times as long. */
 #define TES_BOX_MARGIN 1.02
 

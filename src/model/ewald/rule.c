@@ -52,20 +52,30 @@ double tes_inv_shell(double cutoff)
     return 1 / (2 * cutoff * fmin(fmax(IMPULSE_SHELL, THINNEST_SHELL * cutoff), cutoff / 20));
 }
 
+/* Only a prolate split ends short of the cutoff, and that ends at 0. */
+void tes_set_split(tes_pair_rule *rule, const tes_split *split)
+{
+    const double edge = sqrt(split->cutoff_squared.wide) * (1 - 1e-12);
+    rule->split = *split;
+    rule->short_at_cutoff = tes_constant_make(
+        tes_has_lj_shell(rule) ? 0 : tes_split_short(split, edge * edge, 1 / edge));
+}
+
 tes_pair_rule tes_make_rule(const tes_nb_set *nb_set, const tes_split *split, double beta,
                             bool single)
 {
     const tes_nonbonded *settings = &nb_set->settings;
-    const double cutoff = settings->cutoff, edge = cutoff * (1 - 1e-12);
+    const double cutoff = settings->cutoff;
     tes_pair_rule rule = {
-        .split = split ? *split : reaction_field(nb_set),
+        .cutoff_squared = tes_constant_make(cutoff * cutoff),
         .lj.inv_cutoff = tes_constant_make(1 / cutoff),
         .has_mesh = split != NULL,
         .inv_shell = tes_constant_make(tes_inv_shell(cutoff)),
     };
     /* No pair is near a cutoff that only bounds the distances, so its shell gets no depth. */
     if (cutoff < nb_set->stated_cutoff) rule.inv_shell = tes_constant_make(1e9 / (cutoff * cutoff));
-    rule.short_at_cutoff = tes_constant_make(tes_split_short(&rule.split, edge * edge, 1 / edge));
+    const tes_split own = split ? *split : reaction_field(nb_set);
+    tes_set_split(&rule, &own);
     if (settings->method == TES_LJPME) {
         mesh_dispersion(&rule.lj, cutoff, beta, single);
     } else if (settings->switches) {

@@ -15,4 +15,7 @@ tes_pair_rule tes_make_rule(const tes_nb_set *nb_set, const tes_split *split, do
  *  tes_impulse_weight()). */
 double tes_inv_shell(double cutoff);
 
+/** Replaces the rule's Coulomb part. */
+void tes_set_split(tes_pair_rule *rule, const tes_split *split);
+
 #endif

@@ -122,12 +122,15 @@ TES_PASS(add_levels)
     for (int level = 0; level < args->coarser.count; level++) {
         const tes_resampling *coarse = &args->coarser.level[level];
         const tes_matrix_entry *entry = coarse->entry + at[0];
-        TES_UNROLL_BY(3)
-        for (int k = 0; k < coarse->width; k++, entry += extent[0]) {
-            const tes_real *plane = (const tes_real *)coarse->from.at + entry->offset;
+        TES_NO_UNROLL
+        for (int first = 0; first < coarse->width; first += TES_ENTRIES_AT_ONCE) {
             TES_UNROLL
-            for (int j = 0; j < TES_POINTS_PER_ITEM; j++)
-                sum[j] += TES_AS_REAL(tes_entry_weight)(*entry) * plane[in_plane[j]];
+            for (int k = 0; k < TES_ENTRIES_AT_ONCE; k++, entry += extent[0]) {
+                const tes_real *plane = (const tes_real *)coarse->from.at + entry->offset;
+                TES_UNROLL
+                for (int j = 0; j < TES_POINTS_PER_ITEM; j++)
+                    sum[j] += TES_AS_REAL(tes_entry_weight)(*entry) * plane[in_plane[j]];
+            }
         }
     }
     TES_UNROLL
