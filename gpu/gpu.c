@@ -158,6 +158,11 @@ static void gather(tes_backend *backend, const tes_view *view, const tes_grid *g
     LAUNCH(tes_launch_gather, view, grid, atoms);
 }
 
+static void resample(tes_backend *backend, const tes_resampling *resampling)
+{
+    LAUNCH(tes_launch_resample, resampling);
+}
+
 static void advance(tes_backend *backend, const tes_view *view, const tes_step_rule *rule,
                     tes_item_count groups, tes_item_count atoms)
 {
@@ -267,6 +272,7 @@ static const tes_backend_ops OPS = {
     .ellipsoids = ellipsoids,
     .spread = spread,
     .gather = gather,
+    .resample = resample,
     .fft_create = tes_fft_create_gpu,
     .fft = tes_fft_gpu,
     .fft_destroy = tes_fft_destroy_gpu,

@@ -17,7 +17,7 @@ TEST(any_cutoff_is_as_accurate_as_pme_and_its_estimate_holds)
         tes_input input = mixture(shaped_box((box_shape)(k % BOX_SHAPES), 2), 0.9, 1, 80 + k);
         const double tolerance = input.system.nonbonded[0].tolerance = k % 3 ? 5e-4 : 1e-4;
         const evaluation converged = oracle(&input, 4 / 0.9), pme = evaluate_alone(&input);
-        const tes_options options = shortened(test_options(), 0.45 + 0.06 * k);
+        const tes_options options = shortened(test_options(), 0.55 + 0.045 * k);
         tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
         assert_near(sqrt(sim->plan.rule[0].split.cutoff_squared.wide), options.coulomb_cutoff,
                     1e-12);
@@ -78,7 +78,7 @@ TEST(lennard_jones_keeps_the_system_s_cutoff)
         evaluation found = {0}, wanted = {0};
         double found_pressure = 0, wanted_pressure = 0;
         add_measurement(salt(seed, period, 0, 20), options, 1, &wanted, &wanted_pressure);
-        options = shortened(options, 0.6 + 0.05 * seed);
+        options = shortened(options, 0.67 + 0.05 * seed);
         add_measurement(salt(seed, period, 0.1, 20), options, 1, &found, &found_pressure);
         add_measurement(salt(seed, period, 0.1, 0), options, -1, &found, &found_pressure);
         assert_near(found_pressure, wanted_pressure,
@@ -93,7 +93,7 @@ TEST(steps_get_the_forces_that_measurements_do)
     for (int seed = 0; seed < 6; seed++) {
         tes_input input = salt(seed, 1 + seed % 4, 0.1, 20);
         tes_options options =
-            shortened(dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 0.55 + 0.05 * seed);
+            shortened(dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 0.67 + 0.05 * seed);
         options.deterministic = seed % 2;
         tes_simulation *alone = start_alone(&input, options),
                        *sim = start(MPI_COMM_WORLD, &input, &options);
@@ -150,7 +150,9 @@ static double chosen_cutoff(const tes_input *input, int copies, tes_options opti
 
 TEST(auto_shortens_it_only_where_the_pairs_set_the_pace)
 {
-    tes_input input = mixture(shaped_box(CUBE, 2.5), 1, 1, 89);
+    tes_input input = empty_system(shaped_box(CUBE, 2.5), 1);
+    generator random = seeded(89);
+    for (int k = 0; k < 520; k++) add_water(&input, random_vector(&random, 1.25), &random);
     tes_options options = {.mesh = TES_MESH_AUTO};
     assert_near(chosen_cutoff(&input, 1, options, true, 1), 1, 1e-12);
     const double alone = chosen_cutoff(&input, 8, options, true, 1);
@@ -166,7 +168,7 @@ TEST(auto_shortens_it_only_where_the_pairs_set_the_pace)
 TEST(a_cutoff_that_cannot_be_had_is_refused)
 {
     tes_input input = mixture(shaped_box(CUBE, 2.5), 1, 1, 89);
-    static const double REFUSED[] = {0.49, 1.01};
+    static const double REFUSED[] = {0.59, 1.01};
     for (int k = 0; k < TES_COUNT_OF(REFUSED); k++)
         assert_below(chosen_cutoff(&input, 1, (tes_options){.coulomb_cutoff = REFUSED[k]}, true, 1),
                      0);

@@ -59,6 +59,7 @@ void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *gr
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid,
                        tes_item_count atoms);
 
+void tes_launch_resample(tes_queue queue, const tes_resampling *resampling);
 cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan);
 
 void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,

@@ -81,6 +81,19 @@ template <typename kind> TES_INLINE bool wants_virial(const tes_pair_options &op
            (kind::OUTPUT > TES_OUTPUT_VIRIAL && options.outputs & TES_VIRIALS);
 }
 
+// One predicated instruction. Left to itself, the compiler would branch around the factors.
+TES_INLINE void add_product_if(bool condition, float a, float b, float &sum)
+{
+    asm("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p fma.rn.ftz.f32 %0, %2, %3, %0; }"
+        : "+f"(sum)
+        : "r"((int)condition), "f"(a), "f"(b));
+}
+
+TES_INLINE void add_product_if(bool condition, double a, double b, double &sum)
+{
+    if (condition) sum += a * b;
+}
+
 enum chunk_kind { WITH_MASKS, IN_SHELL, NEAR };
 
 // Adds the forces between an entry and the cluster to `sums`, and returns the force on the entry's
@@ -125,11 +138,13 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
         const tes_real sigma = with_lj ? own_lj[k].half_sigma + lj.half_sigma : 0;
         const tes_real depth = with_lj ? own_lj[k].root_depth * lj.root_depth : 0;
         const tes_real c6 = with_lj ? tes_lj_c6(own_lj[k].half_sigma, lj.half_sigma, depth) : 0;
-        tes_real f_over_r =
-            with_coulomb ? tes_coulomb_force(&rule.split, terms, r2, inv_r, product) : 0;
-        if (with_lj) {
-            const tes_real of_lj = tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6);
-            f_over_r = CHUNK == IN_SHELL ? of_lj : f_over_r + of_lj;
+        tes_real f_over_r = with_lj ? tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6) : 0;
+        if (CHUNK != IN_SHELL) {
+            const tes_real coulomb = tes_coulomb_force(&rule.split, terms, r2, inv_r, (tes_real)1);
+            if (!with_lj)
+                f_over_r = qq * coulomb;
+            else
+                add_product_if(with_coulomb, product, coulomb, f_over_r);
         }
         custom_pair<tes_real> custom = {0, 0, 0};
         if constexpr (custom_forces::EXIST) {

@@ -34,28 +34,32 @@ TES_GENERIC nearest_atoms<tes_real> nearest_to(const cluster_frame<tes_real> &fr
     return {tes_dot(b, b) - 2 * most, tes_dot(b, b) - 2 * most_with_lj};
 }
 
-// Appends entries to a segment's inner list. Every lane holds the same values, but for `lj`.
+// Appends entries to a segment's inner list. The whole warp must call this, with the same values.
 struct inner_list {
     uint32_t *outer;
     unsigned inner_at;
-    int room, last_lj;
-    int count, lj;
+    int room, count;
 
-    // The whole warp must call this, with its entry k of the outer list.
-    __device__ void append(int k, uint32_t entry, bool kept)
+    __device__ void store(int place, uint32_t entry) const
+    {
+        if (place < room) store_streaming(outer + (inner_at + place), entry);
+    }
+
+    __device__ void append(uint32_t entry, bool kept)
     {
         const unsigned kept_lanes = __ballot_sync(ALL_LANES, kept);
-        const int place = count + rank_in(kept_lanes);
-        if (kept && place < room) store_streaming(outer + (inner_at + place), entry);
+        if (kept) store(count + rank_in(kept_lanes), entry);
         count += __popc(kept_lanes);
-        if (k == last_lj) lj = place + kept;
     }
 };
+
+// The near entries come after the shell, so they are held back until that is complete. If there
+// are more than fit, the rest of the shell counts as near.
+constexpr int MOST_HELD = 3 * CHUNKS * WARP;
 
 // Blocks on a multiprocessor, which leave each thread 64 or 128 registers.
 template <typename tes_real> constexpr int RESIDENT = sizeof(tes_real) == sizeof(float) ? 8 : 4;
 
-// With a shell, the near entries have to wait for a second sweep, since they come after it.
 template <typename tes_real, bool HAS_SHELL>
 __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list)
@@ -85,14 +89,11 @@ __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
         half_square[a] = tes_dot(frame.position[a], frame.position[a]) / 2;
 
     const int masked = segment.masked * TES_CHUNK;
-    inner_list inner = {outer,
-                        (unsigned)tes_whole_sectors(segment.outer_count),
-                        segment.room,
-                        segment.outer_lj - 1,
-                        0,
-                        0};
-    static_assert(MOST_ENTRIES <= 32 * WARP, "a lane has a bit for each chunk");
-    unsigned near_chunks = 0;
+    inner_list inner = {outer, (unsigned)tes_whole_sectors(segment.outer_count), segment.room, 0};
+    __shared__ uint32_t held_by_warp[WARPS][HAS_SHELL ? MOST_HELD : 1];
+    uint32_t *held = held_by_warp[warp];
+    bool is_shell_open = HAS_SHELL;
+    int held_count = 0, shell = 0, lj = 0;
     for (int first = 0; first < segment.outer_count; first += CHUNKS * WARP) {
         uint32_t entry[CHUNKS];
         partner<tes_real> other[CHUNKS];
@@ -107,25 +108,28 @@ __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
             const int k = first + c * WARP + lane_id();
             const nearest_atoms<tes_real> nearest =
                 nearest_to(frame, half_square, segment.lj_atoms, position_in(frame, other[c]));
-            const bool exists = k < segment.outer_count, near = nearest.any < radius2;
-            const bool in_shell =
-                !near & (k < segment.outer_lj) & (nearest.with_lj < shell_radius2);
-            if (HAS_SHELL)
-                near_chunks |= (unsigned)(exists & (k >= masked) & near) << (first / WARP + c);
-            if (!HAS_SHELL || first + c * WARP < max(segment.outer_lj, masked))
-                inner.append(k, entry[c], exists & ((k < masked) | (HAS_SHELL ? in_shell : near)));
+            const bool exists = k < segment.outer_count, has_lj = k < segment.outer_lj;
+            const bool kept = exists & ((k < masked) | (nearest.any < radius2) |
+                                        (HAS_SHELL & has_lj & (nearest.with_lj < shell_radius2)));
+            lj += kept & has_lj;
+            const bool is_held = is_shell_open & kept & (k >= masked) & (nearest.any < radius2);
+            if (HAS_SHELL && is_shell_open) {
+                const unsigned held_lanes = __ballot_sync(ALL_LANES, is_held);
+                if (is_held) held[held_count + rank_in(held_lanes)] = entry[c];
+                held_count += __popc(held_lanes);
+            }
+            inner.append(entry[c], kept & !is_held);
+        }
+        if (is_shell_open && (first + CHUNKS * WARP >= segment.outer_lj ||
+                              held_count > MOST_HELD - CHUNKS * WARP)) {
+            __syncwarp();
+            shell = inner.count;
+            for (int k = lane_id(); k < held_count; k += WARP) inner.store(shell + k, held[k]);
+            inner.count += held_count;
+            is_shell_open = false;
         }
     }
-    const int shell = HAS_SHELL ? inner.count : 0;
-    for (int first = masked; HAS_SHELL && first < segment.outer_count; first += CHUNKS * WARP) {
-        TES_UNROLL
-        for (int c = 0; c < CHUNKS; c++) next[c] = entry_at(first + c * WARP);
-        TES_UNROLL
-        for (int c = 0; c < CHUNKS; c++)
-            inner.append(first + c * WARP + lane_id(), next[c],
-                         near_chunks >> first / WARP >> c & 1);
-    }
-    const int lj = __shfl_sync(ALL_LANES, inner.lj, inner.last_lj & (WARP - 1));
+    lj = warp_sum(lj);
     if (lane_id() == 0) tes_segment_pruned(&list.segment[number], shell, lj, inner.count);
 }
 

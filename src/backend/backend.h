@@ -15,6 +15,7 @@
 #include "kernels/pair_list.h"
 #include "kernels/pair_tally.h"
 #include "kernels/pass_list.h"
+#include "kernels/resample.h"
 #include "model/model.h"
 
 TES_BEGIN_C
@@ -181,6 +182,7 @@ typedef struct {
     void (*spread)(tes_backend *, const tes_view *, const tes_grid *, tes_item_count atoms);
     /** Adds the forces from grid->potential, and clears grid->charges. */
     void (*gather)(tes_backend *, const tes_view *, const tes_grid *, tes_item_count atoms);
+    void (*resample)(tes_backend *, const tes_resampling *);
     tes_fft *(*fft_create)(tes_backend *, const tes_fft_shape *);
     void (*fft)(tes_backend *, tes_fft *, tes_fft_stage);
     void (*fft_destroy)(tes_backend *, tes_fft *);

@@ -32,8 +32,6 @@ typedef unsigned long uint64_t;
 #define TES_AS_REAL(function) function<tes_real>
 #define TES_UNROLL _Pragma("unroll")
 #define TES_NO_UNROLL _Pragma("unroll 1")
-#define TES_PRAGMA(text) _Pragma(#text)
-#define TES_UNROLL_BY(count) TES_PRAGMA(unroll count)
 #define TES_RSQRT(x) rsqrt(x)
 #define TES_LOWEST_BIT(word) (__ffsll((long long)(word)) - 1)
 #define TES_LOAD_READ_ONLY(address) __ldg(address)
@@ -46,7 +44,6 @@ typedef unsigned long uint64_t;
 #define TES_AS_REAL(function) function
 #define TES_UNROLL
 #define TES_NO_UNROLL
-#define TES_UNROLL_BY(count)
 #define TES_RSQRT(x) (1 / sqrt(x))
 #define TES_LOWEST_BIT(word) __builtin_ctzll(word)
 /** Loads a value that does not change during a kernel, so that the kernel may load it once. */

@@ -194,6 +194,7 @@ static const tes_backend_ops OPS = {
     .ellipsoids = tes_ellipsoids_cpu,
     .spread = tes_spread_cpu,
     .gather = tes_gather_cpu,
+    .resample = tes_resample_cpu,
     .fft_create = tes_fft_create_cpu,
     .fft = tes_fft_cpu,
     .fft_destroy = tes_fft_destroy_cpu,

@@ -51,6 +51,7 @@ void tes_spread_cpu(tes_backend *backend, const tes_view *view, const tes_grid *
                     tes_item_count atoms);
 void tes_gather_cpu(tes_backend *backend, const tes_view *view, const tes_grid *grid,
                     tes_item_count atoms);
+void tes_resample_cpu(tes_backend *backend, const tes_resampling *resampling);
 tes_fft *tes_fft_create_cpu(tes_backend *backend, const tes_fft_shape *shape);
 void tes_fft_cpu(tes_backend *backend, tes_fft *fft, tes_fft_stage stage);
 void tes_fft_destroy_cpu(tes_backend *backend, tes_fft *fft);

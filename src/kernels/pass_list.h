@@ -112,8 +112,7 @@
     X(axis_product, 0, 0)                    \
     X(level_influence, 0, 0)                 \
     X(level_virial, 0, 0)                    \
-    X(resample, 0, 0)                        \
-    X(add_levels, 0, 0)                      \
+    X(piece_energy, 0, 0)                      \
     X(pack_blocks, 0, 0)                     \
     X(sum_blocks, 0, 0)                      \
     X(narrow_reals, 0, 0)                    \
@@ -159,6 +158,6 @@ enum { TES_TALLIES = 14 };
 typedef enum { TES_PASSES(TES_PASS_NUMBER) TES_PASS_COUNT } tes_pass;
 
 /** The passes whose every item calls tes_await_inputs(), so that their kernels may start early. */
-#define TES_EARLY_PASSES(X) X(resample) X(add_levels) X(pack_blocks) X(sum_blocks)
+#define TES_EARLY_PASSES(X) X(pack_blocks) X(sum_blocks)
 
 #endif

@@ -11,7 +11,7 @@ typedef struct {
     const tes_mesh_split *split;
     const tes_levels *levels;
     const tes_backend *backend;
-    const void *const *charges;
+    void *const *charges;
     tes_pieces own;
     grid_blocks sent, summed[TES_MOST_LEVELS];
     TES_ARRAY(int32_t) first_sent_item;
@@ -51,7 +51,7 @@ static tes_grid_block block_of_piece(const planner *p, int level, const tes_shar
     const tes_brick *piece = &p->own.piece[level];
     const int *at = shared->in_piece;
     const int64_t first = tes_brick_row(piece, at[0], at[1]) + at[2];
-    return block_at(shared, tes_skip_reals(p->backend, (void *)p->charges[level], first),
+    return block_at(shared, tes_skip_reals(p->backend, p->charges[level], first),
                     piece->extent);
 }
 
@@ -160,7 +160,7 @@ static void upload_reach(tes_reach_blocks *reach, tes_backend *backend, const gr
 }
 
 void tes_plan_level_exchange(tes_level_exchange *exchange, tes_local *local,
-                             const tes_mesh_split *split, const void *const *charges)
+                             const tes_mesh_split *split, void *const *charges)
 {
     tes_backend *backend = local->backend;
     planner p = {.split = split,

@@ -27,7 +27,7 @@ typedef struct {
 
 /** `charges` has the array of each level's piece. */
 void tes_plan_level_exchange(tes_level_exchange *exchange, tes_local *local,
-                             const tes_mesh_split *split, const void *const *charges);
+                             const tes_mesh_split *split, void *const *charges);
 
 /** The reals of the message from one rank to another. */
 int64_t tes_level_message_reals(const tes_mesh_split *split, const tes_pieces *from,

@@ -108,7 +108,7 @@ static void follow_stream(tes_backend *backend, tes_stream_id waiter, tes_stream
 }
 
 /* The top grid's sum has a stream of its own, unless the streams take turns. With two levels, the
- * exchange needs no restriction, so all the transfers but the last go there too. */
+ * exchange needs no restriction, so that goes there too. */
 static void solve_with_sum(const tes_mesh *mesh, tes_local *local, bool adds_virial,
                            tes_profile *profile)
 {
@@ -117,16 +117,15 @@ static void solve_with_sum(const tes_mesh *mesh, tes_local *local, bool adds_vir
     const int top = mesh->split.levels->count - 1;
     const tes_stream_id own = backend->stream_id,
                         beside = own == TES_STREAM_MESH ? TES_STREAM_TOP_GRID : own;
-    const bool transfers_beside = top == 1 && !adds_virial;
-    if (transfers_beside) follow_stream(backend, beside, own, profile);
-    tes_restrict(&state->transfer, local);
+    const bool restricts_beside = top == 1 && !adds_virial;
+    if (restricts_beside) follow_stream(backend, beside, own, profile);
+    tes_restrict(&state->transfer, local->backend);
     if (adds_virial) prepare_virial(state, local);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
-    if (!transfers_beside) follow_stream(backend, beside, own, profile);
+    if (!restricts_beside) follow_stream(backend, beside, own, profile);
     sum_top_grid(mesh, local);
     tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     tes_convolve(&state->convolutions.level[top], 1, local, adds_virial);
-    if (transfers_beside) tes_begin_prolonging(&state->transfer, local);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 
     backend->stream_id = own;
@@ -136,21 +135,19 @@ static void solve_with_sum(const tes_mesh *mesh, tes_local *local, bool adds_vir
     tes_convolve(state->convolutions.level, top, local, adds_virial);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
     follow_stream(backend, own, beside, profile);
-    if (!transfers_beside) tes_begin_prolonging(&state->transfer, local);
 }
 
 static void solve_by_exchange(const multilevel_state *state, tes_local *local, bool adds_virial,
                               tes_profile *profile)
 {
     const int count = state->convolutions.levels.count;
-    tes_restrict(&state->transfer, local);
+    tes_restrict(&state->transfer, local->backend);
     if (adds_virial) prepare_virial(state, local);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
     tes_exchange_pieces(&state->exchange, local);
     tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     sum_finest_reaches(state, local, count, false);
     tes_convolve(state->convolutions.level, count, local, adds_virial);
-    tes_begin_prolonging(&state->transfer, local);
 }
 
 static void solve(const tes_mesh *mesh, tes_local *local, unsigned outputs, tes_profile *profile)
@@ -161,8 +158,10 @@ static void solve(const tes_mesh *mesh, tes_local *local, unsigned outputs, tes_
         solve_by_exchange(state, local, outputs & TES_VIRIALS, profile);
     else
         solve_with_sum(mesh, local, outputs & TES_VIRIALS, profile);
-    tes_add_levels(&state->transfer, local,
-                   outputs & TES_ENERGIES ? tes_energy_index(force, true) : -1);
+    tes_prolong(&state->transfer, local->backend);
+    if (outputs & TES_ENERGIES)
+        TES_EACH(local, piece_energy, (int)tes_brick_points(&mesh->grid.brick), mesh->grid.charges,
+                 mesh->grid.potential, tes_energy_index(force, true));
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 }
 

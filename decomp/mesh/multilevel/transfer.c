@@ -3,194 +3,140 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns the restriction along an axis from the finest piece to a level's, as a dense matrix with
- * a row for each fine point. */
-static double *restriction_to(const tes_levels *levels, const tes_pieces *pieces, int level,
-                              int axis)
-{
-    const int64_t rows = pieces->piece[0].extent[axis];
-    double *matrix = tes_allocate((size_t)(rows * rows), sizeof *matrix);
-    for (int row = 0; row < rows; row++) matrix[row * rows + row] = 1;
-    for (int from = 0; from < level; from++) {
-        const tes_brick *fine = &pieces->piece[from], *coarse = &pieces->piece[from + 1];
-        const int64_t before = fine->extent[axis], after = coarse->extent[axis];
-        double *product = tes_allocate((size_t)(rows * after), sizeof *product);
-        for (int point = 0; point < before; point++) {
-            double offset, weight[TES_WINDOW_ORDER];
-            const int cell =
-                tes_coarser_cell(levels, from, axis, fine->origin[axis] + point, &offset);
-            tes_window_weights(&levels->transfer, levels->transfer.order, offset, weight);
-            for (int k = 0; k < levels->transfer.order; k++) {
-                const int to =
-                    tes_modulo(cell + k - coarse->origin[axis], levels->size[from + 1][axis]);
-                for (int row = 0; row < rows; row++)
-                    product[row * after + to] += weight[k] * matrix[row * before + point];
-            }
-        }
-        free(matrix);
-        matrix = product;
-    }
-    return matrix;
-}
-
-typedef TES_ARRAY(tes_matrix_entry) matrix_entries;
-
+/* A weight between a point of a level's piece and one of the next level's. */
 typedef struct {
-    const double *at;
-    int64_t row_stride, column_stride;
-    int columns; /* They are the piece's points along the axis. */
-} dense_matrix;
+    int fine, coarse;
+    double weight;
+} coupling;
 
-static int longest_row(const dense_matrix *dense, int rows)
-{
-    int longest = 0;
-    for (int row = 0; row < rows; row++) {
-        int count = 0;
-        for (int column = 0; column < dense->columns; column++)
-            count += dense->at[row * dense->row_stride + column * dense->column_stride] != 0;
-        longest = tes_max(longest, count);
-    }
-    return longest;
-}
+typedef TES_ARRAY(coupling) couplings;
 
-/* Appends a matrix with its rows padded, and returns its first entry. */
-static int64_t append_matrix(matrix_entries *all, const dense_matrix *dense, int axis,
-                             tes_resampling *resampling)
+static couplings couplings_along(const tes_levels *levels, const tes_pieces *pieces, int level,
+                                 int axis)
 {
-    tes_piece_place *from = &resampling->from;
-    const int stride = (axis < 2 ? from->size[2] : 1) * (axis < 1 ? from->size[1] : 1);
-    const int64_t first = all->count, rows = resampling->extent[axis];
-    const int longest = longest_row(dense, (int)rows);
-    resampling->width = longest + tes_modulo(-longest, TES_ENTRIES_AT_ONCE);
-    while (all->count < first + resampling->width * rows) TES_APPEND(*all, (tes_matrix_entry){0});
-    for (int row = 0; row < rows; row++)
-        for (int column = 0, count = 0; column < dense->columns; column++) {
-            const double weight =
-                dense->at[row * dense->row_stride + column * dense->column_stride];
-            const int offset = (from->first[axis] + column) % from->size[axis] * stride;
-            if (weight != 0)
-                all->at[first + count++ * rows + row] =
-                    (tes_matrix_entry){(float)weight, offset, weight};
+    const tes_brick *fine = &pieces->piece[level], *coarse = &pieces->piece[level + 1];
+    couplings all = {0};
+    for (int point = 0; point < fine->extent[axis]; point++) {
+        double offset, weight[TES_WINDOW_ORDER];
+        const int cell = tes_coarser_cell(levels, level, axis, fine->origin[axis] + point, &offset);
+        tes_window_weights(&levels->transfer, levels->transfer.order, offset, weight);
+        for (int k = 0; k < levels->transfer.order; k++) {
+            const int to = tes_modulo(cell + k - coarse->origin[axis], levels->size[level + 1][axis]);
+            TES_APPEND(all, ((coupling){point, to, weight[k]}));
         }
-    from->first[axis] = 0;
-    return first;
+    }
+    return all;
 }
 
-/* A level's arrays are coarse along the first `axes` axes, and fine along the others. */
-static void extent_after(const tes_pieces *pieces, int level, int axes, int extent[3])
+static int row_width(const couplings *all, bool is_upward, int rows)
 {
+    int *count = tes_allocate((size_t)rows, sizeof *count), longest = 0;
+    for (const coupling *c = all->at; c < all->at + all->count; c++)
+        longest = tes_max(longest, ++count[is_upward ? c->coarse : c->fine]);
+    free(count);
+    return longest + tes_modulo(-longest, TES_ENTRIES_AT_ONCE);
+}
+
+/* Stores a tes_matrix_entry of either precision. */
+static void store_entry(char *entry, size_t real_bytes, double weight, int32_t offset)
+{
+    const float narrow = (float)weight;
+    memcpy(entry, real_bytes == sizeof narrow ? (const void *)&narrow : &weight, real_bytes);
+    memcpy(entry + real_bytes, &offset, sizeof offset);
+}
+
+static void store_matrix(const tes_resampling *r, int axis, const couplings *all, bool is_upward,
+                         size_t real_bytes, char *entries)
+{
+    const int rows = r->after[axis], first = tes_lay_out_resampling(r).first_entry[axis];
+    int *count = tes_allocate((size_t)rows, sizeof *count);
+    for (const coupling *c = all->at; c < all->at + all->count; c++) {
+        const int row = is_upward ? c->coarse : c->fine, column = is_upward ? c->fine : c->coarse;
+        const int place = axis == 0 ? row * r->width[0] + count[row] : count[row] * rows + row;
+        const int offset[3] = {tes_place_along(&r->from, 0, column) * r->from.size[1] * r->from.size[2],
+                               column * r->before[2], column};
+        store_entry(entries + 2 * real_bytes * (size_t)(first + place), real_bytes, c->weight,
+                    offset[axis]);
+        count[row]++;
+    }
+    free(count);
+}
+
+/* Completes a resampling that has its arrays. */
+static void plan_resampling(tes_resampling *r, tes_backend *backend, const tes_pieces *pieces,
+                            int level, bool is_upward, const couplings along[3])
+{
+    memcpy(r->before, pieces->piece[level + !is_upward].extent, sizeof r->before);
+    memcpy(r->after, pieces->piece[level + is_upward].extent, sizeof r->after);
     for (int axis = 0; axis < 3; axis++)
-        extent[axis] = pieces->piece[axis < axes ? level : 0].extent[axis];
-}
+        r->width[axis] = row_width(&along[axis], is_upward, r->after[axis]);
+    const tes_resampling_layout layout = tes_lay_out_resampling(r);
+    const size_t real_bytes = backend->real_bytes,
+                 bytes = 2 * real_bytes * (size_t)(layout.first_entry[0] + r->after[0] * r->width[0]);
+    char *entries = tes_allocate(bytes, 1);
+    for (int axis = 0; axis < 3; axis++)
+        store_matrix(r, axis, &along[axis], is_upward, real_bytes, entries);
+    void *uploaded = tes_reserve(backend, (void *)r->entry, bytes);
+    backend->ops->copy(backend, uploaded, entries, bytes);
+    r->entry = uploaded;
+    free(entries);
 
-static int64_t points_after(const tes_pieces *pieces, int level, int axes)
-{
-    tes_brick brick = {0};
-    extent_after(pieces, level, axes, brick.extent);
-    return tes_brick_points(&brick);
-}
-
-/* Points one level's passes at its arrays, which start at `reals`. Returns where those end. The
- * prolongation takes the restriction's arrays in reverse. */
-static void *connect_arrays(tes_level_transfer *transfer, const tes_backend *backend,
-                            const tes_pieces *pieces, int level, tes_piece_place potential,
-                            void *reals)
-{
-    tes_piece_place fine = {.at = transfer->charges[0]};
-    extent_after(pieces, level, 0, fine.size);
-    void *fine_array = NULL;
-    for (int axis = 0; axis < 3; axis++) {
-        tes_piece_place coarse = {.at = reals};
-        extent_after(pieces, level, axis + 1, coarse.size);
-        tes_resampling *down = &transfer->restriction[axis].level[level - 1];
-        tes_resampling *up = &transfer->prolongation[axis].level[level - 1];
-        *down = (tes_resampling){.from = fine, .to = reals};
-        *up = (tes_resampling){.from = axis == 2 ? potential : coarse, .to = fine_array};
-        memcpy(down->extent, coarse.size, sizeof down->extent);
-        memcpy(up->extent, fine.size, sizeof up->extent);
-        fine = coarse;
-        fine_array = reals;
-        reals = tes_skip_reals(backend, reals, points_after(pieces, level, axis + 1));
+    if ((size_t)layout.reals * real_bytes > TES_FAST_SCRATCH_BYTES) {
+        r->scratch = tes_reserve_reals(backend, r->scratch, (int64_t)layout.reals * r->after[0]);
+    } else {
+        tes_release(backend, r->scratch);
+        r->scratch = NULL;
     }
-    transfer->charges[level] = fine.at;
-    return reals;
 }
 
-static void upload_matrices(tes_level_transfer *transfer, tes_backend *backend,
-                            const tes_levels *levels, const tes_pieces *pieces)
+static tes_piece_place whole_array(const void *at, const tes_brick *piece)
 {
-    matrix_entries all = {0};
-    int64_t first_down[TES_MOST_STENCILS][3], first_up[TES_MOST_STENCILS][3];
-    for (int k = 0; k + 1 < levels->count; k++)
-        for (int axis = 0; axis < 3; axis++) {
-            double *dense = restriction_to(levels, pieces, k + 1, axis);
-            const int fine = pieces->piece[0].extent[axis],
-                      coarse = pieces->piece[k + 1].extent[axis];
-            first_down[k][axis] = append_matrix(&all, &(dense_matrix){dense, 1, coarse, fine}, axis,
-                                                &transfer->restriction[axis].level[k]);
-            first_up[k][axis] = append_matrix(&all, &(dense_matrix){dense, coarse, 1, coarse}, axis,
-                                              &transfer->prolongation[axis].level[k]);
-            free(dense);
-        }
-    TES_RESERVE(backend, transfer->entry, all.count);
-    TES_COPY(backend, transfer->entry, all.at, all.count);
-    for (int k = 0; k + 1 < levels->count; k++)
-        for (int axis = 0; axis < 3; axis++) {
-            transfer->restriction[axis].level[k].entry = transfer->entry + first_down[k][axis];
-            transfer->prolongation[axis].level[k].entry = transfer->entry + first_up[k][axis];
-        }
-    free(all.at);
+    return (tes_piece_place){at, {piece->extent[0], piece->extent[1], piece->extent[2]}, {0}};
 }
 
 void tes_plan_level_transfer(tes_level_transfer *transfer, tes_backend *backend,
                              const tes_levels *levels, const tes_pieces *pieces,
                              const tes_piece_place *potential, const tes_grid *grid)
 {
-    int64_t points = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        transfer->restriction[axis] = transfer->prolongation[axis] =
-            (tes_resample_args){.axis = axis, .count = levels->count - 1};
-        for (int level = 1; level < levels->count; level++)
-            points += points_after(pieces, level, axis + 1);
+    void **charges = transfer->charges;
+    transfer->count = levels->count - 1;
+    charges[0] = grid->charges;
+    for (int level = 0; level < transfer->count; level++) {
+        const tes_brick *coarse = &pieces->piece[level + 1];
+        charges[level + 1] = tes_reserve_reals(backend, charges[level + 1], tes_brick_points(coarse));
+        tes_resampling *up = &transfer->restriction[level], *down = &transfer->prolongation[level];
+        up->from = whole_array(charges[level], &pieces->piece[level]);
+        up->to = charges[level + 1];
+        down->from = level + 1 == transfer->count ? potential[level + 1]
+                                                  : whole_array(charges[level + 1], coarse);
+        down->addend = potential[level];
+        down->to = level == 0 ? grid->potential : charges[level];
+
+        couplings along[3];
+        for (int axis = 0; axis < 3; axis++) along[axis] = couplings_along(levels, pieces, level, axis);
+        plan_resampling(up, backend, pieces, level, true, along);
+        plan_resampling(down, backend, pieces, level, false, along);
+        for (int axis = 0; axis < 3; axis++) free(along[axis].at);
     }
-    void *reals = transfer->reals = tes_reserve_reals(backend, transfer->reals, points);
-    transfer->charges[0] = grid->charges;
-    for (int level = 1; level < levels->count; level++)
-        reals = connect_arrays(transfer, backend, pieces, level, potential[level], reals);
-    upload_matrices(transfer, backend, levels, pieces);
-    transfer->sum = (tes_add_levels_args){.coarser = transfer->prolongation[0],
-                                          .finest = potential[0],
-                                          .charges = grid->charges,
-                                          .potential = grid->potential};
 }
 
-static void resample(const tes_resample_args *args, tes_local *local)
+void tes_restrict(const tes_level_transfer *transfer, tes_backend *backend)
 {
-    int points = 0;
-    for (int k = 0; k < args->count; k++) points += tes_resampled_points(&args->level[k]);
-    tes_each(local, TES_PASS_resample, args, points);
+    for (int level = 0; level < transfer->count; level++)
+        backend->ops->resample(backend, &transfer->restriction[level]);
 }
 
-void tes_restrict(const tes_level_transfer *transfer, tes_local *local)
+void tes_prolong(const tes_level_transfer *transfer, tes_backend *backend)
 {
-    for (int axis = 0; axis < 3; axis++) resample(&transfer->restriction[axis], local);
-}
-
-void tes_begin_prolonging(const tes_level_transfer *transfer, tes_local *local)
-{
-    for (int axis = 2; axis > 0; axis--) resample(&transfer->prolongation[axis], local);
-}
-
-void tes_add_levels(const tes_level_transfer *transfer, tes_local *local, int sum_index)
-{
-    tes_add_levels_args sum = transfer->sum;
-    const int *extent = sum.coarser.level->extent;
-    sum.sum_index = sum_index;
-    tes_each(local, TES_PASS_add_levels, &sum, extent[0] * tes_items_along(extent[1]) * extent[2]);
+    for (int level = transfer->count - 1; level >= 0; level--)
+        backend->ops->resample(backend, &transfer->prolongation[level]);
 }
 
 void tes_level_transfer_free(tes_level_transfer *transfer, tes_backend *backend)
 {
-    tes_release(backend, transfer->reals);
-    tes_release(backend, transfer->entry);
+    for (int level = 0; level < transfer->count; level++) {
+        const tes_resampling *up = &transfer->restriction[level], *down = &transfer->prolongation[level];
+        void *const arrays[] = {up->to, (void *)up->entry, up->scratch, (void *)down->entry, down->scratch};
+        for (int k = 0; k < TES_COUNT_OF(arrays); k++) tes_release(backend, arrays[k]);
+    }
 }

@@ -22,8 +22,9 @@ TES_NODISCARD tes_status tes_choose_ewald_params(const tes_model *model, int nb_
                                                  tes_mesh_kind kind, bool single,
                                                  tes_ewald_params *ewald, tes_error *err);
 
-/** Coulomb's cutoff is at least this fraction of the System's. */
-#define TES_SHORTEST_COULOMB_SHARE 0.5
+/** Coulomb's cutoff is at least this fraction of the System's. Nearer to a molecule's size, the
+ *  error model no longer holds. */
+#define TES_SHORTEST_COULOMB_SHARE 0.6
 
 /** Replaces ESP parameters by those of another cutoff, again as accurate as the System's own sum.
  *  False if there are none. */

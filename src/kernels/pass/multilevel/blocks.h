@@ -3,7 +3,9 @@
 #ifndef TES_KERNELS_PASS_MULTILEVEL_BLOCKS_H
 #define TES_KERNELS_PASS_MULTILEVEL_BLOCKS_H
 
-#include "kernels/pass/multilevel/transfer.h"
+#include "kernels/dependent_launch.h"
+#include "kernels/pass/multilevel/influence.h"
+#include "kernels/resample.h"
 
 /** A box of points within an array of reals. */
 typedef struct TES_ALIGNED(16) {
@@ -124,6 +126,18 @@ typedef struct {
 TES_PASS(narrow_reals)
 {
     ((tes_real *)args->to)[item] = (tes_real)args->from[item];
+}
+
+typedef struct {
+    const void *charges, *potential;
+    int sum_index;
+} tes_piece_energy_args;
+
+/** For each point of the finest piece: adds the energy of its charge. */
+TES_PASS(piece_energy)
+{
+    tes_add_to_sum(view, args->sum_index, item,
+                   0.5 * ((const tes_real *)args->potential)[item] * ((const tes_real *)args->charges)[item]);
 }
 
 #endif
