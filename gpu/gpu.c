@@ -41,9 +41,10 @@ static void release(TES_UNUSED tes_backend *backend, void *data)
     TES_CUDA(cudaFree(data));
 }
 
+/* In a graph, CUDA's own memset would wait for the pair kernel, whatever its stream's priority. */
 static void zero(tes_backend *backend, void *data, size_t bytes)
 {
-    if (bytes > 0) TES_CUDA(cudaMemsetAsync(data, 0, bytes, tes_queue_of(backend).stream));
+    if (bytes > 0) LAUNCH(tes_launch_zero, data, bytes);
 }
 
 static bool is_on_host(const void *data)

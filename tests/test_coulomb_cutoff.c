@@ -129,9 +129,8 @@ static double chosen_cutoff(const tes_input *input, int copies, tes_options opti
     tes_machine machine;
     tes_input copy = tes_input_copy(input);
     tes_run_plan *plan = tes_allocate(1, sizeof *plan);
-    assert_int_equal(
-        tes_model_build(&copy, (int[]){copies, copies, copies}, UINT32_MAX, &model, &records, &err),
-        TES_OK);
+    if (tes_model_build(&copy, (int[]){copies, copies, copies}, UINT32_MAX, &model, &records, &err))
+        fail_msg("%s", err.message);
     assert_int_equal(
         tes_describe_machine(&options, is_gpu, ranks, tes_min(ranks, 8), &machine, &err), TES_OK);
     const tes_status status = tes_choose_run_plan(&model, &options, &machine, 0.002, plan, &err);
@@ -152,7 +151,10 @@ TEST(auto_shortens_it_only_where_the_pairs_set_the_pace)
 {
     tes_input input = empty_system(shaped_box(CUBE, 2.5), 1);
     generator random = seeded(89);
-    for (int k = 0; k < 520; k++) add_water(&input, random_vector(&random, 1.25), &random);
+    for (int k = 0; k < 8 * 8 * 8; k++) {
+        const tes_dvec site = {k >> 6, k >> 3 & 7, k & 7};
+        add_water(&input, tes_add_scaled(random_vector(&random, 0.1), 2.5 / 8, site), &random);
+    }
     tes_options options = {.mesh = TES_MESH_AUTO};
     assert_near(chosen_cutoff(&input, 1, options, true, 1), 1, 1e-12);
     const double alone = chosen_cutoff(&input, 8, options, true, 1);

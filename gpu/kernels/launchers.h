@@ -36,6 +36,8 @@ cudaError_t tes_find_kernel_paths(int *capability);
 void tes_launch_each(tes_queue queue, tes_pass pass, const tes_view *view, const void *args,
                      tes_item_count count, double *totals);
 
+void tes_launch_zero(tes_queue queue, void *data, size_t bytes);
+
 /** Moves so many sums from the queue's limbs, if it has any, to the totals. */
 void tes_launch_fold(tes_queue queue, int sums, double *totals);
 

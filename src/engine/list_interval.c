@@ -156,11 +156,12 @@ static void take_barostat_step(tes_simulation *sim, progress *p, int64_t step, b
 }
 
 /* With messages, the graph of a whole prune interval is long to record. So that waits until graphs
- * are seen to last, and then until the device has all the list interval's steps to work on. */
+ * are seen to last, and then until the device has all the list interval's steps to work on. It
+ * is also long to launch, which the device would wait for at the start. */
 static bool can_replay_prune_interval(tes_simulation *sim, progress *p, int64_t step)
 {
     if (!sim->plan.exchanges) return true;
-    if (!sim->graphs.have_lasted || sim->graphs.plain_steps_due > 0) return false;
+    if (p->done == 0 || !sim->graphs.have_lasted || sim->graphs.plain_steps_due > 0) return false;
     const step_group group = group_at(sim, PRUNE_INTERVAL, step);
     p->wants_prune_interval[group.phase] = !is_recorded(&group);
     return !p->wants_prune_interval[group.phase];
