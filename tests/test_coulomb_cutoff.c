@@ -160,7 +160,7 @@ TEST(auto_shortens_it_only_where_the_pairs_set_the_pace)
     const double alone = chosen_cutoff(&input, 8, options, true, 1);
     assert_below(alone, 0.95);
     assert_below(alone, chosen_cutoff(&input, 8, options, true, 64));
-    for (int ranks = 1; ranks < 10; ranks *= 3)
+    for (int ranks = 1; ranks <= 16; ranks *= 4)
         assert_near(chosen_cutoff(&input, 8, options, false, ranks), alone, 1e-12);
     for (options.mesh = TES_MESH_PME; options.mesh <= TES_MESH_ESP; options.mesh++)
         assert_near(chosen_cutoff(&input, 8, options, true, 1), 1, 1e-12);

@@ -138,7 +138,8 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
         const tes_real sigma = with_lj ? own_lj[k].half_sigma + lj.half_sigma : 0;
         const tes_real depth = with_lj ? own_lj[k].root_depth * lj.root_depth : 0;
         const tes_real c6 = with_lj ? tes_lj_c6(own_lj[k].half_sigma, lj.half_sigma, depth) : 0;
-        tes_real f_over_r = with_lj ? tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6) : 0;
+        tes_real f_over_r =
+            with_lj ? tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6) : 0;
         if (CHUNK != IN_SHELL) {
             const tes_real coulomb = tes_coulomb_force(&rule.split, terms, r2, inv_r, (tes_real)1);
             if (!with_lj)

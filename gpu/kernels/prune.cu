@@ -120,8 +120,8 @@ __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
             }
             inner.append(entry[c], kept & !is_held);
         }
-        if (is_shell_open && (first + CHUNKS * WARP >= segment.outer_lj ||
-                              held_count > MOST_HELD - CHUNKS * WARP)) {
+        if (is_shell_open &&
+            (first + CHUNKS * WARP >= segment.outer_lj || held_count > MOST_HELD - CHUNKS * WARP)) {
             __syncwarp();
             shell = inner.count;
             for (int k = lane_id(); k < held_count; k += WARP) inner.store(shell + k, held[k]);

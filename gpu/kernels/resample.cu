@@ -8,8 +8,9 @@ namespace
 constexpr int THREADS = 512;
 
 template <typename real, bool IN_SHARED>
-__global__ __launch_bounds__(THREADS, 2) void resample_kernel(
-    const __grid_constant__ tes_resampling resampling)
+__global__
+__launch_bounds__(THREADS,
+                  2) void resample_kernel(const __grid_constant__ tes_resampling resampling)
 {
     extern __shared__ double2 shared[];
     real *scratch = IN_SHARED ? (real *)shared
@@ -17,7 +18,8 @@ __global__ __launch_bounds__(THREADS, 2) void resample_kernel(
                                     (int64_t)blockIdx.x * tes_lay_out_resampling(&resampling).reals;
     const auto run = [&](tes_resampling_stage stage) {
         TES_NO_UNROLL
-        for (int item = (int)threadIdx.x; item < tes_resampling_items(&resampling, stage); item += THREADS)
+        for (int item = (int)threadIdx.x; item < tes_resampling_items(&resampling, stage);
+             item += THREADS)
             tes_resample_item(&resampling, stage, (int)blockIdx.x, item, scratch);
     };
     run(TES_COPY_ENTRIES);
@@ -32,8 +34,10 @@ __global__ __launch_bounds__(THREADS, 2) void resample_kernel(
 
 template <typename real> void launch(tes_queue queue, const tes_resampling &resampling)
 {
-    const auto kernel = resampling.scratch ? resample_kernel<real, false> : resample_kernel<real, true>;
-    const size_t bytes = resampling.scratch ? 0 : sizeof(real) * tes_lay_out_resampling(&resampling).reals;
+    const auto kernel =
+        resampling.scratch ? resample_kernel<real, false> : resample_kernel<real, true>;
+    const size_t bytes =
+        resampling.scratch ? 0 : sizeof(real) * tes_lay_out_resampling(&resampling).reals;
     kernel<<<resampling.after[0], THREADS, bytes, queue.stream>>>(resampling);
 }
 

@@ -18,7 +18,8 @@ template <typename word> bool launch_if_aligned(tes_queue queue, void *data, siz
 {
     if (((size_t)data | bytes) % sizeof(word) != 0) return false;
     const size_t count = bytes / sizeof(word);
-    zero_kernel<<<blocks_for((int64_t)count, THREADS * WORDS_PER_THREAD), THREADS, 0, queue.stream>>>((word *)data, count);
+    zero_kernel<<<blocks_for((int64_t)count, THREADS * WORDS_PER_THREAD), THREADS, 0,
+                  queue.stream>>>((word *)data, count);
     return true;
 }
 
@@ -26,6 +27,7 @@ template <typename word> bool launch_if_aligned(tes_queue queue, void *data, siz
 
 void tes_launch_zero(tes_queue queue, void *data, size_t bytes)
 {
-    if (!launch_if_aligned<uint4>(queue, data, bytes) && !launch_if_aligned<uint32_t>(queue, data, bytes))
+    if (!launch_if_aligned<uint4>(queue, data, bytes) &&
+        !launch_if_aligned<uint32_t>(queue, data, bytes))
         launch_if_aligned<uint8_t>(queue, data, bytes);
 }

@@ -31,7 +31,8 @@ static fftw_plan checked(fftw_plan plan)
 /* FFTW_ESTIMATE, because a timed plan would make the rounding differ from run to run. */
 void tes_resample_cpu(TES_UNUSED tes_backend *backend, const tes_resampling *resampling)
 {
-    double *scratch = tes_allocate((size_t)tes_lay_out_resampling(resampling).reals, sizeof *scratch);
+    double *scratch =
+        tes_allocate((size_t)tes_lay_out_resampling(resampling).reals, sizeof *scratch);
     for (int x = 0; x < resampling->after[0]; x++)
         for (tes_resampling_stage stage = TES_COPY_ENTRIES; stage <= TES_ALONG_Z; stage++)
             for (int item = 0; item < tes_resampling_items(resampling, stage); item++)

@@ -112,7 +112,7 @@
     X(axis_product, 0, 0)                    \
     X(level_influence, 0, 0)                 \
     X(level_virial, 0, 0)                    \
-    X(piece_energy, 0, 0)                      \
+    X(piece_energy, 0, 0)                    \
     X(pack_blocks, 0, 0)                     \
     X(sum_blocks, 0, 0)                      \
     X(narrow_reals, 0, 0)                    \

@@ -96,7 +96,8 @@ TES_INLINE int tes_resampling_items(const tes_resampling *r, tes_resampling_stag
 {
     if (stage == TES_COPY_ENTRIES) return tes_lay_out_resampling(r).entries;
     if (stage == TES_ALONG_X) return tes_items_along(r->before[1]) * r->before[2];
-    return stage == TES_ALONG_Y ? r->after[1] * r->before[2] : tes_items_along(r->after[1]) * r->after[2];
+    return stage == TES_ALONG_Y ? r->after[1] * r->before[2]
+                                : tes_items_along(r->after[1]) * r->after[2];
 }
 
 /** Adds a row's product with each of `count` lines, which start at `first[j]`. */
@@ -156,7 +157,9 @@ TES_GENERIC void tes_resample_along_z(const tes_resampling *r, int x, int item,
     for (int j = 0; j < TES_POINTS_PER_ITEM; j++) {
         const int row = tes_min(y + j, r->after[1] - 1);
         first[j] = layout.along_y + row * r->before[2];
-        added[j] = addend->at ? ((const tes_real *)addend->at)[plane + tes_place_in_plane(addend, row, z)] : 0;
+        added[j] = addend->at
+                       ? ((const tes_real *)addend->at)[plane + tes_place_in_plane(addend, row, z)]
+                       : 0;
     }
     tes_add_row((const tes_matrix_entry *)scratch + layout.first_entry[2] + z, r->width[2], length,
                 scratch, first, TES_POINTS_PER_ITEM, sum);

@@ -51,8 +51,7 @@ static tes_grid_block block_of_piece(const planner *p, int level, const tes_shar
     const tes_brick *piece = &p->own.piece[level];
     const int *at = shared->in_piece;
     const int64_t first = tes_brick_row(piece, at[0], at[1]) + at[2];
-    return block_at(shared, tes_skip_reals(p->backend, p->charges[level], first),
-                    piece->extent);
+    return block_at(shared, tes_skip_reals(p->backend, p->charges[level], first), piece->extent);
 }
 
 static void add_own_blocks(planner *p, int level)

@@ -21,7 +21,8 @@ static couplings couplings_along(const tes_levels *levels, const tes_pieces *pie
         const int cell = tes_coarser_cell(levels, level, axis, fine->origin[axis] + point, &offset);
         tes_window_weights(&levels->transfer, levels->transfer.order, offset, weight);
         for (int k = 0; k < levels->transfer.order; k++) {
-            const int to = tes_modulo(cell + k - coarse->origin[axis], levels->size[level + 1][axis]);
+            const int to =
+                tes_modulo(cell + k - coarse->origin[axis], levels->size[level + 1][axis]);
             TES_APPEND(all, ((coupling){point, to, weight[k]}));
         }
     }
@@ -53,7 +54,8 @@ static void store_matrix(const tes_resampling *r, int axis, const couplings *all
     for (const coupling *c = all->at; c < all->at + all->count; c++) {
         const int row = is_upward ? c->coarse : c->fine, column = is_upward ? c->fine : c->coarse;
         const int place = axis == 0 ? row * r->width[0] + count[row] : count[row] * rows + row;
-        const int offset[3] = {tes_place_along(&r->from, 0, column) * r->from.size[1] * r->from.size[2],
+        const int offset[3] = {tes_place_along(&r->from, 0, column) * r->from.size[1] *
+                                   r->from.size[2],
                                column * r->before[2], column};
         store_entry(entries + 2 * real_bytes * (size_t)(first + place), real_bytes, c->weight,
                     offset[axis]);
@@ -72,7 +74,8 @@ static void plan_resampling(tes_resampling *r, tes_backend *backend, const tes_p
         r->width[axis] = row_width(&along[axis], is_upward, r->after[axis]);
     const tes_resampling_layout layout = tes_lay_out_resampling(r);
     const size_t real_bytes = backend->real_bytes,
-                 bytes = 2 * real_bytes * (size_t)(layout.first_entry[0] + r->after[0] * r->width[0]);
+                 bytes =
+                     2 * real_bytes * (size_t)(layout.first_entry[0] + r->after[0] * r->width[0]);
     char *entries = tes_allocate(bytes, 1);
     for (int axis = 0; axis < 3; axis++)
         store_matrix(r, axis, &along[axis], is_upward, real_bytes, entries);
@@ -103,7 +106,8 @@ void tes_plan_level_transfer(tes_level_transfer *transfer, tes_backend *backend,
     charges[0] = grid->charges;
     for (int level = 0; level < transfer->count; level++) {
         const tes_brick *coarse = &pieces->piece[level + 1];
-        charges[level + 1] = tes_reserve_reals(backend, charges[level + 1], tes_brick_points(coarse));
+        charges[level + 1] =
+            tes_reserve_reals(backend, charges[level + 1], tes_brick_points(coarse));
         tes_resampling *up = &transfer->restriction[level], *down = &transfer->prolongation[level];
         up->from = whole_array(charges[level], &pieces->piece[level]);
         up->to = charges[level + 1];
@@ -113,7 +117,8 @@ void tes_plan_level_transfer(tes_level_transfer *transfer, tes_backend *backend,
         down->to = level == 0 ? grid->potential : charges[level];
 
         couplings along[3];
-        for (int axis = 0; axis < 3; axis++) along[axis] = couplings_along(levels, pieces, level, axis);
+        for (int axis = 0; axis < 3; axis++)
+            along[axis] = couplings_along(levels, pieces, level, axis);
         plan_resampling(up, backend, pieces, level, true, along);
         plan_resampling(down, backend, pieces, level, false, along);
         for (int axis = 0; axis < 3; axis++) free(along[axis].at);
@@ -135,8 +140,10 @@ void tes_prolong(const tes_level_transfer *transfer, tes_backend *backend)
 void tes_level_transfer_free(tes_level_transfer *transfer, tes_backend *backend)
 {
     for (int level = 0; level < transfer->count; level++) {
-        const tes_resampling *up = &transfer->restriction[level], *down = &transfer->prolongation[level];
-        void *const arrays[] = {up->to, (void *)up->entry, up->scratch, (void *)down->entry, down->scratch};
+        const tes_resampling *up = &transfer->restriction[level],
+                             *down = &transfer->prolongation[level];
+        void *const arrays[] = {up->to, (void *)up->entry, up->scratch, (void *)down->entry,
+                                down->scratch};
         for (int k = 0; k < TES_COUNT_OF(arrays); k++) tes_release(backend, arrays[k]);
     }
 }

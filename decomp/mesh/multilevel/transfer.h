@@ -11,7 +11,8 @@ typedef struct {
     int count;
     /** From each level to the next, and back. */
     tes_resampling restriction[TES_MOST_STENCILS], prolongation[TES_MOST_STENCILS];
-    /** The charges of each level's piece. The finest are the grid's; prolonging spoils the others. */
+    /** The charges of each level's piece. The finest are the grid's; prolonging spoils the others.
+     */
     void *charges[TES_MOST_LEVELS];
 } tes_level_transfer;
 

@@ -137,7 +137,8 @@ typedef struct {
 TES_PASS(piece_energy)
 {
     tes_add_to_sum(view, args->sum_index, item,
-                   0.5 * ((const tes_real *)args->potential)[item] * ((const tes_real *)args->charges)[item]);
+                   0.5 * ((const tes_real *)args->potential)[item] *
+                       ((const tes_real *)args->charges)[item]);
 }
 
 #endif
