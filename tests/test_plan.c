@@ -85,7 +85,7 @@ static tes_run_plan plan_for(tes_options options, int copies, int ranks, tes_lin
 
 static int planned_slabs(int copies, int ranks, tes_link link)
 {
-    return plan_for((tes_options){0}, copies, ranks, link).slabs;
+    return plan_for((tes_options){.mesh = TES_MESH_PME}, copies, ranks, link).slabs;
 }
 
 static bool plans_levels(tes_device device, tes_mesh_kind mesh, tes_link link)
@@ -96,11 +96,12 @@ static bool plans_levels(tes_device device, tes_mesh_kind mesh, tes_link link)
 
 TEST(auto_takes_levels_only_where_they_pay_and_may_be_taken)
 {
-    const tes_link chatty = {0, 1e-3, 1e-9}, quick = {0, 0, 1e-12};
+    const tes_link chatty = {0, 1e-3, 1e-9}, quick = {0, 0, 1e-12}, distant = {5e-5, 1e-6, 1e-10};
     assert_true(plans_levels(TES_DEVICE_CPU, TES_MESH_AUTO, chatty));
     assert_false(plans_levels(TES_DEVICE_CPU, TES_MESH_AUTO, quick));
     assert_false(plans_levels(TES_DEVICE_CPU, TES_MESH_PME, chatty));
-    assert_false(plans_levels(TES_DEVICE_GPU, TES_MESH_AUTO, chatty));
+    assert_true(plans_levels(TES_DEVICE_GPU, TES_MESH_AUTO, distant));
+    assert_false(plans_levels(TES_DEVICE_GPU, TES_MESH_PME, distant));
 }
 
 TEST(the_cost_model_weighs_latency_against_bytes)

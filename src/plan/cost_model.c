@@ -2,37 +2,62 @@
 
 #include <stdlib.h>
 
-/* Costs in seconds, from `bench` on a protein in water, with and without --loopback. */
+/* Costs in seconds, from `bench` on a protein in water: alone, with --loopback and in rehearsals.
+ */
 typedef struct {
     double step;   /* For each step, whatever its size. */
     double pair;   /* For each atom, times the density and the cube of the inner list's radius. */
     double weight; /* For each point that an atom spreads to and gathers from. */
+    double cell;   /* For each grid point among the atoms, which tiles write and read. */
     double atom;   /* Terms, integration and sorting. */
     double ghost;  /* Copying it, and the shorter lists that it causes. */
     double point;  /* For each grid point, transformed both ways. */
     double stage;  /* What one more kernel adds to a chain, on a busy device. */
-    double stall;  /* What one exchange takes from the computing. */
-    double lone_chain; /* A small mesh's kernels, on a rank without messages. */
+    double early_stage; /* The same, if it may start early. */
+    double stall;       /* What one exchange takes from the computing. */
+    double repartition; /* With messages: the part that does not grow with the atoms. */
 } rates;
 
-static const rates H100_MIXED = {21e-6,  5.35e-12, 1.02e-12, 128e-12, 400e-12,
-                                 55e-12, 6e-6,     1.5e-6,   25e-6};
-static const rates H100_DOUBLE = {35e-6,   60e-12, 17e-12, 800e-12, 1.6e-9,
-                                  110e-12, 6e-6,   1.5e-6, 40e-6};
-static const rates ONE_CORE = {0, 45e-9, 4.5e-9, 300e-9, 100e-9, 17e-9, 0, 0, 0};
+static const rates H100_MIXED = {.step = 21e-6,
+                                 .pair = 5.35e-12,
+                                 .weight = 1.02e-12,
+                                 .cell = 30e-12,
+                                 .atom = 110e-12,
+                                 .ghost = 220e-12,
+                                 .point = 25e-12,
+                                 .stage = 6e-6,
+                                 .early_stage = 3.5e-6,
+                                 .stall = 1.5e-6,
+                                 .repartition = 0.8e-3};
+static const rates H100_DOUBLE = {.step = 35e-6,
+                                  .pair = 60e-12,
+                                  .weight = 17e-12,
+                                  .atom = 800e-12,
+                                  .ghost = 1.6e-9,
+                                  .point = 70e-12,
+                                  .stage = 6e-6,
+                                  .early_stage = 6e-6,
+                                  .stall = 1.5e-6,
+                                  .repartition = 0.8e-3};
+static const rates ONE_CORE = {
+    .pair = 45e-9, .weight = 4.5e-9, .atom = 300e-9, .ghost = 100e-9, .point = 17e-9};
 
-/* The kernels in each chain, exchanges apart. */
-static const double HALO_STAGES = 4, WHOLE_MESH_STAGES = 9, SLAB_STAGES = 14;
+/* The kernels in each chain, exchanges apart. Slabs use cuFFT, so theirs cannot start early. */
+static const double HALO_STAGES = 4, WHOLE_MESH_STAGES = 7, SLAB_STAGES = 14;
 
-/* With levels: spreading, gathering, the transfers and packing; and for each level, a sum of blocks
- * and a convolution. */
-static const double TRANSFER_STAGES = 9, LEVEL_STAGES = 8;
+/* With levels: spreading and gathering; the transfers to a level and back; and a sum of blocks with
+ * a convolution. */
+static const double TILE_STAGES = 2, TRANSFER_STAGES = 2, CONVOLUTION_STAGES = 4;
 
 static const double MESH_EXCHANGES[] = {
     [TES_STRATEGY_REPLICATED] = 1, [TES_STRATEGY_SLABS] = 4, [TES_STRATEGY_MULTILEVEL] = 2};
 
-/* A repartition comes about every so many steps, and the hosts then meet this many times. */
-static const double LIST_INTERVAL = 90, HOST_COLLECTIVES = 8;
+/* A repartition comes about every so many steps. The hosts then wait as long as for so many sums.
+ */
+static const double LIST_INTERVAL = 90, HOST_COLLECTIVES = 3;
+
+/* What reserved multiprocessors add to the computing. */
+static const double RESERVE_COST = 0.08;
 
 /* The cost of adding or copying a point, against transforming one. */
 static const double COPY_COST = 0.2;
@@ -86,15 +111,32 @@ static double pair_seconds(const tes_model *model, const tes_run_plan *plan)
     return all > 0 ? rates_of(&plan->machine)->pair * atoms_within(model, buffer) * left / all : 0;
 }
 
-static double mesh_seconds(const tes_run_plan *plan, const tes_load *load)
+static double points_of(const int size[3])
+{
+    return (double)size[0] * size[1] * size[2];
+}
+
+/* Spreading and gathering. */
+static double tile_seconds(const tes_model *model, const tes_run_plan *plan, const tes_load *load)
+{
+    const rates *rate = rates_of(&plan->machine);
+    double each = 0;
+    for (const tes_ewald_params *ewald = plan->ewald; ewald < plan->ewald + plan->meshes; ewald++)
+        each += rate->weight * pow(ewald->window.order, 3) +
+                rate->cell * points_of(ewald->size) / (double)model->atoms;
+    return each * load->atoms;
+}
+
+static double transform_seconds(const tes_run_plan *plan, const tes_load *load)
 {
     if (plan->meshes == 0) return 0;
-    double weights = 0;
-    for (int mesh = 0; mesh < plan->meshes; mesh++)
-        weights += pow(plan->ewald[mesh].window.order, 3);
-    const rates *rate = rates_of(&plan->machine);
-    return rate->weight * weights * load->atoms +
-           rate->point * (load->transformed_points + COPY_COST * load->piece_points);
+    return rates_of(&plan->machine)->point *
+           (load->transformed_points + COPY_COST * load->piece_points);
+}
+
+static double mesh_seconds(const tes_model *model, const tes_run_plan *plan, const tes_load *load)
+{
+    return tile_seconds(model, plan, load) + transform_seconds(plan, load);
 }
 
 static double computing_seconds(const tes_model *model, const tes_run_plan *plan,
@@ -102,26 +144,35 @@ static double computing_seconds(const tes_model *model, const tes_run_plan *plan
 {
     const rates *rate = rates_of(&plan->machine);
     return rate->step + (pair_seconds(model, plan) + rate->atom) * load->atoms +
-           rate->ghost * load->ghosts + mesh_seconds(plan, load);
+           rate->ghost * load->ghosts + mesh_seconds(model, plan, load);
 }
 
-static double link_seconds(const tes_link *link, tes_traffic traffic)
+static double busy_seconds(const tes_link *link, tes_traffic traffic)
 {
-    if (traffic.messages == 0) return 0;
-    return link->latency + link->per_message * traffic.messages + link->per_byte * traffic.bytes;
+    return link->per_message * traffic.messages + link->per_byte * traffic.bytes;
 }
 
 /* An exchange lasts until the slowest rank is done. Both directions and both kinds of link work at
- * once. */
-static double exchange_seconds(const tes_machine *machine, const tes_load *loads, tes_flow flow)
+ * once. Its messages queue behind those of another flow, unless that is TES_FLOWS. */
+static double queued_seconds(const tes_machine *machine, const tes_load *loads, tes_flow flow,
+                             tes_flow ahead)
 {
     double longest = 0;
     for (const tes_load *load = loads; load < loads + machine->ranks; load++)
-        for (int kind = 0; kind < TES_LINK_KINDS; kind++)
+        for (int k = 0; k < 2 * TES_LINK_KINDS; k++) {
+            const tes_link *link = &machine->link[k / 2];
+            const tes_traffic(*traffic)[TES_LINK_KINDS] = k % 2 ? load->sent : load->received;
+            if (traffic[flow][k / 2].messages == 0) continue;
+            const double waited = ahead < TES_FLOWS ? busy_seconds(link, traffic[ahead][k / 2]) : 0;
             longest =
-                fmax(longest, fmax(link_seconds(&machine->link[kind], load->sent[flow][kind]),
-                                   link_seconds(&machine->link[kind], load->received[flow][kind])));
+                fmax(longest, waited + busy_seconds(link, traffic[flow][k / 2]) + link->latency);
+        }
     return longest;
+}
+
+static double exchange_seconds(const tes_machine *machine, const tes_load *loads, tes_flow flow)
+{
+    return queued_seconds(machine, loads, flow, TES_FLOWS);
 }
 
 static double sum_seconds(const tes_machine *machine, double bytes)
@@ -135,18 +186,45 @@ static double sum_seconds(const tes_machine *machine, double bytes)
 static double mesh_wire_seconds(const tes_run_plan *plan, const tes_load *loads)
 {
     const tes_machine *machine = &plan->machine;
-    if (plan->slabs == 0)
-        return sum_seconds(machine, loads->mesh_sums.bytes) +
-               exchange_seconds(machine, loads, TES_FLOW_PIECES);
-    return 2 * (exchange_seconds(machine, loads, TES_FLOW_PIECES) +
-                exchange_seconds(machine, loads, TES_FLOW_TRANSPOSE));
+    if (plan->slabs > 0)
+        return 2 * (exchange_seconds(machine, loads, TES_FLOW_PIECES) +
+                    exchange_seconds(machine, loads, TES_FLOW_TRANSPOSE));
+    return (loads->mesh_sums.messages > 0 ? sum_seconds(machine, loads->mesh_sums.bytes) : 0) +
+           exchange_seconds(machine, loads, TES_FLOW_PIECES);
 }
 
-static double mesh_stages(const tes_run_plan *plan)
+/* What lies between spreading and gathering. The top grid's sum and convolution run beside the
+ * other levels' exchange and theirs. */
+static double level_chain(const tes_run_plan *plan, const tes_load *loads, double transforms)
 {
+    const tes_machine *machine = &plan->machine;
+    const rates *rate = rates_of(machine);
+    const double top_points = loads->mesh_sums.bytes / (double)machine->real_bytes;
+    const double by_exchange =
+        queued_seconds(machine, loads, TES_FLOW_PIECES, TES_FLOW_HALO) + transforms;
+    const double by_sum =
+        top_points > 0 ? sum_seconds(machine, loads->mesh_sums.bytes) + rate->point * top_points
+                       : 0;
+    const double stages =
+        TILE_STAGES + CONVOLUTION_STAGES + TRANSFER_STAGES * (plan->ewald[0].levels.count - 1);
+    return fmax(by_exchange, by_sum) + plan->meshes * rate->early_stage * stages;
+}
+
+static double mesh_chain(const tes_model *model, const tes_run_plan *plan, const tes_load *loads)
+{
+    if (plan->meshes == 0) return 0;
+    const rates *rate = rates_of(&plan->machine);
+    double tiles = 0, transforms = 0;
+    for (const tes_load *load = loads; load < loads + plan->machine.ranks; load++) {
+        tiles = fmax(tiles, tile_seconds(model, plan, load));
+        transforms = fmax(transforms, transform_seconds(plan, load));
+    }
     if (tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL)
-        return TRANSFER_STAGES + LEVEL_STAGES * plan->ewald[0].levels.count;
-    return plan->slabs > 0 ? SLAB_STAGES : WHOLE_MESH_STAGES;
+        return tiles + level_chain(plan, loads, transforms);
+    const double stages =
+        plan->slabs > 0 ? rate->stage * SLAB_STAGES : rate->early_stage * WHOLE_MESH_STAGES;
+    return tiles + transforms + plan->meshes * stages +
+           (plan->exchanges ? mesh_wire_seconds(plan, loads) : 0);
 }
 
 static tes_step_cost cost_of_step(const tes_model *model, const tes_run_plan *plan,
@@ -154,33 +232,31 @@ static tes_step_cost cost_of_step(const tes_model *model, const tes_run_plan *pl
 {
     const tes_machine *machine = &plan->machine;
     const rates *rate = rates_of(machine);
-    tes_step_cost f = {0};
+    tes_step_cost f = {.mesh_chain = mesh_chain(model, plan, loads)};
     double update = 0;
     for (const tes_load *load = loads; load < loads + machine->ranks; load++) {
         f.computing = fmax(f.computing, computing_seconds(model, plan, load));
-        f.mesh_chain = fmax(f.mesh_chain, mesh_seconds(plan, load));
         /* About half of a ghost's pairs are with this rank's atoms. */
         f.halo_chain =
             fmax(f.halo_chain, (rate->ghost + pair_seconds(model, plan) / 2) * load->ghosts);
         update = fmax(update, rate->stage + rate->atom * load->atoms);
     }
-    f.step = f.computing;
     if (!plan->exchanges) {
-        const double chain = f.mesh_chain + plan->meshes * rate->lone_chain + update;
-        if (plan->overlaps && plan->meshes > 0) f.step = fmax(f.step, chain);
+        f.step = plan->overlaps ? fmax(f.computing, f.mesh_chain + update) : f.computing;
         return f;
     }
 
-    const double halo_wire = 2 * exchange_seconds(machine, loads, TES_FLOW_HALO) +
-                             (model->controls.com_removal_every ? sum_seconds(machine, 0) : 0);
-    const double mesh_wire = plan->meshes ? mesh_wire_seconds(plan, loads) : 0;
+    const double halo_wire = 2 * exchange_seconds(machine, loads, TES_FLOW_HALO);
+    const double momentum = model->controls.com_removal_every ? sum_seconds(machine, 0) : 0;
     f.halo_chain += halo_wire + rate->stage * HALO_STAGES;
-    f.computing += 2 * rate->stall;
-    f.mesh_chain += mesh_wire + plan->meshes * rate->stage * mesh_stages(plan);
-    f.computing += plan->meshes * rate->stall * MESH_EXCHANGES[tes_plan_mesh_strategy(plan)];
-    f.step = plan->overlaps ? fmax(f.computing, fmax(f.halo_chain, f.mesh_chain) + update)
-                            : f.computing + halo_wire + mesh_wire;
-    f.step += HOST_COLLECTIVES * sum_seconds(machine, 0) / LIST_INTERVAL;
+    f.computing += rate->stall * (2 + plan->meshes * MESH_EXCHANGES[tes_plan_mesh_strategy(plan)]);
+    if (tes_plan_reserves(plan)) f.computing *= 1 + RESERVE_COST;
+    if (plan->overlaps)
+        f.step = fmax(f.computing, fmax(fmax(f.halo_chain, momentum), f.mesh_chain) + update);
+    else
+        f.step = f.computing + halo_wire + momentum +
+                 (plan->meshes ? mesh_wire_seconds(plan, loads) : 0);
+    f.step += (rate->repartition + HOST_COLLECTIVES * sum_seconds(machine, 0)) / LIST_INTERVAL;
     return f;
 }
 
@@ -203,9 +279,9 @@ double tes_estimate_alone(const tes_model *model, const tes_run_plan *plan)
     const double ranks = plan->machine.ranks;
     tes_load even_share = {.atoms = (double)model->atoms / ranks};
     for (const tes_ewald_params *s = plan->ewald; s < plan->ewald + plan->meshes; s++)
-        even_share.transformed_points += (double)s->size[0] * s->size[1] * s->size[2] / ranks;
+        even_share.transformed_points += points_of(s->size) / ranks;
     return computing_seconds(model, plan, &even_share) -
-           mesh_seconds(plan, &even_share) * (1 - 1.0 / plan->mesh_every);
+           mesh_seconds(model, plan, &even_share) * (1 - 1.0 / plan->mesh_every);
 }
 
 double tes_estimate_memory(const tes_model *model, const tes_run_plan *plan, const tes_load *load)

@@ -74,6 +74,13 @@ tes_mesh_split tes_plan_mesh_split(const tes_model *model, const tes_run_plan *p
                             .top_goes_first = mesh == 0 && plan->top_goes_first};
 }
 
+/* The one exchange of levels waits less for a multiprocessor than the pairs would lose. */
+bool tes_plan_reserves(const tes_run_plan *plan)
+{
+    return plan->exchanges && plan->mesh_leads &&
+           tes_plan_mesh_strategy(plan) != TES_STRATEGY_MULTILEVEL;
+}
+
 /* Within a node a message to each rank costs half as much as a sum does. */
 bool tes_plan_sums_top_grid(const tes_run_plan *plan)
 {

@@ -59,6 +59,9 @@ tes_mesh_split tes_plan_mesh_split(const tes_model *model, const tes_run_plan *p
 /** How the ranks share the meshes. Never auto. */
 tes_strategy tes_plan_mesh_strategy(const tes_run_plan *plan);
 
+/** Whether the pair kernel leaves some multiprocessors to the mesh's messages. */
+bool tes_plan_reserves(const tes_run_plan *plan);
+
 /** Whether there is a top grid that a sum over the ranks puts together. */
 bool tes_plan_sums_top_grid(const tes_run_plan *plan);
 

@@ -169,7 +169,8 @@ void tes_describe_ranks(const tes_run_plan *plan, FILE *file)
                 plan->machine.is_gpu ? "NCCL" : "MPI");
     if (!plan->exchanges || plan->meshes == 0) return;
     if (tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL)
-        fputs("mesh shared  in levels: one exchange, and one all-reduce of the top grid\n", file);
+        fprintf(file, "mesh shared  in levels: one exchange%s\n",
+                tes_plan_sums_top_grid(plan) ? ", and one all-reduce of the top grid" : "");
     else if (plan->slabs == 0)
         fputs("mesh shared  replicated: one all-reduce, and every rank transforms it\n", file);
     else
