@@ -177,7 +177,7 @@ static double virial_of_a_step(tes_simulation *sim)
     tes_clear_sums(&sim->forces);
     tes_queue_forces(&sim->forces, (tes_force_request){.outputs = TES_VIRIALS});
     sim->forces.are_in_place = true;
-    tes_read_sums(&sim->forces, 1, sums);
+    tes_read_sums(&sim->forces, sums);
     return in_bar(sums + TES_VIRIAL) + in_bar(sums + TES_IMPULSE);
 }
 

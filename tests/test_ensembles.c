@@ -92,13 +92,13 @@ static tes_model ideal_gas(tes_barostat barostat, int molecules, double edge)
 static void sample_box(tes_barostat_state *barostat, tes_model *model, int64_t step,
                        double (*energy)(const tes_box *))
 {
-    const tes_box before = model->box;
-    const int64_t successes = barostat->successes;
     int mode;
-    model->box = tes_barostat_propose(barostat, model, step, &mode);
-    tes_barostat_judge(barostat, model, step, mode, &before,
-                       energy ? energy(&model->box) - energy(&before) : 0);
-    if (barostat->successes == successes) model->box = before;
+    const tes_box trial = tes_barostat_propose(barostat, model, step, &mode);
+    const double change = energy ? energy(&trial) - energy(&model->box) : 0;
+    const bool is_accepted =
+        tes_move_is_accepted(change - tes_barostat_allowance(barostat, model, step, mode, &trial));
+    tes_barostat_count(barostat, mode, is_accepted);
+    if (is_accepted) model->box = trial;
 }
 
 /* At a fixed height, a tension is a lower pressure. */

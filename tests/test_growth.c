@@ -325,8 +325,8 @@ TEST(the_hosts_meet_twice_in_a_list_interval)
             assert_int_equal(tes_simulation_advance_again(sim, INTERVAL, &err), TES_OK);
         sim->backend->ops = real_ops;
         assert_int_equal(sim->partition.local.migrations - migrations, INTERVALS);
-        assert_near(counted[COLLECTIVES],
-                    1 + 2 * INTERVALS + has_barostat * (INTERVALS * INTERVAL / MOVE_EVERY), 0);
+        assert_int_equal((int)counted[COLLECTIVES],
+                         1 + 2 * INTERVALS + has_barostat * (INTERVALS * INTERVAL / MOVE_EVERY));
         tes_simulation_destroy(sim);
         tes_input_free(&input);
     }

@@ -81,6 +81,7 @@ static tes_patch append_shape(cutter *c, int overlap)
 {
     const tes_constraint_network *network = c->network;
     tes_patches *all = c->patches;
+    if (!c->atoms.at) tes_abort("bug: a patch has no atoms");
     qsort(c->atoms.at, (size_t)c->atoms.count, sizeof *c->atoms.at, by_value);
     const tes_patch patch = {c->atoms.at[0], (int32_t)all->atom.count, (int32_t)c->atoms.count,
                              (int32_t)all->constraint.count, (int32_t)c->constraints};
