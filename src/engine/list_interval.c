@@ -134,6 +134,8 @@ static bool take_move(tes_simulation *sim, int64_t step, bool *prunes, bool repl
     step_group group = group_at(sim, *prunes ? PRUNING_MOVE : PLAIN_MOVE, step);
     run_group(&group, replays && graphs_may_last(sim) && tes_moves_can_be_recorded(&sim->stepper) &&
                           (sim->graphs.has_moved || !sim->plan.exchanges));
+    /* The first evaluation with energies may allocate what later ones reuse. */
+    if (!sim->graphs.has_moved) tes_agree_on_graphs(sim);
     sim->graphs.has_moved = true;
     tes_request_verdict(&sim->stepper);
     if (!sim->plan.uses_graphs) tes_take_verdict(&sim->stepper);

@@ -58,9 +58,10 @@ def test_a_timeline_has_every_phase_of_a_step_in_order(water, tmp_path, device):
     words = "--steps", 30, "--device", device, "--loopback", "--timeline"
     timeline = result_of(tmp_path, "bench", *water, *words)["timeline"]
     phases = [interval["phase"] for interval in timeline]
-    assert (phases.count("halo"), phases.count("mesh_exchange"), phases[-1]) == (2, 4, "update")
+    # The halo's phases are its two exchanges and the momentum's sum.
+    assert (phases.count("halo"), phases.count("mesh_exchange"), phases[-1]) == (3, 4, "update")
     assert all(0 <= i["from_us"] <= i["to_us"] <= timeline[-1]["to_us"] for i in timeline)
-    assert len({interval["lane"] for interval in timeline}) == (3 if device == "gpu" else 1)
+    assert len({interval["lane"] for interval in timeline}) == (5 if device == "gpu" else 1)
 
 
 def test_the_transport_is_reported(water, tmp_path, device):
