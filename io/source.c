@@ -155,12 +155,30 @@ tes_status tes_source_read(tes_source *source, char *block, int room, int *lengt
     return TES_OK;
 }
 
+/* Takes a line at once if it ends within the block, and is nothing but text. */
+static bool take_plain_line(tes_source *source)
+{
+    enum { LONGEST = 4096 };
+    const int64_t left = source->end - source->next;
+    const char *end = memchr(source->next, '\n', (size_t)(left < LONGEST ? left : LONGEST));
+    if (!end) return false;
+    const size_t length = (size_t)(end - source->next) - (end > source->next && end[-1] == '\r');
+    if (memchr(source->next, '\r', length) || memchr(source->next, 0, length)) return false;
+    source->text.count = (int64_t)length + 1;
+    source->text.at = tes_make_room(source->text.at, &source->text.capacity, source->text.count, 1);
+    memcpy(source->text.at, source->next, length);
+    source->text.at[length] = '\0';
+    source->next = end + 1;
+    return true;
+}
+
 tes_status tes_source_read_line(tes_source *source, bool *found, tes_error *err)
 {
     source->line++;
     source->text.count = 0;
     TES_TRY(refill(source, err));
     *found = source->next < source->end;
+    if (*found && take_plain_line(source)) return TES_OK;
     while (source->next < source->end) {
         const char c = *source->next++;
         TES_TRY(refill(source, err));
