@@ -28,6 +28,7 @@ typedef unsigned long uint64_t;
 #define TES_BEGIN_C extern "C" {
 #define TES_END_C }
 #define TES_INLINE static __device__ __forceinline__
+#define TES_ON_BOTH_SIDES static __host__ __device__ __forceinline__
 #define TES_GENERIC template <typename tes_real> TES_INLINE
 #define TES_AS_REAL(function) function<tes_real>
 #define TES_UNROLL _Pragma("unroll")
@@ -40,6 +41,8 @@ typedef unsigned long uint64_t;
 #define TES_BEGIN_C
 #define TES_END_C
 #define TES_INLINE static inline __attribute__((always_inline))
+/** Declares a function like TES_INLINE, but one that launchers call too. */
+#define TES_ON_BOTH_SIDES TES_INLINE
 #define TES_GENERIC TES_INLINE
 #define TES_AS_REAL(function) function
 #define TES_UNROLL

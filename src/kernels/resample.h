@@ -69,12 +69,6 @@ typedef struct {
     int along_x, along_y, reals; /**< Where two results start, and the scratch ends. */
 } tes_resampling_layout;
 
-#ifdef __cplusplus
-#define TES_ON_BOTH_SIDES static __host__ __device__ __forceinline__
-#else
-#define TES_ON_BOTH_SIDES TES_INLINE
-#endif
-
 TES_ON_BOTH_SIDES tes_resampling_layout tes_lay_out_resampling(const tes_resampling *r)
 {
     tes_resampling_layout layout;

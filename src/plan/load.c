@@ -58,6 +58,40 @@ void tes_load_mesh(const tes_model *model, const tes_run_plan *plan, const tes_d
     }
 }
 
+/* A rank's even share of the atoms, with a halo that is half of the shell around its brick. That
+ * is enough to tell how much of the links is left for the mesh. */
+static tes_load even_load(const tes_model *model, const tes_run_plan *plan,
+                          const tes_domain *domain)
+{
+    enum { HALO_PEERS = 13 };
+    static const double OFF_NODE = 0.75;
+    const tes_machine *machine = &plan->machine;
+    double widened = 1;
+    for (int axis = 0; axis < 3; axis++)
+        if (domain->split[axis])
+            widened *= 1 + 2 * tes_plan_halo_distance(model, plan) * domain->bricks[axis] /
+                               tes_box_height(&model->box, axis);
+    tes_load load = {.atoms = (double)model->atoms / domain->ranks};
+    load.ghosts = load.atoms * (widened - 1) / 2;
+    const double far = machine->ranks > machine->per_node ? OFF_NODE : 0;
+    for (int kind = 0; kind < TES_LINK_KINDS; kind++) {
+        const double share = kind == TES_BETWEEN_NODES ? far : 1 - far;
+        load.sent[TES_FLOW_HALO][kind] = load.received[TES_FLOW_HALO][kind] =
+            (tes_traffic){share * load.ghosts * TES_POINT_REALS * (double)machine->real_bytes,
+                          share * tes_min(domain->ranks - 1, HALO_PEERS)};
+    }
+    return load;
+}
+
+tes_load *tes_even_loads(const tes_model *model, const tes_run_plan *plan, const tes_domain *domain)
+{
+    tes_load *loads = tes_allocate((size_t)domain->ranks, sizeof *loads);
+    const tes_load even = even_load(model, plan, domain);
+    for (int rank = 0; rank < domain->ranks; rank++) loads[rank] = even;
+    tes_load_mesh(model, plan, domain, loads);
+    return loads;
+}
+
 tes_traffic tes_load_traffic(const tes_model *model, const tes_run_plan *plan, const tes_load *load)
 {
     tes_traffic traffic = {0};

@@ -21,6 +21,10 @@ void tes_load_message(const tes_run_plan *plan, tes_flow flow, int from, int to,
 void tes_load_mesh(const tes_model *model, const tes_run_plan *plan, const tes_domain *domain,
                    tes_load *loads);
 
+/** All ranks' loads, roughly and without a look at the atoms. To be released with free(). */
+tes_load *tes_even_loads(const tes_model *model, const tes_run_plan *plan,
+                         const tes_domain *domain);
+
 /** All that one rank sends in a mean step, as tes_backend counts it. */
 tes_traffic tes_load_traffic(const tes_model *model, const tes_run_plan *plan,
                              const tes_load *load);
