@@ -63,6 +63,7 @@ typedef struct {
     bool uses_network; /**< Whether NCCL takes the ranks to be on several hosts. */
     int kernel_paths;  /**< See tes_find_kernel_paths(). */
     cudaGraphExec_t step_graph[TES_STEP_GRAPHS];
+    bool mesh_leads;                            /**< See tes_gpu_options. */
     tes_dependent_launches *dependent_launches; /**< See tes_queue. */
     TES_ARRAY(cudaEvent_t) stamps;
     TES_ARRAY(tes_pinned_buffer) downloads;

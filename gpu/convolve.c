@@ -2,7 +2,10 @@
  * each. See gpu/kernels/convolve_plan.h. */
 #include "gpu/context.h"
 
-enum { WARP = 32, FEWEST_THREADS = 128, MOST_THREADS = 512 };
+enum { WARP = 32, FEWEST_THREADS = 128, FEWEST_FOR_A_PLANE = 256, MOST_THREADS = 512 };
+
+/* Behind the pairs, blocks should displace few of theirs, and not wait for their inputs there. */
+enum { MOST_THREADS_BEHIND_PAIRS = 256 };
 
 static tes_divisor divisor_of(int value)
 {
@@ -106,11 +109,15 @@ static bool add_grid(tes_convolve_plan *plan, const tes_convolution *convolution
 
 bool tes_convolve_gpu(tes_backend *backend, const tes_convolution *convolution, int count)
 {
-    const tes_queue queue = tes_queue_of(backend);
+    tes_queue queue = tes_queue_of(backend);
     if (queue.wide) return false;
-    tes_convolve_plan plan = {0};
+    tes_convolve_plan plan = {.planes.threads = FEWEST_FOR_A_PLANE};
     for (int k = 0; k < count; k++)
         if (!add_grid(&plan, &convolution[k])) return false;
+    if (!((const tes_gpu *)backend)->mesh_leads) {
+        plan.planes.threads = tes_min(plan.planes.threads, MOST_THREADS_BEHIND_PAIRS);
+        queue.dependent_launches = NULL;
+    }
     TES_CUDA(tes_launch_convolve(queue, &plan));
     return true;
 }

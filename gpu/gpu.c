@@ -296,6 +296,7 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
     tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
     gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
     gpu->comm = comm;
+    gpu->mesh_leads = options->mesh_leads;
     gpu->notices = options->notices;
     tes_select_device(gpu);
     tes_gpu_name_software(gpu->base.software);

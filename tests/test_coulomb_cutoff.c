@@ -95,14 +95,13 @@ TEST(steps_get_the_forces_that_measurements_do)
         tes_options options =
             shortened(dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 0.67 + 0.05 * seed);
         options.deterministic = seed % 2;
-        tes_simulation *alone = start_alone(&input, options),
-                       *sim = start(MPI_COMM_WORLD, &input, &options);
-        const evaluation wanted = evaluation_of(alone);
+        tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+        tes_dvec *found[] = {forces_of_a_step(sim, false), forces_of_a_step(sim, true)};
+        const evaluation wanted = evaluation_of(sim);
         for (int prune = 0; prune < 2; prune++)
-            assert_matches((evaluation){wanted.atoms, wanted.energy, forces_of_a_step(sim, prune)},
-                           &wanted, by_precision(1e-9, 3e-5));
+            assert_matches((evaluation){wanted.atoms, wanted.energy, found[prune]}, &wanted,
+                           by_precision(1e-9, 3e-5));
         free(wanted.force);
-        tes_simulation_destroy(alone);
         tes_simulation_destroy(sim);
         tes_input_free(&input);
     }

@@ -82,29 +82,44 @@ static void assert_same_virial(const tes_pressure *found, const tes_pressure *wa
         assert_near(found->virial[k], wanted->virial[k], tolerance * size);
 }
 
-static void assert_agrees_with_one_rank(const tes_input *input, tes_options options)
+static void assert_agrees_with_one_rank(tes_options options, tes_top_route route, int stride)
 {
-    tes_simulation *alone = start_alone(input, options);
+    tes_input input = fine_grained(OCTAHEDRON, 4, 0.1, 64);
+    tes_simulation *alone = start_alone(&input, options);
     const tes_energies wanted_sums = measure(alone);
     const evaluation wanted = evaluation_of(alone);
     tes_simulation_destroy(alone);
-    for (int index = 0; rank_grid(index, options.bricks); index++) {
+    for (int index = 0; rank_grid(index, options.bricks); index += stride) {
         options.deterministic = index % 2;
-        options.ranks_per_node = index % 4 < 2; /* Beyond a node, the top grid is summed. */
-        tes_simulation *sim = start(MPI_COMM_WORLD, input, &options);
+        tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+        assert_int_equal(sim->plan.top_route, route);
         const tes_energies sums = measure(sim);
         assert_same_virial(&sums.pressure, &wanted_sums.pressure, by_precision(1e-9, 1e-4));
         assert_matches(evaluation_of(sim), &wanted, by_precision(1e-9, 1e-4));
         tes_simulation_destroy(sim);
     }
     free(wanted.force);
+    tes_input_free(&input);
 }
 
 TEST(every_rank_grid_gives_one_ranks_forces_and_virial)
 {
-    tes_input input = fine_grained(OCTAHEDRON, 4, 0.1, 64);
-    assert_agrees_with_one_rank(&input, with_levels(test_options(), 3));
-    tes_input_free(&input);
+    assert_agrees_with_one_rank(with_levels(test_options(), 3), TES_TOP_IN_EXCHANGE, 1);
+}
+
+TEST(so_does_every_route_of_the_top_grid_between_nodes)
+{
+    const int ranks = tes_rank_count(MPI_COMM_WORLD);
+    if (ranks == 1) skip();
+    for (int per_node = 1; per_node < ranks; per_node++) {
+        if (ranks % per_node != 0) continue;
+        tes_options options = with_levels(test_options(), 2 + per_node % 2);
+        options.ranks_per_node = per_node;
+        assert_agrees_with_one_rank(routing_top(options, TES_TOP_BY_SUM), TES_TOP_BY_SUM, 5);
+        if (ranks / per_node > 2)
+            assert_agrees_with_one_rank(routing_top(options, TES_TOP_BY_RELAY), TES_TOP_BY_RELAY,
+                                        3);
+    }
 }
 
 /* The boundaries crowd into the film if they may move, and else leave bricks empty. */
@@ -320,6 +335,7 @@ TEST(shared_blocks_hold_each_common_point_once)
 
 TEST_MAIN(cmocka_unit_test(levels_are_as_accurate_as_pme_and_their_estimate_holds),
           cmocka_unit_test(every_rank_grid_gives_one_ranks_forces_and_virial),
+          cmocka_unit_test(so_does_every_route_of_the_top_grid_between_nodes),
           cmocka_unit_test(thin_and_empty_bricks),
           cmocka_unit_test(the_virial_is_the_energys_derivative),
           cmocka_unit_test(forces_are_the_energys_gradient),

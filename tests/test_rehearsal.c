@@ -94,20 +94,21 @@ TEST(forces_energy_and_pressure_are_the_whole_job_s)
     }
 }
 
-/* The top grid is exchanged within a node, and summed beyond one. */
 TEST(levels_give_the_whole_job_s_forces)
 {
-    for (int k = 0; k < 4; k++) {
+    for (int k = 0; k < 6; k++) {
+        const tes_top_route route = (tes_top_route)(k % 3);
         tes_input input = tile_of(0, 1.6, 0.7);
         tes_options options = test_options();
         options.mesh = TES_MESH_AUTO;
         options.strategy = TES_STRATEGY_MULTILEVEL;
-        options.mesh_levels = 2 + k / 2;
-        options.ranks_per_node = k % 2;
+        options.mesh_levels = 2 + k / 3;
+        options.ranks_per_node = route == TES_TOP_IN_EXCHANGE ? 8 : 2;
+        options = routing_top(options, route);
         input.system.nonbonded[0].mesh.alpha = 0;
         const pair both = start_both(&input, options, 0);
         assert_false(tes_rehearsal_omits_mesh(&both.rehearsed->plan, 0));
-        assert_int_equal(tes_plan_sums_top_grid(&both.rehearsed->plan), k % 2);
+        assert_int_equal(both.rehearsed->plan.top_route, route);
         assert_same_measurement(both, by_precision(1e-9, 2e-5));
         end_both(both, &input);
     }

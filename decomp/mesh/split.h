@@ -8,8 +8,16 @@
 #define TES_DECOMP_MESH_SPLIT_H
 
 #include "decomp/domain.h"
+#include "decomp/mpi/rank_grid.h"
 #include "kernels/pass/mesh.h"
 #include "model/ewald/params.h"
+
+/** How the ranks put a multilevel mesh's top grid together. */
+typedef enum {
+    TES_TOP_IN_EXCHANGE, /**< Its pieces go to all ranks, in the other levels' exchange. */
+    TES_TOP_BY_SUM,      /**< By an all-reduce. */
+    TES_TOP_BY_RELAY     /**< See decomp/mesh/multilevel/relay.h. */
+} tes_top_route;
 
 typedef struct {
     int size[3];
@@ -17,10 +25,11 @@ typedef struct {
     double margin;            /**< How far an atom may be outside its rank's brick, in nm. */
     int slabs;                /**< At most one for each rank. */
     const tes_levels *levels; /**< Or NULL. With neither, every rank has the whole mesh. */
-    /** Whether the top level's pieces go to all ranks with the other levels', and need no sum. */
-    bool exchanges_top;
-    /** Whether its sum takes so long that the main stream's work waits until that has started. */
-    bool top_goes_first;
+    tes_top_route top_route;
+    const tes_rank_grid *ranks;
+    /** Whether the chain of the levels is so long that the main stream's work waits for the
+     *  restriction, which it would slow. */
+    bool holds_back_pairs;
 } tes_mesh_split;
 
 /** The grid points that a rank's atoms can touch. */

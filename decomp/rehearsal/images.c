@@ -62,6 +62,26 @@ void tes_sum_grid(tes_local *local, const void *from, void *to, const int size[3
     end_sum(backend);
 }
 
+void tes_all_gather(tes_backend *backend, const tes_messages *sends, const tes_messages *receives)
+{
+    if (sends->count == 0 && receives->count == 0) return;
+    if (!backend->rehearsal) {
+        tes_exchange(backend, sends, receives);
+        return;
+    }
+    tes_copies copies = {0};
+    for (int64_t k = 0; k < sends->count; k++)
+        tes_count_message(backend, (double)sends->at[k].bytes);
+    for (const tes_message *m = receives->at; m < receives->at + receives->count; m++) {
+        const bool is_served = sends->count > 0 && m->bytes <= sends->at->bytes;
+        TES_APPEND(copies, ((tes_copy){m->data, is_served ? sends->at->data : NULL, m->bytes}));
+    }
+    const tes_transfer_time time = tes_rehearsed_exchange_time(backend->rehearsal, sends, receives);
+    backend->ops->begin_transfer(backend, &time);
+    backend->ops->end_transfer(backend, &copies);
+    free(copies.at);
+}
+
 void tes_sum_centres_over_images(tes_local *local, tes_centre *centre, int per_copy)
 {
     if (!tes_domain_exchanges(&local->domain)) return;

@@ -16,6 +16,10 @@ void tes_connect_to_images(tes_backend *backend, tes_rehearsal *rehearsal);
 void tes_sum_grid(tes_local *local, const void *from, void *to, const int size[3],
                   size_t real_bytes);
 
+/** tes_exchange(), where all sends have the same data and every rank's are the like. A rehearsal
+ *  serves each receive with the start of those. Collective over the peers. */
+void tes_all_gather(tes_backend *backend, const tes_messages *sends, const tes_messages *receives);
+
 /** In a rehearsal: the sum over the ranks of a table that has `per_copy` centres for each copy. */
 void tes_sum_centres_over_images(tes_local *local, tes_centre *centre, int per_copy);
 

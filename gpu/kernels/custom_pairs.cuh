@@ -59,7 +59,7 @@ struct custom_forces {
     }
 };
 
-using kind = variant<TES_TERMS, TES_FORM, (tes_pair_output)TES_OUTPUT, custom_forces>;
+using kind = variant<TES_TERMS, TES_FORM, (tes_pair_output)TES_OUTPUT, TES_SHELL, custom_forces>;
 
 extern "C" __global__
 __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void custom_kernel(

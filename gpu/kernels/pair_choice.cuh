@@ -16,12 +16,16 @@ __global__ __launch_bounds__(WARPS *WARP, kind::RESIDENT_WARPS / WARPS) void pai
 using pair_function = void (*)(tes_view, tes_pair_list, tes_pair_options);
 
 // An unrolled kernel for this form of Lennard-Jones, or none.
-template <int TERMS, tes_pair_output OUTPUT> pair_function kernel_for_form(tes_lj_form form)
+template <int TERMS, tes_pair_output OUTPUT, bool SHELL = true>
+pair_function kernel_for_form(tes_lj_form form)
 {
-    if (form == TES_LJ_PLAIN) return pair_kernel<float, variant<TERMS, TES_LJ_PLAIN, OUTPUT>>;
-    if (form == TES_LJ_SWITCHED) return pair_kernel<float, variant<TERMS, TES_LJ_SWITCHED, OUTPUT>>;
+    if (form == TES_LJ_PLAIN)
+        return pair_kernel<float, variant<TERMS, TES_LJ_PLAIN, OUTPUT, SHELL>>;
+    if (form == TES_LJ_SWITCHED)
+        return pair_kernel<float, variant<TERMS, TES_LJ_SWITCHED, OUTPUT, SHELL>>;
     if constexpr (TERMS >= TES_UNCENTRED_TERMS && OUTPUT != TES_OUTPUT_REPORT)
-        if (form == TES_LJ_FITTED) return pair_kernel<float, variant<TERMS, TES_LJ_FITTED, OUTPUT>>;
+        if (form == TES_LJ_FITTED)
+            return pair_kernel<float, variant<TERMS, TES_LJ_FITTED, OUTPUT, SHELL>>;
     return nullptr;
 }
 

@@ -4,19 +4,27 @@
 namespace
 {
 
-// Polynomials are padded to the next length compiled. Past the last, the split is evaluated itself.
+// Polynomials are padded to the next length compiled. Only ESP has a shell, and its polynomials are
+// seldom long.
+template <bool SHELL> pair_function unrolled_kernel(int terms, tes_lj_form form)
+{
+    constexpr tes_pair_output FORCES = TES_OUTPUT_FORCES;
+    if (terms == 1 && form != TES_LJ_FITTED && !SHELL)
+        return kernel_for_form<1, FORCES, false>(form);
+    if (terms <= 7 && form != TES_LJ_FITTED) return kernel_for_form<7, FORCES, SHELL>(form);
+    if (terms <= TES_UNCENTRED_TERMS)
+        return kernel_for_form<TES_UNCENTRED_TERMS, FORCES, SHELL>(form);
+    return terms <= 11 && !SHELL ? kernel_for_form<11, FORCES, false>(form)
+                                 : kernel_for_form<TES_MOST_UNROLLED_TERMS, FORCES>(form);
+}
+
+// Past the longest polynomial, the split is evaluated itself.
 pair_function choose_kernel(bool wide, const tes_pair_rule &rule)
 {
     if (wide) return pair_kernel<double, variant<0, TES_ANY, TES_OUTPUT_FORCES>>;
-    const int terms = rule.split.terms;
-    const tes_lj_form form = rule.lj.form;
     if (!tes_rule_unrolls(&rule)) return pair_kernel<float, variant<0, TES_ANY, TES_OUTPUT_FORCES>>;
-    if (terms == 1 && form != TES_LJ_FITTED) return kernel_for_form<1, TES_OUTPUT_FORCES>(form);
-    if (terms <= 7 && form != TES_LJ_FITTED) return kernel_for_form<7, TES_OUTPUT_FORCES>(form);
-    if (terms <= TES_UNCENTRED_TERMS)
-        return kernel_for_form<TES_UNCENTRED_TERMS, TES_OUTPUT_FORCES>(form);
-    return terms <= 11 ? kernel_for_form<11, TES_OUTPUT_FORCES>(form)
-                       : kernel_for_form<TES_MOST_UNROLLED_TERMS, TES_OUTPUT_FORCES>(form);
+    return (tes_has_lj_shell(&rule) ? unrolled_kernel<true>
+                                    : unrolled_kernel<false>)(rule.split.terms, rule.lj.form);
 }
 
 } // namespace

@@ -19,12 +19,14 @@ template <typename tes_real> struct custom_pair {
     tes_real f_over_r, energy, impulse;
 };
 
-template <int TERMS_, int FORM_, tes_pair_output OUTPUT_, typename custom_forces_ = no_custom_pairs>
+// A variant without SHELL_ spares a comparison, but needs Coulomb to reach as far as the rest.
+template <int TERMS_, int FORM_, tes_pair_output OUTPUT_, bool SHELL_ = true,
+          typename custom_forces_ = no_custom_pairs>
 struct variant {
     using custom_forces = custom_forces_;
     static constexpr int TERMS = TERMS_, FORM = FORM_;
     static constexpr tes_pair_output OUTPUT = OUTPUT_;
-    static constexpr bool UNROLLED = TERMS > 0;
+    static constexpr bool UNROLLED = TERMS > 0, SHELL = SHELL_;
     static constexpr bool IS_PLAIN = FORM == TES_LJ_PLAIN && !custom_forces::EXIST;
     // As many warps as the loop's registers allow without spilling: 28 leave each thread 72.
     static constexpr int RESIDENT_WARPS = !UNROLLED                     ? WARPS
@@ -122,10 +124,11 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
         const tes_vec d = k == 0 ? tes_negate(at) : tes_subtract(frame.position[k], at);
         const tes_real r2 = tes_pair_distance_squared(d), inv_r = TES_RSQRT(r2);
         const bool is_near = CHUNK != IN_SHELL && r2 < TES_REAL_OF(rule.split.cutoff_squared);
-        const bool counts = (k < LJ_ATOMS ? r2 < TES_REAL_OF(rule.cutoff_squared) : is_near) &&
-                            (CHUNK != WITH_MASKS || (mask & 1U << k));
+        const bool counts =
+            (kind::SHELL && k < LJ_ATOMS ? r2 < TES_REAL_OF(rule.cutoff_squared) : is_near) &&
+            (CHUNK != WITH_MASKS || (mask & 1U << k));
         // Where Coulomb is all that there is, `counts` takes care of its cutoff.
-        const bool with_coulomb = k >= LJ_ATOMS || is_near;
+        const bool with_coulomb = !kind::SHELL || k >= LJ_ATOMS || is_near;
         if (kind::OUTPUT == TES_OUTPUT_ALL_ASKED && options.outputs & TES_POTENTIALS) {
             const tes_real potential =
                 counts && is_near ? tes_split_short(&rule.split, r2, inv_r) : 0;
@@ -144,6 +147,8 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
             const tes_real coulomb = tes_coulomb_force(&rule.split, terms, r2, inv_r, (tes_real)1);
             if (!with_lj)
                 f_over_r = qq * coulomb;
+            else if (!kind::SHELL)
+                f_over_r += qq * coulomb;
             else
                 add_product_if(with_coulomb, product, coulomb, f_over_r);
         }
@@ -302,7 +307,7 @@ TES_INLINE void run_segment(const tes_view &view, const tes_pair_list &list,
     };
     const auto run_lj_chunks = [&](auto lj_atoms) {
         while (first < segment.masked * TES_CHUNK) run_chunk(lj_atoms, fixed<WITH_MASKS>());
-        if constexpr (kind::UNROLLED && kind::OUTPUT < TES_OUTPUT_VIRIAL)
+        if constexpr (kind::SHELL && kind::UNROLLED && kind::OUTPUT < TES_OUTPUT_VIRIAL)
             while (first + WARP <= segment.inner_shell) run_chunk(lj_atoms, fixed<IN_SHELL>());
         while (first < segment.inner_lj) run_chunk(lj_atoms, fixed<NEAR>());
     };

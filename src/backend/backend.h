@@ -68,8 +68,14 @@ typedef struct {
     double bytes, messages;
 } tes_traffic;
 
-/** The exchanges that run twice in a step: out, and back again. */
-typedef enum { TES_FLOW_HALO, TES_FLOW_PIECES, TES_FLOW_TRANSPOSE, TES_FLOWS } tes_flow;
+/** A step's exchanges. But for those of levels, they run twice: out, and back again. */
+typedef enum {
+    TES_FLOW_HALO,
+    TES_FLOW_PIECES,
+    TES_FLOW_TRANSPOSE,
+    TES_FLOW_RELAY,
+    TES_FLOWS
+} tes_flow;
 
 /** Where one field of a halo travels. Defined in backend/halo_route.h. */
 typedef struct tes_halo_route tes_halo_route;

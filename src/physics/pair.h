@@ -20,7 +20,7 @@ typedef struct {
 } tes_pair_rule;
 
 /** Whether there is an outer shell in which only Lennard-Jones and custom forces act. */
-TES_INLINE bool tes_has_lj_shell(const tes_pair_rule *rule)
+TES_ON_BOTH_SIDES bool tes_has_lj_shell(const tes_pair_rule *rule)
 {
     return rule->split.cutoff_squared.wide < rule->cutoff_squared.wide;
 }

@@ -21,10 +21,10 @@ typedef struct {
 static const rates H100_MIXED = {.step = 21e-6,
                                  .pair = 5.35e-12,
                                  .weight = 1.02e-12,
-                                 .cell = 30e-12,
+                                 .cell = 45e-12,
                                  .atom = 110e-12,
                                  .ghost = 220e-12,
-                                 .point = 25e-12,
+                                 .point = 32e-12,
                                  .stage = 6e-6,
                                  .early_stage = 3.5e-6,
                                  .stall = 1.5e-6,
@@ -45,9 +45,8 @@ static const rates ONE_CORE = {
 /* The kernels in each chain, exchanges apart. Slabs use cuFFT, so theirs cannot start early. */
 static const double HALO_STAGES = 4, WHOLE_MESH_STAGES = 7, SLAB_STAGES = 14;
 
-/* With levels: spreading and gathering; the transfers to a level and back; and a sum of blocks with
- * a convolution. */
-static const double TILE_STAGES = 2, TRANSFER_STAGES = 2, CONVOLUTION_STAGES = 4;
+/* With levels, beside the transfers: spreading, a sum of blocks, a convolution and gathering. */
+static const double LEVEL_STAGES = 6;
 
 static const double MESH_EXCHANGES[] = {
     [TES_STRATEGY_REPLICATED] = 1, [TES_STRATEGY_SLABS] = 4, [TES_STRATEGY_MULTILEVEL] = 2};
@@ -153,9 +152,9 @@ static double busy_seconds(const tes_link *link, tes_traffic traffic)
 }
 
 /* An exchange lasts until the slowest rank is done. Both directions and both kinds of link work at
- * once. Its messages queue behind those of another flow, unless that is TES_FLOWS. */
+ * once. Its messages queue behind those of the flows `ahead`, which has a bit for each. */
 static double queued_seconds(const tes_machine *machine, const tes_load *loads, tes_flow flow,
-                             tes_flow ahead)
+                             unsigned ahead)
 {
     double longest = 0;
     for (const tes_load *load = loads; load < loads + machine->ranks; load++)
@@ -163,16 +162,31 @@ static double queued_seconds(const tes_machine *machine, const tes_load *loads, 
             const tes_link *link = &machine->link[k / 2];
             const tes_traffic(*traffic)[TES_LINK_KINDS] = k % 2 ? load->sent : load->received;
             if (traffic[flow][k / 2].messages == 0) continue;
-            const double waited = ahead < TES_FLOWS ? busy_seconds(link, traffic[ahead][k / 2]) : 0;
-            longest =
-                fmax(longest, waited + busy_seconds(link, traffic[flow][k / 2]) + link->latency);
+            double seconds = busy_seconds(link, traffic[flow][k / 2]) + link->latency;
+            for (int other = 0; other < TES_FLOWS; other++)
+                if (ahead >> other & 1) seconds += busy_seconds(link, traffic[other][k / 2]);
+            longest = fmax(longest, seconds);
         }
     return longest;
 }
 
 static double exchange_seconds(const tes_machine *machine, const tes_load *loads, tes_flow flow)
 {
-    return queued_seconds(machine, loads, flow, TES_FLOWS);
+    return queued_seconds(machine, loads, flow, 0);
+}
+
+/* A relay's stages take turns: within the node, between nodes, and within the node again. The first
+ * rank has the most messages. */
+static double relay_seconds(const tes_machine *machine, const tes_load *loads)
+{
+    double seconds = 0;
+    for (int kind = 0; kind < TES_LINK_KINDS; kind++) {
+        const tes_traffic received = loads->received[TES_FLOW_RELAY][kind];
+        if (received.messages > 0)
+            seconds += busy_seconds(&machine->link[kind], received) +
+                       (kind == TES_WITHIN_NODE ? 2 : 1) * machine->link[kind].latency;
+    }
+    return seconds;
 }
 
 static double sum_seconds(const tes_machine *machine, double bytes)
@@ -190,24 +204,29 @@ static double mesh_wire_seconds(const tes_run_plan *plan, const tes_load *loads)
         return 2 * (exchange_seconds(machine, loads, TES_FLOW_PIECES) +
                     exchange_seconds(machine, loads, TES_FLOW_TRANSPOSE));
     return (loads->mesh_sums.messages > 0 ? sum_seconds(machine, loads->mesh_sums.bytes) : 0) +
-           exchange_seconds(machine, loads, TES_FLOW_PIECES);
+           relay_seconds(machine, loads) + exchange_seconds(machine, loads, TES_FLOW_PIECES);
 }
 
-/* What lies between spreading and gathering. The top grid's sum and convolution run beside the
- * other levels' exchange and theirs. */
-static double level_chain(const tes_run_plan *plan, const tes_load *loads, double transforms)
+/* What lies between spreading and gathering. The top grid's route and convolution run beside the
+ * other levels' exchange and theirs. The halo has had the links since the step began. */
+static double level_chain(const tes_run_plan *plan, const tes_load *loads, double spreading,
+                          double transforms)
 {
     const tes_machine *machine = &plan->machine;
     const rates *rate = rates_of(machine);
-    const double top_points = loads->mesh_sums.bytes / (double)machine->real_bytes;
+    const tes_levels *levels = &plan->ewald[0].levels;
+    const double transfers = plan->meshes * rate->early_stage * (levels->count - 1);
+    const double halo = busy_seconds(&machine->link[TES_BETWEEN_NODES],
+                                     loads->sent[TES_FLOW_HALO][TES_BETWEEN_NODES]);
+    const double start = fmax(transfers, halo - spreading);
     const double by_exchange =
-        queued_seconds(machine, loads, TES_FLOW_PIECES, TES_FLOW_HALO) + transforms;
-    const double by_sum =
-        top_points > 0 ? sum_seconds(machine, loads->mesh_sums.bytes) + rate->point * top_points
-                       : 0;
-    const double stages =
-        TILE_STAGES + CONVOLUTION_STAGES + TRANSFER_STAGES * (plan->ewald[0].levels.count - 1);
-    return fmax(by_exchange, by_sum) + plan->meshes * rate->early_stage * stages;
+        queued_seconds(machine, loads, TES_FLOW_PIECES, 1U << TES_FLOW_RELAY) + transforms;
+    const double by_top =
+        rate->point * points_of(levels->size[levels->count - 1]) +
+        (plan->top_route == TES_TOP_BY_SUM ? sum_seconds(machine, loads->mesh_sums.bytes)
+                                           : relay_seconds(machine, loads));
+    return start + fmax(by_exchange, by_top) + transfers +
+           plan->meshes * rate->early_stage * LEVEL_STAGES;
 }
 
 static double mesh_chain(const tes_model *model, const tes_run_plan *plan, const tes_load *loads)
@@ -220,7 +239,7 @@ static double mesh_chain(const tes_model *model, const tes_run_plan *plan, const
         transforms = fmax(transforms, transform_seconds(plan, load));
     }
     if (tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL)
-        return tiles + level_chain(plan, loads, transforms);
+        return tiles + level_chain(plan, loads, tiles / 2, transforms);
     const double stages =
         plan->slabs > 0 ? rate->stage * SLAB_STAGES : rate->early_stage * WHOLE_MESH_STAGES;
     return tiles + transforms + plan->meshes * stages +
@@ -248,9 +267,12 @@ static tes_step_cost cost_of_step(const tes_model *model, const tes_run_plan *pl
 
     const double halo_wire = 2 * exchange_seconds(machine, loads, TES_FLOW_HALO);
     const double momentum = model->controls.com_removal_every ? sum_seconds(machine, 0) : 0;
-    f.halo_chain += halo_wire + rate->stage * HALO_STAGES;
+    /* The forces go back after the mesh's messages have gone. */
+    const double on_links = queued_seconds(machine, loads, TES_FLOW_HALO, (1U << TES_FLOWS) - 1);
+    f.halo_chain = fmax(f.halo_chain + halo_wire, on_links) + rate->stage * HALO_STAGES;
     f.computing += rate->stall * (2 + plan->meshes * MESH_EXCHANGES[tes_plan_mesh_strategy(plan)]);
     if (tes_plan_reserves(plan)) f.computing *= 1 + RESERVE_COST;
+    f.waits_for_mesh = f.mesh_chain + update > f.computing;
     if (plan->overlaps)
         f.step = fmax(f.computing, fmax(fmax(f.halo_chain, momentum), f.mesh_chain) + update);
     else
@@ -298,14 +320,16 @@ double tes_estimate_memory(const tes_model *model, const tes_run_plan *plan, con
 
 /* Not measured, but read from NCCL 2.28 for a node whose GPUs are joined by NVSwitch. The halo's
  * communicator and the mesh's have 32 channels with a buffer for each peer, and one for their sums.
- * Larger jobs get fewer channels for a peer, so this bounds them too. The top grid's communicator
- * only sums, as does the momentum's, which has one channel. */
+ * Larger jobs get fewer channels for a peer, so this bounds them too. So has the top grid's
+ * with a relay. Otherwise that only sums, as does the momentum's, which has one channel. */
 double tes_estimate_nccl_memory(const tes_run_plan *plan)
 {
-    enum { EXCHANGING = 2, CHANNELS = 32, MOST_BUFFERS = 8 };
+    enum { CHANNELS = 32, MOST_BUFFERS = 8 };
     static const double BUFFER_BYTES = 10e6;
     if (!plan->machine.is_gpu || !plan->exchanges) return 0;
-    const int buffers = EXCHANGING * CHANNELS * tes_min(plan->machine.ranks, MOST_BUFFERS) +
+    const int exchanging =
+        2 + (tes_plan_sums_top_grid(plan) && plan->top_route == TES_TOP_BY_RELAY);
+    const int buffers = exchanging * CHANNELS * tes_min(plan->machine.ranks, MOST_BUFFERS) +
                         (tes_plan_sums_top_grid(plan) ? CHANNELS : 0) + 1;
     return BUFFER_BYTES * buffers;
 }

@@ -13,6 +13,7 @@ typedef struct {
     double computing; /**< Of the busiest rank. */
     double halo_chain, mesh_chain;
     double step;
+    bool waits_for_mesh; /**< Whether the update does, after the rest of the computing. */
 } tes_step_cost;
 
 tes_step_cost tes_estimate_step(const tes_model *model, const tes_run_plan *plan,

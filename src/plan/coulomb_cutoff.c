@@ -7,7 +7,7 @@
 #include "plan/mesh_strategy.h"
 
 /* The cost model is no better than this, so a smaller gain changes nothing. */
-static const double LEAST_GAIN = 0.02;
+static const double LEAST_GAIN = 0.04;
 
 /* A multi-pass force needs every atom within the set's cutoff in the list. */
 static bool may_shorten(const tes_model *model, const tes_ewald_params *ewald)
@@ -88,11 +88,12 @@ static void suppose_one_gpu(tes_run_plan *plan)
 }
 
 /* Levels that are asked for give the same forces on any machine, so they keep the System's cutoff.
+ * So do impulses, since a shorter one would leave faster forces to the mesh.
  */
 bool tes_choose_coulomb_cutoffs(const tes_model *model, const tes_options *options,
                                 tes_run_plan *plan)
 {
-    if (options->mesh != TES_MESH_AUTO || options->coulomb_cutoff > 0 ||
+    if (options->mesh != TES_MESH_AUTO || options->coulomb_cutoff > 0 || plan->mesh_every > 1 ||
         options->strategy == TES_STRATEGY_MULTILEVEL)
         return false;
     trial *t = tes_duplicate(&(trial){.model = model, .plan = *plan}, 1, sizeof *t);

@@ -79,6 +79,7 @@ tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const t
                                  .reserves =
                                      plan->exchanges && plan->mesh_leads &&
                                      tes_plan_mesh_strategy(plan) != TES_STRATEGY_MULTILEVEL,
+                                 .mesh_leads = plan->mesh_leads,
                                  .exact = options->deterministic,
                                  .notices = options->notices,
                                  .watchdog = options->watchdog};

@@ -103,7 +103,7 @@ tes_traffic tes_load_traffic(const tes_model *model, const tes_run_plan *plan, c
             tes_traffic *sum = flow == TES_FLOW_HALO ? &traffic : &mesh;
             add(sum, load->sent[flow][link]);
             /* Levels send no potential back. */
-            if (flow != TES_FLOW_PIECES || !has_levels) add(sum, load->received[flow][link]);
+            if (flow == TES_FLOW_HALO || !has_levels) add(sum, load->received[flow][link]);
         }
     if (model->controls.com_removal_every) add(&traffic, (tes_traffic){3 * sizeof(double), 1});
     if (model->formulae.centroid_terms.count > 0)

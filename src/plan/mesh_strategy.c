@@ -5,14 +5,21 @@
 #include "model/ewald/levels.h"
 #include "plan/cost_model.h"
 
+static tes_step_cost even_cost(const tes_model *model, const tes_run_plan *plan,
+                               const tes_domain *domain)
+{
+    tes_load *loads = tes_even_loads(model, plan, domain);
+    const tes_step_cost cost = tes_estimate_step(model, plan, loads);
+    free(loads);
+    return cost;
+}
+
 /* A chain that hides behind the pairs still counts a little, since the links may be slower. */
 double tes_mesh_cost(const tes_model *model, const tes_run_plan *plan, const tes_domain *domain)
 {
     tes_error unused;
     if (tes_check_meshes(plan, &unused) != TES_OK) return INFINITY;
-    tes_load *loads = tes_even_loads(model, plan, domain);
-    const tes_step_cost cost = tes_estimate_step(model, plan, loads);
-    free(loads);
+    const tes_step_cost cost = even_cost(model, plan, domain);
     return cost.step + cost.mesh_chain / 10;
 }
 
@@ -43,18 +50,39 @@ static double choose_slabs(const tes_model *model, tes_run_plan *plan, const tes
     return least;
 }
 
-static void lay_out_levels(const tes_model *model, const tes_options *options, tes_run_plan *plan)
+/* Within a node a message to each rank costs half as much as a sum does. The relay has to be
+ * clearly the cheaper, since NCCL's all-reduce may beat its estimate. */
+static void route_top_grid(const tes_model *model, const tes_domain *domain, tes_run_plan *plan)
+{
+    enum { MOST_PEERS = 72 };
+    static const double RELAY_MARGIN = 1.03;
+    const tes_machine *machine = &plan->machine;
+    plan->top_route = machine->ranks <= tes_min(machine->per_node, MOST_PEERS) ? TES_TOP_IN_EXCHANGE
+                                                                               : TES_TOP_BY_SUM;
+    if (machine->ranks == machine->per_node) return;
+    const tes_step_cost by_sum = even_cost(model, plan, domain);
+    plan->holds_back_pairs = by_sum.waits_for_mesh;
+    if (machine->per_node > MOST_PEERS) return;
+    plan->top_route = TES_TOP_BY_RELAY;
+    if (RELAY_MARGIN * even_cost(model, plan, domain).step > by_sum.step)
+        plan->top_route = TES_TOP_BY_SUM;
+}
+
+static void lay_out_levels(const tes_model *model, const tes_options *options,
+                           const tes_domain *domain, tes_run_plan *plan)
 {
     const int count =
         options->mesh_levels ? options->mesh_levels : tes_usual_level_count(plan->ewald);
     plan->slabs = 0;
     for (int mesh = 0; mesh < plan->meshes; mesh++)
         tes_lay_out_levels(&plan->ewald[mesh], count, &model->box);
+    route_top_grid(model, domain, plan);
 }
 
-static void fit_levels(const tes_model *model, tes_run_plan *plan)
+static void fit_levels(const tes_model *model, const tes_domain *domain, tes_run_plan *plan)
 {
     for (int mesh = 0; mesh < plan->meshes; mesh++) tes_fit_levels(&plan->ewald[mesh], model);
+    route_top_grid(model, domain, plan);
 }
 
 /* Unless they are asked for, levels replace only a sum that already differs from OpenMM's. */
@@ -70,9 +98,9 @@ static void take_levels_if_cheaper(const tes_model *model, const tes_options *op
                                    const tes_domain *domain, double cost, tes_run_plan *plan)
 {
     tes_run_plan *trial = tes_duplicate(plan, 1, sizeof *plan);
-    lay_out_levels(model, options, trial);
+    lay_out_levels(model, options, domain, trial);
     if (tes_mesh_cost(model, trial, domain) < cost) {
-        fit_levels(model, trial);
+        fit_levels(model, domain, trial);
         if (tes_mesh_cost(model, trial, domain) < cost) *plan = *trial;
     }
     free(trial);
@@ -126,8 +154,10 @@ tes_status tes_choose_mesh_strategy(const tes_model *model, const tes_options *o
     for (int mesh = 0; mesh < plan->meshes; mesh++) plan->ewald[mesh].levels = (tes_levels){0};
     if (options->strategy == TES_STRATEGY_MULTILEVEL) {
         TES_TRY(check_levels(plan, err));
-        lay_out_levels(model, options, plan);
-        fit_levels(model, plan);
+        tes_domain domain = tes_domain_make(&model->box, plan->grid.bricks, plan->loopback);
+        lay_out_levels(model, options, &domain, plan);
+        fit_levels(model, &domain, plan);
+        tes_domain_free(&domain);
     } else if (plan->exchanges && options->strategy != TES_STRATEGY_REPLICATED) {
         /* A rank on its own has the whole mesh, whatever that is called. */
         plan->slabs = options->slabs;

@@ -70,8 +70,9 @@ tes_mesh_split tes_plan_mesh_split(const tes_model *model, const tes_run_plan *p
                             .margin = margin * (model->controls.barostat.kind ? TES_BOX_MARGIN : 1),
                             .slabs = plan->slabs,
                             .levels = ewald->levels.count ? &ewald->levels : NULL,
-                            .exchanges_top = !tes_plan_sums_top_grid(plan),
-                            .top_goes_first = mesh == 0 && plan->top_goes_first};
+                            .top_route = plan->top_route,
+                            .ranks = &plan->grid,
+                            .holds_back_pairs = mesh == 0 && plan->holds_back_pairs};
 }
 
 /* The one exchange of levels waits less for a multiprocessor than the pairs would lose. */
@@ -81,12 +82,10 @@ bool tes_plan_reserves(const tes_run_plan *plan)
            tes_plan_mesh_strategy(plan) != TES_STRATEGY_MULTILEVEL;
 }
 
-/* Within a node a message to each rank costs half as much as a sum does. */
 bool tes_plan_sums_top_grid(const tes_run_plan *plan)
 {
-    enum { MOST_PEERS = 72 };
     return tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL &&
-           plan->machine.ranks > tes_min(plan->machine.per_node, MOST_PEERS);
+           plan->top_route != TES_TOP_IN_EXCHANGE;
 }
 
 tes_strategy tes_plan_mesh_strategy(const tes_run_plan *plan)

@@ -30,9 +30,10 @@ typedef struct {
     int slabs;      /**< Of every mesh; see tes_mesh_split. */
     tes_list_tuning list_tuning; /**< Before any motion has been seen. */
     tes_rank_grid grid;
-    bool exchanges;      /**< Whether steps send messages. */
-    bool mesh_leads;     /**< Whether the mesh's chain of kernels takes longer than the pairs. */
-    bool top_goes_first; /**< See tes_mesh_split. */
+    bool exchanges;  /**< Whether steps send messages. */
+    bool mesh_leads; /**< Whether the mesh's chain of kernels takes longer than the pairs. */
+    tes_top_route top_route;
+    bool holds_back_pairs; /**< For both, see tes_mesh_split. */
     bool deterministic, loopback, balances, overlaps, uses_graphs;
     /** What a simulation has settled on. Auto where no message really travels. */
     tes_transport_kind transport;
@@ -62,7 +63,7 @@ tes_strategy tes_plan_mesh_strategy(const tes_run_plan *plan);
 /** Whether the pair kernel leaves some multiprocessors to the mesh's messages. */
 bool tes_plan_reserves(const tes_run_plan *plan);
 
-/** Whether there is a top grid that a sum over the ranks puts together. */
+/** Whether there is a top grid that travels on a stream of its own. */
 bool tes_plan_sums_top_grid(const tes_run_plan *plan);
 
 /** As --mesh-strategy has it. */

@@ -11,6 +11,13 @@ tes_options dynamics(tes_integrator_kind kind, double dt, double temperature)
     return options;
 }
 
+tes_options routing_top(tes_options options, tes_top_route route)
+{
+    const tes_link far = {1e-2, 0, 1e-12}, chatty = {0, 1e-4, 1e-12};
+    options.link[TES_BETWEEN_NODES] = route == TES_TOP_BY_RELAY ? far : chatty;
+    return options;
+}
+
 tes_simulation *start_alone(const tes_input *input, tes_options options)
 {
     options.device = TES_DEVICE_CPU;

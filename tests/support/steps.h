@@ -8,6 +8,10 @@
 /** Options of a run on the back end under test, with a fixed seed. */
 tes_options dynamics(tes_integrator_kind kind, double dt, double temperature);
 
+/** States a network on which this route is the cheaper of the sum and the relay. A relay needs
+ * three nodes for that. A rehearsal would wait for it. */
+tes_options routing_top(tes_options options, tes_top_route route);
+
 /** Starts a simulation on one rank of the CPU back end. */
 tes_simulation *start_alone(const tes_input *input, tes_options options);
 

@@ -4,8 +4,6 @@
 
 #include "backend/direct.h"
 
-typedef TES_ARRAY(tes_grid_block) grid_blocks;
-
 /* What is planned on the host. */
 typedef struct {
     const tes_mesh_split *split;
@@ -13,7 +11,7 @@ typedef struct {
     const tes_backend *backend;
     void *const *charges;
     tes_pieces own;
-    grid_blocks sent, summed[TES_MOST_LEVELS];
+    tes_grid_blocks sent, summed[TES_MOST_LEVELS];
     TES_ARRAY(int32_t) first_sent_item;
     int sent_items;
 } planner;
@@ -36,49 +34,24 @@ int64_t tes_level_message_reals(const tes_mesh_split *split, const tes_pieces *f
     return reals + (-reals & (TES_ALIGNED_REALS - 1));
 }
 
-/* A shared block that starts at `at`, in an array of this extent. */
-static tes_grid_block block_at(const tes_shared_block *shared, const void *at, const int array[3])
-{
-    const int *extent = shared->extent, *first = shared->in_reach;
-    return (tes_grid_block){.at = at,
-                            .stride = {array[1] * array[2], array[2]},
-                            .extent = {extent[0], extent[1], extent[2]},
-                            .first = {first[0], first[1], first[2]}};
-}
-
-static tes_grid_block block_of_piece(const planner *p, int level, const tes_shared_block *shared)
-{
-    const tes_brick *piece = &p->own.piece[level];
-    const int *at = shared->in_piece;
-    const int64_t first = tes_brick_row(piece, at[0], at[1]) + at[2];
-    return block_at(shared, tes_skip_reals(p->backend, p->charges[level], first), piece->extent);
-}
-
-static void add_own_blocks(planner *p, int level)
-{
-    tes_shared_block block[TES_MOST_SHARED_BLOCKS];
-    const int blocks = blocks_between(p->levels, level, &p->own, &p->own, block);
-    for (int k = 0; k < blocks; k++)
-        TES_APPEND(p->summed[level], block_of_piece(p, level, &block[k]));
-}
-
 /* `sent` and `received` say where the two messages start. */
 static void add_peer_blocks(planner *p, const tes_pieces *peer, int64_t sent, void *received)
 {
     for (int level = 0; level < tes_exchanged_levels(p->split); level++) {
-        tes_shared_block block[TES_MOST_SHARED_BLOCKS];
-        const int out = blocks_between(p->levels, level, &p->own, peer, block);
-        for (int k = 0; k < out; k++) {
-            tes_grid_block packed = block_of_piece(p, level, &block[k]);
-            packed.packed_at = (int)sent;
-            TES_APPEND(p->sent, packed);
+        const int64_t first = p->sent.count;
+        tes_add_shared_blocks(&p->sent, p->backend, p->levels->size[level], &p->own.piece[level],
+                              p->charges[level], &peer->reach[level]);
+        for (int64_t k = first; k < p->sent.count; k++) {
+            tes_grid_block *packed = &p->sent.at[k];
+            packed->packed_at = (int)sent;
             TES_APPEND(p->first_sent_item, p->sent_items);
-            p->sent_items += tes_items_of_box(packed.extent);
-            sent += tes_points_in(block[k].extent);
+            p->sent_items += tes_items_of_box(packed->extent);
+            sent += tes_points_in(packed->extent);
         }
+        tes_shared_block block[TES_MOST_SHARED_BLOCKS];
         const int in = blocks_between(p->levels, level, peer, &p->own, block);
         for (int k = 0; k < in; k++) {
-            TES_APPEND(p->summed[level], block_at(&block[k], received, block[k].extent));
+            TES_APPEND(p->summed[level], tes_block_at(&block[k], received, block[k].extent));
             received = tes_skip_reals(p->backend, received, tes_points_in(block[k].extent));
         }
     }
@@ -131,33 +104,6 @@ static void plan_messages(tes_level_exchange *exchange, tes_local *local,
     free(peers.at);
 }
 
-static int mask_words(int blocks)
-{
-    return (blocks + TES_BLOCKS_PER_MASK - 1) / TES_BLOCKS_PER_MASK;
-}
-
-static void upload_reach(tes_reach_blocks *reach, tes_backend *backend, const grid_blocks *blocks)
-{
-    reach->count = (int)blocks->count;
-    const int indices[3] = {tes_items_along(reach->points[0]), reach->points[1], reach->points[2]};
-    const int64_t words = mask_words(reach->count),
-                  all = words * (indices[0] + indices[1] + indices[2]);
-    uint64_t *mask = tes_allocate((size_t)all, sizeof *mask);
-    for (int k = 0; k < reach->count; k++)
-        for (int axis = 0, before = 0; axis < 3; before += indices[axis++])
-            for (int at = 0; at < blocks->at[k].extent[axis]; at++) {
-                const int index =
-                    (blocks->at[k].first[axis] + at) / (axis == 0 ? TES_POINTS_PER_ITEM : 1);
-                mask[(before + index) * words + k / TES_BLOCKS_PER_MASK] |=
-                    (uint64_t)1 << k % TES_BLOCKS_PER_MASK;
-            }
-    TES_RESERVE(backend, reach->block, reach->count);
-    TES_COPY(backend, reach->block, blocks->at, reach->count);
-    TES_RESERVE(backend, reach->mask, all);
-    TES_COPY(backend, reach->mask, mask, all);
-    free(mask);
-}
-
 void tes_plan_level_exchange(tes_level_exchange *exchange, tes_local *local,
                              const tes_mesh_split *split, void *const *charges)
 {
@@ -168,14 +114,16 @@ void tes_plan_level_exchange(tes_level_exchange *exchange, tes_local *local,
                  .charges = charges,
                  .own = tes_pieces_of(split, &local->domain)};
     for (int level = 0; level < p.levels->count; level++) {
-        add_own_blocks(&p, level);
+        tes_add_shared_blocks(&p.summed[level], backend, p.levels->size[level], &p.own.piece[level],
+                              charges[level], &p.own.reach[level]);
         exchange->reach[level].own = (int)p.summed[level].count;
     }
     plan_messages(exchange, local, split, &p);
 
     for (int level = 0; level < p.levels->count; level++) {
-        tes_transform_points(p.levels, &p.own, level, exchange->reach[level].points);
-        upload_reach(&exchange->reach[level], backend, &p.summed[level]);
+        int points[3];
+        tes_transform_points(p.levels, &p.own, level, points);
+        tes_upload_blocks(&exchange->reach[level], backend, &p.summed[level], points);
     }
     exchange->sent_blocks = (int)p.sent.count;
     exchange->sent_items = p.sent_items;
@@ -196,33 +144,13 @@ void tes_exchange_pieces(const tes_level_exchange *exchange, tes_local *local)
     tes_exchange_with_neighbours(local->backend, &exchange->sends, &exchange->receives);
 }
 
-void tes_sum_reaches(const tes_reach_blocks *reach, int count, tes_local *local, bool only_own,
-                     tes_quantum quantum, void *const *sum)
-{
-    tes_sum_blocks_args args = {.count = count, .quantum = quantum};
-    int items = 0;
-    for (int k = 0; k < count; k++, reach++) {
-        const int *points = reach->points;
-        args.level[k] = (tes_block_sum){.block = reach->block,
-                                        .blocks = only_own ? reach->own : reach->count,
-                                        .mask = reach->mask,
-                                        .words = mask_words(reach->count),
-                                        .size = {points[0], points[1], points[2]},
-                                        .sum = sum[k]};
-        items += tes_items_of_box(points);
-    }
-    tes_each(local, TES_PASS_sum_blocks, &args, items);
-}
-
 void tes_level_exchange_free(tes_level_exchange *exchange, tes_backend *backend)
 {
     void *const arrays[] = {exchange->outbox, exchange->inbox, exchange->sent_block,
                             exchange->first_sent_item};
     for (int k = 0; k < TES_COUNT_OF(arrays); k++) tes_release(backend, arrays[k]);
-    for (int level = 0; level < TES_MOST_LEVELS; level++) {
-        tes_release(backend, exchange->reach[level].block);
-        tes_release(backend, exchange->reach[level].mask);
-    }
+    for (int level = 0; level < TES_MOST_LEVELS; level++)
+        tes_block_table_free(&exchange->reach[level], backend);
     free(exchange->sends.at);
     free(exchange->receives.at);
 }

@@ -3,17 +3,7 @@
 #ifndef TES_DECOMP_MESH_MULTILEVEL_EXCHANGE_H
 #define TES_DECOMP_MESH_MULTILEVEL_EXCHANGE_H
 
-#include "decomp/local.h"
-#include "decomp/mesh/multilevel/pieces.h"
-#include "kernels/pass/multilevel/blocks.h"
-
-/** The blocks that add up to the charges in a level's reach. The rank's own come first. */
-typedef struct {
-    tes_grid_block *block;
-    uint64_t *mask;
-    int own, count;
-    int points[3]; /**< Those of the level's transform. */
-} tes_reach_blocks;
+#include "decomp/mesh/multilevel/block_sum.h"
 
 /** Zero-initialise it. */
 typedef struct {
@@ -22,7 +12,7 @@ typedef struct {
     tes_grid_block *sent_block;
     int32_t *first_sent_item;
     int sent_blocks, sent_items;
-    tes_reach_blocks reach[TES_MOST_LEVELS];
+    tes_block_table reach[TES_MOST_LEVELS]; /**< Each adds up to the array of a transform. */
 } tes_level_exchange;
 
 /** `charges` has the array of each level's piece. */
@@ -35,11 +25,6 @@ int64_t tes_level_message_reals(const tes_mesh_split *split, const tes_pieces *f
 
 /** Collective over the peers. */
 void tes_exchange_pieces(const tes_level_exchange *exchange, tes_local *local);
-
-/** Stores the charges in the reach of `count` levels, or the rank's own alone, each in an array of
- *  its transform. With a quantum, they are rounded to it and stored as doubles. */
-void tes_sum_reaches(const tes_reach_blocks *reach, int count, tes_local *local, bool only_own,
-                     tes_quantum quantum, void *const *sum);
 
 void tes_level_exchange_free(tes_level_exchange *exchange, tes_backend *backend);
 

@@ -34,13 +34,14 @@ static void find_pieces_along(const tes_mesh_split *split, const tes_domain *dom
             tes_min(last + levels->transfer.order - first, levels->size[level + 1][axis]);
     }
     const int top = levels->count - 1;
-    pieces->reach[top].origin[axis] = split->exchanges_top ? pieces->piece[top].origin[axis] : 0;
+    pieces->reach[top].origin[axis] =
+        split->top_route == TES_TOP_IN_EXCHANGE ? pieces->piece[top].origin[axis] : 0;
     pieces->reach[top].extent[axis] = levels->size[top][axis];
 }
 
 int tes_exchanged_levels(const tes_mesh_split *split)
 {
-    return split->levels->count - !split->exchanges_top;
+    return split->levels->count - (split->top_route != TES_TOP_IN_EXCHANGE);
 }
 
 tes_pieces tes_pieces_of(const tes_mesh_split *split, const tes_domain *domain)

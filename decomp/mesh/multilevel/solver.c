@@ -4,6 +4,7 @@
 
 #include "decomp/mesh/multilevel/convolution.h"
 #include "decomp/mesh/multilevel/exchange.h"
+#include "decomp/mesh/multilevel/relay.h"
 #include "decomp/mesh/multilevel/transfer.h"
 #include "decomp/rehearsal/images.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     tes_convolutions convolutions;
     tes_level_transfer transfer;
     tes_level_exchange exchange;
+    tes_relay relay;
     double *exact_top; /* The top grid's charges, where sums are exact. */
 } multilevel_state;
 
@@ -33,7 +35,6 @@ static void plan(tes_mesh *mesh, tes_local *local)
     multilevel_state *state = mesh->state;
     const tes_levels *levels = mesh->split.levels;
     const tes_pieces pieces = tes_pieces_of(&mesh->split, &local->domain);
-    TES_RESERVE(local->backend, state->exact_top, tes_points_in(levels->size[levels->count - 1]));
     tes_plan_convolutions(&state->convolutions, local, mesh->ewald, &pieces);
     tes_piece_place potential[TES_MOST_LEVELS] = {0};
     for (int level = 0; level < levels->count; level++)
@@ -41,6 +42,11 @@ static void plan(tes_mesh *mesh, tes_local *local)
     tes_plan_level_transfer(&state->transfer, local->backend, levels, &pieces, potential,
                             &mesh->grid);
     tes_plan_level_exchange(&state->exchange, local, &mesh->split, state->transfer.charges);
+    const int top = levels->count - 1;
+    if (mesh->split.top_route == TES_TOP_BY_SUM)
+        TES_RESERVE(local->backend, state->exact_top, tes_points_in(levels->size[top]));
+    if (mesh->split.top_route == TES_TOP_BY_RELAY)
+        tes_plan_relay(&state->relay, local, &mesh->split, state->transfer.charges[top]);
 }
 
 static void follow_box(const tes_mesh *mesh, tes_local *local)
@@ -69,10 +75,8 @@ static void sum_top_grid(const tes_mesh *mesh, tes_local *local)
     const tes_fft_shape *shape = &state->convolutions.level[top].shape;
     const bool is_exact = local->view.quantum.size != 0;
     void *sum = is_exact ? state->exact_top : shape->charges;
-    tes_sum_reaches(&state->exchange.reach[top], 1, local, true,
-                    is_exact ? top_quantum(mesh, local->backend) : (tes_quantum){0}, &sum);
-    if (mesh->split.top_goes_first && local->backend->stream_id == TES_STREAM_TOP_GRID)
-        local->backend->ops->order(local->backend, TES_STREAM_MAIN, TES_STREAM_TOP_GRID);
+    tes_sum_blocks(&state->exchange.reach[top], 1, local, true,
+                   is_exact ? top_quantum(mesh, local->backend) : (tes_quantum){0}, &sum);
     tes_sum_grid(local, sum, sum, shape->size,
                  is_exact ? sizeof(double) : local->backend->real_bytes);
     if (is_exact)
@@ -86,7 +90,7 @@ static void sum_finest_reaches(const multilevel_state *state, tes_local *local, 
     void *sum[TES_MOST_LEVELS];
     for (int level = 0; level < count; level++)
         sum[level] = state->convolutions.level[level].shape.charges;
-    tes_sum_reaches(state->exchange.reach, count, local, only_own, (tes_quantum){0}, sum);
+    tes_sum_blocks(state->exchange.reach, count, local, only_own, (tes_quantum){0}, sum);
 }
 
 static void prepare_virial(const multilevel_state *state, tes_local *local)
@@ -107,32 +111,45 @@ static void follow_stream(tes_backend *backend, tes_stream_id waiter, tes_stream
     tes_profile_mark(profile, TES_NO_PHASE);
 }
 
-/* The top grid's sum has a stream of its own, unless the streams take turns. With two levels, the
- * exchange needs no restriction, so that goes there too. */
-static void solve_with_sum(const tes_mesh *mesh, tes_local *local, bool adds_virial,
-                           tes_profile *profile)
+/* The top grid has a stream of its own, unless the streams take turns. With two levels, the
+ * exchange needs no restriction, so that goes there too. Messages start in the order of the calls,
+ * so the exchange comes before the relay's last stage, which has to wait for the network. */
+static void solve_beside_top(const tes_mesh *mesh, tes_local *local, bool adds_virial,
+                             tes_profile *profile)
 {
     const multilevel_state *state = mesh->state;
     tes_backend *backend = local->backend;
     const int top = mesh->split.levels->count - 1;
     const tes_stream_id own = backend->stream_id,
                         beside = own == TES_STREAM_MESH ? TES_STREAM_TOP_GRID : own;
-    const bool restricts_beside = top == 1 && !adds_virial;
+    const bool restricts_beside = top == 1 && !adds_virial,
+               relays = mesh->split.top_route == TES_TOP_BY_RELAY;
     if (restricts_beside) follow_stream(backend, beside, own, profile);
-    tes_restrict(&state->transfer, local->backend);
+    tes_restrict(&state->transfer, backend);
     if (adds_virial) prepare_virial(state, local);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+    if (mesh->split.holds_back_pairs && beside != own)
+        backend->ops->order(backend, TES_STREAM_MAIN, backend->stream_id);
     if (!restricts_beside) follow_stream(backend, beside, own, profile);
-    sum_top_grid(mesh, local);
+    if (relays)
+        tes_begin_relay(&state->relay, local);
+    else
+        sum_top_grid(mesh, local);
     tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
-    tes_convolve(&state->convolutions.level[top], 1, local, adds_virial);
-    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 
     backend->stream_id = own;
     tes_exchange_pieces(&state->exchange, local);
     tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     sum_finest_reaches(state, local, top, false);
     tes_convolve(state->convolutions.level, top, local, adds_virial);
+    tes_profile_mark(profile, TES_PHASE_CONVOLVE);
+
+    backend->stream_id = beside;
+    if (relays) {
+        tes_end_relay(&state->relay, local, state->convolutions.level[top].shape.charges);
+        tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
+    }
+    tes_convolve(&state->convolutions.level[top], 1, local, adds_virial);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
     follow_stream(backend, own, beside, profile);
 }
@@ -154,10 +171,10 @@ static void solve(const tes_mesh *mesh, tes_local *local, unsigned outputs, tes_
 {
     const multilevel_state *state = mesh->state;
     const int force = local->model->nb_set[mesh->ewald->nb_set].settings.force;
-    if (mesh->split.exchanges_top)
+    if (mesh->split.top_route == TES_TOP_IN_EXCHANGE)
         solve_by_exchange(state, local, outputs & TES_VIRIALS, profile);
     else
-        solve_with_sum(mesh, local, outputs & TES_VIRIALS, profile);
+        solve_beside_top(mesh, local, outputs & TES_VIRIALS, profile);
     tes_prolong(&state->transfer, local->backend);
     if (outputs & TES_ENERGIES)
         TES_EACH(local, piece_energy, (int)tes_brick_points(&mesh->grid.brick), mesh->grid.charges,
@@ -177,7 +194,7 @@ static void count_rank(const tes_mesh_split *split, const tes_domain *domain,
         /* The transfers of all levels read and write the finest piece. */
         const double transferred = level == 0 ? 2 * (double)tes_brick_points(own.piece) : 0;
         meter->work(meter->context, domain->rank, transformed, transformed + transferred);
-        if (level == tes_exchanged_levels(split))
+        if (level == levels->count - 1 && split->top_route == TES_TOP_BY_SUM)
             meter->sum(meter->context, domain->rank, transformed);
     }
     for (int64_t k = 0; k < peers->count; k++) {
@@ -199,6 +216,7 @@ static void traffic(const tes_mesh_split *split, const tes_domain *domain,
         count_rank(split, &seen, &peers, meter);
     }
     free(peers.at);
+    if (split->top_route == TES_TOP_BY_RELAY) tes_relay_traffic(split, domain, meter);
 }
 
 static void destroy(tes_mesh *mesh, tes_backend *backend)
@@ -207,6 +225,7 @@ static void destroy(tes_mesh *mesh, tes_backend *backend)
     tes_convolutions_free(&state->convolutions, backend);
     tes_level_transfer_free(&state->transfer, backend);
     tes_level_exchange_free(&state->exchange, backend);
+    tes_relay_free(&state->relay, backend);
     tes_release(backend, state->exact_top);
     free(state);
 }

@@ -1,5 +1,5 @@
 /* The solver of a multilevel mesh (see model/ewald/levels.h). A step takes one exchange, and
- * beyond a node one sum of the top grid beside it. No potential is sent back. */
+ * beyond a node the top grid's sum or relay beside it. No potential is sent back. */
 #ifndef TES_DECOMP_MESH_MULTILEVEL_SOLVER_H
 #define TES_DECOMP_MESH_MULTILEVEL_SOLVER_H
 

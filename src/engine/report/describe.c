@@ -168,9 +168,12 @@ void tes_describe_ranks(const tes_run_plan *plan, FILE *file)
                 plan->transport == TES_TRANSPORT_DIRECT ? "direct within a node, otherwise " : "",
                 plan->machine.is_gpu ? "NCCL" : "MPI");
     if (!plan->exchanges || plan->meshes == 0) return;
+    static const char *const TOP_ROUTES[] = {
+        [TES_TOP_IN_EXCHANGE] = "",
+        [TES_TOP_BY_SUM] = ", and one all-reduce of the top grid",
+        [TES_TOP_BY_RELAY] = ", and a relay of the top grid between the nodes"};
     if (tes_plan_mesh_strategy(plan) == TES_STRATEGY_MULTILEVEL)
-        fprintf(file, "mesh shared  in levels: one exchange%s\n",
-                tes_plan_sums_top_grid(plan) ? ", and one all-reduce of the top grid" : "");
+        fprintf(file, "mesh shared  in levels: one exchange%s\n", TOP_ROUTES[plan->top_route]);
     else if (plan->slabs == 0)
         fputs("mesh shared  replicated: one all-reduce, and every rank transforms it\n", file);
     else
