@@ -96,6 +96,7 @@ TEST(steps_get_the_forces_that_measurements_do)
             shortened(dynamics(TES_LANGEVIN_MIDDLE, 0.002, 300), 0.67 + 0.05 * seed);
         options.deterministic = seed % 2;
         tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+        advance(sim, 1); /* Its review suits the quantum to these weak forces. */
         tes_dvec *found[] = {forces_of_a_step(sim, false), forces_of_a_step(sim, true)};
         const evaluation wanted = evaluation_of(sim);
         for (int prune = 0; prune < 2; prune++)

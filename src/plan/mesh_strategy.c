@@ -15,12 +15,16 @@ static tes_step_cost even_cost(const tes_model *model, const tes_run_plan *plan,
 }
 
 /* A chain that hides behind the pairs still counts a little, since the links may be slower. */
+static double weighed(tes_step_cost cost)
+{
+    return cost.step + cost.mesh_chain / 10;
+}
+
 double tes_mesh_cost(const tes_model *model, const tes_run_plan *plan, const tes_domain *domain)
 {
     tes_error unused;
     if (tes_check_meshes(plan, &unused) != TES_OK) return INFINITY;
-    const tes_step_cost cost = even_cost(model, plan, domain);
-    return cost.step + cost.mesh_chain / 10;
+    return weighed(even_cost(model, plan, domain));
 }
 
 /* The next lower count that is the least for the thickness of its thickest slab. */
@@ -64,7 +68,7 @@ static void route_top_grid(const tes_model *model, const tes_domain *domain, tes
     plan->holds_back_pairs = by_sum.waits_for_mesh;
     if (machine->per_node > MOST_PEERS) return;
     plan->top_route = TES_TOP_BY_RELAY;
-    if (RELAY_MARGIN * even_cost(model, plan, domain).step > by_sum.step)
+    if (RELAY_MARGIN * weighed(even_cost(model, plan, domain)) > weighed(by_sum))
         plan->top_route = TES_TOP_BY_SUM;
 }
 
