@@ -1,84 +1,131 @@
+#include "decomp/collect.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "decomp/transfer.h"
+/* The lower tags are those of tes_host_exchange() and tes_sparse_exchange(). */
+enum { CHUNK = 1 << 16, TAG = 3 };
 
-enum { CHUNK = TES_COLLECTED_CHUNK };
-
-/* Sorts this rank's samples by chunk of ids. */
-static void take_samples(tes_local *local, tes_sample_args args, int64_t chunks)
+/* Starts to fetch the samples of the owned atoms from `first_atom`, and returns their count. */
+static int queue_samples(tes_local *local, tes_sample_args *args, tes_download *download)
 {
-    while (local->samples.count < chunks) TES_APPEND(local->samples, (tes_samples){0});
-    tes_samples *by_chunk = local->samples.at;
-    for (int64_t chunk = 0; chunk < chunks; chunk++) by_chunk[chunk].count = 0;
-    tes_sample *taken = tes_allocate(CHUNK, sizeof *taken);
-    args.sample = tes_scratch(local, (size_t)tes_min(CHUNK, local->owned) * sizeof *taken);
-    for (args.first_atom = 0; args.first_atom < local->owned; args.first_atom += CHUNK) {
-        const int count = tes_min(CHUNK, local->owned - args.first_atom);
-        tes_each(local, TES_PASS_sample, &args, count);
-        TES_COPY(local->backend, taken, args.sample, count);
-        for (int k = 0; k < count; k++) {
-            tes_samples *own = &by_chunk[taken[k].id / CHUNK];
-            TES_APPEND(*own, taken[k]);
+    const int count = tes_min(CHUNK, local->owned - args->first_atom);
+    if (count <= 0) return 0;
+    tes_each(local, TES_PASS_sample, args, count);
+    local->backend->ops->start_download(local->backend, download, args->sample,
+                                        (size_t)count * sizeof *args->sample);
+    args->first_atom += count;
+    return count;
+}
+
+static void sort_samples(tes_collection *c, const tes_selection *selection, const tes_sample *taken,
+                         int count)
+{
+    /* Neighbours in space often share a piece, which saves a division. */
+    const int64_t size = c->shares.piece;
+    int64_t piece = 0;
+    for (int k = 0; k < count; k++) {
+        const int64_t place = selection ? tes_selection_place(selection, taken[k].id) : taken[k].id;
+        if (place < 0) continue;
+        if ((uint64_t)(place - piece * size) >= (uint64_t)size) piece = place / size;
+        TES_APPEND(c->by_piece.at[piece], ((tes_sample){place, taken[k].value}));
+    }
+}
+
+tes_collection tes_collection_start(tes_local *local, const tes_sample_args *wanted,
+                                    const tes_selection *selection, const tes_shares *shares)
+{
+    const size_t room =
+        tes_holder_number(shares, local->domain.rank) < 0 ? 0 : (size_t)shares->piece;
+    tes_collection c = {local,
+                        *shares,
+                        local->samples,
+                        .values = tes_reallocate(NULL, room, sizeof *c.values),
+                        .inbox = tes_reallocate(NULL, room, sizeof *c.inbox),
+                        .seen = tes_allocate(room, sizeof *c.seen)};
+    local->samples = (tes_sample_lists){0};
+    while (c.by_piece.count < tes_share_rounds(shares) * shares->holders)
+        TES_APPEND(c.by_piece, (tes_samples){0});
+    for (int64_t piece = 0; piece < c.by_piece.count; piece++) c.by_piece.at[piece].count = 0;
+
+    tes_sample_args args = *wanted;
+    args.first_atom = 0;
+    args.sample = tes_scratch(local, (size_t)tes_min(CHUNK, local->owned) * sizeof *args.sample);
+    for (int count; (count = queue_samples(local, &args, &local->sampled)) > 0;)
+        sort_samples(&c, selection,
+                     local->backend->ops->finish_download(local->backend, local->sampled), count);
+    return c;
+}
+
+static void put_in_order(tes_collection *c, const tes_sample *samples, int count)
+{
+    for (int k = 0; k < count; k++) {
+        const int64_t place = samples[k].id - c->piece.first;
+        if (c->seen[place]) tes_abort("bug: atom %" PRId64 " has two owners", samples[k].id);
+        c->seen[place] = true;
+        c->values[place] = samples[k].value;
+    }
+}
+
+/* The sum also keeps any rank from starting a round before all have ended the last. So a holder can
+ * take messages from any rank until its piece is whole. */
+static void count_round(const tes_collection *c, const tes_samples *own)
+{
+    const tes_shares *shares = &c->shares;
+    const int64_t most = (int64_t)shares->piece * shares->holders, first = c->round * most;
+    int64_t count = 0;
+    for (int holder = 0; holder < shares->holders; holder++) count += own[holder].count;
+    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT64_T, MPI_SUM, c->local->comm);
+    if (count != (shares->items - first < most ? shares->items - first : most))
+        tes_abort("bug: atoms from id %" PRId64 " on are lost or doubled", first);
+}
+
+static void trade_round(tes_collection *c)
+{
+    const tes_shares *shares = &c->shares;
+    const tes_samples *own = c->by_piece.at + c->round * shares->holders;
+    const int rank = c->local->domain.rank;
+    count_round(c, own);
+    c->piece = tes_file_piece_of(shares, c->round, rank);
+    memset(c->seen, 0, (size_t)c->piece.count * sizeof *c->seen);
+
+    MPI_Request sends[TES_MOST_HOLDERS];
+    int sent = 0, missing = c->piece.count;
+    for (int holder = 0; holder < shares->holders; holder++) {
+        const int count = (int)own[holder].count, to = holder * shares->stride;
+        if (to == rank) {
+            put_in_order(c, own[holder].at, count);
+            missing -= count;
+        } else if (count > 0) {
+            MPI_Isend(own[holder].at, count * (int)sizeof(tes_sample), MPI_BYTE, to, TAG,
+                      c->local->comm, &sends[sent++]);
         }
     }
-    free(taken);
+    while (missing > 0) {
+        MPI_Status status;
+        int bytes;
+        MPI_Recv(c->inbox, missing * (int)sizeof(tes_sample), MPI_BYTE, MPI_ANY_SOURCE, TAG,
+                 c->local->comm, &status);
+        MPI_Get_count(&status, MPI_BYTE, &bytes);
+        put_in_order(c, c->inbox, bytes / (int)sizeof(tes_sample));
+        missing -= bytes / (int)sizeof(tes_sample);
+    }
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not follow the count. */
+    MPI_Waitall(sent, sends, MPI_STATUSES_IGNORE);
 }
 
-typedef struct {
-    int *bytes, *offset; /* By rank. */
-    tes_sample *samples;
-    tes_dvec *values;
-    bool *seen;
-} inbox;
-
-static void gather_chunk(const tes_local *local, const tes_sample *mine, int count, int64_t first,
-                         int expected, const inbox *in)
+bool tes_collection_next(tes_collection *c)
 {
-    const int bytes = count * (int)sizeof *mine;
-    const bool is_root = local->domain.rank == 0;
-    /* With a gather, ranks could run ahead, and pile all their chunks up in rank 0's MPI. */
-    MPI_Allgather(&bytes, 1, MPI_INT, in->bytes, 1, MPI_INT, local->comm);
-    if (is_root) {
-        for (int rank = 0; rank < local->domain.ranks; rank++)
-            in->offset[rank + 1] = in->offset[rank] + in->bytes[rank];
-        if (in->offset[local->domain.ranks] != expected * (int)sizeof *mine)
-            tes_abort("bug: atoms from id %" PRId64 " on are lost or doubled", first);
+    if (c->round < tes_share_rounds(&c->shares)) {
+        trade_round(c);
+        c->round++;
+        return true;
     }
-    MPI_Gatherv(mine, bytes, MPI_BYTE, in->samples, in->bytes, in->offset, MPI_BYTE, 0,
-                local->comm);
-    if (!is_root) return;
-
-    memset(in->seen, 0, (size_t)expected * sizeof *in->seen);
-    for (int k = 0; k < expected; k++) {
-        const int64_t place = in->samples[k].id - first;
-        if (in->seen[place]) tes_abort("bug: atom %" PRId64 " has two owners", in->samples[k].id);
-        in->seen[place] = true;
-        in->values[place] = in->samples[k].value;
-    }
-}
-
-void tes_collect(tes_local *local, const tes_sample_args *wanted, tes_sink *sink, void *context)
-{
-    const int64_t atoms = local->model->atoms, chunks = (atoms + CHUNK - 1) / CHUNK;
-    take_samples(local, *wanted, chunks);
-    const tes_samples *mine = local->samples.at;
-
-    const bool is_root = local->domain.rank == 0;
-    const size_t ranks = (size_t)local->domain.ranks, room = is_root ? CHUNK : 0;
-    const inbox in = {tes_allocate(ranks, sizeof(int)), tes_allocate(ranks + 1, sizeof(int)),
-                      tes_allocate(room, sizeof(tes_sample)), tes_allocate(room, sizeof(tes_dvec)),
-                      tes_allocate(room, sizeof(bool))};
-    for (int64_t chunk = 0; chunk < chunks; chunk++) {
-        const int64_t first = chunk * CHUNK;
-        const int count = atoms - first < CHUNK ? (int)(atoms - first) : CHUNK;
-        gather_chunk(local, mine[chunk].at, (int)mine[chunk].count, first, count, &in);
-        if (is_root) sink(context, first, count, in.values);
-    }
-    free(in.bytes);
-    free(in.offset);
-    free(in.samples);
-    free(in.values);
-    free(in.seen);
+    tes_sample_lists_free(&c->local->samples);
+    c->local->samples = c->by_piece;
+    free(c->values);
+    free(c->inbox);
+    free(c->seen);
+    return false;
 }

@@ -26,10 +26,15 @@ tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *m
     return local;
 }
 
+void tes_sample_lists_free(tes_sample_lists *lists)
+{
+    for (int64_t k = 0; k < lists->count; k++) free(lists->at[k].at);
+    free(lists->at);
+}
+
 void tes_local_free(tes_local *local)
 {
-    for (int64_t k = 0; k < local->samples.count; k++) free(local->samples.at[k].at);
-    free(local->samples.at);
+    tes_sample_lists_free(&local->samples);
     tes_domain_free(&local->domain);
 }
 

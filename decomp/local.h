@@ -29,6 +29,7 @@ typedef struct {
 } tes_step_counts;
 
 typedef TES_ARRAY(tes_sample) tes_samples;
+typedef TES_ARRAY(tes_samples) tes_sample_lists;
 typedef TES_ARRAY(tes_key_run) tes_key_runs;
 
 typedef struct {
@@ -55,16 +56,16 @@ typedef struct {
      */
     void *pool;
 
-    /** On the host, by chunk of ids. They are kept, since fresh pages would be most of a frame's
-     * cost. */
-    TES_ARRAY(tes_samples) samples;
+    /** On the host, from the last collection. They are kept, since fresh pages would be most of a
+     * frame's cost. */
+    tes_sample_lists samples;
 
     /* Scratch, which no call may expect to survive another. */
     tes_sorting sorting;
     int32_t *counts;
     void *scratch;
     double *totals;
-    tes_download found_runs, row_starts, counted_groups, claimed_terms;
+    tes_download found_runs, row_starts, counted_groups, claimed_terms, sampled;
 } tes_local;
 
 /** Starts with no atoms. The arguments are borrowed, but for the domain's boundaries. Local. */
@@ -73,6 +74,8 @@ tes_local tes_local_make(MPI_Comm comm, tes_backend *backend, const tes_model *m
 
 /** Releases what is not the back end's. Accepts a zeroed one. */
 void tes_local_free(tes_local *local);
+
+void tes_sample_lists_free(tes_sample_lists *lists);
 
 /** Tells the back end of the domain's boundaries, after they have moved. */
 void tes_local_take_boundaries(tes_local *local);

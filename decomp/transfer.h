@@ -21,13 +21,4 @@ void tes_scatter(tes_local *local, tes_host_atoms host, tes_refill *refill, cons
  * Collective. */
 void tes_assign(tes_local *local, tes_field field, const tes_dvec *values);
 
-enum { TES_COLLECTED_CHUNK = 1 << 16 };
-
-/** Takes the values of up to so many atoms, with ids from `first`. */
-typedef void tes_sink(void *context, int64_t first, int count, const tes_dvec *values);
-
-/** Feeds a field to `sink` on rank 0, in the order of the ids. Ends the job if an atom is missing
- *  or doubled. `wanted` needs no `sample` and no `first_atom`. Collective. */
-void tes_collect(tes_local *local, const tes_sample_args *wanted, tes_sink *sink, void *context);
-
 #endif

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/parallel/writers_lock.h"
+
 static const char TEMPORARY[] = ".new";
 
 bool tes_join_path(char path[PATH_MAX], const char *folder, const char *name)
@@ -31,6 +33,7 @@ tes_status tes_output_reopen(tes_output *output, const char *folder, const char 
     if (descriptor < 0) return tes_cannot_write(output->path, err);
     output->file = fdopen(descriptor, "r+b");
     if (!output->file) tes_abort("out of host memory");
+    if (bytes >= 0) tes_wait_for_writers(output->path);
     const bool cuts = bytes >= 0 && lseek(descriptor, 0, SEEK_END) > bytes;
     if ((cuts && ftruncate(descriptor, bytes) != 0) || fseeko(output->file, 0, SEEK_END) != 0)
         return tes_cannot_write(output->path, err);
@@ -44,8 +47,9 @@ tes_status tes_output_open_temporary(tes_output *output, const char *folder, con
     char temporary[PATH_MAX + sizeof TEMPORARY];
     snprintf(temporary, sizeof temporary, "%s%s", name, TEMPORARY);
     tes_join_path(output->target, folder, name);
-    output->file =
-        tes_join_path(output->path, folder, temporary) ? fopen(output->path, "wb") : NULL;
+    const bool has_path = tes_join_path(output->path, folder, temporary);
+    if (has_path) tes_wait_for_writers(output->path);
+    output->file = has_path ? fopen(output->path, "wb") : NULL;
     memcpy(output->temporary, output->path, sizeof output->temporary);
     return output->file ? TES_OK : tes_cannot_write(output->path, err);
 }

@@ -32,6 +32,7 @@ endfunction()
 
 tessera_test(physics cpu 1)
 tessera_test(exact cpu 1)
+tessera_test(decimal cpu 1)
 tessera_test(forces cpu 1 4)
 tessera_test(mesh cpu 1 3)
 tessera_test(levels cpu 1 6)
@@ -84,7 +85,7 @@ if(TESSERA_HAS_GPU)
 endif()
 
 # Without libFuzzer its targets are only compiled.
-foreach(name xml checkpoint selection pdb expression states lammps)
+foreach(name xml checkpoint selection structure expression states lammps)
   if(TESSERA_FUZZ)
     add_executable(fuzz_${name} fuzz/${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -125,11 +125,13 @@ static tes_checkpoint_reader save(tes_simulation *sim)
 {
     tes_checkpoint_reader saved = {0};
     FILE *file = tes_rank(sim->comm) == 0 ? tmpfile() : NULL;
-    tes_simulation_save(sim, &(tes_checkpoint){.cut_from = -1}, &(tes_sections){0}, file);
+    tes_error err;
+    assert_int_equal(tes_simulation_save(sim, &(tes_checkpoint){.cut_from = -1}, &(tes_sections){0},
+                                         &(tes_output){.file = file}, &err),
+                     TES_OK);
     if (!file) return saved;
     const int64_t bytes = ftello(file);
     assert_int_equal(fseeko(file, 0, SEEK_SET), 0);
-    tes_error err;
     if (tes_checkpoint_adopt(&saved, file, bytes, "saved", &err) != TES_OK)
         tes_abort("%s", err.message);
     return saved;

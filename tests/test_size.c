@@ -76,7 +76,7 @@ TEST(no_rank_runs_ahead_of_a_collection)
 {
     tes_input input = empty_system(shaped_box(CUBE, 100), 1);
     generator random = seeded(2);
-    for (int k = 0; k < 3 * TES_COLLECTED_CHUNK; k++)
+    for (int k = 0; k < 3 * TES_LARGEST_PIECE; k++)
         add_atom(&input, tes_add((tes_dvec){10, 10, 10}, random_vector(&random, 9)), 1,
                  (tes_input_nonbonded){0});
     input.system.charges[0].count = input.system.nb_sets = 0;

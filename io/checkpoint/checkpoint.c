@@ -7,21 +7,14 @@
 #include <zlib.h>
 
 #include "io/checkpoint/head.h"
+#include "io/checkpoint/layout.h"
 #include "kernels/ellipsoids.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are written as they are held");
-
-static const char MAGIC[] = "Tessera checkpoint ";
-/* The lowest format that will do is written. */
-enum { PLAIN_VERSION = 1, RIGID_VERSION, SECTIONS_VERSION, KEYED_VERSION };
+static const char MAGIC[] = TES_CHECKPOINT_MAGIC;
 
 enum { CHUNK = 1 << 15 };
 
 const tes_field TES_SAVED_FIELD[] = {TES_STORED_POSITIONS, TES_VELOCITIES, TES_IMAGES};
-
-typedef struct {
-    int32_t edges[3];
-} image;
 
 /* The parts of the atoms are numbered: the fields, and then the columns of the extras. */
 static bool is_images(int part)
@@ -31,7 +24,7 @@ static bool is_images(int part)
 
 static size_t size_of(int part)
 {
-    return is_images(part) ? sizeof(image) : sizeof(tes_dvec);
+    return is_images(part) ? sizeof(tes_saved_image) : sizeof(tes_dvec);
 }
 
 static int rigid_columns(const tes_checkpoint *checkpoint)
@@ -58,52 +51,6 @@ static int64_t start_of(const tes_checkpoint_reader *reader, int field)
 int tes_checkpoint_ranks(const tes_checkpoint *checkpoint)
 {
     return (int)(checkpoint->rank_grid[0] * checkpoint->rank_grid[1] * checkpoint->rank_grid[2]);
-}
-
-static void put(tes_checkpoint_writer *writer, const void *data, size_t bytes)
-{
-    writer->checksum = crc32_z(writer->checksum, data, bytes);
-    fwrite(data, 1, bytes, writer->file);
-}
-
-void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *checkpoint,
-                          const tes_saved_rank *ranks, const tes_sections *sections)
-{
-    int version = checkpoint->is_rigid ? RIGID_VERSION : PLAIN_VERSION;
-    if (sections->count)
-        version = tes_next_keyed_state(sections, NULL) ? KEYED_VERSION : SECTIONS_VERSION;
-    char *text;
-    size_t bytes;
-    FILE *head = open_memstream(&text, &bytes);
-    if (!head) tes_abort("out of host memory");
-    fprintf(head, "%s%d\n", MAGIC, version);
-    tes_write_checkpoint_head(checkpoint, version >= SECTIONS_VERSION, head);
-    if (fclose(head) != 0) tes_abort("out of host memory");
-    put(writer, text, bytes);
-    free(text);
-    put(writer, ranks, (size_t)tes_checkpoint_ranks(checkpoint) * sizeof *ranks);
-    if (sections->count) put(writer, sections->at, (size_t)sections->count);
-}
-
-void tes_checkpoint_values(void *context, TES_UNUSED int64_t first, int count,
-                           const tes_dvec *values)
-{
-    tes_checkpoint_writer *writer = context;
-    if (writer->field != TES_IMAGES) {
-        put(writer, values, (size_t)count * sizeof *values);
-        return;
-    }
-    image *images = tes_allocate((size_t)count, sizeof *images);
-    for (int k = 0; k < count; k++)
-        images[k] = (image){{(int32_t)values[k].x, (int32_t)values[k].y, (int32_t)values[k].z}};
-    put(writer, images, (size_t)count * sizeof *images);
-    free(images);
-}
-
-void tes_checkpoint_end(const tes_checkpoint_writer *writer)
-{
-    const uint32_t checksum = (uint32_t)writer->checksum;
-    fwrite(&checksum, sizeof checksum, 1, writer->file);
 }
 
 static bool checksum_holds(FILE *file, int64_t bytes)
@@ -195,16 +142,16 @@ static tes_status check(tes_checkpoint_reader *reader, const char *path, int64_t
         return TES_FAIL(err, TES_EINPUT, "%.900s is cut short or altered: its checksum is wrong",
                         path);
     const long version = strtol(line + strlen(MAGIC), NULL, 10);
-    if (version < PLAIN_VERSION || version > KEYED_VERSION) {
+    if (version < TES_PLAIN_FORMAT || version > TES_KEYED_FORMAT) {
         reader->is_damaged = false;
         return TES_FAIL(
             err, TES_EINPUT,
             "%.900s has format %ld, which needs a later Tessera; this one reads up to %d", path,
-            version, KEYED_VERSION);
+            version, TES_KEYED_FORMAT);
     }
-    reader->head.is_rigid = version == RIGID_VERSION;
+    reader->head.is_rigid = version == TES_RIGID_FORMAT;
     const char *wrong =
-        tes_read_checkpoint_head(reader->file, version >= SECTIONS_VERSION, &reader->head);
+        tes_read_checkpoint_head(reader->file, version >= TES_SECTIONS_FORMAT, &reader->head);
     if (!wrong) wrong = read_body(reader, bytes);
     return wrong ? TES_FAIL(err, TES_EINPUT, "%.900s is damaged: its %s is not valid", path, wrong)
                  : TES_OK;
@@ -246,7 +193,7 @@ void tes_checkpoint_fill(const tes_checkpoint_reader *reader, int64_t first, int
     int32_t *place = tes_allocate((size_t)count, sizeof *place);
     tes_dvec *position = tes_allocate(CHUNK, sizeof *position),
              *velocity = tes_allocate(CHUNK, sizeof *velocity);
-    image *images = tes_allocate(CHUNK, sizeof *images);
+    tes_saved_image *images = tes_allocate(CHUNK, sizeof *images);
     for (int k = 0; k < count; k++) place[atom_records[k].atom.id] = k;
     for (int64_t done = 0; done < count; done += CHUNK) {
         const int length = tes_min(CHUNK, count - (int)done);

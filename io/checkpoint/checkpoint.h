@@ -10,8 +10,8 @@
  */
 enum { TES_OPTIONS_PRINT = TES_INPUT_FILES, TES_OUTPUTS_PRINT, TES_FINGERPRINTS };
 
-/** The files that grow during a run. */
-enum { TES_TABLE_FILE, TES_POSITIONS_FILE, TES_VECTORS_FILE, TES_GROWING_FILES };
+/** The files of a run whose ends the head holds: the table, and the first two trajectories. */
+enum { TES_GROWING_FILES = 3 };
 
 /** The format's own sizes. */
 enum {
@@ -67,18 +67,8 @@ extern const tes_field TES_SAVED_FIELD[TES_SAVED_FIELDS];
 /** The key of the per-atom extras of rigid ellipsoids, which `is_rigid` stands for in the file. */
 #define TES_RIGID_KEY "rigid_bodies"
 
-typedef struct {
-    FILE *file;
-    tes_field field; /**< Set it before each field's values. */
-    unsigned long checksum;
-} tes_checkpoint_writer;
-
-/* Writing a checkpoint takes these calls in turn; the second with consecutive runs of all atoms,
- * for each field, and the writer as its context. */
-void tes_checkpoint_begin(tes_checkpoint_writer *writer, const tes_checkpoint *checkpoint,
-                          const tes_saved_rank *ranks, const tes_sections *sections);
-void tes_checkpoint_values(void *context, int64_t first, int count, const tes_dvec *values);
-void tes_checkpoint_end(const tes_checkpoint_writer *writer);
+/** Keyed sections whose keys start like this belong to a run's files, and not to the simulation. */
+#define TES_RUN_KEYS "run."
 
 typedef struct {
     tes_checkpoint head;

@@ -92,3 +92,10 @@ const tes_keyed_state *tes_next_keyed_state(const tes_sections *sections,
     }
     return NULL;
 }
+
+const tes_keyed_state *tes_find_keyed_state(const tes_sections *sections, const char *key)
+{
+    const tes_keyed_state *state = tes_next_keyed_state(sections, NULL);
+    while (state && strcmp(state->key, key) != 0) state = tes_next_keyed_state(sections, state);
+    return state;
+}

@@ -36,4 +36,7 @@ void tes_add_keyed_state(tes_sections *sections, const char *key, int columns, c
 const tes_keyed_state *tes_next_keyed_state(const tes_sections *sections,
                                             const tes_keyed_state *previous);
 
+/** The keyed section with this key, or NULL. */
+const tes_keyed_state *tes_find_keyed_state(const tes_sections *sections, const char *key);
+
 #endif

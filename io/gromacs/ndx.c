@@ -7,14 +7,14 @@
 
 static const char BLANKS[] = " \t\v\f";
 
-tes_selection *tes_add_index_group(tes_index_groups *groups, const char *name)
+tes_id_ranges *tes_add_index_group(tes_index_groups *groups, const char *name)
 {
     TES_APPEND(*groups,
                (tes_index_group){.name = tes_duplicate(name, (int64_t)strlen(name) + 1, 1)});
     return &groups->at[groups->count - 1].atoms;
 }
 
-void tes_append_range(tes_selection *atoms, tes_id_range range)
+void tes_append_range(tes_id_ranges *atoms, tes_id_range range)
 {
     if (atoms->count > 0 && atoms->at[atoms->count - 1].end == range.first)
         atoms->at[atoms->count - 1].end = range.end;
@@ -28,7 +28,7 @@ static int by_first(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-void tes_join_ranges(tes_selection *atoms)
+void tes_join_ranges(tes_id_ranges *atoms)
 {
     if (atoms->count == 0) return;
     qsort(atoms->at, (size_t)atoms->count, sizeof *atoms->at, by_first);
@@ -55,7 +55,7 @@ static tes_status read_heading(const tes_source *source, char *line, tes_index_g
 }
 
 static tes_status read_atoms(const tes_source *source, const char *word, int64_t atoms,
-                             tes_selection *group, tes_error *err)
+                             tes_id_ranges *group, tes_error *err)
 {
     for (char *end; *word; word = end + strspn(end, BLANKS)) {
         const int64_t number = strtoll(word, &end, 10);

@@ -2,12 +2,12 @@
 #ifndef TES_IO_GROMACS_NDX_H
 #define TES_IO_GROMACS_NDX_H
 
+#include "base/selection.h"
 #include "io/source.h"
-#include "io/trajectory/selection.h"
 
 typedef struct {
     char *name;
-    tes_selection atoms; /**< Counted from 0. */
+    tes_id_ranges atoms; /**< Counted from 0. */
 } tes_index_group;
 
 /** Zero-initialise it. */
@@ -19,13 +19,13 @@ TES_NODISCARD tes_status tes_read_ndx(const tes_file *file, int64_t atoms, tes_i
                                       tes_error *err);
 
 /** Appends an empty group, and returns its atoms, which last until the next is added. */
-tes_selection *tes_add_index_group(tes_index_groups *groups, const char *name);
+tes_id_ranges *tes_add_index_group(tes_index_groups *groups, const char *name);
 
 /** Appends a range, or lengthens the last if the two meet. */
-void tes_append_range(tes_selection *atoms, tes_id_range range);
+void tes_append_range(tes_id_ranges *atoms, tes_id_range range);
 
 /** Sorts ranges, and joins those that meet or overlap. */
-void tes_join_ranges(tes_selection *atoms);
+void tes_join_ranges(tes_id_ranges *atoms);
 
 /** The first group of this name, in any letter case, or NULL. */
 const tes_index_group *tes_find_index_group(const tes_index_groups *groups, const char *name);

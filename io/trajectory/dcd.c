@@ -1,6 +1,5 @@
 /* CHARMM's DCD format, with any box in every frame. */
-#include <errno.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "io/trajectory/trajectory.h"
@@ -21,14 +20,6 @@ typedef struct {
 } header;
 
 enum { MARK_BYTES = sizeof(int32_t), BOX_BYTES = 6 * sizeof(double) };
-
-static void write_at(tes_trajectory *dcd, int64_t offset, const void *data, size_t bytes)
-{
-    if (fseeko(dcd->output.file, offset, SEEK_SET) == 0)
-        fwrite(data, 1, bytes, dcd->output.file);
-    else
-        dcd->problem = errno;
-}
 
 static int64_t box_bytes(const tes_trajectory *dcd)
 {
@@ -90,12 +81,12 @@ static void write_header(tes_trajectory *dcd, double last)
         .atoms = (int32_t)dcd->atoms,
         .atoms_close = 4,
     };
-    write_at(dcd, 0, &head, sizeof head);
+    tes_shared_write_last(&dcd->file, 0, &head, sizeof head);
 }
 
 static double time_in_intervals(const tes_trajectory *dcd)
 {
-    const double ps = dcd->cell.units.ps > 0 ? dcd->cell.units.ps : 1;
+    const double ps = dcd->time_unit > 0 ? dcd->time_unit : 1;
     return dcd->frame.time * ps / (dcd->dt * (double)dcd->interval);
 }
 
@@ -103,40 +94,41 @@ static double time_in_intervals(const tes_trajectory *dcd)
  * that. */
 static void resume(tes_trajectory *dcd)
 {
-    const int64_t bytes = ftello(dcd->output.file);
-    if (bytes <= 0) return;
+    tes_shared_file *file = &dcd->file;
+    if (file->size <= 0) return;
     header head;
-    if (fseeko(dcd->output.file, 0, SEEK_SET) == 0 &&
-        fread(&head, sizeof head, 1, dcd->output.file))
+    if (file->rank == 0 && pread(file->descriptor, &head, sizeof head, 0) == sizeof head)
         dcd->has_box = head.has_box;
-    dcd->frames = (bytes - (int64_t)sizeof(header)) / (box_bytes(dcd) + 3 * row_bytes(dcd));
-    write_header(dcd, time_in_intervals(dcd) - 1);
+    MPI_Bcast(&dcd->has_box, 1, MPI_C_BOOL, 0, file->comm);
+    dcd->frames = (file->size - (int64_t)sizeof(header)) / (box_bytes(dcd) + 3 * row_bytes(dcd));
+    if (file->rank == 0) write_header(dcd, time_in_intervals(dcd) - 1);
 }
 
-/* LAMMPS input keeps its own unit of length, as in the files that LAMMPS writes. */
 static double length_factor(const tes_trajectory *dcd)
 {
-    return dcd->cell.notes ? 1 / dcd->cell.units.length : ANGSTROMS_PER_NM;
+    return dcd->length_unit > 0 ? 1 / dcd->length_unit : ANGSTROMS_PER_NM;
 }
 
 static void put(tes_trajectory *dcd, TES_UNUSED tes_field field, int64_t first, int count,
                 const tes_dvec *values)
 {
-    float *row = tes_allocate((size_t)count, sizeof *row);
-    for (int axis = 0; axis < 3; axis++) {
-        const double origin = tes_component(dcd->cell.origin, axis), factor = length_factor(dcd);
+    for (int axis = 0; axis < 3 && count > 0; axis++) {
+        float *row = tes_reallocate(NULL, (size_t)count, sizeof *row);
+        const double origin = tes_component(dcd->origin, axis), factor = length_factor(dcd);
         for (int k = 0; k < count; k++)
             row[k] = (float)(origin + factor * tes_component(values[k], axis));
-        write_at(dcd, record_offset(dcd, axis) + MARK_BYTES + first * (int64_t)sizeof *row, row,
-                 (size_t)count * sizeof *row);
+        tes_shared_write(&dcd->file,
+                         record_offset(dcd, axis) + MARK_BYTES + first * (int64_t)sizeof *row, row,
+                         (size_t)count * sizeof *row);
     }
-    free(row);
 }
 
 static void mark_record(tes_trajectory *dcd, int axis, int32_t bytes)
 {
-    write_at(dcd, record_offset(dcd, axis), &bytes, sizeof bytes);
-    write_at(dcd, record_offset(dcd, axis) + MARK_BYTES + bytes, &bytes, sizeof bytes);
+    const int64_t start = record_offset(dcd, axis);
+    tes_shared_copy(&dcd->file, start, &bytes, sizeof bytes);
+    (axis == 2 ? tes_shared_write_last : tes_shared_copy)(&dcd->file, start + MARK_BYTES + bytes,
+                                                          &bytes, sizeof bytes);
 }
 
 static double cosine(const tes_box *box, int a, int b)
@@ -144,8 +136,7 @@ static double cosine(const tes_box *box, int a, int b)
     return tes_dot(tes_normalise(box->edge[a]), tes_normalise(box->edge[b]));
 }
 
-/* The header counts a frame only once the frame is whole. */
-static tes_status end(tes_trajectory *dcd, tes_error *err)
+static void write_box_and_marks(tes_trajectory *dcd)
 {
     const tes_box *box = &dcd->frame.box;
     const double cell[6] = {length_factor(dcd) * tes_length(box->edge[0]),
@@ -155,18 +146,22 @@ static tes_status end(tes_trajectory *dcd, tes_error *err)
                             cosine(box, 1, 2),
                             length_factor(dcd) * tes_length(box->edge[2])};
     if (dcd->has_box) {
-        write_at(dcd, record_offset(dcd, -1) + MARK_BYTES, cell, sizeof cell);
+        tes_shared_copy(&dcd->file, record_offset(dcd, -1) + MARK_BYTES, cell, sizeof cell);
         mark_record(dcd, -1, BOX_BYTES);
     }
     for (int axis = 0; axis < 3; axis++) mark_record(dcd, axis, (int32_t)(dcd->atoms * 4));
-    errno = dcd->problem;
-    if (dcd->problem) return tes_cannot_write(dcd->output.path, err);
-    TES_TRY(tes_output_flush(&dcd->output, err));
+}
+
+/* The header counts a frame only once the frame is whole. */
+static tes_status end(tes_trajectory *dcd, TES_UNUSED tes_error *err)
+{
+    if (dcd->file.rank == 0) write_box_and_marks(dcd);
     dcd->frames++;
-    write_header(dcd, time_in_intervals(dcd));
+    dcd->file.size = record_offset(dcd, -1);
+    if (dcd->file.rank == 0) write_header(dcd, time_in_intervals(dcd));
     return TES_OK;
 }
 
 /* A record's length in bytes is a 32-bit number. */
-const tes_trajectory_format TES_DCD = {"trajectory.dcd", INT32_MAX / 4, .resume = resume,
-                                       .put = put, .end = end};
+const tes_trajectory_format TES_DCD = {".dcd",           INT32_MAX / 4, TES_GROWING_FILE,
+                                       .resume = resume, .put = put,    .end = end};

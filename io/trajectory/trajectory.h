@@ -1,25 +1,29 @@
-/* A trajectory file being written, frame by frame and in pieces. All local. */
+/* A trajectory file being written by many ranks, frame by frame and in pieces. */
 #ifndef TES_IO_TRAJECTORY_TRAJECTORY_H
 #define TES_IO_TRAJECTORY_TRAJECTORY_H
 
+#include "base/selection.h"
 #include "io/lammps/writer.h"
-#include "io/output.h"
-#include "io/trajectory/selection.h"
+#include "io/parallel/shared_file.h"
 #include "kernels/pass/observe.h"
 
 typedef struct {
     int64_t step;
     double time;
-    tes_box box; /**< All zero if there is none. */
+    tes_box box;     /**< All zero if there is none. */
+    unsigned fields; /**< A bit for each tes_field that it has. */
 } tes_frame;
 
 typedef struct tes_trajectory tes_trajectory;
 
-/** A trajectory format. Calls come in this order, with consecutive runs of all atoms, one field
- * after another. Only `put` is never NULL. */
+/** A trajectory format. Its calls are collective, and come in this order: a `put` for each round of
+ * the file's shares, one field after another. Only `put` and `end` are never NULL. A frame's last
+ * bytes go through tes_shared_write_last(), so that readers never take a part of it for the whole.
+ */
 typedef struct {
-    const char *name; /**< Of its file. */
+    const char *ending; /**< Of its files' names. */
     int64_t most_atoms;
+    tes_file_use use;
     /** Goes on after what the file holds, which is whole frames or nothing. `frame` is the next
      * that is due. */
     void (*resume)(tes_trajectory *);
@@ -32,23 +36,27 @@ extern const tes_trajectory_format TES_DCD, TES_XTC, TES_TRR, TES_DUMP;
 
 struct tes_trajectory {
     const tes_trajectory_format *format;
-    tes_output output;
-    int64_t atoms;
+    tes_output output; /**< Open on rank 0. */
+    tes_shared_file file;
+    const tes_selection *selection;
+    int64_t atoms;    /**< The selected ones. */
     int64_t interval; /**< In steps. */
     double dt;        /**< In ps, unless time is reduced. */
+    double precision; /**< XTC's units in a nm, or 0 for the usual. */
     bool has_box;
-    unsigned fields; /**< A bit for each tes_field that it gets. */
     tes_frame frame; /**< The one being written. */
 
-    /* For a dump, and for a DCD of LAMMPS input. The cell has no notes otherwise. */
-    tes_lammps_cell cell;
-    const tes_selection *selection;
+    /* For input with coordinates of its own: a DCD holds the origin plus a position in that unit.
+     */
+    double length_unit; /**< In the engine's unit, or 0 for an angstrom. */
+    double time_unit;   /**< In ps, or 0 for that. */
+    tes_dvec origin;
+    tes_lammps_cell cell; /**< For a dump, on rank 0. */
     bool is_unwrapped;
 
-    /* The formats' own state. Release `held` with free(). */
+    /* The formats' own state. `held` lasts from a frame's beginning to its end. */
     int64_t frames;
     void *held;
-    int problem;
 };
 
 #endif

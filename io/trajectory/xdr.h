@@ -15,30 +15,42 @@ static inline uint32_t tes_xdr_word(double value)
     return htobe32(bits);
 }
 
-static inline void tes_xdr_integer(int64_t value, FILE *file)
+/* These write at an address, and return the next. */
+
+static inline uint32_t *tes_xdr_integer(int64_t value, uint32_t *at)
 {
-    const uint32_t word = htobe32((uint32_t)value);
-    fwrite(&word, sizeof word, 1, file);
+    *at = htobe32((uint32_t)value);
+    return at + 1;
 }
 
 /** Steps have 31 bits, and start again past those. */
-static inline void tes_xdr_step(int64_t step, FILE *file)
+static inline uint32_t *tes_xdr_step(int64_t step, uint32_t *at)
 {
-    tes_xdr_integer(step & INT32_MAX, file);
+    return tes_xdr_integer(step & INT32_MAX, at);
 }
 
-static inline void tes_xdr_real(double value, FILE *file)
+static inline uint32_t *tes_xdr_real(double value, uint32_t *at)
 {
-    const uint32_t word = tes_xdr_word(value);
-    fwrite(&word, sizeof word, 1, file);
+    *at = tes_xdr_word(value);
+    return at + 1;
 }
 
-static inline void tes_xdr_vectors(const tes_dvec *values, int count, FILE *file)
+static inline uint32_t *tes_xdr_vectors(const tes_dvec *values, int count, uint32_t *at)
 {
-    for (const tes_dvec *v = values; v < values + count; v++) {
-        const uint32_t words[] = {tes_xdr_word(v->x), tes_xdr_word(v->y), tes_xdr_word(v->z)};
-        fwrite_unlocked(words, sizeof words, 1, file);
-    }
+    for (int k = 0; k < count; k++)
+        at = tes_xdr_real(values[k].z, tes_xdr_real(values[k].y, tes_xdr_real(values[k].x, at)));
+    return at;
+}
+
+/** Queues a write, and takes over `data`. If it ends a frame, its last byte waits for the others.
+ */
+static inline void tes_xdr_write(tes_shared_file *file, int64_t offset, void *data, size_t bytes,
+                                 bool ends_frame)
+{
+    const size_t first = ends_frame ? bytes - 1 : bytes;
+    const char last = ends_frame ? ((char *)data)[first] : 0;
+    tes_shared_write(file, offset, data, first);
+    if (ends_frame) tes_shared_write_last(file, offset + (int64_t)first, &last, 1);
 }
 
 #endif

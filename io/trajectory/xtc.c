@@ -1,193 +1,180 @@
-/* GROMACS's XTC format: positions as integers, in a stream of bits. An atom is given in full, and
- * up to eight around it as short differences. The format lets their width change within a frame;
- * here each frame has the one that suits it best. */
+/* GROMACS's XTC format. A frame's bounds decide how it is packed, so each rank holds its pieces
+ * until the frame's end, and packs them then. */
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "io/trajectory/xdr.h"
+#include "io/trajectory/xtc_packing.h"
 
-enum { MAGIC = 1995, MOST_PLAIN_ATOMS = 9, LONGEST_RUN = 8, NARROWEST = 7, WIDEST = 11 };
+enum { MAGIC = 1995, MOST_PLAIN_ATOMS = 9, PLAIN_HEADER_WORDS = 14, HEADER_WORDS = 23 };
 
-/* A frame's size in bytes is a 32-bit number, and an atom takes up to 13. */
-enum { MOST_ATOMS = INT32_MAX / 13 };
+/* The widths of differences that are tried, at the usual precision. */
+enum { FIRST_WIDTH = 7, WIDTHS = 5 };
 
-static const double UNITS_PER_NM = 1000, FURTHEST_NM = 1e6;
+static const double USUAL_UNITS_PER_NM = 1000, FURTHEST_UNITS = 1e9;
 
-__extension__ typedef unsigned __int128 uint128;
-
-typedef struct {
-    int32_t at[3];
-} point;
+/* What the ranks find the maxima of. */
+enum { HIGH = 0, NEGATED_LOW = 3, IS_TOO_FAR = 6, EXTREMES };
 
 typedef struct {
-    FILE *file; /* NULL only to count the bits. */
-    uint64_t pending;
-    int64_t bits;
-} bit_stream;
+    int32_t extreme[EXTREMES];
+    int64_t count;
+    tes_xtc_point atom[]; /* This rank's pieces, end to end. */
+} held_frame;
 
-typedef struct {
-    int32_t low[3];
-    uint32_t size[3];
-    int joint_bits; /* Of all three coordinates as one number, or 0 where each goes alone. */
-    int width;      /* The bits of each component of a difference. */
-} packing;
-
-static int bits_in(uint128 value)
+static double units_per_nm(const tes_trajectory *xtc)
 {
-    int bits = 0;
-    for (; value; value >>= 1) bits++;
-    return bits;
+    return xtc->precision > 0 ? xtc->precision : USUAL_UNITS_PER_NM;
 }
 
-/* Writes `count` bits, the high ones first. */
-static void put_bits(bit_stream *s, int count, uint32_t value)
+static uint32_t *put_header(const tes_trajectory *xtc, uint32_t *at)
 {
-    int waiting = (int)(s->bits % 8) + count;
-    s->bits += count;
-    s->pending = s->pending << count | value;
-    for (; s->file && waiting >= 8; waiting -= 8)
-        putc_unlocked((uint8_t)(s->pending >> (waiting - 8)), s->file);
+    at = tes_xdr_integer(MAGIC, at);
+    at = tes_xdr_integer(xtc->atoms, at);
+    at = tes_xdr_step(xtc->frame.step, at);
+    at = tes_xdr_real(xtc->frame.time, at);
+    at = tes_xdr_vectors(xtc->frame.box.edge, 3, at);
+    return tes_xdr_integer(xtc->atoms, at);
 }
 
-/* Writes a long number in `count` bits, its low bytes first. */
-static void put_joint(bit_stream *s, int count, uint128 value)
+static void begin(tes_trajectory *xtc)
 {
-    for (; count > 0; count -= 8, value >>= 8) put_bits(s, tes_min(count, 8), (uint8_t)value);
+    if (xtc->atoms <= MOST_PLAIN_ATOMS) return;
+    const tes_shares *shares = &xtc->file.shares;
+    const int64_t room = tes_holder_number(shares, xtc->file.rank) < 0
+                             ? 0
+                             : tes_share_rounds(shares) * shares->piece;
+    held_frame *own = xtc->held =
+        tes_reallocate(NULL, sizeof *own + (size_t)room * sizeof *own->atom, 1);
+    own->count = 0;
+    for (int k = 0; k < EXTREMES; k++) own->extreme[k] = k == IS_TOO_FAR ? 0 : -INT32_MAX;
 }
 
-static void put_in_full(bit_stream *s, const packing *p, point atom)
+static void put_plain(tes_trajectory *xtc, int count, const tes_dvec *values)
 {
-    uint128 joint = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const uint32_t offset = (uint32_t)(atom.at[axis] - p->low[axis]);
-        joint = joint * p->size[axis] + offset;
-        if (!p->joint_bits) put_bits(s, bits_in(p->size[axis]), offset);
-    }
-    put_joint(s, p->joint_bits, joint);
+    uint32_t words[PLAIN_HEADER_WORDS + 3 * MOST_PLAIN_ATOMS];
+    const size_t bytes = (size_t)(PLAIN_HEADER_WORDS + 3 * xtc->atoms) * sizeof *words;
+    tes_xdr_vectors(values, count, put_header(xtc, words));
+    if (count > 0) tes_shared_copy(&xtc->file, xtc->file.size, words, bytes);
+    xtc->file.size += (int64_t)bytes;
 }
 
-/* Packs the difference of two atoms into one number. False if it does not fit the width. */
-static bool find_difference(int width, point to, point from, uint64_t *joint)
+/* Rounds as lrint() does, without a call, for sizes below 2^51. */
+static int32_t nearest(double value)
 {
-    *joint = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const int64_t biased = (int64_t)to.at[axis] - from.at[axis] + (1 << (width - 1));
-        if (biased < 0 || biased >= 1 << width) return false;
-        *joint = *joint << width | (uint64_t)biased;
-    }
-    return true;
+    static const double SHIFT = 0x1.8p52;
+    return (int32_t)(value + SHIFT - SHIFT);
 }
 
-/* A run starts from its second atom, goes back to the first, and on from there to the third. */
-static void put_atoms(bit_stream *s, const packing *p, const point *atom, int64_t atoms)
-{
-    static const int ORDER[LONGEST_RUN + 1] = {1, 0, 2, 3, 4, 5, 6, 7, 8};
-    int last_run = -1;
-    for (const point *end = atom + atoms; atom < end; atom += last_run + 1) {
-        uint64_t difference[LONGEST_RUN];
-        int run = 0;
-        while (run < LONGEST_RUN && run + 1 < end - atom &&
-               find_difference(p->width, atom[ORDER[run + 1]], atom[ORDER[run]], &difference[run]))
-            run++;
-        put_in_full(s, p, atom[run > 0]);
-        put_bits(s, 1, run != last_run);
-        if (run != last_run) put_bits(s, 5, (uint32_t)(3 * run + 1));
-        for (int k = 0; k < run; k++) put_joint(s, 3 * p->width, difference[k]);
-        last_run = run;
-    }
-}
-
-static packing bounds_of(const point *atom, int64_t atoms)
-{
-    packing p = {0};
-    for (int axis = 0; axis < 3; axis++) {
-        int32_t low = INT32_MAX, high = INT32_MIN;
-        for (int64_t i = 0; i < atoms; i++) {
-            low = tes_min(low, atom[i].at[axis]);
-            high = tes_max(high, atom[i].at[axis]);
-        }
-        p.low[axis] = low;
-        p.size[axis] = (uint32_t)(high - low) + 1;
-    }
-    if ((p.size[0] | p.size[1] | p.size[2]) < 1 << 24)
-        p.joint_bits = bits_in((uint128)p.size[0] * p.size[1] * p.size[2]);
-    return p;
-}
-
-/* Chooses the width of differences that packs best. Returns the bits that the atoms then take. */
-static int64_t choose_width(packing *p, const point *atom, int64_t atoms)
-{
-    int64_t fewest = INT64_MAX;
-    packing trial = *p;
-    for (trial.width = NARROWEST; trial.width <= WIDEST; trial.width++) {
-        bit_stream counter = {0};
-        put_atoms(&counter, &trial, atom, atoms);
-        if (counter.bits >= fewest) continue;
-        fewest = counter.bits;
-        *p = trial;
-    }
-    return fewest;
-}
-
-static void put_packed(const point *atom, int64_t atoms, FILE *file)
-{
-    packing p = bounds_of(atom, atoms);
-    const int64_t bits = choose_width(&p, atom, atoms);
-    tes_xdr_real(UNITS_PER_NM, file);
-    for (int axis = 0; axis < 3; axis++) tes_xdr_integer(p.low[axis], file);
-    for (int axis = 0; axis < 3; axis++)
-        tes_xdr_integer((int64_t)p.low[axis] + p.size[axis] - 1, file);
-    tes_xdr_integer(3 * (int64_t)p.width, file);
-    tes_xdr_integer((bits + 7) / 8, file);
-    bit_stream s = {.file = file};
-    put_atoms(&s, &p, atom, atoms);
-    put_bits(&s, (int)(-bits & 31), 0);
-}
-
-static void put_header(const tes_trajectory *xtc)
-{
-    FILE *file = xtc->output.file;
-    tes_xdr_integer(MAGIC, file);
-    tes_xdr_integer(xtc->atoms, file);
-    tes_xdr_step(xtc->frame.step, file);
-    tes_xdr_real(xtc->frame.time, file);
-    tes_xdr_vectors(xtc->frame.box.edge, 3, file);
-    tes_xdr_integer(xtc->atoms, file);
-}
-
-/* The bounds come first in the file, so a packed frame is held until it is whole. */
-static void put(tes_trajectory *xtc, TES_UNUSED tes_field field, int64_t first, int count,
-                const tes_dvec *values)
+static void put(tes_trajectory *xtc, TES_UNUSED tes_field field, TES_UNUSED int64_t first,
+                int count, const tes_dvec *values)
 {
     if (xtc->atoms <= MOST_PLAIN_ATOMS) {
-        if (first == 0) put_header(xtc);
-        tes_xdr_vectors(values, count, xtc->output.file);
+        put_plain(xtc, count, values);
         return;
     }
-    if (!xtc->held) xtc->held = tes_allocate((size_t)xtc->atoms, sizeof(point));
-    point *atom = (point *)xtc->held + first;
-    for (int k = 0; k < count; k++)
-        for (int axis = 0; axis < 3; axis++) {
-            const double x = tes_component(values[k], axis);
-            const bool fits = fabs(x) <= FURTHEST_NM;
-            xtc->problem |= !fits;
-            atom[k].at[axis] = fits ? (int32_t)lrint(x * UNITS_PER_NM) : 0;
+    held_frame *own = xtc->held;
+    const double scale = units_per_nm(xtc);
+    int32_t extreme[EXTREMES];
+    memcpy(extreme, own->extreme, sizeof extreme);
+    for (int k = 0; k < count; k++) TES_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const double x = scale * tes_component(values[k], axis);
+        const bool fits = fabs(x) <= FURTHEST_UNITS;
+        const int32_t whole = own->atom[own->count + k].at[axis] = nearest(fits ? x : 0);
+        extreme[IS_TOO_FAR] |= !fits;
+        extreme[HIGH + axis] = tes_max(extreme[HIGH + axis], whole);
+        extreme[NEGATED_LOW + axis] = tes_max(extreme[NEGATED_LOW + axis], -whole);
+    }
+    memcpy(own->extreme, extreme, sizeof extreme);
+    own->count += count;
+}
+
+/* Chooses the width of differences that packs best. The sums are of integers, so that their order
+ * does not count. */
+static int choose_width(const tes_trajectory *xtc, tes_xtc_packing trial)
+{
+    const held_frame *own = xtc->held;
+    const int piece = xtc->file.shares.piece;
+    const int shift = (int)round(log2(units_per_nm(xtc) / USUAL_UNITS_PER_NM));
+    const int first =
+        tes_min(tes_max(FIRST_WIDTH + shift, TES_XTC_NARROWEST), TES_XTC_WIDEST - WIDTHS + 1);
+    int64_t bits[WIDTHS] = {0};
+    for (int64_t at = 0; at < own->count; at += piece)
+        for (int k = 0; k < WIDTHS; k++) {
+            trial.width = first + k;
+            bits[k] += (int64_t)tes_xtc_estimate_bits(
+                &trial, own->atom + at, own->count - at < piece ? (int)(own->count - at) : piece);
         }
+    MPI_Allreduce(MPI_IN_PLACE, bits, WIDTHS, MPI_INT64_T, MPI_SUM, xtc->file.comm);
+    int best = 0;
+    for (int k = 1; k < WIDTHS; k++)
+        if (bits[k] < bits[best]) best = k;
+    return first + best;
+}
+
+static void write_packed_header(tes_trajectory *xtc, const tes_xtc_packing *p, int64_t offset,
+                                int64_t packed_bytes)
+{
+    uint32_t header[HEADER_WORDS], *at = tes_xdr_real(units_per_nm(xtc), put_header(xtc, header));
+    for (int axis = 0; axis < 3; axis++) at = tes_xdr_integer(p->low[axis], at);
+    for (int axis = 0; axis < 3; axis++)
+        at = tes_xdr_integer((int64_t)p->low[axis] + p->size[axis] - 1, at);
+    tes_xdr_integer(packed_bytes, tes_xdr_integer(3 * (int64_t)p->width, at));
+    tes_shared_copy(&xtc->file, offset, header, sizeof header);
+}
+
+/* The last piece is written after the header, which needs the size of all. */
+static void write_packed(tes_trajectory *xtc, const tes_xtc_packing *p)
+{
+    tes_shared_file *file = &xtc->file;
+    const tes_xtc_point *atom = ((const held_frame *)xtc->held)->atom;
+    const int64_t frame_at = file->size, packed_at = file->size += 4 * (int64_t)HEADER_WORDS;
+    tes_write last = {0};
+    for (int64_t round = 0; round < tes_share_rounds(&file->shares); round++) {
+        const tes_file_piece piece = tes_file_piece_of(&file->shares, round, file->rank);
+        const bool is_followed = piece.first + piece.count < xtc->atoms;
+        tes_write packed = {0};
+        if (piece.count > 0)
+            packed.data = tes_xtc_pack(p, atom, piece.count, is_followed, &packed.bytes);
+        atom += piece.count;
+        packed.offset = tes_shared_extend(file, packed.bytes);
+        if (is_followed)
+            tes_shared_write(file, packed.offset, packed.data, packed.bytes);
+        else if (packed.data)
+            last = packed;
+    }
+    const int64_t packed_bytes = file->size - packed_at, padding = -packed_bytes & 3;
+    if (file->rank == 0) write_packed_header(xtc, p, frame_at, packed_bytes);
+    if (last.data) tes_xdr_write(file, last.offset, last.data, last.bytes + (size_t)padding, true);
+    file->size += padding;
+}
+
+static tes_status pack_frame(tes_trajectory *xtc, tes_error *err)
+{
+    int32_t *extreme = ((held_frame *)xtc->held)->extreme, low[3];
+    MPI_Allreduce(MPI_IN_PLACE, extreme, EXTREMES, MPI_INT32_T, MPI_MAX, xtc->file.comm);
+    if (extreme[IS_TOO_FAR])
+        return TES_FAIL(err, TES_EIO,
+                        "%.900s: at step %" PRId64 " a particle lies over %g nm from the origin, "
+                        "which XTC cannot hold; use DCD",
+                        xtc->file.path, xtc->frame.step, FURTHEST_UNITS / units_per_nm(xtc));
+    for (int axis = 0; axis < 3; axis++) low[axis] = -extreme[NEGATED_LOW + axis];
+    tes_xtc_packing packing = tes_xtc_packing_of(low, extreme + HIGH);
+    packing.width = choose_width(xtc, packing);
+    write_packed(xtc, &packing);
+    return TES_OK;
 }
 
 static tes_status end(tes_trajectory *xtc, tes_error *err)
 {
-    if (xtc->problem)
-        return TES_FAIL(err, TES_EIO,
-                        "%.900s: at step %" PRId64 " a particle lies over %g nm from the origin, "
-                        "which XTC cannot hold; use DCD",
-                        xtc->output.path, xtc->frame.step, FURTHEST_NM);
-    if (xtc->atoms > MOST_PLAIN_ATOMS) {
-        put_header(xtc);
-        put_packed(xtc->held, xtc->atoms, xtc->output.file);
-    }
-    return TES_OK;
+    if (xtc->atoms <= MOST_PLAIN_ATOMS) return TES_OK;
+    const tes_status status = pack_frame(xtc, err);
+    free(xtc->held);
+    return status;
 }
 
-const tes_trajectory_format TES_XTC = {"trajectory.xtc", MOST_ATOMS, .put = put, .end = end};
+/* A frame's size in bytes is a 32-bit number. */
+const tes_trajectory_format TES_XTC = {".xtc",           INT32_MAX / TES_XTC_MOST_ATOM_BYTES,
+                                       TES_GROWING_FILE, .begin = begin,
+                                       .put = put,       .end = end};

@@ -98,7 +98,9 @@ tes_status tes_rebuild(tes_context *context, tes_changes *changes, tes_error *er
     FILE *file = tes_context_is_root(context) ? open_memstream(&bytes, &count) : NULL;
     if (tes_context_is_root(context) && !file) tes_abort("out of host memory");
     tes_checkpoint_reader saved = {.head = fingerprinted_head(context)};
-    tes_simulation_save(context->sim, &saved.head, &(tes_sections){0}, file);
+    if (tes_simulation_save(context->sim, &saved.head, &(tes_sections){0},
+                            &(tes_output){.file = file}, err) != TES_OK)
+        tes_abort("out of host memory");
     tes_status status = tes_agree(context->request.comm,
                                   file ? reopen(file, &bytes, &count, &saved, err) : TES_OK, err);
     if (status == TES_OK) {
@@ -138,7 +140,8 @@ tes_status tes_context_save(tes_context *context, const char *path, tes_error *e
     if (status == TES_OK)
         status = TES_ON_ROOT(context->request.comm,
                              tes_output_open_temporary(&output, NULL, path, err), err);
-    if (status == TES_OK) tes_simulation_save(context->sim, &head, &sections, output.file);
+    if (status == TES_OK)
+        status = tes_simulation_save(context->sim, &head, &sections, &output, err);
     free(sections.at);
     return tes_agree(context->request.comm, tes_output_commit(&output, NULL, status, err), err);
 }

@@ -53,7 +53,7 @@ tes_status tes_command_minimize(tes_simulation *sim, const tes_request *request,
     tes_output state = {0}, json = {0};
     tes_status status = tes_open_result(comm, request->out, &state, err);
     if (status == TES_OK)
-        tes_simulation_write_state(sim, origin_of(sim, &options), true, state.file);
+        status = tes_simulation_write_state(sim, origin_of(sim, &options), true, &state, err);
     status = tes_agree(comm, tes_output_commit(&state, NULL, status, err), err);
     if (status == TES_OK) status = tes_open_result(comm, request->json, &json, err);
     if (json.file) write_json(sim, &minimum, json.file);

@@ -8,6 +8,7 @@
 #include "engine/space.h"
 #include "forces/exact_sums.h"
 #include "forces/forces.h"
+#include "io/checkpoint/writer.h"
 
 _Static_assert((int)TES_SAVED_MODES == TES_MOST_MODES && (int)TES_SAVED_MESHES == TES_MESHES &&
                    (int)TES_SAVED_NB_SETS == TES_NB_SETS &&
@@ -150,42 +151,51 @@ void tes_broadcast_checkpoint(MPI_Comm comm, tes_checkpoint_reader *saved)
     tes_broadcast(comm, saved->sections.at, (size_t)bytes);
 }
 
+static void save_part(tes_simulation *sim, const tes_sample_args *wanted,
+                      tes_checkpoint_writer *writer)
+{
+    tes_checkpoint_next_part(writer, wanted->field);
+    tes_collection c =
+        tes_collection_start(&sim->partition.local, wanted, NULL, &writer->file->shares);
+    while (tes_collection_next(&c)) tes_checkpoint_values(writer, c.piece, c.values);
+}
+
 static void save_atoms(tes_simulation *sim, tes_checkpoint_writer *writer)
 {
-    tes_local *local = &sim->partition.local;
-    for (int k = 0; k < TES_SAVED_FIELDS; k++) {
-        writer->field = TES_SAVED_FIELD[k];
-        tes_simulation_collect(sim, writer->field, tes_checkpoint_values, writer);
-    }
-    writer->field = TES_GIVEN_FIELD;
+    for (int k = 0; k < TES_SAVED_FIELDS; k++)
+        save_part(sim, &(tes_sample_args){.field = TES_SAVED_FIELD[k]}, writer);
     for (int64_t k = 0; k < sim->registry.per_atom.count; k++) {
         const tes_per_atom_entry *entry = &sim->registry.per_atom.at[k];
         for (int column = 0; column < entry->columns && entry->is_saved; column++) {
             const tes_sample_args wanted = {
                 .field = TES_GIVEN_FIELD,
-                .given = tes_local_extras(local, entry->first_column + column)};
-            tes_collect(local, &wanted, tes_checkpoint_values, writer);
+                .given = tes_local_extras(&sim->partition.local, entry->first_column + column)};
+            save_part(sim, &wanted, writer);
         }
     }
 }
 
-void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, const tes_sections *sections,
-                         FILE *file)
+tes_status tes_simulation_save(tes_simulation *sim, tes_checkpoint *head,
+                               const tes_sections *sections, const tes_output *output,
+                               tes_error *err)
 {
     const tes_domain *domain = &sim->partition.local.domain;
     tes_sections all = {TES_DUPLICATE(*sections), sections->count, sections->count};
     save_geometry(sim, head);
     tes_store_state(&sim->registry, head, &all);
     head->section_bytes = all.count;
-    tes_saved_rank own, *ranks = tes_allocate(file ? (size_t)domain->ranks : 0, sizeof *ranks);
+    tes_saved_rank own,
+        *ranks = tes_allocate(domain->rank == 0 ? (size_t)domain->ranks : 0, sizeof *ranks);
     memcpy(own.boundary, domain->boundary + 3 * (ptrdiff_t)domain->rank, sizeof own.boundary);
     memcpy(own.momentum, sim->partition.start_state.momentum, sizeof own.momentum);
     MPI_Gather(&own, sizeof own, MPI_BYTE, ranks, sizeof own, MPI_BYTE, 0, sim->comm);
 
-    tes_checkpoint_writer writer = {.file = file};
-    if (file) tes_checkpoint_begin(&writer, head, ranks, &all);
+    tes_shared_file file;
+    tes_shared_file_open(&file, sim->comm, output, head->atoms, TES_WHOLE_FILE);
+    tes_checkpoint_writer writer = tes_checkpoint_begin(&file, head, ranks, &all);
     free(ranks);
     free(all.at);
     save_atoms(sim, &writer);
-    if (file) tes_checkpoint_end(&writer);
+    tes_checkpoint_end(&writer);
+    return tes_agree(sim->comm, tes_shared_file_close(&file, TES_OK, err), err);
 }

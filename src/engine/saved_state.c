@@ -86,6 +86,8 @@ tes_status tes_load_state(const tes_registry *registry, const tes_checkpoint_rea
     }
     for (const tes_keyed_state *state = NULL;
          (state = tes_next_keyed_state(&saved->sections, state));) {
+        if (state->columns == 0 && strncmp(state->key, TES_RUN_KEYS, strlen(TES_RUN_KEYS)) == 0)
+            continue;
         const tes_state_entry *entry = entry_for(registry, state);
         if (entry && is_restored(entry, has_same_plan))
             tes_entry_write(registry, entry, state->word);

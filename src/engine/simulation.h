@@ -4,9 +4,11 @@
 #define TES_ENGINE_SIMULATION_H
 
 #include "backend/profile.h"
+#include "decomp/collect.h"
 #include "decomp/transfer.h"
 #include "integrate/pressure.h"
 #include "io/checkpoint/checkpoint.h"
+#include "io/parallel/shared_file.h"
 #include "plan/run_plan.h"
 
 typedef struct tes_simulation tes_simulation;
@@ -97,8 +99,13 @@ void tes_simulation_find_potentials(tes_simulation *sim, int nb_set);
 /** Makes the fields from TES_NORMAL_VIRIALS on, for a model with ellipsoids. */
 void tes_simulation_find_per_atom(tes_simulation *sim);
 
-/** Feeds a field to rank 0 (see tes_collect). Forces and torques are those of the last measurement,
- * and gone after the next step. */
+/** Starts to collect a field (see decomp/collect.h). Forces and torques are those of the last
+ * measurement, and gone after the next step. */
+tes_collection tes_simulation_start_collection(tes_simulation *sim, tes_field field,
+                                               const tes_selection *selection,
+                                               const tes_shares *shares);
+
+/** Feeds a field of all atoms to `sink` on rank 0, in the order of the ids. */
 void tes_simulation_collect(tes_simulation *sim, tes_field field, tes_sink *sink, void *context);
 
 /** Collects a field into one array, which rank 0 is to free(). Other ranks get NULL. */
@@ -137,10 +144,15 @@ bool tes_simulation_needs_double(const tes_simulation *sim);
  * description. */
 bool tes_simulation_find_clash(tes_simulation *sim, tes_error *finding);
 
-/** Completes `head`, in which the caller has filled the run's part, and writes a checkpoint to a
- * file that is open on rank 0. */
-void tes_simulation_save(tes_simulation *sim, tes_checkpoint *head, const tes_sections *sections,
-                         FILE *file);
+/** Has the ranks share an output that is open on rank 0, for a file of all atoms. */
+void tes_simulation_share_file(const tes_simulation *sim, const tes_output *output,
+                               tes_shared_file *file);
+
+/** Completes `head`, in which the caller has filled the run's part, and writes a checkpoint to an
+ * output that is open on rank 0. */
+TES_NODISCARD tes_status tes_simulation_save(tes_simulation *sim, tes_checkpoint *head,
+                                             const tes_sections *sections, const tes_output *output,
+                                             tes_error *err);
 
 /** Writes the settings in use, one on each line. Local. */
 void tes_simulation_describe(const tes_simulation *sim, FILE *file);
@@ -150,7 +162,9 @@ const char *tes_simulation_describe_barostat(const tes_simulation *sim, FILE *fi
 
 /** Writes an OpenMM State with this origin (see system/origin.h) to an output that is open on rank
  * 0. A minimum has velocities only if the input had. */
-void tes_simulation_write_state(tes_simulation *sim, uint64_t origin, bool is_minimum, FILE *file);
+TES_NODISCARD tes_status tes_simulation_write_state(tes_simulation *sim, uint64_t origin,
+                                                    bool is_minimum, const tes_output *output,
+                                                    tes_error *err);
 
 /** Writes a LAMMPS data file to an output that is open on rank 0. Only after a measurement can it
  * bring the velocities and angular momenta up to the time of the positions; otherwise they trail by

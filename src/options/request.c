@@ -38,6 +38,9 @@ static tes_status take_option(const char *const **at, tes_request *request, tes_
     const char *text = equals ? equals + 1 : option->value ? *++*at : "";
     if (!text) return TES_FAIL(err, TES_EINPUT, "%.200s needs a value", word);
     if (option->set(option, text, request)) return TES_OK;
+    if (strcmp(option->name, "trajectory") == 0 && *text)
+        return TES_FAIL(err, TES_EINPUT, "the trajectories are past the limit of %d",
+                        TES_MOST_TRAJECTORIES - 1);
     if (strcmp(option->name, "plugin-arguments") == 0)
         return TES_FAIL(err, TES_EINPUT,
                         "each --plugin-arguments must follow a --plugin of its own");
@@ -69,7 +72,7 @@ tes_request tes_default_request(const char *const *words)
                          .words = words,
                          .tolerance = 2.5,
                          .steps = -1,
-                         .run = {.records = {.report_every = -1, .trajectory_every = -1},
+                         .run = {.records = {.report_every = -1, .trajectory = {{.every = -1}}},
                                  .checkpoint_every = 900,
                                  .max_time = INFINITY},
                          .timeout = 120};

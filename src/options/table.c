@@ -37,6 +37,9 @@
         return choice >= 0;                                                \
     }
 
+/* Options for a trajectory belong to the last --trajectory before them, or else to the default. */
+#define TRAJECTORY run.records.trajectory[request->run.records.named]
+
 FLAG_SETTER(set_help, help)
 FLAG_SETTER(set_timeline, timeline)
 FLAG_SETTER(set_rehearse, options.rehearses)
@@ -44,18 +47,18 @@ FLAG_SETTER(set_loopback, options.loopback)
 FLAG_SETTER(set_deterministic, options.deterministic)
 FLAG_SETTER(set_draw_velocities, options.draws_velocities)
 FLAG_SETTER(set_by_force, run.records.by_force)
-FLAG_SETTER(set_unwrapped, run.records.unwrapped)
-FLAG_SETTER(set_write_velocities, run.records.velocities)
-FLAG_SETTER(set_write_forces, run.records.forces)
+FLAG_SETTER(set_unwrapped, TRAJECTORY.unwrapped)
+FLAG_SETTER(set_write_velocities, TRAJECTORY.velocities)
+FLAG_SETTER(set_write_forces, TRAJECTORY.forces)
 TEXT_SETTER(set_out, out)
 TEXT_SETTER(set_json, json)
 TEXT_SETTER(set_forces, forces)
 TEXT_SETTER(set_charge_derivatives, charge_derivatives)
 TEXT_SETTER(set_per_particle, per_particle)
 TEXT_SETTER(set_states, options.states)
-TEXT_SETTER(set_select, run.records.select)
-TEXT_SETTER(set_index, run.records.index)
-TEXT_SETTER(set_index_group, run.records.index_group)
+TEXT_SETTER(set_select, TRAJECTORY.select)
+TEXT_SETTER(set_index, TRAJECTORY.index)
+TEXT_SETTER(set_index_group, TRAJECTORY.index_group)
 TEXT_SETTER(set_topology, run.topology)
 PARSING_SETTER(set_checkpoint_every, tes_parse_wall_time, &request->run.checkpoint_every)
 PARSING_SETTER(set_max_time, tes_parse_wall_time, &request->run.max_time)
@@ -68,8 +71,8 @@ PARSING_SETTER(set_barostat_time, tes_parse_time, &request->options.barostat_tim
 PARSING_SETTER(set_time, tes_parse_time, &request->run.time)
 PARSING_SETTER(set_groups, tes_parse_groups, &request->options.groups)
 PARSING_SETTER(set_report_every, tes_parse_count, &request->run.records.report_every)
-PARSING_SETTER(set_trajectory_every, tes_parse_count, &request->run.records.trajectory_every)
-CHOICE_SETTER(set_format, run.records.xtc, bool, false)
+PARSING_SETTER(set_trajectory_every, tes_parse_count, &request->TRAJECTORY.every)
+CHOICE_SETTER(set_xtc, TRAJECTORY.xtc, bool, false)
 CHOICE_SETTER(set_device, options.device, tes_device, TES_DEVICE_AUTO)
 CHOICE_SETTER(set_precision, options.precision, tes_precision, TES_PRECISION_MIXED)
 CHOICE_SETTER(set_lists, options.lists, tes_list_policy, TES_LISTS_AUTO)
@@ -87,6 +90,20 @@ SETTER(set_mesh)
 {
     request->has_mesh = true;
     return set_mesh_kind(option, text, request);
+}
+
+SETTER(set_format)
+{
+    request->TRAJECTORY.has_format = true;
+    return set_xtc(option, text, request);
+}
+
+SETTER(set_trajectory)
+{
+    if (request->run.records.named + 1 == TES_MOST_TRAJECTORIES) return false;
+    request->run.records.named++;
+    request->TRAJECTORY = (tes_trajectory_options){.name = text, .every = -1};
+    return *text;
 }
 
 SETTER(set_coulomb_cutoff)
@@ -210,16 +227,21 @@ const tes_option TES_OPTIONS[] = {
     {"trajectory-every", "N", TES_RUN,
      "steps between frames, or 0 for none (default: 5000, or dump)", set_trajectory_every},
     {"report-by-force", NULL, TES_RUN, "give energy.csv a column for each force", set_by_force},
+    {"trajectory", "NAME.xtc", TES_RUN,
+     "one more, as DCD, XTC or TRR; the options for frames that follow are its own",
+     set_trajectory},
     {"trajectory-format", "dcd|xtc", TES_RUN, "of the frames (default: dcd)", set_format},
     {"unwrapped", NULL, TES_RUN, "let molecules leave the box in the frames", set_unwrapped},
     {"write-velocities", NULL, TES_RUN,
      "also write frames with velocities, to trajectory.trr or .dump", set_write_velocities},
     {"write-forces", NULL, TES_RUN, "also write frames with forces", set_write_forces},
-    {"select", "0-99,250", TES_RUN, "the particles in the frames (default: all)", set_select},
-    {"index", "PATH", TES_RUN, "the frames' particles from a list or GROMACS index file",
+    {"select", "TEXT", TES_RUN,
+     "the frames' particles, such as 0-99,250 or 'not water' (default: all)", set_select},
+    {"index", "PATH", TES_RUN, "a list of the frames' particles, or a GROMACS index file",
      set_index},
     {"index-group", "NAME", TES_RUN, "which of that file's groups", set_index_group},
-    {"topology", "PDB", TES_RUN, "copy this to topology.pdb, cut to those particles", set_topology},
+    {"topology", "PATH", TES_RUN,
+     "a PDB, gro or mmCIF file: gives names, and is cut to the selections", set_topology},
     {"checkpoint-every", "15min", TES_RUN,
      "wall time between checkpoints, in s, min or h (default: 15min)", set_checkpoint_every},
     {"max-time", "24h", TES_RUN, "stop at a checkpoint within this wall time", set_max_time},

@@ -13,9 +13,8 @@
 #include "run/formats.h"
 #include "setup/notices.h"
 
-const char TES_LOG[] = "run.log", TES_TABLE[] = "energy.csv", TES_TOPOLOGY[] = "topology.pdb",
-           TES_INPUT_STATE[] = "input-state.xml", TES_CHECKPOINT[] = "checkpoint",
-           TES_PREVIOUS_CHECKPOINT[] = "checkpoint.previous",
+const char TES_LOG[] = "run.log", TES_TABLE[] = "energy.csv", TES_INPUT_STATE[] = "input-state.xml",
+           TES_CHECKPOINT[] = "checkpoint", TES_PREVIOUS_CHECKPOINT[] = "checkpoint.previous",
            TES_DAMAGED_CHECKPOINT[] = "checkpoint.damaged";
 
 /* How long a job that has ended may still hold its lock. The ranks of a killed mpirun go on for a
@@ -162,24 +161,29 @@ static const char *first_existing(const char *folder, const char *const *names, 
 }
 
 /* The name of a file in the folder that a run of any dialect writes, or NULL. */
-static const char *find_earlier_output(const char *folder, bool with_topology)
+static const char *find_earlier_output(const char *folder, const char *const *names)
 {
-    const char *const common[] = {TES_CHECKPOINT, TES_LOG, TES_TABLE, TES_DCD.name, TES_XTC.name};
+    const char *const common[] = {TES_CHECKPOINT,
+                                  TES_LOG,
+                                  TES_TABLE,
+                                  TES_DEFAULT_TRAJECTORY ".dcd",
+                                  TES_DEFAULT_TRAJECTORY ".xtc",
+                                  TES_DEFAULT_TRAJECTORY ".trr",
+                                  TES_DEFAULT_TRAJECTORY ".dump"};
     const char *found = first_existing(folder, common, TES_COUNT_OF(common));
-    for (tes_dialect_id id = 0; id < TES_DIALECTS && !found; id++)
-        found = first_existing(folder, &tes_run_formats_of(id)->full_trajectory.format->name, 1);
     for (tes_dialect_id id = 0; id < TES_DIALECTS && !found; id++) {
         const tes_state_names *states = &tes_run_formats_of(id)->states;
-        const char *const names[] = {states->final, states->previous, states->last_good};
-        found = first_existing(folder, names, TES_COUNT_OF(names));
+        const char *const own[] = {states->final, states->previous, states->last_good};
+        found = first_existing(folder, own, TES_COUNT_OF(own));
     }
-    const char *const copies[] = {TES_INPUT_STATE, TES_TOPOLOGY};
-    return found ? found : first_existing(folder, copies, with_topology ? 2 : 1);
+    if (!found && tes_file_exists(folder, TES_INPUT_STATE)) found = TES_INPUT_STATE;
+    for (; *names && !found; names++) found = first_existing(folder, names, 1);
+    return found;
 }
 
-static tes_status check_empty(const char *folder, bool with_topology, tes_error *err)
+static tes_status check_empty(const char *folder, const char *const *names, tes_error *err)
 {
-    const char *name = find_earlier_output(folder, with_topology);
+    const char *name = find_earlier_output(folder, names);
     if (!name) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,
                     "%s holds the %s of an earlier run%s; choose another folder with --out", folder,
@@ -187,13 +191,12 @@ static tes_status check_empty(const char *folder, bool with_topology, tes_error 
 }
 
 /* Another job may have been quicker, so the folder is checked again under the lock. */
-tes_status tes_folder_claim(tes_folder *folder, bool with_topology, tes_error *err)
+tes_status tes_folder_claim(tes_folder *folder, const char *const *names, tes_error *err)
 {
-    if (!tes_file_exists(folder->path, "lock"))
-        TES_TRY(check_empty(folder->path, with_topology, err));
+    if (!tes_file_exists(folder->path, "lock")) TES_TRY(check_empty(folder->path, names, err));
     TES_TRY(tes_make_folder(folder->path, err));
     TES_TRY(lock(folder, err));
-    return check_empty(folder->path, with_topology, err);
+    return check_empty(folder->path, names, err);
 }
 
 void tes_folder_close(tes_folder *folder)

@@ -6,7 +6,7 @@
 
 #include "io/checkpoint/checkpoint.h"
 
-extern const char TES_LOG[], TES_TABLE[], TES_TOPOLOGY[], TES_INPUT_STATE[], TES_CHECKPOINT[],
+extern const char TES_LOG[], TES_TABLE[], TES_INPUT_STATE[], TES_CHECKPOINT[],
     TES_PREVIOUS_CHECKPOINT[], TES_DAMAGED_CHECKPOINT[];
 
 /** Start with the first three members set, and the rest zero. */
@@ -32,8 +32,9 @@ bool tes_folder_step_back(tes_folder *folder, int64_t steps);
 int64_t tes_folder_last_row(const tes_folder *folder);
 
 /** For a new run: makes and locks the folder. Refuses one that holds anything that the run would
- * replace. */
-TES_NODISCARD tes_status tes_folder_claim(tes_folder *folder, bool with_topology, tes_error *err);
+ * replace, which includes the files in `names`. Those end with NULL. */
+TES_NODISCARD tes_status tes_folder_claim(tes_folder *folder, const char *const *names,
+                                          tes_error *err);
 
 void tes_folder_close(tes_folder *folder);
 

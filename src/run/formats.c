@@ -1,13 +1,28 @@
 #include "run/formats.h"
 
-static void write_openmm_state(tes_simulation *sim, TES_UNUSED bool is_measured, FILE *file)
+static tes_status write_openmm_state(tes_simulation *sim, TES_UNUSED bool is_measured,
+                                     const tes_output *output, tes_error *err)
 {
-    tes_simulation_write_state(sim, tes_simulation_integrator(sim)->origin, false, file);
+    return tes_simulation_write_state(sim, tes_simulation_integrator(sim)->origin, false, output,
+                                      err);
 }
 
-static void label_lammps_trajectory(const tes_model *model, tes_trajectory *trajectory)
+static tes_status write_lammps_state(tes_simulation *sim, bool is_measured,
+                                     const tes_output *output, TES_UNUSED tes_error *err)
 {
-    trajectory->cell = tes_lammps_cell_of(model);
+    tes_simulation_write_data(sim, is_measured, output->file);
+    return TES_OK;
+}
+
+/* A DCD keeps the script's own unit of length, as in the files that LAMMPS writes. */
+static void label_lammps_trajectory(const tes_simulation *sim, tes_trajectory *trajectory)
+{
+    const tes_model *model = tes_simulation_model(sim);
+    if (model->lammps) trajectory->cell = tes_lammps_cell_of(model);
+    trajectory->length_unit = tes_units_of(model->units).length;
+    trajectory->time_unit = tes_units_of(model->units).ps;
+    trajectory->origin = trajectory->cell.origin;
+    tes_broadcast(tes_simulation_comm(sim), &trajectory->origin, sizeof trajectory->origin);
 }
 
 static const tes_run_formats OPENMM = {
@@ -21,7 +36,7 @@ static const tes_run_formats OPENMM = {
 
 static const tes_run_formats LAMMPS = {
     .states = {"final.data", "final.previous.data", "last-good.data"},
-    .write_state = tes_simulation_write_data,
+    .write_state = write_lammps_state,
     .full_trajectory = {.format = &TES_DUMP,
                         .is_always_written = true,
                         .fields = 1U << TES_POSITIONS | 1U << TES_QUATERNION_AXES |

@@ -5,6 +5,9 @@
 #include "io/trajectory/trajectory.h"
 #include "run/run.h"
 
+/** The name of the default trajectory's files, before their endings. */
+#define TES_DEFAULT_TRAJECTORY "trajectory"
+
 /** The files for the State at a run's end, at the end before an extension, and before a blow-up. */
 typedef struct {
     const char *final, *previous, *last_good;
@@ -21,15 +24,16 @@ typedef struct {
 
 typedef struct {
     tes_state_names states;
-    /** Writes the present State to a file that is open on rank 0. `is_measured` says whether the
+    /** Writes the present State to an output that is open on rank 0. `is_measured` says whether the
      *  forces are those of the present positions. Collective. */
-    void (*write_state)(tes_simulation *sim, bool is_measured, FILE *file);
+    tes_status (*write_state)(tes_simulation *sim, bool is_measured, const tes_output *output,
+                              tes_error *err);
     bool keeps_input_state; /**< Whether the folder gets a copy of it, as an OpenMM State. */
 
     tes_full_trajectory full_trajectory;
-    /** Adds the input's own coordinates and labels to a trajectory. May be NULL. For rank 0. */
-    void (*label_trajectory)(const tes_model *model, tes_trajectory *trajectory);
-    /** If not NULL, XTC and --topology are refused, and this ends the message. */
+    /** Adds the input's own coordinates and labels to a trajectory. May be NULL. Collective. */
+    void (*label_trajectory)(const tes_simulation *sim, tes_trajectory *trajectory);
+    /** If not NULL, XTC, TRR and --topology are refused, and this ends the message. */
     const char *frames_advice;
 } tes_run_formats;
 

@@ -12,13 +12,6 @@ tes_status tes_job_measure(tes_job *job, tes_error *err)
     return TES_OK;
 }
 
-static tes_status start_saving(tes_job *job, tes_checkpoint *head, tes_output *output,
-                               tes_error *err)
-{
-    TES_TRY(tes_records_mark(&job->records, head, err));
-    return tes_output_open_temporary(output, job->folder.path, TES_CHECKPOINT, err);
-}
-
 /* Measuring first keeps a state that has blown up from replacing a good checkpoint. */
 tes_status tes_job_save(tes_job *job, tes_error *err)
 {
@@ -29,13 +22,16 @@ tes_status tes_job_save(tes_job *job, tes_error *err)
     tes_output output = {0};
     tes_sections sections = {0};
     tes_status status = tes_plugins_save(job->plugins, &sections, err);
+    if (status == TES_OK) status = tes_records_mark(&job->records, err);
     if (status == TES_OK)
-        status = TES_ON_ROOT(job->comm, start_saving(job, &head, &output, err), err);
-    if (status == TES_OK) tes_simulation_save(job->sim, &head, &sections, output.file);
+        status = TES_ON_ROOT(
+            job->comm, tes_output_open_temporary(&output, job->folder.path, TES_CHECKPOINT, err),
+            err);
+    tes_records_save_marks(&job->records, &head, &sections);
+    if (status == TES_OK) status = tes_simulation_save(job->sim, &head, &sections, &output, err);
     free(sections.at);
-    TES_TRY(status);
-    TES_TRY(TES_ON_ROOT(job->comm, tes_output_commit(&output, TES_PREVIOUS_CHECKPOINT, TES_OK, err),
-                        err));
+    TES_TRY(tes_agree(job->comm, tes_output_commit(&output, TES_PREVIOUS_CHECKPOINT, status, err),
+                      err));
     job->head = head;
     job->saved_at = MPI_Wtime();
     job->saving_time = job->saved_at - start;

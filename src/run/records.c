@@ -1,8 +1,9 @@
 #include "run/records.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "run/folder.h"
@@ -10,126 +11,84 @@
 
 /* How many of a file's last bytes a checkpoint hashes: less than any frame, since a DCD's header
  * changes. */
-enum { END_BYTES = 32 };
+enum { END_BYTES = 32, MARK_WORDS = sizeof(tes_file_mark) / sizeof(int64_t) };
 
-_Static_assert((int)TES_COLLECTED_CHUNK <= TES_ASYNC_WRITER_CHUNK, "a chunk has to fit");
+/* The section for the marks that a checkpoint's head has no room for. */
+static const char MORE_MARKS[] = TES_RUN_KEYS "files";
 
-static const char *name_of(const tes_records *r, int file)
+static MPI_Comm comm_of(const tes_records *r)
 {
-    return file == TES_TABLE_FILE ? TES_TABLE
-                                  : r->trajectory[file - TES_POSITIONS_FILE].format->name;
-}
-
-static tes_output *output_of(tes_records *r, int file)
-{
-    return file == TES_TABLE_FILE ? &r->table : &r->trajectory[file - TES_POSITIONS_FILE].output;
-}
-
-/* The engine keeps the State's box for a System without nonbonded forces, used or not. */
-static bool has_box(const tes_model *model)
-{
-    bool is_used = model->nb_sets > 0 || model->controls.barostat.kind != TES_NO_BAROSTAT ||
-                   tes_model_copy_count(model) > 1;
-    for (int k = 0; k < model->force_count; k++) is_used |= model->forces[k].has_periodic_terms;
-    return is_used && !model->is_open;
-}
-
-static int trajectory_count(const tes_records *r)
-{
-    if (!r->options || !r->options->trajectory_every) return 0;
-    const bool is_asked_for = r->options->velocities || r->options->forces;
-    return is_asked_for || r->formats->full_trajectory.is_always_written ? 2 : 1;
+    return tes_simulation_comm(r->sim);
 }
 
 static int file_count(const tes_records *r)
 {
-    return TES_POSITIONS_FILE + trajectory_count(r);
+    return 1 + r->plan.files;
 }
 
-static tes_status choose_atoms(tes_records *r, tes_error *err)
+static const char *name_of(const tes_records *r, int file)
 {
-    const tes_record_options *options = r->options;
-    const int64_t atoms = tes_simulation_model(r->sim)->atoms;
-    if (options->select) return tes_parse_selection(options->select, atoms, &r->selection, err);
-    if (options->index)
-        return tes_read_selection(options->index, options->index_group, atoms, &r->selection, err);
-    TES_APPEND(r->selection, ((tes_id_range){0, atoms}));
-    return TES_OK;
+    return file == 0 ? TES_TABLE : r->plan.file[file - 1].name;
 }
 
-/* A bit for each field in the trajectory of positions (0), or in the full one (1). */
-static unsigned fields_of(const tes_records *r, int trajectory)
+static tes_output *output_of(tes_records *r, int file)
 {
-    const tes_record_options *o = r->options;
-    const bool wraps = !o->unwrapped && has_box(tes_simulation_model(r->sim));
-    const unsigned positions = 1U << (wraps ? TES_WRAPPED_POSITIONS : TES_POSITIONS);
-    if (trajectory == 0) return positions;
-    const tes_full_trajectory *full = &r->formats->full_trajectory;
-    return (full->fields ? full->fields : positions) | (o->velocities ? full->velocity_fields : 0) |
-           (o->forces ? full->force_fields : 0);
+    return file == 0 ? &r->table : &r->trajectory[file - 1].output;
 }
 
-static const tes_trajectory_format *format_of(const tes_records *r, int trajectory)
+static int open_trajectories(const tes_records *r)
 {
-    if (trajectory == 0) return r->options->xtc ? &TES_XTC : &TES_DCD;
-    return r->formats->full_trajectory.format;
-}
-
-tes_status tes_records_plan(tes_records *r, tes_error *err)
-{
-    const tes_record_options *options = r->options;
-    TES_TRY(choose_atoms(r, err));
-    if (options->trajectory_every == 0) return TES_OK;
-    const int64_t every = options->trajectory_every, done = tes_simulation_steps(r->sim);
-    const tes_model *model = tes_simulation_model(r->sim);
-    const double ps = tes_units_of(model->units).ps, dt = tes_simulation_integrator(r->sim)->dt;
-    const int64_t ahead = (every - done % every) % every;
-
-    for (int k = 0; k < trajectory_count(r); k++) {
-        tes_trajectory *t = &r->trajectory[k];
-        *t = (tes_trajectory){.format = format_of(r, k),
-                              .atoms = tes_selection_size(&r->selection),
-                              .interval = every,
-                              .dt = (ps > 0 ? ps : 1) * dt,
-                              .has_box = has_box(model),
-                              .fields = fields_of(r, k),
-                              .selection = &r->selection,
-                              .is_unwrapped = options->unwrapped,
-                              .frame.step = tes_simulation_step(r->sim) + ahead,
-                              .frame.time = tes_simulation_time(r->sim) + (double)ahead * dt};
-        if (r->formats->label_trajectory) r->formats->label_trajectory(model, t);
-        if (t->atoms > t->format->most_atoms)
-            return TES_FAIL(err, TES_EINPUT,
-                            "%s holds at most %" PRId64
-                            " atoms; give --select, or --trajectory-every 0",
-                            t->format->name, t->format->most_atoms);
-    }
-    return TES_OK;
+    return r->trajectory ? r->plan.files : 0;
 }
 
 /* Hashes the END_BYTES that come before an offset. False if the file is shorter. */
-static bool hash_end(FILE *file, int64_t bytes, uint64_t *hash)
+static bool hash_end(int descriptor, int64_t bytes, uint64_t *hash)
 {
     unsigned char end[END_BYTES];
-    const size_t length = bytes < END_BYTES ? (size_t)bytes : END_BYTES;
-    if (fseeko(file, bytes - (int64_t)length, SEEK_SET) != 0 ||
-        fread(end, 1, length, file) != length)
-        return false;
+    const ssize_t length = bytes < END_BYTES ? bytes : END_BYTES;
+    if (bytes < 0 || pread(descriptor, end, (size_t)length, bytes - length) != length) return false;
     *hash = length ? TES_EMPTY_HASH : 0;
-    for (size_t k = 0; k < length; k++) *hash = tes_hash_byte(*hash, end[k]);
-    return fseeko(file, bytes, SEEK_SET) == 0;
+    for (ssize_t k = 0; k < length; k++) *hash = tes_hash_byte(*hash, end[k]);
+    return true;
 }
 
-tes_status tes_records_check(const tes_records *r, const tes_checkpoint *saved, tes_error *err)
+void tes_records_save_marks(const tes_records *r, tes_checkpoint *head, tes_sections *sections)
 {
+    for (int k = 0; k < TES_GROWING_FILES; k++) {
+        head->file_bytes[k] = r->mark[k].bytes;
+        head->file_end[k] = r->mark[k].end;
+    }
+    const int64_t more = file_count(r) - TES_GROWING_FILES;
+    if (more > 0)
+        tes_add_keyed_state(sections, MORE_MARKS, 0, r->mark + TES_GROWING_FILES,
+                            MARK_WORDS * more);
+}
+
+static tes_status take_marks(tes_records *r, const tes_checkpoint_reader *saved, tes_error *err)
+{
+    for (int k = 0; k < TES_GROWING_FILES; k++)
+        r->mark[k] = (tes_file_mark){saved->head.file_bytes[k], saved->head.file_end[k]};
+    const int64_t more = file_count(r) - TES_GROWING_FILES;
+    if (more <= 0) return TES_OK;
+    const tes_keyed_state *state = tes_find_keyed_state(&saved->sections, MORE_MARKS);
+    if (!state || state->count != MARK_WORDS * more)
+        return TES_FAIL(err, TES_EINPUT, "the checkpoint in %s does not list all trajectories",
+                        r->folder);
+    memcpy(r->mark + TES_GROWING_FILES, state->word, (size_t)more * sizeof *r->mark);
+    return TES_OK;
+}
+
+tes_status tes_records_check(tes_records *r, const tes_checkpoint_reader *saved, tes_error *err)
+{
+    TES_TRY(take_marks(r, saved, err));
     for (int k = 0; k < file_count(r); k++) {
         char path[PATH_MAX];
-        FILE *file = tes_join_path(path, r->folder, name_of(r, k)) ? fopen(path, "rb") : NULL;
-        if (!file) continue;
+        const int descriptor =
+            tes_join_path(path, r->folder, name_of(r, k)) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+        if (descriptor < 0) continue;
         uint64_t hash;
-        const bool holds =
-            hash_end(file, saved->file_bytes[k], &hash) && hash == saved->file_end[k];
-        fclose(file);
+        const bool holds = hash_end(descriptor, r->mark[k].bytes, &hash) && hash == r->mark[k].end;
+        close(descriptor);
         if (!holds)
             return TES_FAIL(err, TES_EINPUT,
                             "%.900s has been cut or changed since the checkpoint; put it back as "
@@ -139,109 +98,223 @@ tes_status tes_records_check(const tes_records *r, const tes_checkpoint *saved, 
     return TES_OK;
 }
 
-tes_status tes_records_open(tes_records *r, const tes_checkpoint *saved, const tes_run_log *run_log,
-                            bool *restarted, tes_error *err)
+static tes_status reopen_files(tes_records *r, const tes_run_log *run_log, bool *restarted,
+                               tes_error *err)
 {
     for (int k = 0; k < file_count(r); k++) {
-        if (saved->file_bytes[k] > 0 && !tes_file_exists(r->folder, name_of(r, k))) {
+        if (r->mark[k].bytes > 0 && !tes_file_exists(r->folder, name_of(r, k))) {
             tes_run_log_warn(run_log, "%s/%s is gone, so a new one begins here", r->folder,
                              name_of(r, k));
             *restarted = true;
         }
-        TES_TRY(tes_output_reopen(output_of(r, k), r->folder, name_of(r, k), saved->file_bytes[k],
-                                  err));
+        TES_TRY(
+            tes_output_reopen(output_of(r, k), r->folder, name_of(r, k), r->mark[k].bytes, err));
     }
     if (ftello(r->table.file) == 0)
-        tes_write_table_header(r->sim, r->options->by_force, r->table.file);
-    for (int k = 0; k < trajectory_count(r); k++) {
-        tes_trajectory *t = &r->trajectory[k];
-        if (t->format->resume) t->format->resume(t);
-        TES_TRY(tes_output_flush(&t->output, err));
-    }
-    if (trajectory_count(r))
-        r->async_writer = tes_async_writer_start(r->trajectory, trajectory_count(r));
+        tes_write_table_header(r->sim, r->options->records.by_force, r->table.file);
     return TES_OK;
 }
 
-tes_status tes_records_mark(tes_records *r, tes_checkpoint *head, tes_error *err)
+static void start_trajectory(tes_records *r, const tes_planned_file *planned, tes_trajectory *t)
 {
-    TES_TRY(tes_async_writer_check(r->async_writer, true, err));
-    for (int k = 0; k < file_count(r) && r->table.file; k++) {
+    const tes_model *model = tes_simulation_model(r->sim);
+    const double ps = tes_units_of(model->units).ps, dt = tes_simulation_integrator(r->sim)->dt;
+    const int64_t every = planned->part[0].every, done = tes_simulation_steps(r->sim);
+    const int64_t ahead = every ? (every - done % every) % every : 0;
+    t->format = tes_format_of(planned);
+    t->selection = &r->plan.selection[planned->selection];
+    t->atoms = t->selection->count;
+    t->interval = every;
+    t->dt = (ps > 0 ? ps : 1) * dt;
+    t->precision = planned->precision;
+    t->has_box = tes_frames_have_box(model);
+    t->is_unwrapped = planned->is_unwrapped;
+    t->frame.step = tes_simulation_step(r->sim) + ahead;
+    t->frame.time = tes_simulation_time(r->sim) + (double)ahead * dt;
+    if (r->formats->label_trajectory) r->formats->label_trajectory(r->sim, t);
+    tes_shared_file_open(&t->file, comm_of(r), &t->output, t->atoms, t->format->use);
+    if (t->format->resume) t->format->resume(t);
+}
+
+static void log_trajectory(const tes_planned_file *planned, const tes_trajectory *t,
+                           const tes_run_log *run_log)
+{
+    const tes_shares *shares = &t->file.shares;
+    const bool is_unshared =
+        t->format->use == TES_GROWING_FILE &&
+        shares->holders < tes_shares_of(t->atoms, tes_rank_count(t->file.comm)).holders;
+    tes_run_log_note(run_log, "trajectory", "%s, of %lld particles, written by %d rank(s)%s",
+                     planned->name, (long long)t->atoms, shares->holders,
+                     is_unshared ? ", since not all see the folder" : "");
+}
+
+tes_status tes_records_open(tes_records *r, const tes_run_log *run_log, bool *restarted,
+                            tes_error *err)
+{
+    r->trajectory = tes_allocate((size_t)r->plan.files, sizeof *r->trajectory);
+    TES_TRY(TES_ON_ROOT(comm_of(r), reopen_files(r, run_log, restarted, err), err));
+    for (int k = 0; k < r->plan.files; k++) {
+        start_trajectory(r, &r->plan.file[k], &r->trajectory[k]);
+        log_trajectory(&r->plan.file[k], &r->trajectory[k], run_log);
+    }
+    r->has_open_frame = true;
+    return tes_records_finish_frames(r, err);
+}
+
+static tes_status check_writes(const tes_records *r, bool waits, tes_error *err)
+{
+    for (int k = 0; k < open_trajectories(r); k++)
+        TES_TRY(tes_shared_check(&r->trajectory[k].file, waits, err));
+    return TES_OK;
+}
+
+/* It waits, so that no rank can write the next frame first. Any failure shows at the next check. */
+static void release_frames(tes_records *r)
+{
+    for (int k = 0; k < open_trajectories(r); k++) {
+        tes_shared_file *file = &r->trajectory[k].file;
+        if (file->later.count == 0) continue;
+        tes_shared_release(file);
+        tes_write_queue_check(file->queue, true);
+    }
+    r->has_open_frame = false;
+}
+
+tes_status tes_records_finish_frames(tes_records *r, tes_error *err)
+{
+    TES_TRY(tes_agree(comm_of(r), check_writes(r, true, err), err));
+    release_frames(r);
+    return TES_OK;
+}
+
+tes_write_progress tes_records_progress(const tes_records *r)
+{
+    bool is_done = true;
+    for (int k = 0; k < open_trajectories(r); k++)
+        is_done &= tes_write_queue_is_empty(r->trajectory[k].file.queue);
+    if (check_writes(r, false, &(tes_error){0}) != TES_OK) return TES_WRITES_FAILED;
+    return is_done ? TES_WRITES_DONE : TES_WRITES_QUEUED;
+}
+
+tes_status tes_records_follow(tes_records *r, tes_write_progress worst, tes_error *err)
+{
+    if (worst == TES_WRITES_FAILED) return tes_records_finish_frames(r, err);
+    if (worst == TES_WRITES_DONE) release_frames(r);
+    return TES_OK;
+}
+
+static tes_status sync_shares(const tes_records *r, tes_error *err)
+{
+    for (int k = 0; k < r->plan.files; k++) TES_TRY(tes_shared_sync(&r->trajectory[k].file, err));
+    return TES_OK;
+}
+
+static tes_status mark_files(tes_records *r, tes_error *err)
+{
+    for (int k = 0; k < file_count(r); k++) {
         const tes_output *output = output_of(r, k);
         TES_TRY(tes_output_sync(output, err));
-        head->file_bytes[k] = fseeko(output->file, 0, SEEK_END) == 0 ? ftello(output->file) : -1;
-        if (head->file_bytes[k] < 0 ||
-            !hash_end(output->file, head->file_bytes[k], &head->file_end[k]))
+        /* NFS shows other nodes' writes to a file only once it is opened anew. */
+        const int again = open(output->path, O_RDONLY | O_CLOEXEC);
+        if (again >= 0) close(again);
+        const bool is_stream = k == 0 || r->trajectory[k - 1].format->use == TES_GROWING_TEXT;
+        r->mark[k].bytes = is_stream ? ftello(output->file) : r->trajectory[k - 1].file.size;
+        if (!hash_end(fileno(output->file), r->mark[k].bytes, &r->mark[k].end))
             return tes_cannot_write(output->path, err);
     }
     return TES_OK;
 }
 
+tes_status tes_records_mark(tes_records *r, tes_error *err)
+{
+    if (!r->trajectory) return TES_OK;
+    TES_TRY(tes_records_finish_frames(r, err));
+    TES_TRY(tes_agree(comm_of(r), sync_shares(r, err), err));
+    return TES_ON_ROOT(comm_of(r), mark_files(r, err), err);
+}
+
 tes_status tes_records_add_row(const tes_records *r, const tes_energies *energies, tes_error *err)
 {
     if (!r->table.file) return TES_OK;
-    tes_write_table_row(r->sim, energies, r->options->by_force, r->table.file);
+    tes_write_table_row(r->sim, energies, r->options->records.by_force, r->table.file);
     return tes_output_flush(&r->table, err);
 }
 
-typedef struct {
-    const tes_records *records;
-    tes_field field;
-    int64_t written;
-} selection_filter;
-
-static void pass_selected(void *context, int64_t first, int count, const tes_dvec *values)
+int64_t tes_records_steps_to_frame(const tes_records *r, int64_t done, int64_t limit)
 {
-    selection_filter *s = context;
-    const tes_selection *selection = &s->records->selection;
-    const int64_t end = first + count;
-    tes_dvec *kept = tes_async_writer_buffer(s->records->async_writer);
-    int64_t length = 0;
-    for (int64_t k = tes_selection_find(selection, first);
-         k < selection->count && selection->at[k].first < end; k++) {
-        const tes_id_range range = selection->at[k];
-        const int64_t from = range.first > first ? range.first : first,
-                      to = range.end < end ? range.end : end;
-        memcpy(kept + length, values + (from - first), (size_t)(to - from) * sizeof *kept);
-        length += to - from;
-    }
-    tes_async_writer_put(s->records->async_writer, s->field, s->written, (int)length, kept);
-    s->written += length;
+    for (int k = 0; k < r->plan.files; k++)
+        for (int part = 0; part < TES_FRAME_PARTS; part++) {
+            const int64_t every = r->plan.file[k].part[part].every;
+            if (every && every - done % every < limit) limit = every - done % every;
+        }
+    return limit;
 }
 
-static void add_field(const tes_records *r, tes_field field)
+static unsigned fields_due_in(const tes_records *r, const tes_planned_file *file)
 {
-    tes_simulation_collect(r->sim, field, pass_selected, &(selection_filter){r, field, 0});
+    const int64_t done = tes_simulation_steps(r->sim);
+    unsigned fields = 0;
+    for (int part = 0; part < TES_FRAME_PARTS; part++)
+        if (file->part[part].every && done % file->part[part].every == 0)
+            fields |= file->part[part].fields;
+    return fields;
+}
+
+unsigned tes_records_due_fields(const tes_records *r)
+{
+    unsigned fields = 0;
+    for (int k = 0; k < r->plan.files; k++) fields |= fields_due_in(r, &r->plan.file[k]);
+    return fields;
 }
 
 bool tes_records_need_forces(const tes_records *r)
 {
-    return fields_of(r, 1) & (1U << TES_FORCES | 1U << TES_PRESENT_VELOCITIES);
+    return tes_records_due_fields(r) & (1U << TES_FORCES | 1U << TES_PRESENT_VELOCITIES);
 }
 
-void tes_records_add_frame(tes_records *r)
+static tes_status add_frame(const tes_records *r, tes_trajectory *t, unsigned fields,
+                            tes_error *err)
 {
-    const tes_model *model = tes_simulation_model(r->sim);
-    tes_frame frame = {.step = tes_simulation_step(r->sim), .time = tes_simulation_time(r->sim)};
-    if (r->trajectory[0].has_box) frame.box = tes_box_reduced(*tes_model_stated_box(model));
-    if (r->async_writer) tes_async_writer_begin(r->async_writer, &frame);
     /* A TRR file needs positions, velocities and forces in this order. */
     static const tes_field FIELDS[] = {
         TES_POSITIONS,       TES_WRAPPED_POSITIONS, TES_VELOCITIES,
         TES_FORCES,          TES_TORQUES,           TES_PRESENT_VELOCITIES,
         TES_PRESENT_ANGMOMS, TES_QUATERNION_AXES,   TES_QUATERNION_SCALARS};
-    const unsigned wanted = fields_of(r, 0) | fields_of(r, 1);
-    for (int k = 0; k < TES_COUNT_OF(FIELDS); k++)
-        if (wanted >> FIELDS[k] & 1) add_field(r, FIELDS[k]);
-    if (r->async_writer) tes_async_writer_end(r->async_writer);
+    t->frame =
+        (tes_frame){tes_simulation_step(r->sim), tes_simulation_time(r->sim), .fields = fields};
+    if (t->has_box)
+        t->frame.box = tes_box_reduced(*tes_model_stated_box(tes_simulation_model(r->sim)));
+    if (t->format->begin) t->format->begin(t);
+    for (int k = 0; k < TES_COUNT_OF(FIELDS); k++) {
+        if (!(fields >> FIELDS[k] & 1)) continue;
+        tes_collection c =
+            tes_simulation_start_collection(r->sim, FIELDS[k], t->selection, &t->file.shares);
+        while (tes_collection_next(&c))
+            t->format->put(t, FIELDS[k], c.piece.first, c.piece.count, c.values);
+    }
+    return t->format->end(t, err);
+}
+
+tes_status tes_records_add_frames(tes_records *r, tes_error *err)
+{
+    if (r->has_open_frame && tes_records_due_fields(r)) TES_TRY(tes_records_finish_frames(r, err));
+    for (int k = 0; k < r->plan.files; k++) {
+        const unsigned fields = fields_due_in(r, &r->plan.file[k]);
+        if (!fields) continue;
+        TES_TRY(add_frame(r, &r->trajectory[k], fields, err));
+        r->has_open_frame |= r->trajectory[k].file.shares.holders > 1;
+    }
+    return TES_OK;
 }
 
 tes_status tes_records_close(tes_records *r, tes_status status, tes_error *err)
 {
-    if (status == TES_OK) status = tes_async_writer_check(r->async_writer, true, err);
-    tes_async_writer_stop(r->async_writer);
-    for (int k = 0; k < file_count(r); k++) status = tes_output_close(output_of(r, k), status, err);
-    for (int k = 0; k < trajectory_count(r); k++) free(r->trajectory[k].held);
-    free(r->selection.at);
+    status = tes_output_close(&r->table, status, err);
+    for (int k = 0; k < open_trajectories(r); k++) {
+        status = tes_shared_file_close(&r->trajectory[k].file, status, err);
+        status = tes_output_close(&r->trajectory[k].output, status, err);
+    }
+    free(r->trajectory);
+    tes_trajectory_plan_free(&r->plan);
     return status;
 }

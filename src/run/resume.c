@@ -1,9 +1,10 @@
 /* How a job starts a new run, or resumes one from its checkpoint. */
 #include <inttypes.h>
+#include <string.h>
+#include <strings.h>
 
 #include "io/openmm/reader.h"
 #include "io/openmm/state_writer.h"
-#include "io/trajectory/pdb.h"
 #include "model/dt_limit.h"
 #include "run/job.h"
 #include "setup/dialect.h"
@@ -39,9 +40,14 @@ static tes_status check_frame_options(const tes_input *input, const tes_run_opti
                                       tes_error *err)
 {
     const char *advice = tes_run_formats_of(input->dialect)->frames_advice;
-    if (!advice || !(options->records.xtc || options->topology)) return TES_OK;
-    return TES_FAIL(err, TES_EINPUT, "%s does not go with the %s %s; %s",
-                    options->records.xtc ? "--trajectory-format xtc" : "--topology",
+    const tes_record_options *records = &options->records;
+    const char *refused = options->topology ? "--topology" : NULL;
+    if (records->trajectory[0].xtc) refused = "--trajectory-format xtc";
+    for (int k = 1; k <= records->named; k++)
+        if (strcasecmp(strrchr(records->trajectory[k].name, '.'), TES_DCD.ending) != 0)
+            refused = records->trajectory[k].name;
+    if (!advice || !refused) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT, "%s does not go with the %s %s; %s", refused,
                     tes_dialect_of(input->dialect)->noun, input->system.path, advice);
 }
 
@@ -50,7 +56,9 @@ static tes_status take_run_defaults(const tes_input *input, tes_run_options *opt
                                     tes_error *err)
 {
     const tes_dialect *dialect = tes_dialect_of(input->dialect);
-    if (!dialect->run_defaults) return TES_OK;
+    if (!dialect->run_defaults)
+        return tes_take_trajectory_defaults(&(tes_run_defaults){.trajectory_every = -1},
+                                            &options->records, err);
     const tes_run_defaults given = dialect->run_defaults(input);
     const char *path = input->system.path;
     const double ps = tes_units_of(input->units).ps;
@@ -64,18 +72,14 @@ static tes_status take_run_defaults(const tes_input *input, tes_run_options *opt
     if (options->steps < 0)
         return TES_FAIL(err, TES_EINPUT, "%s %s", path, dialect->no_length_remedy);
     if (records->report_every < 0) records->report_every = given.report_every;
-    if (records->trajectory_every < 0) records->trajectory_every = given.trajectory_every;
-    return TES_OK;
+    return tes_take_trajectory_defaults(&given, records, err);
 }
 
 static void broadcast_defaults(tes_job *job)
 {
-    tes_record_options *records = &job->options->records;
-    int64_t *const counts[] = {&records->report_every, &records->trajectory_every};
-    for (int k = 0; k < TES_COUNT_OF(counts); k++) {
-        if (*counts[k] < 0) *counts[k] = DEFAULT_INTERVAL;
-        tes_broadcast(job->comm, counts[k], sizeof *counts[k]);
-    }
+    int64_t *every = &job->options->records.report_every;
+    if (*every < 0) *every = DEFAULT_INTERVAL;
+    tes_broadcast(job->comm, every, sizeof *every);
     tes_broadcast(job->comm, &job->options->steps, sizeof job->options->steps);
 }
 
@@ -223,53 +227,64 @@ static tes_status load(tes_job *job, const tes_options *options, start_decisions
     if (decided->resumes) TES_TRY(tes_plugins_load(job->plugins, &saved->sections, err));
     job->formats = tes_run_formats_of(tes_simulation_model(job->sim)->dialect);
     job->records = (tes_records){.sim = job->sim,
-                                 .options = &job->options->records,
+                                 .options = job->options,
                                  .formats = job->formats,
                                  .folder = job->folder.path};
     return count_steps(job->options, tes_simulation_integrator(job->sim)->dt, &job->steps, err);
 }
 
-static tes_status cut_topology(const tes_job *job, FILE *file, tes_error *err)
+static tes_status claim_folder(tes_job *job, tes_error *err)
 {
-    return tes_cut_pdb(job->options->topology, tes_simulation_model(job->sim)->atoms,
-                       &job->records.selection, file, err);
+    const tes_trajectory_plan *plan = &job->records.plan;
+    char topology[TES_MOST_TRAJECTORIES][TES_NAME_BYTES];
+    const char *names[TES_MOST_TRAJECTORY_FILES + TES_MOST_TRAJECTORIES + 1] = {0}, **next = names;
+    for (int k = 0; k < plan->files; k++) *next++ = plan->file[k].name;
+    for (int k = 0; k < plan->selections; k++)
+        if (tes_topology_name(plan, &job->options->records, k, topology[k])) *next++ = topology[k];
+    return tes_folder_claim(&job->folder, names, err);
 }
 
 static tes_status check_folder(tes_job *job, start_decisions *decided, tes_error *err)
 {
     tes_folder *folder = &job->folder;
     const tes_checkpoint *saved = &folder->saved.head;
-    TES_TRY(tes_records_plan(&job->records, err));
-    tes_fingerprint_records(&job->options->records, &job->records.selection,
-                            &tes_simulation_model(job->sim)->live_parameters, &job->head);
-    if (job->options->topology) TES_TRY(cut_topology(job, NULL, err));
+    const tes_model *model = tes_simulation_model(job->sim);
+    TES_TRY(tes_plan_trajectories(model, job->options, &job->records.plan, err));
+    tes_fingerprint_records(&job->options->records, job->records.plan.selection,
+                            &model->live_parameters, &job->head);
     decided->has_work = true;
-    if (!decided->resumes) return tes_folder_claim(folder, job->options->topology, err);
+    if (!decided->resumes) return claim_folder(job, err);
 
     TES_TRY(tes_check_same_records(folder->path, saved, &job->head, err));
     decided->has_work =
         !decided->is_finished &&
         (saved->steps < job->steps || !tes_file_exists(folder->path, job->formats->states.final));
-    return decided->has_work ? tes_records_check(&job->records, saved, err) : TES_OK;
+    return decided->has_work ? tes_records_check(&job->records, &folder->saved, err) : TES_OK;
 }
 
-static tes_status write_topology(const tes_job *job, tes_error *err)
+static tes_status write_topology(const tes_job *job, int selection, tes_error *err)
 {
-    tes_output output = {0};
+    const tes_trajectory_plan *plan = &job->records.plan;
+    const tes_model *model = tes_simulation_model(job->sim);
+    char name[TES_NAME_BYTES];
+    if (!tes_topology_name(plan, &job->options->records, selection, name)) return TES_OK;
     tes_run_log_note(&job->run_log, "topology", "%s, cut to the selection, %s %s",
-                     job->options->topology,
-                     tes_file_exists(job->folder.path, TES_TOPOLOGY) ? "replaces" : "is written to",
-                     TES_TOPOLOGY);
-    TES_TRY(tes_output_open_temporary(&output, job->folder.path, TES_TOPOLOGY, err));
-    return tes_output_commit(&output, NULL, cut_topology(job, output.file, err), err);
+                     plan->topology.path,
+                     tes_file_exists(job->folder.path, name) ? "replaces" : "is written to", name);
+    tes_tiling_of_copies tiling = {.tile = model->tile};
+    memcpy(tiling.copies, model->copies, sizeof tiling.copies);
+    tes_output output = {0};
+    TES_TRY(tes_output_open_temporary(&output, job->folder.path, name, err));
+    const tes_status status =
+        tes_cut_structure(&plan->topology, &plan->selection[selection], &tiling, output.file, err);
+    return tes_output_commit(&output, NULL, status, err);
 }
 
 static tes_status keep_state(const tes_job *job, const tes_state *state, tes_error *err)
 {
     tes_output output = {0};
     TES_TRY(tes_output_open_temporary(&output, job->folder.path, TES_INPUT_STATE, err));
-    tes_write_state(state, output.file);
-    return tes_output_commit(&output, NULL, TES_OK, err);
+    return tes_output_commit(&output, NULL, tes_write_state(state, &output, err), err);
 }
 
 static tes_units units_of(const tes_job *job)
@@ -319,8 +334,8 @@ static tes_status open_files(tes_job *job, start_decisions *decided, tes_error *
     TES_TRY(tes_output_flush(&run_log->log, err));
     if (decided->to_keep.state.path) TES_TRY(keep_state(job, &decided->to_keep.state, err));
     if (decided->resumes) TES_TRY(prepare_to_resume(job, decided, err));
-    if (job->options->topology) TES_TRY(write_topology(job, err));
-    return tes_records_open(&job->records, &job->head, run_log, &decided->saves, err);
+    for (int k = 0; k < job->records.plan.selections; k++) TES_TRY(write_topology(job, k, err));
+    return TES_OK;
 }
 
 /* Warns of clashes and of too long a time step, by thresholds that suit molecules. */
@@ -345,6 +360,7 @@ static tes_status start_or_resume(tes_job *job, const tes_options *options,
     TES_TRY(TES_ON_ROOT(job->comm, check_folder(job, decided, err), err));
     tes_broadcast(job->comm, &decided->has_work, sizeof decided->has_work);
     if (!decided->has_work) return TES_OK;
+    tes_broadcast_trajectory_plan(job->comm, &job->records.plan);
 
     /* An older checkpoint knows the State by its text, which the folder's copy does not share. */
     const uint64_t state = job->head.fingerprint[TES_STATE_FILE];
@@ -355,6 +371,7 @@ static tes_status start_or_resume(tes_job *job, const tes_options *options,
     tes_checkpoint_close(&job->folder.saved);
     if (!decided->resumes) TES_TRY(tes_job_save(job, err));
     TES_TRY(TES_ON_ROOT(job->comm, open_files(job, decided, err), err));
+    TES_TRY(tes_records_open(&job->records, &job->run_log, &decided->saves, err));
     tes_broadcast(job->comm, &decided->saves, sizeof decided->saves);
     if (decided->saves) TES_TRY(tes_job_save(job, err));
     if (tes_simulation_steps(job->sim) == 0) warn_of_instability(job);

@@ -19,14 +19,11 @@ static tes_status write_what_is_due(tes_job *job, tes_error *err)
     const tes_record_options *options = &job->options->records;
     const int64_t done = tes_simulation_steps(job->sim);
     const bool reports = done == 0 || done == job->steps || is_due(done, options->report_every);
-    const bool frames = is_due(done, options->trajectory_every);
-    if (reports || (frames && tes_records_need_forces(&job->records)))
-        TES_TRY(tes_job_measure(job, err));
+    if (reports || tes_records_need_forces(&job->records)) TES_TRY(tes_job_measure(job, err));
     if (reports)
         TES_TRY(
             TES_ON_ROOT(job->comm, tes_records_add_row(&job->records, &job->energies, err), err));
-    if (frames) tes_records_add_frame(&job->records);
-    return TES_OK;
+    return tes_records_add_frames(&job->records, err);
 }
 
 static tes_status write_state(const tes_job *job, const char *name, bool is_measured,
@@ -35,8 +32,8 @@ static tes_status write_state(const tes_job *job, const char *name, bool is_meas
     tes_output output = {0};
     TES_TRY(TES_ON_ROOT(job->comm, tes_output_open_temporary(&output, job->folder.path, name, err),
                         err));
-    job->formats->write_state(job->sim, is_measured, output.file);
-    return TES_ON_ROOT(job->comm, tes_output_commit(&output, NULL, TES_OK, err), err);
+    const tes_status status = job->formats->write_state(job->sim, is_measured, &output, err);
+    return tes_agree(job->comm, tes_output_commit(&output, NULL, status, err), err);
 }
 
 static tes_status save_if_new(tes_job *job, tes_error *err)
@@ -44,20 +41,14 @@ static tes_status save_if_new(tes_job *job, tes_error *err)
     return job->head.steps == tes_simulation_steps(job->sim) ? TES_OK : tes_job_save(job, err);
 }
 
-static int64_t steps_to_next(int64_t done, int64_t every, int64_t limit)
-{
-    return every && every - done % every < limit ? every - done % every : limit;
-}
-
 /* The steps in the next list interval. Intervals end at every row and frame, and never by wall
  * time. */
 static int64_t next_interval(const tes_job *job)
 {
-    const tes_record_options *options = &job->options->records;
-    const int64_t done = tes_simulation_steps(job->sim);
-    return steps_to_next(
-        done, options->trajectory_every,
-        steps_to_next(done, options->report_every, tes_simulation_list_interval(job->sim)));
+    const int64_t done = tes_simulation_steps(job->sim), every = job->options->records.report_every;
+    int64_t limit = tes_simulation_list_interval(job->sim);
+    if (every && every - done % every < limit) limit = every - done % every;
+    return tes_records_steps_to_frame(&job->records, done, limit);
 }
 
 /* Saves a checkpoint before the list interval that the run's end cuts short. A longer run would not
@@ -73,11 +64,11 @@ static tes_status save_before_cut(tes_job *job, tes_error *err)
     return TES_OK;
 }
 
-enum { SIGNAL, OUT_OF_TIME, CHECKPOINT_DUE, WRITING_FAILED, NEEDS_DOUBLE, REASONS };
+enum { SIGNAL, OUT_OF_TIME, CHECKPOINT_DUE, WRITES, NEEDS_DOUBLE, REASONS };
 
-/* Finds the reasons to stop or to save. Any rank can get a signal, but the wall time and the files
- * are rank 0's. */
-static void gather_reasons(tes_job *job, double interval_time, int reason[REASONS], tes_error *err)
+/* Finds the reasons to stop or to save. Any rank can get a signal, but the wall time is rank 0's.
+ */
+static void gather_reasons(tes_job *job, double interval_time, int reason[REASONS])
 {
     const tes_run_options *options = job->options;
     const double now = MPI_Wtime();
@@ -86,8 +77,7 @@ static void gather_reasons(tes_job *job, double interval_time, int reason[REASON
         job->is_root && now - options->start + SAFETY_FACTOR * (interval_time + job->saving_time) >
                             options->max_time;
     reason[CHECKPOINT_DUE] = job->is_root && now - job->saved_at > options->checkpoint_every;
-    reason[WRITING_FAILED] =
-        tes_async_writer_check(job->records.async_writer, false, err) != TES_OK;
+    reason[WRITES] = (int)tes_records_progress(&job->records);
     reason[NEEDS_DOUBLE] = tes_simulation_needs_double(job->sim);
     MPI_Allreduce(MPI_IN_PLACE, reason, REASONS, MPI_INT, MPI_MAX, job->comm);
 }
@@ -95,8 +85,8 @@ static void gather_reasons(tes_job *job, double interval_time, int reason[REASON
 static tes_status between_intervals(tes_job *job, double interval_time, tes_error *err)
 {
     int reason[REASONS];
-    gather_reasons(job, interval_time, reason, err);
-    if (reason[WRITING_FAILED]) return TES_ON_ROOT(job->comm, err->status, err);
+    gather_reasons(job, interval_time, reason);
+    TES_TRY(tes_records_follow(&job->records, (tes_write_progress)reason[WRITES], err));
     const bool stops = reason[SIGNAL] || reason[OUT_OF_TIME];
     job->reloads = reason[NEEDS_DOUBLE] && !stops;
     if (stops || job->reloads || reason[CHECKPOINT_DUE]) TES_TRY(save_if_new(job, err));
@@ -117,7 +107,7 @@ static tes_status between_intervals(tes_job *job, double interval_time, tes_erro
 static bool is_untouched(const tes_job *job)
 {
     const int64_t done = tes_simulation_steps(job->sim);
-    return job->measured != done && !is_due(done, job->options->records.trajectory_every);
+    return job->measured != done && !tes_records_due_fields(&job->records);
 }
 
 static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *err)
@@ -143,8 +133,7 @@ static tes_status finish(tes_job *job, tes_error *err)
 {
     TES_TRY(save_if_new(job, err));
     TES_TRY(write_what_is_due(job, err));
-    TES_TRY(
-        TES_ON_ROOT(job->comm, tes_records_mark(&job->records, &(tes_checkpoint){0}, err), err));
+    TES_TRY(tes_records_mark(&job->records, err));
     return write_state(job, job->formats->states.final, true, err);
 }
 
@@ -175,6 +164,8 @@ static tes_status run_to_end(tes_job *job, tes_error *err)
     tes_progress_end(&progress);
 
     if (status == TES_OK) status = finish(job, err);
+    /* After a failure, the frames that are queued are still worth having. */
+    if (status != TES_OK) (void)!tes_records_finish_frames(&job->records, &(tes_error){0});
     if (status == TES_EUNSTABLE) keep_last_good(job, err);
     if ((status == TES_OK || status == TES_STOPPED) && taken > 0)
         tes_run_log_timing(&job->run_log, sim);
@@ -207,6 +198,7 @@ static tes_status run_job(MPI_Comm comm, const tes_options *options,
                          job.folder.path, job.steps);
 
     status = tes_records_close(&job.records, status, err);
+    tes_free_trajectory_ranges(&own.records);
     tes_notices_log_to(own.notices, NULL);
     status = tes_output_close(&job.run_log.log, status, err);
     tes_folder_close(&job.folder);
@@ -218,6 +210,7 @@ static tes_status run_job(MPI_Comm comm, const tes_options *options,
 tes_status tes_run(MPI_Comm comm, const tes_options *options, const tes_run_options *run_options,
                    tes_error *err)
 {
+    TES_TRY(tes_check_trajectory_options(run_options, err));
     bool reloads;
     const tes_status status = run_job(comm, options, run_options, &reloads, err);
     return status == TES_STOPPED && reloads ? run_job(comm, options, run_options, &reloads, err)

@@ -14,7 +14,7 @@ typedef struct {
     int64_t steps; /**< The run's length since the input State, or negative to go by `time`. */
     double time;   /**< The run's length in ps, or 0 for the default. */
     tes_record_options records;
-    const char *topology; /**< A PDB file to cut to the selection, or NULL. */
+    const char *topology; /**< A structure file to cut to the selections, or NULL. */
 
     double checkpoint_every, max_time;   /**< In seconds. `max_time` may be infinite. */
     double start;                        /**< When the job began, by MPI_Wtime(). */

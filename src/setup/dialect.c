@@ -78,7 +78,8 @@ static tes_status read_lammps(const tes_file *files, int file_count, int recogni
 static tes_run_defaults lammps_run_defaults(const tes_input *input)
 {
     const tes_lammps_notes *notes = input->lammps;
-    return (tes_run_defaults){notes->steps, notes->report_every, notes->trajectory_every};
+    return (tes_run_defaults){notes->steps, notes->report_every,
+                              .trajectory_every = notes->trajectory_every};
 }
 
 static const char *lammps_data_path(const tes_model *model)
@@ -153,4 +154,16 @@ double tes_total_mass(const tes_model *model)
 {
     const tes_dialect *dialect = tes_dialect_of(model->dialect);
     return dialect->total_mass ? dialect->total_mass(model) : model->mass;
+}
+
+tes_name_source tes_input_names(const tes_model *model)
+{
+    const tes_dialect *dialect = tes_dialect_of(model->dialect);
+    return dialect->input_names ? dialect->input_names(model) : (tes_name_source){0};
+}
+
+tes_index_file tes_input_index(const tes_model *model)
+{
+    const tes_dialect *dialect = tes_dialect_of(model->dialect);
+    return dialect->input_index ? dialect->input_index(model) : (tes_index_file){0};
 }

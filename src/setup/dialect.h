@@ -4,11 +4,16 @@
 #ifndef TES_SETUP_DIALECT_H
 #define TES_SETUP_DIALECT_H
 
+#include "io/selection/index.h"
+#include "io/selection/names.h"
 #include "setup/options.h"
 
 /** What the input files ask of a run. Each count is negative if they say nothing. */
 typedef struct {
     int64_t steps, report_every, trajectory_every;
+    /** These take the default trajectory's place, unless options ask for that. */
+    tes_trajectory_options trajectory[2];
+    int trajectories;
 } tes_run_defaults;
 
 typedef struct {
@@ -45,11 +50,13 @@ typedef struct {
     tes_dvec (*coordinate_origin)(const tes_model *model);
     int64_t (*particle_id)(const tes_model *model, int64_t index);
     double (*total_mass)(const tes_model *model);
+    tes_name_source (*input_names)(const tes_model *model);
+    tes_index_file (*input_index)(const tes_model *model);
 } tes_dialect;
 
 const tes_dialect *tes_dialect_of(tes_dialect_id id);
 
-/* The four functions below are for rank 0. Other ranks get the answer for OpenMM's files. */
+/* The functions below are for rank 0. Other ranks get the answer for OpenMM's files. */
 
 /** A file that the input names and that was read with it, or NULL. */
 const char *tes_included_path(const tes_model *model);
@@ -62,5 +69,9 @@ int64_t tes_particle_id(const tes_model *model, int64_t index);
 
 /** The mass that counts towards the density, in the engine's units. */
 double tes_total_mass(const tes_model *model);
+
+/** The atoms' names and the index file that the input has, if any, for selections. */
+tes_name_source tes_input_names(const tes_model *model);
+tes_index_file tes_input_index(const tes_model *model);
 
 #endif

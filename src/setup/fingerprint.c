@@ -92,15 +92,41 @@ void tes_fingerprint_input(const tes_input *input, const tes_options *o, tes_che
     }
 }
 
-void tes_fingerprint_records(const tes_record_options *o, const tes_selection *selection,
+static void add_trajectory(const summary *s, const tes_trajectory_options *o)
+{
+    add_words(s, o->name, "--trajectory %s", o->name);
+    add_words(s, true, "--trajectory-every %" PRId64, o->every);
+    add_words(s, o->xtc, "--trajectory-format xtc");
+    add_words(s, o->unwrapped, "--unwrapped");
+    add_words(s, o->velocities, "--write-velocities");
+    add_words(s, o->forces, "--write-forces");
+    add_words(s, o->velocities_every, "(velocities every %" PRId64 ")", o->velocities_every);
+    add_words(s, o->forces_every, "(forces every %" PRId64 ")", o->forces_every);
+    add_words(s, o->precision > 0, "(precision %.15g)", o->precision);
+}
+
+/* The text shows only the first ranges, to leave room for the later trajectories. */
+static void add_selection(const summary *s, const tes_selection *selection)
+{
+    enum { SHOWN_RANGES = 4 };
+    int64_t ranges = 0;
+    add_words(s, true, "--select");
+    for (tes_id_range r = tes_selection_next(selection, 0); r.first < r.end;
+         r = tes_selection_next(selection, r.end)) {
+        char unshown[TES_SAVED_TEXT];
+        *unshown = '\0';
+        add_words(&(summary){ranges++ < SHOWN_RANGES ? s->text : unshown, s->hash}, true,
+                  "%" PRId64 "-%" PRId64, r.first, r.end - 1);
+    }
+    add_words(&(summary){s->text, &(uint64_t){0}}, ranges > SHOWN_RANGES,
+              "... (%" PRId64 " particles)", selection->count);
+}
+
+void tes_fingerprint_records(const tes_record_options *o, const tes_selection *selections,
                              const tes_live_parameters *live_parameters, tes_checkpoint *own)
 {
     const summary s = start_summary(own->outputs, &own->fingerprint[TES_OUTPUTS_PRINT]);
-    add_words(&s, true, "--trajectory-every %" PRId64, o->trajectory_every);
-    add_words(&s, o->xtc, "--trajectory-format xtc");
-    add_words(&s, o->unwrapped, "--unwrapped");
-    add_words(&s, o->velocities, "--write-velocities");
-    add_words(&s, o->forces, "--write-forces");
+    add_trajectory(&s, o->trajectory);
     add_words(&s, o->by_force, "--report-by-force");
     uint64_t states = TES_EMPTY_HASH;
     for (int64_t k = 0; k < live_parameters->values.count; k++) {
@@ -110,9 +136,11 @@ void tes_fingerprint_records(const tes_record_options *o, const tes_selection *s
     }
     add_words(&s, live_parameters->states, "--states (%d, with the fingerprint %016" PRIx64 ")",
               live_parameters->states, states);
-    add_words(&s, true, "--select");
-    for (const tes_id_range *r = selection->at; r < selection->at + selection->count; r++)
-        add_words(&s, true, "%" PRId64 "-%" PRId64, r->first, r->end - 1);
+    add_selection(&s, selections);
+    for (int k = 1; k <= o->named; k++) {
+        add_trajectory(&s, &o->trajectory[k]);
+        add_selection(&s, &selections[k]);
+    }
 }
 
 static tes_status refuse_options(const char *place, const char *advice, const char *then,

@@ -3,15 +3,15 @@
 #define TES_SETUP_FINGERPRINT_H
 
 #include "io/checkpoint/checkpoint.h"
-#include "io/trajectory/selection.h"
 #include "kernels/live_parameters.h"
 #include "setup/options.h"
 
 /** Fills in the fingerprints of the files, and of the options that change the physics. */
 void tes_fingerprint_input(const tes_input *input, const tes_options *options, tes_checkpoint *own);
 
-/** Fills in the fingerprint of the options that shape energy.csv and the trajectories. */
-void tes_fingerprint_records(const tes_record_options *options, const tes_selection *selection,
+/** Fills in the fingerprint of the options that shape energy.csv and the trajectories. There
+ * is a selection for each of those. */
+void tes_fingerprint_records(const tes_record_options *options, const tes_selection *selections,
                              const tes_live_parameters *live_parameters, tes_checkpoint *own);
 
 extern const char TES_FOLDER_ADVICE[];

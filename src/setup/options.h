@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "backend/link.h"
+#include "base/selection.h"
 #include "decomp/mpi/watchdog.h"
 #include "kernels/direct.h"
 #include "model/ewald/choice.h"
@@ -109,12 +110,29 @@ typedef struct {
     tes_watchdog *watchdog; /**< Is told of the device's work. May be NULL. */
 } tes_options;
 
+/** A trajectory that options or the input ask for. */
+typedef struct {
+    const char *name; /**< Of its file, whose ending gives its format. NULL for the default one. */
+    int64_t every;    /**< Steps between positions: 0 for none, and negative for the default. */
+    bool has_format, xtc, unwrapped, velocities, forces;
+    const char *select, *index, *index_group; /**< Each may be NULL. */
+
+    /* What only the input can ask for. */
+    int64_t velocities_every, forces_every; /**< In a TRR file; 0 for none. */
+    double precision;                       /**< XTC's units in a nm, or 0 for 1000. */
+    const tes_id_range *ranges;             /**< The atoms of one copy, or NULL for all. */
+    int64_t range_count;
+} tes_trajectory_options;
+
+enum { TES_MOST_TRAJECTORIES = 33 };
+
 /** What a run records. Only `report_every` may change when it goes on. */
 typedef struct {
-    int64_t report_every, trajectory_every; /**< 0 for never; negative for the default. */
+    int64_t report_every; /**< 0 for never; negative for the default. */
     bool by_force;
-    bool xtc, unwrapped, velocities, forces;
-    const char *select, *index, *index_group; /**< Each may be NULL. */
+    /** The default trajectory, and then so many that have names. */
+    tes_trajectory_options trajectory[TES_MOST_TRAJECTORIES];
+    int named;
 } tes_record_options;
 
 #endif

@@ -303,7 +303,11 @@ def test_index_and_pdb_files_as_users_save_them_alone(tmp_path, name):
         (["--index", "FILE"], "1\n[a]\n1", "FILE:2: this first heading follows numbers"),
         (["--index", "FILE"], "1;2;3", "FILE:1: a semicolon starts a comment"),
         (["--index", "FILE"], "1\n#REF!\n3", 'FILE:2: "#REF!" looks like a spreadsheet'),
-        (["--topology", "FILE"], "loop_\n_atom_site.id\n" + 6 * MMCIF_ATOM, "FILE:2: this is PDBx"),
+        (
+            ["--topology", "FILE"],
+            "loop_\n_atom_site.id\n" + 6 * MMCIF_ATOM,
+            "FILE:3: this atom has no",
+        ),
         (["--index", "FILE"], "1\0", "FILE:1: this is not text"),
         (["--index", "FILE", "--index-group", "c"], "[a]\n1", 'no group "c"; it has a'),
         (["--topology", "FILE"], pdb_atom(1, "C"), "has 1 atoms, but the run has 6"),

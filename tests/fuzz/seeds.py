@@ -96,11 +96,23 @@ def expression_seeds():
     return (expression(seed, names).encode() for seed in range(100))
 
 
-def pdb_seeds():
+def structure_seeds():
     with gzip.open(ROOT / "jobs/villin/topology.pdb.gz") as file:
         lines = file.readlines()
     atoms = [line for line in lines if line.startswith(b"ATOM")][:6]
     yield b"".join([*lines[:2], *atoms, b"ANISOU\nTER\r\nENDMDL\nCONECT    1    2    3\nEND"])
+    yield b"title\n2\n" + 2 * b"    1SOL     OW    1   0.126   1.624   1.679\n" + b" 2 2 2\n"
+    items = "id label_atom_id label_asym_id label_seq_id Cartn_x Cartn_y Cartn_z pdbx_PDB_model_num"
+    bond = [f"ptnr{k}_label_{item}_id" for k in (1, 2) for item in ("atom", "asym", "seq")]
+    yield "\n".join(
+        [
+            "data_x\n_cell.length_a 20 # a\n_struct.title\n;Two\nlines\n;\nloop_",
+            *(f"_struct_conn.{item}" for item in bond),
+            'N A 1 "C1\'" A 1\nloop_',
+            *(f"_atom_site.{item}" for item in items.split()),
+            '1 N A 1 0.5 1 2(3) 1\n2 "C1\'" A 1\n1 1 1 1\n3 N A 1 0 0 0 2\n',
+        ]
+    ).encode()
 
 
 def lammps_seeds():
@@ -137,9 +149,13 @@ run 10 upto post no
 SEEDS = {
     "xml": [*xml_seeds(), *custom_seeds(), *multipass_seeds()],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
-    "selection": [b"0-99, 250 7", b"\xef\xbb\xbf[ System ]\r\n1 2 3\n[ Protein ] ; a\n 2 3\n"],
+    "selection": [
+        b"0-99, 250 7",
+        b'not (water,ions or resid 1-3) and name C* or group "LIG" or chain A or ALA',
+        b"\xef\xbb\xbf[ System ]\r\n1 2 3\n[ Protein ] ; a\n 2 3\n",
+    ],
     "lammps": lammps_seeds(),
-    "pdb": pdb_seeds(),
+    "structure": structure_seeds(),
     "expression": expression_seeds(),
     "states": [b'\xef\xbb\xbf"a", lambda # x\r\n0,1\n\n.5 1e-1\n'],
 }

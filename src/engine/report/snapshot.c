@@ -15,22 +15,26 @@ static void write_carried_parameters(const tes_state_writer *writer, const tes_m
     free(carried.at);
 }
 
-void tes_simulation_write_state(tes_simulation *sim, uint64_t origin, bool is_minimum, FILE *file)
+tes_status tes_simulation_write_state(tes_simulation *sim, uint64_t origin, bool is_minimum,
+                                      const tes_output *output, tes_error *err)
 {
     const tes_model *model = &sim->model;
     const tes_box box = tes_box_reduced(*tes_model_stated_box(model));
-    tes_state_writer writer = {
-        .file = file, .atoms = model->atoms, .origin = origin, .is_minimum = is_minimum};
-    if (file) {
-        tes_state_begin(&writer, &box, tes_simulation_step(sim), tes_simulation_time(sim));
-        write_carried_parameters(&writer, model);
-        if (tes_integrator_has(sim->integrator.kind, TES_HAS_CHAIN))
-            tes_state_chain(&writer, &sim->partition.start_state.chain, sim->integrator.beads);
+    tes_shared_file file;
+    tes_simulation_share_file(sim, output, &file);
+    tes_state_writer writer = {&file, origin, .is_minimum = is_minimum};
+    tes_state_begin(&writer, &box, tes_simulation_step(sim), tes_simulation_time(sim));
+    write_carried_parameters(&writer, model);
+    if (tes_integrator_has(sim->integrator.kind, TES_HAS_CHAIN))
+        tes_state_chain(&writer, &sim->partition.start_state.chain, sim->integrator.beads);
+    tes_collection c = tes_simulation_start_collection(sim, TES_POSITIONS, NULL, &file.shares);
+    while (tes_collection_next(&c)) tes_state_positions(&writer, c.piece.count, c.values);
+    if (!is_minimum || model->has_velocities) {
+        c = tes_simulation_start_collection(sim, TES_VELOCITIES, NULL, &file.shares);
+        while (tes_collection_next(&c)) tes_state_velocities(&writer, c.piece.count, c.values);
     }
-    tes_simulation_collect(sim, TES_POSITIONS, tes_state_positions, &writer);
-    if (!is_minimum || model->has_velocities)
-        tes_simulation_collect(sim, TES_VELOCITIES, tes_state_velocities, &writer);
-    if (file) tes_state_end(&writer);
+    tes_state_end(&writer);
+    return tes_agree(sim->comm, tes_shared_file_close(&file, TES_OK, err), err);
 }
 
 void tes_simulation_write_data(tes_simulation *sim, bool is_measured, FILE *file)
