@@ -33,7 +33,8 @@ typedef struct {
 } tes_file;
 
 /**
- * Loads a System, a State and perhaps an Integrator, in any order, or one LAMMPS script.
+ * Loads a System, a State and perhaps an Integrator, in any order; or GROMACS's .top, .gro, .mdp
+ * and perhaps .ndx files; or one LAMMPS script.
  *
  * @param options  As on the command line, up to a NULL: {"--device", "gpu", NULL}. May be NULL.
  * @param plugins  Up to a NULL. May be NULL. They must outlive the context; nothing else has to.

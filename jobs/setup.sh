@@ -8,7 +8,7 @@ conda_prefix=$root/.env/conda
 # To apt, a trailing minus leaves out a package that it would otherwise recommend.
 declare -A apt_packages=(
     [build]="build-essential cmake libopenmpi-dev openmpi-bin libfftw3-dev libexpat1-dev zlib1g-dev"
-    [tests]="libcmocka-dev pkgconf python3-venv locales lammps lammps-doc-"
+    [tests]="libcmocka-dev pkgconf python3-venv locales lammps lammps-doc- gromacs"
     [lint]="clang-format-22 clang-tidy-22 shellcheck"
     [fuzz]="clang-22 libclang-rt-22-dev"
 )
@@ -36,7 +36,7 @@ has_lammps() {
 is_ready() {
     case $1 in
     build) has cmake make mpicc mpirun && has_headers fftw3.h expat.h zlib.h ;;
-    tests) has_headers stdarg.h stddef.h setjmp.h cmocka.h && python3 -c 'import ensurepip' 2>/dev/null && has pkg-config && has_lammps ;;
+    tests) has_headers stdarg.h stddef.h setjmp.h cmocka.h && python3 -c 'import ensurepip' 2>/dev/null && has pkg-config gmx && has_lammps ;;
     lint) has shellcheck && { has clang-format-22 clang-tidy-22 || [[ -x $conda_prefix/bin/clang-tidy ]]; } ;;
     fuzz) compgen -G "$(clang-22 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.fuzzer*" >/dev/null ;;
     esac
@@ -73,6 +73,14 @@ install_lammps() {
     ln -sf "$root/.env/lammps/bin/lmp" "$conda_prefix/bin/lmp"
 }
 
+# Likewise. Only Debian's package has a gmx_d, which the tests prefer.
+install_gromacs() {
+    "$1" create --yes --quiet --prefix "$root/.env/gromacs" --override-channels -c conda-forge 'gromacs=*=nompi_h*'
+    printf '#!/bin/sh\nexec "%s" "$@"\n' "$root/.env/gromacs/bin/gmx" >"$conda_prefix/bin/gmx"
+    chmod +x "$conda_prefix/bin/gmx"
+    ln -sfn "$root/.env/gromacs/share/gromacs" "$conda_prefix/share/gromacs"
+}
+
 install_with_conda() {
     local conda=$1 verb=create packages="${conda_packages[build]} ${conda_packages[$2]}"
     if has_gpu; then packages+=" $conda_cuda"; fi
@@ -81,6 +89,7 @@ install_with_conda() {
     "$conda" "$verb" --yes --quiet --prefix "$conda_prefix" --override-channels -c conda-forge $packages
     enter_conda
     if [[ $2 == tests ]] && ! has_lammps; then install_lammps "$conda"; fi
+    if [[ $2 == tests ]] && ! has gmx; then install_gromacs "$conda"; fi
 }
 
 provide() {

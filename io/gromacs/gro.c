@@ -21,7 +21,7 @@ static bool parse_any_number(const char *field, int width, double *value)
     char text[TES_GRO_WIDEST + 1] = "", *end;
     memcpy(text, field, (size_t)width);
     *value = strtod(text, &end);
-    return end != text && is_blank(end, text + width) && isfinite(*value);
+    return strchr(text, '.') && end != text && is_blank(end, text + width) && isfinite(*value);
 }
 
 /* The quotient of two exact doubles is rounded as strtod() would, in a tenth of its time. */
@@ -157,6 +157,12 @@ tes_status tes_gro_read_box(tes_gro *gro, tes_dvec edge[3], tes_error *err)
     edge[1] = (tes_dvec){x[5], x[1], x[6]};
     edge[2] = (tes_dvec){x[7], x[8], x[2]};
     return TES_OK;
+}
+
+int tes_gro_width_for(const tes_box *box)
+{
+    enum { WIDE = 14 };
+    return tes_box_longest_edge(box) < 900 ? TES_GRO_USUAL_WIDTH : WIDE;
 }
 
 size_t tes_gro_line_bytes(tes_gro_layout layout)

@@ -48,6 +48,9 @@ bool tes_gro_parse_vectors(const char *line, size_t length, tes_gro_layout layou
 /** The line must have TES_GRO_LABEL_COLUMNS. */
 tes_gro_label tes_gro_parse_label(const char *line);
 
+/** The usual width, unless positions in and around this box need more. */
+int tes_gro_width_for(const tes_box *box);
+
 /** The bytes of each line that tes_gro_format_atom() makes, with the line feed. */
 size_t tes_gro_line_bytes(tes_gro_layout layout);
 

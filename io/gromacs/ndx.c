@@ -42,6 +42,13 @@ void tes_join_ranges(tes_id_ranges *atoms)
     atoms->count = last - atoms->at + 1;
 }
 
+int64_t tes_count_in_ranges(const tes_id_ranges *atoms)
+{
+    int64_t count = 0;
+    for (int64_t k = 0; k < atoms->count; k++) count += atoms->at[k].end - atoms->at[k].first;
+    return count;
+}
+
 static tes_status read_heading(const tes_source *source, char *line, tes_index_groups *groups,
                                tes_error *err)
 {

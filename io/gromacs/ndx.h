@@ -27,6 +27,9 @@ void tes_append_range(tes_id_ranges *atoms, tes_id_range range);
 /** Sorts ranges, and joins those that meet or overlap. */
 void tes_join_ranges(tes_id_ranges *atoms);
 
+/** The sum of the ranges' lengths. */
+int64_t tes_count_in_ranges(const tes_id_ranges *atoms);
+
 /** The first group of this name, in any letter case, or NULL. */
 const tes_index_group *tes_find_index_group(const tes_index_groups *groups, const char *name);
 

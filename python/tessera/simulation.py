@@ -69,7 +69,8 @@ def arrays_of(update: Update) -> tuple[NDArray[np.int64], Array]:
 
 
 class Simulation:
-    """Runs an OpenMM System, given as objects or as files, or a LAMMPS script.
+    """Runs an OpenMM System, given as objects or as files, or a LAMMPS script. Or it takes
+    GROMACS's .top, .mdp and .gro files, with any `index` file.
 
     All ranks of `comm` must make the same calls, and `close` is one of them. Only rank 0's files
     and arrays are read, so other ranks may pass None. Keywords are the program's options. A plug-in
@@ -82,6 +83,7 @@ class Simulation:
         integrator: Any = None,
         state: Any = None,
         *,
+        index: FilePath | None = None,
         comm: MPI.Intracomm | None = None,
         plugins: Sequence[Plugin | FilePath | tuple[FilePath, str]] = (),
         **options: Any,
@@ -98,7 +100,7 @@ class Simulation:
             elif not isinstance(plugin, Plugin):
                 words += ["--plugin", plugin]
         self._plugins = [bind(one, self._raised) for one in plugins if isinstance(one, Plugin)]
-        parts = [part for part in (system, integrator, state) if part is not None]
+        parts = [part for part in (system, integrator, state, index) if part is not None]
         files = self._on_root(lambda: [file_of(part) for part in parts]) or []
         self._call(
             "tes_context_create",

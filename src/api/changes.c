@@ -101,6 +101,9 @@ static tes_status add_edits(const tes_context *context, const tes_update *update
                             tes_error *err)
 {
     int force = update->force, width;
+    if (context->input.dialect == TES_GROMACS_DIALECT)
+        return TES_FAIL(err, TES_EINPUT,
+                        "updating the parameters of GROMACS input is not supported");
     TES_TRY(tes_resolve_force(tes_simulation_model(context->sim), &force, err));
     TES_TRY(tes_edit_width(&context->input.system, force, update->exceptions, &width, err));
     if (update->count < 0 || update->width != width)

@@ -100,6 +100,7 @@ tes_status tes_context_get_charge_derivatives(tes_context *context, int force, d
 {
     TES_ENTER(context);
     const tes_model *model = tes_simulation_model(context->sim);
+    TES_TRY(tes_check_charge_derivatives(model, err));
     TES_TRY(tes_resolve_force(model, &force, err));
     int nb_set = 0;
     while (nb_set < model->nonbonded_forces && model->nb_set[nb_set].settings.force != force)

@@ -6,6 +6,15 @@
 #include "cli/results.h"
 #include "engine/report/describe.h"
 #include "gpu/gpu.h"
+#include "io/gromacs/reader.h"
+
+static const char *default_out(const tes_request *request)
+{
+    if (request->command != TES_MINIMIZE) return "out";
+    for (int k = 0; k < request->file_count; k++)
+        if (tes_is_gromacs_file(&request->files[k])) return "minimized.gro";
+    return "minimized.xml";
+}
 
 static tes_status parse_command_line(const char *const *words, tes_request *request, tes_error *err)
 {
@@ -24,8 +33,8 @@ static tes_status parse_command_line(const char *const *words, tes_request *requ
 
     request->options.dynamics = request->command & (TES_RUN | TES_BENCH);
     request->options.minimizes = request->command == TES_MINIMIZE;
-    request->out = request->command == TES_MINIMIZE ? "minimized.xml" : "out";
     TES_TRY(tes_parse_arguments(words + 2, request, err));
+    if (!request->out) request->out = default_out(request);
     tes_default_mesh(request, request->command == TES_ENERGY);
     if (request->steps >= 0 && request->run.time > 0)
         return TES_FAIL(err, TES_EINPUT, "give --steps or --time, not both");
@@ -45,6 +54,7 @@ static tes_status use_simulation(tes_simulation *sim, const tes_request *request
     switch (request->command) {
     case TES_ENERGY: return tes_command_energy(sim, request, err);
     case TES_MINIMIZE: return tes_command_minimize(sim, request, err);
+    case TES_RUN: return tes_minimize_in_folder(sim, request, err);
     default: return tes_command_bench(sim, request, err);
     }
 }
@@ -57,6 +67,21 @@ static tes_status simulate(const tes_request *request, tes_error *err)
     const tes_status status = use_simulation(sim, request, err);
     tes_simulation_destroy(sim);
     return status;
+}
+
+/* A protocol's stages are all started alike, though its first .mdp file asks for a minimisation. */
+static tes_status run_or_minimize(tes_request *request, tes_error *err)
+{
+    tes_options *options = &request->options;
+    options->minimizes = tes_rank(request->comm) == 0 && options->integrator == TES_NO_INTEGRATOR &&
+                         tes_mdp_asks_to_minimize(request->files, request->file_count);
+    tes_broadcast(request->comm, &options->minimizes, sizeof options->minimizes);
+    if (!options->minimizes) return tes_command_run(request, err);
+    options->dynamics = false;
+    if (tes_rank(request->comm) == 0)
+        tes_note(options->notices, "this stage is a minimisation, on which options for time steps, "
+                                   "trajectories and checkpoints have no effect");
+    return simulate(request, err);
 }
 
 static void print_version(FILE *file)
@@ -96,7 +121,7 @@ static tes_status run_request(tes_request *request, MPI_Comm comm, tes_error *er
     switch (request->command) {
     case TES_PLAN: return tes_command_plan(request, err);
     case TES_LINKS: return tes_command_links(request, err);
-    case TES_RUN: return tes_command_run(request, err);
+    case TES_RUN: return run_or_minimize(request, err);
     default: return simulate(request, err);
     }
 }

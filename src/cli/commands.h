@@ -16,6 +16,9 @@ TES_NODISCARD tes_status tes_command_energy(tes_simulation *sim, const tes_reque
 TES_NODISCARD tes_status tes_command_run(const tes_request *request, tes_error *err);
 TES_NODISCARD tes_status tes_command_minimize(tes_simulation *sim, const tes_request *request,
                                               tes_error *err);
+/** What `run` does with input that asks for a minimisation. */
+TES_NODISCARD tes_status tes_minimize_in_folder(tes_simulation *sim, const tes_request *request,
+                                                tes_error *err);
 TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,
                                            tes_error *err);
 TES_NODISCARD tes_status tes_command_plan(const tes_request *request, tes_error *err);

@@ -113,6 +113,8 @@ tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, t
     MPI_Comm comm = tes_simulation_comm(sim);
     if (request->charge_derivatives && tes_simulation_model(sim)->nonbonded_forces == 0)
         return TES_FAIL(err, TES_EINPUT, "--charge-derivatives needs a NonbondedForce");
+    if (request->charge_derivatives)
+        TES_TRY(tes_check_charge_derivatives(tes_simulation_model(sim), err));
     if (request->per_particle && !tes_simulation_model(sim)->ellipsoids.exists)
         return TES_FAIL(err, TES_EINPUT, "--per-particle needs ellipsoids");
     tes_energies energies;

@@ -16,6 +16,7 @@ static const topic TOPICS[] = {
      "  mpirun -n 4 tessera run system.xml state.xml integrator.xml --time 10ns --out md\n"
      "  tessera run system.xml state.xml --integrator langevin-middle --dt 2fs --temperature "
      "300K\n"
+     "  tessera run topol.top conf.gro npt.mdp index.ndx --restraint-positions ref.gro\n"
      "  tessera run in.lammps --out rods\n"},
     {TES_MINIMIZE, "minimize",
      "Relaxes a structure, keeping its constraints, and writes it as a State.",
@@ -32,8 +33,8 @@ static const topic TOPICS[] = {
 
 static const char FILES[] =
     "The files are an OpenMM System, a State and, for dynamics, an Integrator, as XmlSerializer\n"
-    "writes them: in any order, plain or gzipped. Or one LAMMPS script of rigid ellipsoids, which\n"
-    "names its data file and sets the units.\n";
+    "writes them: in any order, plain or gzipped. Or GROMACS's .top, .gro and .mdp files, and\n"
+    "perhaps an .ndx file. Or one LAMMPS script of rigid ellipsoids, which names its data file.\n";
 
 tes_command_id tes_find_command(const char *name)
 {
@@ -44,11 +45,11 @@ tes_command_id tes_find_command(const char *name)
 
 static void print_overview(FILE *file)
 {
-    fprintf(
-        file,
-        "Tessera runs an OpenMM System, or a LAMMPS script of ellipsoids, on one or many GPUs.\n\n"
-        "Usage: [mpirun -n N] tessera COMMAND FILE... [options]\n\n%s\nCommands:\n",
-        FILES);
+    fprintf(file,
+            "Tessera runs OpenMM's and GROMACS's systems, and LAMMPS's ellipsoids, on one or many "
+            "GPUs.\n\n"
+            "Usage: [mpirun -n N] tessera COMMAND FILE... [options]\n\n%s\nCommands:\n",
+            FILES);
     for (int k = 0; k < TES_COUNT_OF(TOPICS); k++)
         fprintf(file, "  %-10s%s\n", TOPICS[k].name, TOPICS[k].summary);
     fputs("\nExamples:\n", file);

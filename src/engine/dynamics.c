@@ -98,8 +98,8 @@ tes_status tes_start_dynamics(tes_simulation *sim, bool draws, tes_error *err)
 
     const tes_initial_constraints_args args = {
         .tolerance = INITIAL_TOLERANCE,
-        .thermal_speed = draws ? sqrt(TES_BOLTZMANN * integrator->temperature) : -1,
-        .seed = integrator->seed,
+        .thermal_speed = draws ? sqrt(TES_BOLTZMANN * integrator->drawn.temperature) : -1,
+        .seed = integrator->drawn.seed,
     };
     sim->backend->ops->each(sim->backend, TES_PASS_initial_constraints, &local->view, &args,
                             local->groups, local->view.step_state->momentum);

@@ -38,6 +38,7 @@ static const double LONGEST_MOVE = 0.03;
 typedef struct {
     double energy, square; /* `square` is the force's. Both are infinite if either is not finite. */
     double strongest;
+    double largest; /* The strongest along the surface that the constraints leave. */
 } sample;
 
 typedef struct {
@@ -87,8 +88,8 @@ static tes_status evaluate(descent *d, tes_gradient_args how, sample *found, tes
     tes_tally_all(&sim->partition.local, TES_PASS_gradient, &how, sim->partition.local.groups,
                   strongest);
     tes_coupled_correct_velocities(&sim->stepper.coupled, &sim->partition.local, 0, false);
-    *found = (sample){tes_total_energy(&sim->model, sums),
-                      axpby(d, LATEST, 1, LATEST, 0, 0, LATEST), strongest[0]};
+    const double square = axpby(d, LATEST, 1, LATEST, 0, 0, LATEST);
+    *found = (sample){tes_total_energy(&sim->model, sums), square, strongest[0], d->largest};
     free(sums);
     if (!isfinite(found->energy + found->square)) found->energy = found->square = INFINITY;
     tes_broadcast(sim->comm, found, sizeof *found);
@@ -223,7 +224,10 @@ static tes_status descend(descent *d, const tes_minimize_options *options, tes_m
         minimum->energy = d->here.energy;
         minimum->rms_force = sqrt(d->here.square / components);
         minimum->outcome = stalled ? TES_STALLED : TES_OUT_OF_STEPS;
-        if (minimum->rms_force <= options->tolerance) minimum->outcome = TES_CONVERGED;
+        minimum->largest_force = d->here.largest;
+        if ((options->bounds_largest ? minimum->largest_force : minimum->rms_force) <=
+            options->tolerance)
+            minimum->outcome = TES_CONVERGED;
         if (minimum->outcome != TES_OUT_OF_STEPS || minimum->steps == options->most_steps)
             return TES_OK;
         if (options->console && minimum->steps % STEPS_PER_LINE == 0) {

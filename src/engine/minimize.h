@@ -7,6 +7,7 @@
 
 typedef struct {
     double tolerance; /**< For the RMS component of the forces along that surface, in kJ/mol/nm. */
+    bool bounds_largest; /**< Whether it is for the largest force on an atom instead. */
     int64_t most_steps;
     FILE *console; /**< Where rank 0 shows progress, or NULL. */
 } tes_minimize_options;
@@ -17,7 +18,7 @@ typedef struct {
     tes_outcome outcome;
     int64_t steps;
     double first_energy; /**< Infinite where atoms coincide. */
-    double energy, rms_force;
+    double energy, rms_force, largest_force;
 } tes_minimum;
 
 /** Minimises a simulation made with `minimizes`. Leaves the velocities as they are. Collective. */

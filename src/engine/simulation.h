@@ -166,6 +166,11 @@ TES_NODISCARD tes_status tes_simulation_write_state(tes_simulation *sim, uint64_
                                                     bool is_minimum, const tes_output *output,
                                                     tes_error *err);
 
+/** Writes a .gro file of GROMACS input, with whole molecules in the box, to an output that is open
+ * on rank 0. A minimum has no velocities. */
+TES_NODISCARD tes_status tes_simulation_write_gro(tes_simulation *sim, bool is_minimum,
+                                                  const tes_output *output, tes_error *err);
+
 /** Writes a LAMMPS data file to an output that is open on rank 0. Only after a measurement can it
  * bring the velocities and angular momenta up to the time of the positions; otherwise they trail by
  * half a step. */

@@ -29,7 +29,7 @@ static void add_modes(tes_barostat_state *state, const tes_barostat *barostat)
     } else if (barostat->kind == TES_MEMBRANE) {
         add_mode(state, barostat->xy_apart ? 1 : 0.5, barostat->xy_apart ? 0 : 0.5, z, pressure);
         if (barostat->xy_apart) add_mode(state, 0, 1, z, pressure);
-        if (barostat->z_mode == TES_Z_FREE) add_mode(state, 0, 0, 1, pressure);
+        if (barostat->z_mode == TES_Z_FREE) add_mode(state, 0, 0, 1, barostat->pressure[2].value);
     } else {
         for (int axis = 0; axis < 3; axis++)
             if (!barostat->fixed[axis])
@@ -165,6 +165,14 @@ void tes_barostat_count(tes_barostat_state *state, int mode, bool accepted)
     }
 }
 
+static double compressibility_of(const tes_barostat *barostat, const tes_mode *mode)
+{
+    const double stated = barostat->compressibility[mode->stretch[0] > 0   ? 0
+                                                    : mode->stretch[1] > 0 ? 1
+                                                                           : 2];
+    return stated > 0 ? stated : COMPRESSIBILITY;
+}
+
 /* Bernetti and Bussi, JCP 153, 114107, in the form that leaves the momenta alone. */
 tes_box tes_barostat_rescale(const tes_barostat_state *state, const tes_model *model, int64_t step,
                              double dt, const double *pressure)
@@ -182,8 +190,8 @@ tes_box tes_barostat_rescale(const tes_barostat_state *state, const tes_model *m
             excess += mode->stretch[axis] * (ideal + pressure[axis] - mode->pressure);
             square += mode->stretch[axis] * mode->stretch[axis];
         }
-        const double mobility =
-            COMPRESSIBILITY / TES_BAR * state->every * dt / (3 * square * barostat->time);
+        const double mobility = compressibility_of(barostat, mode) / TES_BAR * state->every * dt /
+                                (3 * square * barostat->time);
         const double noise =
             tes_random_normal(barostat->seed, step, k, DRAW_NOISE, TES_RANDOM_BAROSTAT).x;
         const double amount =

@@ -78,6 +78,16 @@ static double constant_energy(tes_stepper *stepper)
     return energy;
 }
 
+static void follow_annealing(tes_stepper *stepper, int64_t step)
+{
+    const tes_integrator *integrator = stepper->integrator;
+    const double time =
+        stepper->model->time + (double)(step - stepper->model->step) * integrator->dt;
+    if (integrator->annealing.points)
+        stepper->barostat.thermal_energy =
+            TES_BOLTZMANN * tes_annealed_temperature(&integrator->annealing, time);
+}
+
 /* The host is mostly well ahead of the device here, so the broadcast costs no time. */
 bool tes_propose_move(tes_stepper *stepper, int64_t step)
 {
@@ -85,6 +95,7 @@ bool tes_propose_move(tes_stepper *stepper, int64_t step)
     tes_model *model = stepper->model;
     tes_move *move = &stepper->move.proposed;
     tes_follow_schedules(model, step - model->step);
+    follow_annealing(stepper, step);
     move->before = model->box;
     move->trial = tes_barostat_propose(&stepper->barostat, model, step, &stepper->move.mode);
     tes_broadcast(stepper->local->comm, &move->trial, sizeof move->trial);
@@ -229,6 +240,7 @@ bool tes_take_rescaling_step(tes_stepper *stepper, int64_t step, bool prune)
     double *sums = zeroed_sums(stepper);
     tes_clear_sums(stepper->forces);
     tes_follow_schedules(stepper->model, step - stepper->model->step);
+    follow_annealing(stepper, step);
     tes_queue_forces(stepper->forces, tes_step_request(stepper, step, prune, TES_VIRIALS));
     tes_add_constant_terms(stepper->forces, sums);
     tes_read_sums(stepper->forces, sums);

@@ -7,7 +7,6 @@
 #include "forces/evaluate.h"
 #include "forces/sites.h"
 #include "integrate/rigid.h"
-#include "kernels/pass/update.h"
 
 #define DECLARE_OPS(kind, option, title, flags) extern const tes_integrator_ops TES_##kind##_OPS;
 TES_INTEGRATORS(DECLARE_OPS)
@@ -47,6 +46,10 @@ void tes_stepper_init(tes_stepper *stepper, const tes_integrator *integrator, te
         .backend = forces->backend,
         .ops = forces->model->ellipsoids.is_rigid ? &TES_RIGID_OPS : INTEGRATORS[integrator->kind]};
     stepper->coupled = fresh_coupled(stepper);
+    if (integrator->annealing.points)
+        stepper->annealed = (tes_annealing_args){
+            tes_upload(stepper->backend, &integrator->annealing, sizeof integrator->annealing),
+            stepper->model->step, stepper->model->time, integrator->dt};
     if (has_barostat)
         stepper->barostat =
             tes_barostat_state_make(stepper->model, stepper->plan->list_tuning.inner.width);

@@ -7,6 +7,7 @@
 #include "integrate/barostat.h"
 #include "integrate/coupled_constraints.h"
 #include "kernels/pass/barostat.h"
+#include "kernels/pass/update.h"
 
 typedef struct tes_stepper tes_stepper;
 
@@ -45,6 +46,7 @@ struct tes_stepper {
     const tes_integrator_ops *ops; /**< NULL without an integrator. */
     void *data;                    /**< The integrator's own. */
     tes_coupled_constraints coupled;
+    tes_annealing_args annealed;
 
     tes_barostat_state barostat;
     double

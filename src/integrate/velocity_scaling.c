@@ -32,7 +32,8 @@ static void queue_thermostat(tes_stepper *stepper, TES_UNUSED const tes_step_rul
                        .beads = integrator->beads,
                        .substeps = integrator->substeps,
                        .weights = integrator->weights,
-                       .seed = integrator->seed}};
+                       .seed = integrator->seed},
+        .annealed = stepper->annealed};
     find_weights(&args.thermostat);
     double *kinetic = &local->view.step_state->kinetic;
     stepper->backend->ops->each_counted(

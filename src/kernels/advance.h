@@ -11,8 +11,10 @@ typedef struct {
     bool middle; /**< Whether a thermostat acts between two half drifts. */
     /** Whether the thermostat uses the step state's scale, and not `decay` and `noise`. */
     bool scales;
-    double decay; /**< The factor on a velocity over one step. */
-    double noise; /**< sqrt(kT (1 - decay^2)) */
+    bool
+        scales_noise; /**< With `scales`: it keeps those two, and the scale is that of the noise. */
+    double decay;     /**< The factor on a velocity over one step. */
+    double noise;     /**< sqrt(kT (1 - decay^2)) */
     uint64_t seed;
 } tes_step_rule;
 
@@ -106,7 +108,7 @@ TES_INLINE void tes_group_replace_velocity(const tes_step_rule *rule, int a, tes
 /** Whether steps take a tes_noise_on() for each atom. */
 TES_INLINE bool tes_rule_is_noisy(const tes_step_rule *rule)
 {
-    return rule->middle && !rule->scales;
+    return rule->middle && (!rule->scales || rule->scales_noise);
 }
 
 TES_GENERIC tes_vec tes_noise_on(const tes_view *view, const tes_step_rule *rule, tes_group group,
@@ -123,18 +125,19 @@ TES_GENERIC void tes_group_thermalise(tes_constraint_graph graph, const tes_step
                                       tes_group_state *state)
 {
     tes_constrain_velocities(graph, &state->constraint_system, state->velocity);
-    if (TES_RARELY(rule->scales)) {
+    if (TES_RARELY(rule->scales && !rule->scales_noise)) {
         TES_UNROLL
         for (int a = 0; a < graph.size; a++)
             tes_group_replace_velocity(rule, a, tes_scale(step_state->scale, state->velocity[a]),
                                        state);
         return;
     }
+    const double speed = TES_RARELY(rule->scales) ? step_state->scale * rule->noise : rule->noise;
     TES_UNROLL
     for (int a = 0; a < graph.size; a++) {
         const tes_dvec after =
             tes_add_scaled(tes_scale(rule->decay, state->velocity[a]),
-                           rule->noise * state->group_type->root_inv_mass[a], tes_widen(noise[a]));
+                           speed * state->group_type->root_inv_mass[a], tes_widen(noise[a]));
         tes_group_replace_velocity(rule, a, after, state);
     }
 }

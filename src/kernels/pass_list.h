@@ -120,6 +120,7 @@
     X(begin_step, 0, 0)                      \
     X(initial_constraints, 3, 0)             \
     X(kinetic, 1, 0)                         \
+    X(anneal_noise, 0, 0)                    \
     X(thermostat, 0, 0)                      \
     X(collide, 3, 0)                         \
     X(brownian_noise, 0, 0)                  \

@@ -24,7 +24,10 @@ static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
         tes_nonbonded *settings = &nb_set->settings;
         settings->no_direct |= !(groups >> system->forces.at[settings->force].group & 1);
         settings->no_reciprocal = !(groups >> settings->reciprocal_group & 1);
-        if (settings->no_direct) nb_set->tail = 0;
+        if (!settings->no_direct) continue;
+        nb_set->tail = 0;
+        settings->stated_tail = (tes_stated_tail){0, 0, 0};
+        settings->field_reaches_exclusions = false;
     }
     int64_t kept = 0;
     for (int64_t k = 0; k < system->terms.count; k++) {

@@ -58,6 +58,18 @@ int64_t tes_model_degrees_of_freedom(const tes_model *model)
     return 3 * (model->moving_atoms + model->ellipsoids.turning - removes_com) - model->constraints;
 }
 
+double tes_model_charge_scale(const tes_model *model)
+{
+    return model->dialect == TES_GROMACS_DIALECT ? sqrt(model->gromacs.permittivity) : 1;
+}
+
+tes_status tes_check_charge_derivatives(const tes_model *model, tes_error *err)
+{
+    if (model->dialect != TES_GROMACS_DIALECT) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT,
+                    "derivatives by the charges are not supported for GROMACS input");
+}
+
 bool tes_model_has_multipass(const tes_model *model)
 {
     for (int k = 0; k < model->nb_sets; k++)

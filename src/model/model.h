@@ -118,7 +118,8 @@ typedef struct {
     tes_controls controls;
     tes_dialect_id dialect;
     tes_unit_choice units;
-    struct tes_lammps_notes *lammps; /**< NULL for OpenMM's files, and on ranks other than 0. */
+    struct tes_lammps_notes *lammps; /**< NULL for other dialects, and on ranks other than 0. */
+    tes_gromacs_notes gromacs;       /**< Zero for other dialects. */
     uint32_t groups;                 /**< A bit for each force group that counts. */
     int force_count, parameter_count;
     tes_force *forces;
@@ -132,6 +133,8 @@ typedef struct {
 
 /* X(member), for each TES_ARRAY in a model. */
 #define TES_MODEL_ARRAYS(X)           \
+    X(gromacs.labels)                 \
+    X(gromacs.blocks)                 \
     X(patches.patch)                  \
     X(patches.classes)                \
     X(patches.atom)                   \
@@ -186,6 +189,13 @@ int64_t tes_model_frozen_atoms(const tes_model *model);
 tes_dvec tes_model_copy_offset(const tes_model *model, int64_t copy);
 
 int64_t tes_model_degrees_of_freedom(const tes_model *model);
+
+/** A charge of the input over that of the model, whose charges take in any relative permittivity.
+ */
+double tes_model_charge_scale(const tes_model *model);
+
+/** Refuses a model whose potentials lack a part of the derivatives by its charges. */
+TES_NODISCARD tes_status tes_check_charge_derivatives(const tes_model *model, tes_error *err);
 
 bool tes_model_has_multipass(const tes_model *model);
 

@@ -182,6 +182,9 @@ tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
 tes_status tes_validate_dynamics(const tes_input *input, tes_error *err)
 {
     const tes_integrator *integrator = &input->integrator;
+    if (integrator->kind == TES_NO_INTEGRATOR && input->dialect == TES_GROMACS_DIALECT)
+        return TES_FAIL(err, TES_EINPUT, "%s asks for a minimisation, which takes no time steps",
+                        input->integrator_path);
     if (integrator->kind == TES_NO_INTEGRATOR)
         return TES_FAIL(
             err, TES_EINPUT,

@@ -26,7 +26,7 @@ typedef struct {
     tes_options options;
     tes_plugins plugins;
     tes_notices notices; /**< Open only for a run, which has a log for them. */
-    bool help, version, has_mesh, has_timeout;
+    bool help, version, has_mesh, has_timeout, has_tolerance;
 
     const char *json, *forces, *charge_derivatives, *per_particle, *out;
     int64_t steps;       /**< -1 if not given. */

@@ -56,6 +56,7 @@ TEXT_SETTER(set_forces, forces)
 TEXT_SETTER(set_charge_derivatives, charge_derivatives)
 TEXT_SETTER(set_per_particle, per_particle)
 TEXT_SETTER(set_states, options.states)
+TEXT_SETTER(set_restraint_positions, options.restraint_positions)
 TEXT_SETTER(set_select, TRAJECTORY.select)
 TEXT_SETTER(set_index, TRAJECTORY.index)
 TEXT_SETTER(set_index_group, TRAJECTORY.index_group)
@@ -174,6 +175,7 @@ SETTER(set_schedule)
 
 SETTER(set_tolerance)
 {
+    request->has_tolerance = true;
     return tes_parse_amount(text, "kJ/mol/nm", &request->tolerance);
 }
 
@@ -215,17 +217,17 @@ enum {
 
 const tes_option TES_OPTIONS[] = {
     {"out", "PATH", TES_RUN | TES_MINIMIZE,
-     "run's folder (default: out), or minimize's State (minimized.xml)", set_out},
+     "run's folder (default: out), or minimize's file (minimized.xml or .gro)", set_out},
     {"steps", "N", TES_RUN | TES_BENCH | TES_MINIMIZE,
      "how many steps to take; for minimize, at most", set_steps},
     {"tolerance", "2.5", TES_MINIMIZE,
-     "the RMS force at which to stop, in kJ/mol/nm (default: 2.5)", set_tolerance},
-    {"time", "10ns", TES_RUN,
-     "how long to run, in fs, ps, ns or us (default: 1ns, or a script's run)", set_time},
-    {"report-every", "N", TES_RUN, "steps between rows of energy.csv (default: 5000, or thermo)",
-     set_report_every},
+     "the RMS force at which to stop, in kJ/mol/nm (default: 2.5, or emtol)", set_tolerance},
+    {"time", "10ns", TES_RUN, "how long to run, in fs, ps, ns or us (default: the input's, or 1ns)",
+     set_time},
+    {"report-every", "N", TES_RUN,
+     "steps between rows of energy.csv (default: the input's, or 5000)", set_report_every},
     {"trajectory-every", "N", TES_RUN,
-     "steps between frames, or 0 for none (default: 5000, or dump)", set_trajectory_every},
+     "steps between frames, or 0 for none (default: the input's, or 5000)", set_trajectory_every},
     {"report-by-force", NULL, TES_RUN, "give energy.csv a column for each force", set_by_force},
     {"trajectory", "NAME.xtc", TES_RUN,
      "one more, as DCD, XTC or TRR; the options for frames that follow are its own",
@@ -261,6 +263,8 @@ const tes_option TES_OPTIONS[] = {
      "write the energy's derivative by each charge, a line for each", set_charge_derivatives},
     {"per-particle", "PATH", TES_ENERGY,
      "write each ellipsoid's energy and virial, a line for each", set_per_particle},
+    {"restraint-positions", "ref.gro", READ_INPUT,
+     "for a topology's position restraints (default: its .gro file)", set_restraint_positions},
     {"set", "name=value", READ_INPUT, "set a global parameter; may be repeated", set_parameter},
     {"schedule", "name=from,to,100ps", TAKE_STEPS,
      "change one along a line, over that time; may be repeated", set_schedule},

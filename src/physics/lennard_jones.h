@@ -16,6 +16,8 @@ enum { TES_LJ_TERMS = 10 };
 
 typedef struct {
     tes_lj_form form;
+    bool shifts;   /**< Whether the plain form's energy is shifted to end at 0. */
+    bool has_step; /**< Whether the plain form's step at the cutoff gives an impulse. */
     tes_constant inv_cutoff;
     tes_constant switch_from, inv_switch_width;
     tes_constant beta_squared, smooth_at_cutoff;
@@ -113,6 +115,8 @@ TES_GENERIC tes_real tes_lj_pair_energy(const tes_lj_rule *rule, int form, tes_r
 {
     const tes_real plain = tes_lj_energy(sigma, depth, inv_r);
     tes_real unused;
+    if (form == TES_LJ_PLAIN && TES_RARELY(rule->shifts))
+        return plain - tes_lj_energy(sigma, depth, TES_REAL_OF(rule->inv_cutoff));
     if (form == TES_LJ_PLAIN) return plain;
     if (form == TES_LJ_SWITCHED) return plain * tes_lj_switch(rule, r2 * inv_r, &unused);
     const tes_real smooth = form == TES_LJ_FITTED ? tes_polynomial(rule->integral, TES_LJ_TERMS + 1,

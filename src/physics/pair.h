@@ -14,6 +14,8 @@ typedef struct {
     tes_split split;
     tes_lj_rule lj;
     bool has_mesh; /**< Whether a mesh sums the split's smooth part, even for exceptions. */
+    bool field_reaches_exclusions; /**< As in tes_nonbonded. */
+    bool no_impulse;               /**< Likewise. */
     tes_constant short_at_cutoff;
     /** One over the depth in r^2 within which pairs count as at the cutoff. */
     tes_constant inv_shell;
@@ -81,14 +83,13 @@ TES_GENERIC tes_real tes_pair_impulse(const tes_pair_rule *rule, tes_real r2, te
     const tes_real gap = TES_REAL_OF(rule->cutoff_squared) - r2;
     if (gap * TES_REAL_OF(rule->inv_shell) >= 1) return 0;
     tes_real step = qq * TES_REAL_OF(rule->short_at_cutoff);
-    if (rule->lj.form == TES_LJ_PLAIN)
-        step += tes_lj_energy(sigma, depth, TES_REAL_OF(rule->lj.inv_cutoff));
+    if (rule->lj.has_step) step += tes_lj_energy(sigma, depth, TES_REAL_OF(rule->lj.inv_cutoff));
     return tes_impulse_weight(gap, TES_REAL_OF(rule->inv_shell)) * step;
 }
 
 /**
- * An exception: takes back the pair's part of the mesh sums and adds its own interaction, with no
- * cutoff. Returns the energy.
+ * An exception: takes back the pair's part of the mesh sums, or feels a reaction field, and adds
+ * its own interaction, with no cutoff. Returns the energy.
  *
  * @param qq      The product of the atoms' charges; `c6` is the atoms' too.
  * @param own_qq  The exception's charge product.
@@ -99,7 +100,8 @@ TES_GENERIC tes_real tes_exception(const tes_pair_rule *rule, tes_real r2, tes_r
 {
     tes_real energy = 0, slope;
     *f_over_r = 0;
-    if (rule->has_mesh) {
+    if (rule->has_mesh ||
+        (rule->field_reaches_exclusions && r2 < TES_REAL_OF(rule->split.cutoff_squared))) {
         energy = -qq * tes_split_smooth(&rule->split, r2, &slope);
         *f_over_r = -qq * slope;
     }

@@ -19,6 +19,27 @@ typedef struct {
     double position[TES_LONGEST_CHAIN], velocity[TES_LONGEST_CHAIN];
 } tes_chain;
 
+enum { TES_MOST_ANNEALING_POINTS = 256 };
+
+/** A temperature that is linear in time between points, and constant or periodic after the last. */
+typedef struct {
+    int points; /**< 0 for no annealing. */
+    bool is_periodic;
+    double time[TES_MOST_ANNEALING_POINTS], temperature[TES_MOST_ANNEALING_POINTS];
+} tes_annealing;
+
+TES_INLINE double tes_annealed_temperature(const tes_annealing *annealing, double time)
+{
+    const double *at = annealing->time, *temperature = annealing->temperature;
+    const int last = annealing->points - 1;
+    if (annealing->is_periodic) time -= at[last] * floor(time / at[last]);
+    int next = 0;
+    while (next <= last && at[next] <= time) next++;
+    if (next == 0 || next > last) return temperature[next ? last : 0];
+    const double fraction = (time - at[next - 1]) / (at[next] - at[next - 1]);
+    return temperature[next - 1] + fraction * (temperature[next] - temperature[next - 1]);
+}
+
 /* One GPU thread runs the chain while the step waits, and its exponents are nearly always tiny. */
 TES_INLINE double tes_chain_exp(double x)
 {

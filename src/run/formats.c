@@ -7,6 +7,12 @@ static tes_status write_openmm_state(tes_simulation *sim, TES_UNUSED bool is_mea
                                       err);
 }
 
+static tes_status write_gromacs_state(tes_simulation *sim, TES_UNUSED bool is_measured,
+                                      const tes_output *output, tes_error *err)
+{
+    return tes_simulation_write_gro(sim, false, output, err);
+}
+
 static tes_status write_lammps_state(tes_simulation *sim, bool is_measured,
                                      const tes_output *output, TES_UNUSED tes_error *err)
 {
@@ -47,10 +53,19 @@ static const tes_run_formats LAMMPS = {
     .frames_advice = "its frames are in trajectory.dump and trajectory.dcd",
 };
 
+static const tes_run_formats GROMACS = {
+    .states = {"final.gro", "final.previous.gro", "last-good.gro"},
+    .write_state = write_gromacs_state,
+    .full_trajectory = {.format = &TES_TRR,
+                        .velocity_fields = 1U << TES_VELOCITIES,
+                        .force_fields = 1U << TES_FORCES},
+};
+
 const tes_run_formats *tes_run_formats_of(tes_dialect_id dialect)
 {
     static const tes_run_formats *const ROWS[] = {[TES_OPENMM_DIALECT] = &OPENMM,
-                                                  [TES_LAMMPS_DIALECT] = &LAMMPS};
+                                                  [TES_LAMMPS_DIALECT] = &LAMMPS,
+                                                  [TES_GROMACS_DIALECT] = &GROMACS};
     _Static_assert(TES_COUNT_OF(ROWS) == TES_DIALECTS, "each dialect needs a row");
     return ROWS[dialect];
 }

@@ -1,5 +1,6 @@
 #include "setup/dialect.h"
 
+#include "io/gromacs/reader.h"
 #include "io/lammps/reader.h"
 #include "io/openmm/reader.h"
 #include "setup/seed.h"
@@ -124,10 +125,62 @@ static const tes_dialect LAMMPS = {
     .total_mass = lammps_mass,
 };
 
+static tes_status read_gromacs(const tes_file *files, int file_count, TES_UNUSED int recognised,
+                               const tes_options *options, tes_input *input, tes_error *err)
+{
+    tes_gromacs_options own = {.copies = 1,
+                               .dynamics = options->dynamics,
+                               .minimizes = options->minimizes,
+                               .has_temperature = options->has_temperature,
+                               .restraint_positions = options->restraint_positions,
+                               .notices = options->notices};
+    for (int axis = 0; axis < 3; axis++) own.copies *= tes_max(options->copies[axis], 1);
+    return tes_read_gromacs(files, file_count, &own, input, err);
+}
+
+static tes_run_defaults gromacs_run_defaults(const tes_input *input)
+{
+    const tes_mdp_output *output = &input->mdp_output;
+    const tes_id_ranges *atoms = &output->compressed_atoms;
+    tes_run_defaults defaults = {.steps = input->gromacs.steps,
+                                 .report_every = output->report_every,
+                                 .trajectory_every = output->compressed_every};
+    if (output->compressed_every)
+        defaults.trajectory[defaults.trajectories++] =
+            (tes_trajectory_options){.name = "trajectory.xtc",
+                                     .every = output->compressed_every,
+                                     .precision = output->precision,
+                                     .ranges = atoms->count ? atoms->at : NULL,
+                                     .range_count = atoms->count};
+    if (output->positions_every || output->velocities_every || output->forces_every)
+        defaults.trajectory[defaults.trajectories++] =
+            (tes_trajectory_options){.name = "trajectory.trr",
+                                     .every = output->positions_every,
+                                     .velocities_every = output->velocities_every,
+                                     .forces_every = output->forces_every};
+    return defaults;
+}
+
+static const char *const GROMACS_FILE_KINDS[TES_INPUT_FILES] = {"topology", "structure",
+                                                                ".mdp file"};
+
+static const tes_dialect GROMACS = {
+    .recognises = tes_is_gromacs_file,
+    .read = read_gromacs,
+    .run_defaults = gromacs_run_defaults,
+    .noun = "GROMACS topology",
+    .file_kinds = GROMACS_FILE_KINDS,
+    .velocity_remedy = "gen-vel = yes",
+    .no_length_remedy = "has an .mdp file with nsteps = -1; give --steps or --time",
+    .has_molecules = true,
+    .can_set_state = true,
+};
+
 const tes_dialect *tes_dialect_of(tes_dialect_id id)
 {
     static const tes_dialect *const ROWS[] = {[TES_OPENMM_DIALECT] = &OPENMM,
-                                              [TES_LAMMPS_DIALECT] = &LAMMPS};
+                                              [TES_LAMMPS_DIALECT] = &LAMMPS,
+                                              [TES_GROMACS_DIALECT] = &GROMACS};
     _Static_assert(TES_COUNT_OF(ROWS) == TES_DIALECTS, "each dialect needs a row");
     return ROWS[id];
 }

@@ -79,7 +79,8 @@ typedef struct {
     tes_parameters parameters;
     TES_ARRAY(tes_ramp) schedules;
     const char *states; /**< A file of other parameters at which to measure the energy. */
-    uint32_t groups;    /**< A bit for each force group to evaluate. */
+    const char *restraint_positions; /**< A .gro file for GROMACS's position restraints. */
+    uint32_t groups;                 /**< A bit for each force group to evaluate. */
     tes_integrator_kind integrator;
     tes_barostat_choice barostat;
     bool has_temperature, has_friction, has_pressure, has_seed;

@@ -65,7 +65,7 @@ static void note_conflicting_settings(const tes_options *options, const tes_inpu
     for (const tes_nonbonded *set = system->nonbonded; set < system->nonbonded + system->nb_sets;
          set++) {
         has_mesh |= set->method >= TES_EWALD;
-        is_pinned |= set->method >= TES_PME && set->mesh.alpha != 0;
+        is_pinned |= set->method >= TES_PME && set->mesh.alpha != 0 && !set->mesh.is_only_accuracy;
     }
     if (options->mesh == TES_MESH_ESP && !has_mesh)
         tes_note(options->notices, "--mesh has no effect, since no force takes an Ewald sum");

@@ -135,6 +135,22 @@ static tes_status take_seed(const tes_options *options, uint64_t saved, tes_inpu
     return TES_OK;
 }
 
+/* The input may state a temperature and a seed for the velocities alone. If both its seeds are
+ * random they are one, which --seed can give again. */
+static tes_status take_drawing(const tes_options *options, bool has_own_seed,
+                               tes_integrator *integrator, tes_error *err)
+{
+    tes_drawn_velocities *drawn = &integrator->drawn;
+    if (!drawn->is_stated || options->has_temperature) drawn->temperature = integrator->temperature;
+    if (!drawn->is_stated || options->has_seed || (drawn->seed == 0 && !has_own_seed)) {
+        drawn->seed = integrator->seed;
+        return TES_OK;
+    }
+    if (drawn->seed == 0) TES_TRY(tes_pick_seed(&drawn->seed, err));
+    drawn->seed ^= integrator->origin;
+    return TES_OK;
+}
+
 static uint64_t seed_of_force(const tes_options *options, const tes_integrator *integrator,
                               uint64_t own)
 {
@@ -188,13 +204,16 @@ static tes_status take_andersen(const tes_options *options, tes_input *input, te
 static tes_status take_rescaling(const tes_options *options, tes_input *input, tes_error *err)
 {
     tes_barostat *barostat = &input->system.controls.barostat;
-    barostat->rescales = true;
-    barostat->every = tes_min(barostat->every, BAROSTAT_EVERY);
-    barostat->time = options->barostat_time > 0 ? options->barostat_time : RESCALING_TIME;
+    if (!barostat->rescales) {
+        barostat->rescales = true;
+        barostat->every = tes_min(barostat->every, BAROSTAT_EVERY);
+        barostat->time = RESCALING_TIME;
+    }
+    if (options->barostat_time > 0) barostat->time = options->barostat_time;
     if (barostat->kind == TES_FLEXIBLE)
         return TES_FAIL(err, TES_EINPUT,
                         "--barostat rescale cannot stand in for a MonteCarloFlexibleBarostat");
-    if (barostat->time < 5 * barostat->every * input->integrator.dt)
+    if (barostat->time * (1 + 1e-9) < 5 * barostat->every * input->integrator.dt)
         return TES_FAIL(err, TES_EINPUT,
                         "--barostat-time must be at least %g ps, which is 5 rescalings",
                         5 * barostat->every * input->integrator.dt);
@@ -206,7 +225,10 @@ static tes_status take_barostat(const tes_options *options, tes_input *input, te
     tes_barostat *barostat = &input->system.controls.barostat;
     if (options->barostat == TES_CONSTANT_VOLUME && options->has_pressure)
         return TES_FAIL(err, TES_EINPUT, "--pressure does not go with --barostat off");
-    if (options->barostat_time > 0 && options->barostat != TES_CELL_RESCALING)
+    if (options->barostat != TES_AS_GIVEN && options->barostat != TES_CELL_RESCALING)
+        barostat->rescales = false;
+    const bool rescales = barostat->rescales || options->barostat == TES_CELL_RESCALING;
+    if (options->barostat_time > 0 && !rescales)
         return TES_FAIL(err, TES_EINPUT, "--barostat-time needs --barostat rescale");
     if (options->barostat == TES_CONSTANT_VOLUME) barostat->kind = TES_NO_BAROSTAT;
     if (barostat->kind == TES_NO_BAROSTAT && options->has_pressure)
@@ -230,7 +252,7 @@ static tes_status take_barostat(const tes_options *options, tes_input *input, te
     if (options->dynamics && barostat->temperature.value <= 0)
         return TES_FAIL(err, TES_EINPUT,
                         "the barostat needs a temperature above 0; give --temperature");
-    return options->barostat == TES_CELL_RESCALING ? take_rescaling(options, input, err) : TES_OK;
+    return rescales ? take_rescaling(options, input, err) : TES_OK;
 }
 
 static bool uses_seed(const tes_input *input)
@@ -276,6 +298,7 @@ static tes_status build(tes_input *input, const tes_options *options, uint64_t s
     take_com_removal(options, input);
     TES_TRY(take_andersen(options, input, err));
     TES_TRY(take_barostat(options, input, err));
+    TES_TRY(take_drawing(options, has_seed, &input->integrator, err));
     TES_TRY(take_velocities(options, input, err));
     input->integrator.uses_seed |= options->dynamics && uses_seed(input);
     TES_TRY(tes_plugins_add_to_system(options, input, err));
@@ -301,7 +324,11 @@ tes_status tes_take_input(tes_input *input, const tes_options *options, uint64_t
                           tes_model *model, tes_integrator *integrator,
                           tes_atom_record **atom_records, tes_error *err)
 {
-    *model = (tes_model){.dialect = input->dialect, .units = input->units, .lammps = input->lammps};
+    *model = (tes_model){.dialect = input->dialect,
+                         .units = input->units,
+                         .lammps = input->lammps,
+                         .gromacs = input->gromacs};
+    input->gromacs = (tes_gromacs_notes){0};
     input->lammps = NULL;
     *atom_records = NULL;
     const tes_status status = build(input, options, saved_seed, model, atom_records, err);

@@ -5,6 +5,13 @@
 #include "physics/thermostat.h"
 #include "system/integrators.h"
 
+/** How velocities are drawn, where that is not at the integrator's temperature and by its seed. */
+typedef struct {
+    bool is_stated;
+    double temperature;
+    uint64_t seed; /**< 0 asks for a random one. */
+} tes_drawn_velocities;
+
 typedef struct {
     tes_integrator_kind kind;
     double dt, tolerance;
@@ -15,6 +22,8 @@ typedef struct {
     uint64_t origin;              /**< The State's. Seeds in use are XORed with it. */
     bool uses_seed;               /**< Whether anything in the run is random. */
     uint32_t groups;
+    tes_drawn_velocities drawn;
+    tes_annealing annealing; /**< With it, `temperature` is its highest. */
 } tes_integrator;
 
 /** A number that OpenMM keeps as a global parameter, so that a State overrides it. */
@@ -41,10 +50,11 @@ typedef struct {
     bool fixed[3];                                 /**< The axes that an anisotropic one leaves. */
     bool xy_apart;
     tes_z_mode z_mode;
-    bool by_atom;  /**< Scales atoms, as far as constraints allow, and not molecules. */
-    bool rescales; /**< Stochastic cell rescaling, in place of Monte Carlo moves. */
-    double time;   /**< Its relaxation time. */
-    uint64_t seed; /**< 0 takes the integrator's. */
+    bool by_atom;              /**< Scales atoms, as far as constraints allow, and not molecules. */
+    bool rescales;             /**< Stochastic cell rescaling, in place of Monte Carlo moves. */
+    double time;               /**< Its relaxation time. */
+    double compressibility[3]; /**< Per bar along each axis, for that time; 0 for water's. */
+    uint64_t seed;             /**< 0 takes the integrator's. */
     int64_t line;
 } tes_barostat;
 

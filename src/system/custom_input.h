@@ -51,6 +51,8 @@ typedef struct tes_custom {
     int force, places;
     tes_custom_kind kind;
     bool periodic;
+    bool names_box;       /**< Its expression knows the box's edges as ax, bx, by, cx, cy and cz. */
+    bool joins_first_set; /**< It has that nonbonded set's exclusions, and lists none itself. */
     char *expression;
     tes_definitions item_parameters, computed, functions, energy_terms;
     TES_ARRAY(int32_t) globals, derivatives; /**< Indices of the System's parameters. */

@@ -3,7 +3,7 @@
 #ifndef TES_SYSTEM_GROMACS_NOTES_H
 #define TES_SYSTEM_GROMACS_NOTES_H
 
-#include "base/memory.h"
+#include "base/selection.h"
 #include "physics/box.h"
 
 enum { TES_GRO_NAME_BYTES = 6, TES_GRO_TITLE_BYTES = 128 };
@@ -33,6 +33,14 @@ typedef struct {
     double largest_force; /**< At which that ends, in kJ/mol/nm. */
     int64_t steps;        /**< Negative for no limit. */
 } tes_gromacs_notes;
+
+/** What an .mdp file asks a run to write. Intervals are in steps, and 0 means never. Only rank 0
+ * holds this. */
+typedef struct {
+    int64_t report_every, positions_every, velocities_every, forces_every, compressed_every;
+    double precision;
+    tes_id_ranges compressed_atoms; /**< None stands for all. */
+} tes_mdp_output;
 
 /** The label of the atom with this index, which may be one of a later copy of the system. */
 tes_gro_label tes_gro_label_of(const tes_gromacs_notes *notes, int64_t index);

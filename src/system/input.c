@@ -47,6 +47,8 @@ void tes_input_free(tes_input *input)
     free(input->state.velocities.at);
     free(input->state.parameters.at);
     tes_lammps_notes_destroy(input->lammps);
+    tes_gromacs_notes_free(&input->gromacs);
+    free(input->mdp_output.compressed_atoms.at);
     *input = tes_input_empty();
 }
 

@@ -7,6 +7,7 @@
 #include "physics/bonded.h"
 #include "physics/sites.h"
 #include "system/controls.h"
+#include "system/gromacs_notes.h"
 #include "system/units.h"
 
 /** The kinds of term, each with its parameters. */
@@ -95,7 +96,15 @@ enum { TES_NB_SETS = 8 };
 typedef struct {
     double alpha; /**< If not 0, this and the size are pinned. */
     int size[3];
+    int order;             /**< Of its B-splines, or 0 for OpenMM's. */
+    bool is_only_accuracy; /**< Whether a cheaper sum that is as accurate may take its place. */
 } tes_pinned_mesh;
+
+/** A long-range correction that the reader has worked out, for all copies. */
+typedef struct {
+    double energy, virial; /**< Times the volume. The virial is that along each axis. */
+    double constant;
+} tes_stated_tail;
 
 /** The settings of a NonbondedForce. */
 typedef struct {
@@ -106,6 +115,13 @@ typedef struct {
     bool switches;
     double switch_from;
     bool dispersion_correction;
+    /* GROMACS's conventions. */
+    bool shifts;     /**< Lennard-Jones is shifted to end at 0. */
+    bool no_impulse; /**< The energy's step at the cutoff adds nothing to the pressure. */
+    /** The reaction field also acts on excluded pairs, and on each charge itself. */
+    bool field_reaches_exclusions;
+    tes_stated_tail stated_tail;
+
     bool no_direct, no_reciprocal;
     int reciprocal_group;
     /** Whether Generalized Born or ellipsoids use its pair lists (see kernels/multipass.h). */
@@ -179,7 +195,12 @@ typedef struct {
 enum { TES_SYSTEM_FILE, TES_STATE_FILE, TES_INTEGRATOR_FILE, TES_INPUT_FILES };
 
 /** Which program's files the input is. See setup/dialect.h. */
-typedef enum { TES_OPENMM_DIALECT, TES_LAMMPS_DIALECT, TES_DIALECTS } tes_dialect_id;
+typedef enum {
+    TES_OPENMM_DIALECT,
+    TES_LAMMPS_DIALECT,
+    TES_GROMACS_DIALECT,
+    TES_DIALECTS
+} tes_dialect_id;
 
 typedef struct {
     uint64_t fingerprint[TES_INPUT_FILES]; /**< 0 for a file that was not given. */
@@ -191,7 +212,9 @@ typedef struct {
     uint64_t reader_seed; /**< What --seed came to, if the reader needed it already; else 0. */
     tes_dialect_id dialect;
     tes_unit_choice units;
-    struct tes_lammps_notes *lammps; /**< NULL for OpenMM's files. */
+    struct tes_lammps_notes *lammps; /**< NULL for other dialects. */
+    tes_gromacs_notes gromacs;       /**< Zero for other dialects, as is `mdp_output`. */
+    tes_mdp_output mdp_output;
 } tes_input;
 
 /** An input that holds nothing yet, with the integrator's defaults. */
@@ -206,7 +229,7 @@ typedef struct {
     int64_t first, count;
 } tes_term_range;
 
-/** A nonbonded set's exceptions, which are consecutive terms as they are read. */
+/** A nonbonded set's exceptions, which are consecutive terms as they are read from XML. */
 tes_term_range tes_exceptions_of(const tes_system *system, int nb_set);
 
 /** Adds a nonbonded set without charges that has the force, method and cutoff of `like`. Returns

@@ -70,6 +70,9 @@ tes_input tes_input_copy(const tes_input *input)
     OWN_ARRAY(copy.state.positions);
     OWN_ARRAY(copy.state.velocities);
     OWN_ARRAY(copy.state.parameters);
+    OWN_ARRAY(copy.gromacs.labels);
+    OWN_ARRAY(copy.gromacs.blocks);
+    OWN_ARRAY(copy.mdp_output.compressed_atoms);
     OWN_ITEMS(copy.lammps, 1);
     if (!copy.lammps) return copy;
     OWN_ARRAY(copy.lammps->atoms);

@@ -4,23 +4,10 @@ import os
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 from conftest import MPIRUN, PROGRAM, ROOT, WITH_PACKAGE, execute, load, table_of
-from openmm import app
-
-
-def write_peptide(path):
-    """The heavy atoms of villin's last three residues."""
-    pdb = app.PDBFile(str(Path(app.__file__).parent / "data/test.pdb"))
-    model = app.Modeller(pdb.topology, pdb.positions)
-    model.delete(
-        atom
-        for atom in pdb.topology.atoms()
-        if atom.residue.index not in (32, 33, 34) or atom.element == app.element.hydrogen
-    )
-    app.PDBFile.writeFile(model.topology, model.positions, str(path))
+from gmx import write_peptide
 
 
 def test_the_tutorial_runs_from_a_pdb_file_to_its_analysis(tmp_path):

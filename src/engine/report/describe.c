@@ -64,6 +64,7 @@ static void describe_pairs(const tes_model *model, int number, const tes_list_tu
         fprintf(file, "pairs        cutoff %g nm", nb_set->stated_cutoff);
         if (settings->switches && settings->method != TES_LJPME)
             fprintf(file, ", switched from %g nm", settings->switch_from);
+        if (settings->shifts) fputs(", shifted", file);
         if (settings->method < TES_EWALD && number < model->nonbonded_forces)
             fprintf(file, ", reaction field of dielectric %g", settings->dielectric);
         fprintf(file, ", list buffers %g and %g nm", list_tuning->inner.width,
@@ -140,7 +141,10 @@ static void describe_molecules(const tes_model *model, const tes_run_plan *plan,
     if (!tes_suits_mixed_precision(model))
         fputs("lengths      past the range of mixed precision, so a GPU works in double\n", file);
     fputs("forces      ", file);
-    for (int k = 0; k < model->force_count; k++) fprintf(file, " %s", model->forces[k].type);
+    const char *separator =
+        model->dialect == TES_GROMACS_DIALECT ? "; " : " "; /* Those have blanks. */
+    for (int k = 0; k < model->force_count; k++)
+        fprintf(file, "%s%s", k ? separator : " ", model->forces[k].type);
     fprintf(file, "\n");
     for (int k = 0; k < model->parameter_count; k++)
         fprintf(file, "parameter    %s = %.10g\n", model->parameters[k].name,
@@ -200,6 +204,8 @@ static void describe_barostat(const tes_barostat *barostat, FILE *file)
     fprintf(file, "barostat     %s, %g", KINDS[barostat->kind], barostat->pressure[0].value);
     if (barostat->kind == TES_ANISOTROPIC)
         fprintf(file, ", %g and %g", barostat->pressure[1].value, barostat->pressure[2].value);
+    else if (barostat->pressure[2].value != barostat->pressure[0].value)
+        fprintf(file, " and along z %g", barostat->pressure[2].value);
     fprintf(file, " bar, %g K, every %d steps, ", barostat->temperature.value, barostat->every);
     if (barostat->rescales)
         fprintf(file, "by cell rescaling over %g ps\n", barostat->time);
@@ -261,6 +267,11 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
     if (tes_integrator_has(integrator->kind, TES_HAS_CHAIN))
         fprintf(file, ", chain of %d", integrator->beads);
     fputc('\n', file);
+    const tes_annealing *annealing = &integrator->annealing;
+    for (int k = 0; k < annealing->points; k++)
+        fprintf(file, "%s%g K at %g ps", k ? ", " : "annealing    ", annealing->temperature[k],
+                annealing->time[k]);
+    if (annealing->points) fputs(annealing->is_periodic ? ", and so again\n" : "\n", file);
     if (sim->plan.mesh_every > 1)
         fprintf(file, "mesh forces  as an impulse every %d steps\n", sim->plan.mesh_every);
     if (collisions->exists)
@@ -271,8 +282,12 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
         fprintf(file, "coupled      %" PRId64 " constraints, held to %g in %d iterations\n",
                 sim->model.coupled_constraints, sim->stepper.coupled.tolerance,
                 sim->stepper.coupled.iterations);
-    if (!sim->model.has_velocities && sim->partition.steps == 0)
-        fprintf(file, "velocities   drawn at %g K\n", integrator->temperature);
+    if (!sim->model.has_velocities && sim->partition.steps == 0) {
+        fprintf(file, "velocities   drawn at %g K", integrator->drawn.temperature);
+        if (integrator->drawn.seed != integrator->seed)
+            fprintf(file, ", with the seed %" PRIu64, integrator->drawn.seed ^ integrator->origin);
+        fputc('\n', file);
+    }
     describe_seed(integrator, file);
 }
 
@@ -280,7 +295,9 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
 static const struct {
     void (*system)(const tes_model *model, const tes_run_plan *plan, FILE *file);
     void (*dynamics)(const tes_simulation *sim, FILE *file);
-} DESCRIBE[] = {{describe_molecules, describe_integrator}, {describe_script, describe_fixes}};
+} DESCRIBE[] = {{describe_molecules, describe_integrator},
+                {describe_script, describe_fixes},
+                {describe_molecules, describe_integrator}};
 _Static_assert(TES_COUNT_OF(DESCRIBE) == TES_DIALECTS, "each dialect needs a row");
 
 void tes_describe_system(const tes_model *model, const tes_run_plan *plan, FILE *file)

@@ -111,9 +111,16 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
 static void add_constant_terms(tes_forces *forces, TES_UNUSED void *self, double *sums)
 {
     const tes_model *model = forces->model;
-    for (const tes_nb_set *set = model->nb_set; set < model->nb_set + model->nb_sets; set++)
-        tes_add_uniform_energy(sums, tes_energy_index(set->settings.force, false),
-                               set->tail / tes_box_volume(&model->box));
+    const double volume = tes_box_volume(&model->box);
+    for (int k = 0; k < model->nb_sets; k++) {
+        const tes_nb_set *set = &model->nb_set[k];
+        const tes_stated_tail *stated = &set->settings.stated_tail;
+        const int index = tes_energy_index(set->settings.force, false);
+        tes_add_uniform_energy(sums, index, (set->tail + stated->virial) / volume);
+        sums[index] += (stated->energy - stated->virial) / volume + stated->constant;
+        if (set->settings.field_reaches_exclusions)
+            sums[index] -= forces->plan->rule[k].split.smooth[0].wide * set->charge.squares / 2;
+    }
 }
 
 const tes_force_module TES_PAIR_MODULE = {.create = create,

@@ -34,7 +34,8 @@ static void *create(tes_forces *forces, const tes_force_setup *setup)
                           .packed = {.time_origin = tes_time_origin_of(model, setup->dt),
                                      .origin = tes_coordinate_origin(model),
                                      .length_scale = 1 / units.length,
-                                     .mass_scale = 1 / units.mass},
+                                     .mass_scale = 1 / units.mass,
+                                     .charge_scale = tes_model_charge_scale(model)},
                           .added.force_scale = 1 / units.length};
     tes_broadcast(forces->local->comm, &data->packed.origin, sizeof data->packed.origin);
     for (int64_t k = 0; k < plugins->entries.count; k++) {

@@ -38,7 +38,7 @@ typedef struct {
     tes_atom_extras extras;
     tes_time_origin time_origin;
     tes_dvec origin;
-    double length_scale, mass_scale;
+    double length_scale, mass_scale, charge_scale;
 } tes_plugin_pack_args;
 
 /** For each owned atom, and at least once. */
@@ -58,7 +58,8 @@ TES_PASS(plugin_pack)
         args->orientation[item] = tes_orientation_of(args->extras, item);
     if (fields & TES_FIELD_IDS) args->id[item] = view->atom[item].id;
     if (fields & TES_FIELD_CHARGES)
-        args->charge[item] = view->atom[item].nb_params.charge / sqrt(TES_COULOMB);
+        args->charge[item] =
+            args->charge_scale * view->atom[item].nb_params.charge / sqrt(TES_COULOMB);
     if (fields & TES_FIELD_MASSES) {
         const tes_pattern *pattern = tes_pattern_of(view, item);
         args->mass[item] =

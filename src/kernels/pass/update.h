@@ -109,19 +109,46 @@ TES_PASS(kinetic)
 #undef TES_KINETIC
 }
 
+/** An annealing in the back end's memory, or NULL, and the time of a step. */
+typedef struct {
+    const tes_annealing *annealing;
+    int64_t first_step;
+    double first_time, dt;
+} tes_annealing_args;
+
+/** The kT of the step that has begun. */
+TES_INLINE double tes_annealed_thermal_energy(const tes_view *view, const tes_annealing_args *args)
+{
+    const double time =
+        args->first_time + (double)(view->step_state->step - 1 - args->first_step) * args->dt;
+    return TES_BOLTZMANN * tes_annealed_temperature(args->annealing, time);
+}
+
+typedef tes_annealing_args tes_anneal_noise_args;
+
+/** Once a step: sets the scale of a Langevin thermostat's noise to sqrt(kT). */
+TES_PASS(anneal_noise)
+{
+    view->step_state->scale = sqrt(tes_annealed_thermal_energy(view, args));
+}
+
 typedef struct {
     tes_thermostat thermostat;
     bool is_chain;
+    tes_annealing_args annealed;
 } tes_thermostat_args;
 
 /** Once a step, with the kinetic energy summed over the ranks: sets the velocities' scale. */
 TES_PASS(thermostat)
 {
     tes_step_state *step_state = view->step_state;
+    tes_thermostat thermostat = args->thermostat;
+    if (args->annealed.annealing)
+        thermostat.thermal_energy = tes_annealed_thermal_energy(view, &args->annealed);
     step_state->scale =
         args->is_chain
-            ? tes_chain_advance(&args->thermostat, &step_state->chain, step_state->kinetic)
-            : TES_AS_REAL(tes_rescaling)(&args->thermostat, step_state->step, step_state->kinetic);
+            ? tes_chain_advance(&thermostat, &step_state->chain, step_state->kinetic)
+            : TES_AS_REAL(tes_rescaling)(&thermostat, step_state->step, step_state->kinetic);
 }
 
 typedef struct {

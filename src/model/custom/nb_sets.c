@@ -90,11 +90,12 @@ tes_status tes_find_nb_set(const tes_compiler *compiler, uint32_t groups, int *n
 {
     tes_system *system = &compiler->input->system;
     const tes_custom *custom = compiler->custom;
+    *nb_set = 0;
+    if (custom->joins_first_set) return TES_OK;
     pair_keys wanted = {0};
     for (int64_t k = 0; k < custom->exclusions.count; k++)
         TES_APPEND(wanted, tes_pair_key(custom->exclusions.at[k].atom));
     sort_keys(&wanted);
-    *nb_set = 0;
     while (*nb_set < system->nb_sets && !suits(system, *nb_set, custom, &wanted, groups)) ++*nb_set;
     if (*nb_set == TES_NB_SETS) *nb_set = lengthen_nb_set(system, custom, &wanted, groups);
     free(wanted.at);

@@ -228,7 +228,8 @@ static tes_pair_formula initial_formula(const tes_custom *custom, const tes_nonb
     const tes_nonbonded *own = &custom->settings;
     const double cutoff = own->method == TES_NO_CUTOFF ? 0 : own->cutoff;
     const bool is_periodic = own->method == TES_CUTOFF_PERIODIC,
-               has_step = cutoff > 0 && cutoff < TES_LONGEST_LENGTH && !own->switches;
+               has_step =
+                   cutoff > 0 && cutoff < TES_LONGEST_LENGTH && !own->switches && !own->no_impulse;
     return (tes_pair_formula){
         .descriptor = {.force = custom->force,
                        .custom_types = c->custom_types,

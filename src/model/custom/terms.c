@@ -18,6 +18,9 @@ static void bind_geometry(tes_compiler *compiler)
                           tes_measure_node(scope->graph, point, custom->places, custom->periodic));
         return;
     }
+    for (int k = 0; k < 9 && custom->names_box; k++)
+        tes_compiler_bind(scope, (char[]){(char)('a' + k / 3), (char)('x' + k % 3), 0}, 0,
+                          tes_input_node(scope->graph, TES_VARIABLES, k));
     const bool is_external = custom->kind == TES_CUSTOM_EXTERNAL;
     scope->geometry = is_external ? TES_PERIODIC_DISTANCE : TES_ALL_GEOMETRY;
     for (int a = 0; a < custom->places; a++) {

@@ -88,8 +88,9 @@ static tes_ewald_params spline_ewald(const tes_model *model, int nb_set,
     const tes_nonbonded *settings = &model->nb_set[nb_set].settings;
     const double alpha =
         pinned->alpha != 0 ? pinned->alpha : sqrt(-log(2 * settings->tolerance)) / settings->cutoff;
-    tes_ewald_params ewald = {
-        .nb_set = nb_set, .greens_function.alpha = alpha, .window = spline_window(PME_ORDER)};
+    tes_ewald_params ewald = {.nb_set = nb_set,
+                              .greens_function.alpha = alpha,
+                              .window = spline_window(pinned->order ? pinned->order : PME_ORDER)};
     for (int axis = 0; axis < 3; axis++) {
         const double length = density * tes_component(model->default_box.edge[axis], axis);
         ewald.size[axis] =

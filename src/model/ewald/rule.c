@@ -17,9 +17,10 @@ static tes_split reaction_field(const tes_nb_set *nb_set)
                        .terms = 1,
                        .smooth_terms = 2};
     if (settings->method == TES_NO_CUTOFF) return split;
-    const double k = (e - 1) / ((2 * e + 1) * pow(cutoff, 3));
+    const double k = isinf(e) ? 0.5 / pow(cutoff, 3) : (e - 1) / ((2 * e + 1) * pow(cutoff, 3));
+    const double shift = isinf(e) ? 1.5 / cutoff : 3 * e / ((2 * e + 1) * cutoff);
     split.force[0] = tes_constant_make(2 * k);
-    split.smooth[0] = split.integral[0] = tes_constant_make(3 * e / ((2 * e + 1) * cutoff));
+    split.smooth[0] = split.integral[0] = tes_constant_make(shift);
     split.smooth[1] = split.integral[1] = tes_constant_make(-k);
     return split;
 }
@@ -57,8 +58,9 @@ void tes_set_split(tes_pair_rule *rule, const tes_split *split)
 {
     const double edge = sqrt(split->cutoff_squared.wide) * (1 - 1e-12);
     rule->split = *split;
-    rule->short_at_cutoff = tes_constant_make(
-        tes_has_lj_shell(rule) ? 0 : tes_split_short(split, edge * edge, 1 / edge));
+    rule->short_at_cutoff = tes_constant_make(tes_has_lj_shell(rule) || rule->no_impulse
+                                                  ? 0
+                                                  : tes_split_short(split, edge * edge, 1 / edge));
 }
 
 tes_pair_rule tes_make_rule(const tes_nb_set *nb_set, const tes_split *split, double beta,
@@ -69,7 +71,10 @@ tes_pair_rule tes_make_rule(const tes_nb_set *nb_set, const tes_split *split, do
     tes_pair_rule rule = {
         .cutoff_squared = tes_constant_make(cutoff * cutoff),
         .lj.inv_cutoff = tes_constant_make(1 / cutoff),
+        .lj.shifts = settings->shifts,
         .has_mesh = split != NULL,
+        .field_reaches_exclusions = settings->field_reaches_exclusions,
+        .no_impulse = settings->no_impulse,
         .inv_shell = tes_constant_make(tes_inv_shell(cutoff)),
     };
     /* No pair is near a cutoff that only bounds the distances, so its shell gets no depth. */
@@ -84,5 +89,6 @@ tes_pair_rule tes_make_rule(const tes_nb_set *nb_set, const tes_split *split, do
         rule.lj.inv_switch_width =
             tes_constant_make(1 / (nb_set->stated_cutoff - settings->switch_from));
     }
+    rule.lj.has_step = rule.lj.form == TES_LJ_PLAIN && !settings->no_impulse;
     return rule;
 }

@@ -59,8 +59,15 @@ static bool is_constrained(const tes_input_term *term, const tes_group_assignmen
            constraint_kind == TES_GROUP_TRIANGLE;
 }
 
-static int set_of(const tes_input_term *term, const tes_group_assignment *of,
-                  const tes_model *model)
+static bool feels_field(const tes_system *system, const tes_input_term *exception)
+{
+    const tes_input_nonbonded *atom = system->charges[exception->type.nb_set].at;
+    return system->nonbonded[exception->type.nb_set].field_reaches_exclusions &&
+           atom[exception->atom[0]].charge != 0 && atom[exception->atom[1]].charge != 0;
+}
+
+static int set_of(const tes_system *system, const tes_input_term *term,
+                  const tes_group_assignment *of, const tes_model *model)
 {
     const tes_term_type *type = &term->type;
     if (type->kind == TES_TERM_MAP) return TES_SET_MAPS;
@@ -71,7 +78,7 @@ static int set_of(const tes_input_term *term, const tes_group_assignment *of,
     if (type->kind == TES_TERM_EXCEPTION) {
         const bool has_mesh = model->nb_set[type->nb_set].settings.method >= TES_EWALD;
         if (!has_mesh && type->parameter[0] == 0 && type->parameter[2] == 0 &&
-            type->parameter[3] == 0)
+            type->parameter[3] == 0 && !feels_field(system, term))
             return TES_SET_NONE;
         if (type->nb_set > 0) return TES_SET_EXCEPTIONS_1 + type->nb_set - 1;
     }
@@ -161,7 +168,7 @@ tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *group
     for (int64_t k = 0; k < terms; k++) {
         typed[k].type = tes_intern(&types, &term[k].type, sizeof term[k].type);
         model->has_periodic_terms |= term[k].type.periodic && term[k].type.kind < TES_TERM_CUSTOM;
-        typed[k].set = (int16_t)set_of(&term[k], grouping->of, model);
+        typed[k].set = (int16_t)set_of(&input->system, &term[k], grouping->of, model);
     }
     choose_far_terms(input, model, typed);
     for (int64_t k = 0; k < terms; k++)
