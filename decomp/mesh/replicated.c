@@ -49,11 +49,15 @@ static void solve(const tes_mesh *mesh, tes_local *local, unsigned outputs, tes_
         tes_profile_mark(profile, TES_PHASE_MESH_EXCHANGE);
     }
     const tes_convolution whole = {&transform->shape, transform->modes.influence};
-    if (outputs || !backend->ops->convolve || !backend->ops->convolve(backend, &whole, 1)) {
+    const bool needs_modes =
+        outputs && (outputs != TES_ENERGIES || tes_domain_exchanges(&local->domain));
+    if (needs_modes || !backend->ops->convolve || !backend->ops->convolve(backend, &whole, 1)) {
         backend->ops->fft(backend, transform->fft, TES_FFT_FORWARD);
         tes_transform_multiply(transform, mesh->ewald, local,
                                local->domain.rank == 0 ? outputs : 0);
         backend->ops->fft(backend, transform->fft, TES_FFT_BACKWARD);
+    } else if (outputs) {
+        tes_add_grid_energy(mesh, local);
     }
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 }

@@ -42,4 +42,8 @@ typedef struct {
 
 const tes_mesh_solver *tes_mesh_solver_for(const tes_mesh_split *split);
 
+/** For a solver that has the potential but no modes: adds the energy of the rank's charges. Local.
+ */
+void tes_add_grid_energy(const tes_mesh *mesh, tes_local *local);
+
 #endif

@@ -23,10 +23,11 @@ TES_INLINE int warp_for(int constraint_kind)
                : min(constraint_kind - TES_GROUP_STAR3 + 2, SHARING_WARPS - 1);
 }
 
-template <int THREADS> __device__ void start_loading(tes_dvec *to, const tes_dvec *from, int atoms)
+template <int THREADS, typename value>
+__device__ void start_loading(value *to, const value *from, int count)
 {
-    for (int k = (int)threadIdx.x; k < 3 * atoms; k += THREADS)
-        __pipeline_memcpy_async((double *)to + k, (const double *)from + k, sizeof(double));
+    for (int k = (int)threadIdx.x; k < count; k += THREADS)
+        __pipeline_memcpy_async(to + k, from + k, sizeof(value));
 }
 
 template <int THREADS> __device__ void store(tes_dvec *to, const tes_dvec *from, int atoms)
@@ -45,6 +46,8 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
     constexpr int TRIPS = (GROUPS * TES_GROUP_ATOMS + THREADS - 1) / THREADS;
     __shared__ tes_dvec position[GROUPS * TES_GROUP_ATOMS], velocity[GROUPS * TES_GROUP_ATOMS];
     __shared__ tes_vec force[TRIPS * THREADS], noise[GROUPS * TES_GROUP_ATOMS];
+    __shared__ int32_t slot[GROUPS * TES_GROUP_ATOMS]; // In registers, these two would spill.
+    __shared__ tes_real charge[GROUPS * TES_GROUP_ATOMS];
     const int thread = (int)threadIdx.x, first_group = (int)blockIdx.x * GROUPS;
     const int all_groups = tes_items_in(group_count), all_atoms = tes_items_in(atom_count);
     if (first_group >= all_groups) {
@@ -58,31 +61,31 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
         (first_group + GROUPS < all_groups ? view.group[first_group + GROUPS].first_atom
                                            : all_atoms) -
         first;
-    start_loading<THREADS>(position, view.position + first, atoms);
-    start_loading<THREADS>(velocity, view.velocity + first, atoms);
+    start_loading<THREADS>(slot, view.slot + first, atoms);
+    __pipeline_commit();
+    start_loading<THREADS>((double *)position, (const double *)(view.position + first), 3 * atoms);
+    start_loading<THREADS>((double *)velocity, (const double *)(view.velocity + first), 3 * atoms);
+    start_loading<THREADS>(charge, (const tes_real *)view.charge + first, atoms);
     __pipeline_commit();
 
     const tes_group_type *group_type = &view.topology.group_type[group.group_type];
     const int constraint_kind = group_type->constraint_kind, own = group.first_atom - first;
-    int slot[TRIPS];
-    tes_real charge[TRIPS];
-    TES_UNROLL
-    for (int trip = 0; trip < TRIPS; trip++) {
-        const int atom = first + min(trip * THREADS + thread, atoms - 1);
-        slot[trip] = view.slot[atom];
-        charge[trip] = ((const tes_real *)view.charge)[atom];
-    }
     __builtin_assume(!USUAL || !rule.scales);
     if (own_group < all_groups && tes_rule_is_noisy(&rule)) { // While the loads are on their way.
         TES_NO_UNROLL
         for (int a = thread / GROUPS; a < group_type->size; a += THREADS / GROUPS)
             noise[own + a] = tes_noise_on<tes_real>(&view, &rule, group, a);
     }
+    __pipeline_wait_prior(1);
+    int own_slot[TRIPS];
+    TES_UNROLL
+    for (int trip = 0; trip < TRIPS; trip++)
+        own_slot[trip] = trip * THREADS + thread < atoms ? slot[trip * THREADS + thread] : 0;
     tes_await_inputs();
     TES_UNROLL
     for (int trip = 0; trip < TRIPS; trip++)
         force[trip * THREADS + thread] =
-            tes_force_value(((const tes_force_sum *)view.force)[slot[trip]]);
+            tes_force_value(((const tes_force_sum *)view.force)[own_slot[trip]]);
     __pipeline_wait_prior(0);
     __syncthreads();
 
@@ -92,10 +95,8 @@ __global__ __launch_bounds__(THREADS, GROUPS == THREADS ? 512 / THREADS : 1) voi
                           position + own, velocity + own, momentum);
     __syncthreads();
 
-    TES_UNROLL
-    for (int trip = 0; trip < TRIPS; trip++)
-        if (trip * THREADS + thread < atoms)
-            tes_renew_slot(&view, slot[trip], position[trip * THREADS + thread], charge[trip]);
+    for (int k = thread; k < atoms; k += THREADS)
+        tes_renew_slot(&view, slot[k], position[k], charge[k]);
     store<THREADS>(view.position + first, position, atoms);
     store<THREADS>(view.velocity + first, velocity, atoms);
     add_tallies<THREADS, 3, 0>(momentum, view.step_state->momentum, USUAL ? nullptr : limbs);

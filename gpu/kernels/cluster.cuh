@@ -11,6 +11,11 @@ constexpr int MOST_ENTRIES = 1024, MOST_MASKS = 5 * TES_CHUNK;
 // Where padding is put, in nm, out of reach of any atom and of other padding.
 #define FAR_AWAY ((tes_real)(sizeof(tes_real) == sizeof(float) ? 1e4 : 1e9))
 
+// A constant as a type, for a lambda's argument.
+template <int VALUE> struct fixed {
+    static constexpr int value = VALUE;
+};
+
 // Loads a segment. False if there is no such segment, or it is empty.
 TES_INLINE bool load_segment(const tes_pair_list &list, unsigned number, tes_segment &segment)
 {

@@ -38,11 +38,6 @@ struct variant {
                                                      : 24;
 };
 
-// A constant as a type, for a lambda's argument.
-template <int VALUE> struct fixed {
-    static constexpr int value = VALUE;
-};
-
 // A warp's shared memory. The whole segment is fetched at the start, in one trip to main memory.
 template <typename tes_real> struct TES_ALIGNED(16) staged_segment {
     uint32_t entry[MOST_ENTRIES];
@@ -186,31 +181,6 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
     if (kind::OUTPUT == TES_OUTPUT_FITTED_ENERGY || kind::OUTPUT == TES_OUTPUT_REPORT)
         sums.energy += energy;
     return reaction;
-}
-
-// Starts a copy to shared memory in pieces of 16 bytes, which arrive by finish_copies(). NVRTC
-// lacks the header for asynchronous copies.
-TES_INLINE void start_copy(void *to, const void *from, int bytes)
-{
-    TES_NO_UNROLL
-    for (int at = 16 * lane_id(); at < bytes; at += 16 * WARP) {
-#if __CUDA_ARCH__ >= 800
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
-                         (uint32_t)__cvta_generic_to_shared((char *)to + at)),
-                     "l"((const char *)from + at)
-                     : "memory");
-#else
-        *(uint4 *)((char *)to + at) = *(const uint4 *)((const char *)from + at);
-#endif
-    }
-}
-
-TES_INLINE void finish_copies()
-{
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-    __syncwarp();
 }
 
 template <bool WITH_LJ, typename custom_forces, typename tes_real>

@@ -7,9 +7,6 @@ namespace
 
 constexpr int WARPS = 4;
 
-// Several chunks in each iteration keep more loads in flight.
-constexpr int CHUNKS = 4;
-
 TES_GENERIC tes_real squared(double radius)
 {
     return (tes_real)(radius * radius);
@@ -34,28 +31,26 @@ TES_GENERIC nearest_atoms<tes_real> nearest_to(const cluster_frame<tes_real> &fr
     return {tes_dot(b, b) - 2 * most, tes_dot(b, b) - 2 * most_with_lj};
 }
 
-// Appends entries to a segment's inner list. The whole warp must call this, with the same values.
-struct inner_list {
-    uint32_t *outer;
-    unsigned inner_at;
-    int room, count;
-
-    __device__ void store(int place, uint32_t entry) const
-    {
-        if (place < room) store_streaming(outer + (inner_at + place), entry);
-    }
-
-    __device__ void append(uint32_t entry, bool kept)
-    {
-        const unsigned kept_lanes = __ballot_sync(ALL_LANES, kept);
-        if (kept) store(count + rank_in(kept_lanes), entry);
-        count += __popc(kept_lanes);
-    }
+// A warp's shared memory. The outer entries arrive at once, and those that are near move up.
+template <typename tes_real> struct TES_ALIGNED(16) staged_outer {
+    uint32_t entry[MOST_ENTRIES];
+    cluster_atoms<tes_real> own;
 };
 
-// The near entries come after the shell, so they are held back until that is complete. If there
-// are more than fit, the rest of the shell counts as near.
-constexpr int MOST_HELD = 3 * CHUNKS * WARP;
+// A lane's entry, on its way from memory.
+template <typename tes_real> struct candidate {
+    uint32_t entry;
+    partner<tes_real> other;
+};
+
+// One predicated instruction. Left to itself, the compiler would branch around the address.
+TES_INLINE void store_shared_if(bool condition, uint32_t *to, uint32_t value)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.s32 p, %0, 0; @p st.shared.u32 [%1], %2; }" ::"r"((int)condition),
+        "r"((uint32_t)__cvta_generic_to_shared(to)), "r"(value)
+        : "memory");
+}
 
 // Blocks on a multiprocessor, which leave each thread 64 or 128 registers.
 template <typename tes_real> constexpr int RESIDENT = sizeof(tes_real) == sizeof(float) ? 8 : 4;
@@ -64,73 +59,69 @@ template <typename tes_real, bool HAS_SHELL>
 __global__ __launch_bounds__(WARPS *WARP, RESIDENT<tes_real>) void prune_kernel(
     const __grid_constant__ tes_view view, const __grid_constant__ tes_pair_list list)
 {
-    __shared__ cluster_atoms<tes_real> clusters[WARPS];
+    __shared__ staged_outer<tes_real> staged_by_warp[WARPS];
     const unsigned warp = warp_in_block(), number = blockIdx.x * WARPS + warp;
+    staged_outer<tes_real> &staged = staged_by_warp[warp];
     tes_segment segment;
     if (!load_segment(list, number, segment)) return;
     uint32_t *outer = tes_segment_outer(&list, &segment);
+    const int count = segment.outer_count, masked = min(segment.masked * TES_CHUNK, count);
+    start_copy<true>(staged.entry, outer, 4 * count);
     const tes_real radius2 = squared<tes_real>(list.header->coulomb_radius);
     const tes_real shell_radius2 =
         segment.lj_atoms > 0 ? squared<tes_real>(list.header->inner_radius) : 0;
-
-    // Lists are too large to stay cached, and streaming them leaves the cache to positions and
-    // forces. Past the end this gives the last entry again.
-    const auto entry_at = [&](int k) {
-        return __ldcs(outer + (unsigned)min(k + lane_id(), segment.outer_count - 1));
-    };
-    uint32_t next[CHUNKS];
-    TES_UNROLL
-    for (int c = 0; c < CHUNKS; c++) next[c] = entry_at(c * WARP);
-
-    const cluster_frame<tes_real> frame = load_cluster(view, segment, clusters[warp]);
+    const cluster_frame<tes_real> frame = load_cluster(view, segment, staged.own);
     tes_real half_square[TES_CLUSTER];
     TES_UNROLL
     for (int a = 0; a < TES_CLUSTER; a++)
         half_square[a] = tes_dot(frame.position[a], frame.position[a]) / 2;
+    finish_copies();
 
-    const int masked = segment.masked * TES_CHUNK;
-    inner_list inner = {outer, (unsigned)tes_whole_sectors(segment.outer_count), segment.room, 0};
-    __shared__ uint32_t held_by_warp[WARPS][HAS_SHELL ? MOST_HELD : 1];
-    uint32_t *held = held_by_warp[warp];
-    bool is_shell_open = HAS_SHELL;
-    int held_count = 0, shell = 0, lj = 0;
-    for (int first = 0; first < segment.outer_count; first += CHUNKS * WARP) {
-        uint32_t entry[CHUNKS];
-        partner<tes_real> other[CHUNKS];
-        TES_UNROLL
-        for (int c = 0; c < CHUNKS; c++) {
-            entry[c] = next[c];
-            other[c] = load_partner<tes_real>(view, list, entry[c]);
-            next[c] = entry_at(first + (CHUNKS + c) * WARP);
+    // Past the end this gives the last place's entry again.
+    const auto fetch = [&](int k) {
+        const uint32_t entry = staged.entry[min(k, count - 1)];
+        return candidate<tes_real>{entry, load_partner<tes_real>(view, list, entry)};
+    };
+    uint32_t *inner = outer + tes_whole_sectors(count);
+    // The entries with masks stay. `shell_end` is a place in the inner list, `near_end` a staged
+    // one.
+    int first = masked, shell_end = masked, near_end = masked, near_lj = 0;
+    candidate<tes_real> next = fetch(first + lane_id());
+    const auto test_chunk = [&](auto with_lj) {
+        const int k = first + lane_id();
+        const uint32_t entry = next.entry;
+        const tes_vec at = position_in(frame, next.other);
+        next = fetch(k + WARP);
+        __syncwarp();
+        const nearest_atoms<tes_real> nearest =
+            nearest_to(frame, half_square, segment.lj_atoms, at);
+        const bool is_near = (k < count) & (nearest.any < radius2), has_lj = k < segment.outer_lj;
+        const unsigned near_lanes = __ballot_sync(ALL_LANES, is_near);
+        store_shared_if(is_near, staged.entry + near_end + rank_in(near_lanes), entry);
+        near_end += __popc(near_lanes);
+        first += WARP;
+        if constexpr (decltype(with_lj)::value) near_lj += is_near & has_lj;
+        if constexpr (decltype(with_lj)::value && HAS_SHELL) {
+            const bool is_in_shell = has_lj & !is_near & (nearest.with_lj < shell_radius2);
+            const unsigned shell_lanes = __ballot_sync(ALL_LANES, is_in_shell);
+            const int place = shell_end + rank_in(shell_lanes);
+            if (is_in_shell & (place < segment.room)) store_streaming(inner + place, entry);
+            shell_end += __popc(shell_lanes);
         }
-        TES_UNROLL
-        for (int c = 0; c < CHUNKS; c++) {
-            const int k = first + c * WARP + lane_id();
-            const nearest_atoms<tes_real> nearest =
-                nearest_to(frame, half_square, segment.lj_atoms, position_in(frame, other[c]));
-            const bool exists = k < segment.outer_count, has_lj = k < segment.outer_lj;
-            const bool kept = exists & ((k < masked) | (nearest.any < radius2) |
-                                        (HAS_SHELL & has_lj & (nearest.with_lj < shell_radius2)));
-            lj += kept & has_lj;
-            const bool is_held = is_shell_open & kept & (k >= masked) & (nearest.any < radius2);
-            if (HAS_SHELL && is_shell_open) {
-                const unsigned held_lanes = __ballot_sync(ALL_LANES, is_held);
-                if (is_held) held[held_count + rank_in(held_lanes)] = entry[c];
-                held_count += __popc(held_lanes);
-            }
-            inner.append(entry[c], kept & !is_held);
-        }
-        if (is_shell_open &&
-            (first + CHUNKS * WARP >= segment.outer_lj || held_count > MOST_HELD - CHUNKS * WARP)) {
-            __syncwarp();
-            shell = inner.count;
-            for (int k = lane_id(); k < held_count; k += WARP) inner.store(shell + k, held[k]);
-            inner.count += held_count;
-            is_shell_open = false;
-        }
-    }
-    lj = warp_sum(lj);
-    if (lane_id() == 0) tes_segment_pruned(&list.segment[number], shell, lj, inner.count);
+    };
+    // NOLINTBEGIN(bugprone-infinite-loop): each chunk advances `first`.
+    while (first < segment.outer_lj) test_chunk(fixed<true>());
+    while (first < count) test_chunk(fixed<false>());
+    // NOLINTEND(bugprone-infinite-loop)
+    __syncwarp();
+
+    const int shell = shell_end - masked, total = near_end + shell;
+    TES_NO_UNROLL
+    for (int k = lane_id(); k < near_end && total <= segment.room; k += WARP)
+        store_streaming(inner + (k < masked ? k : k + shell), staged.entry[k]);
+    const int lj = min(masked, segment.outer_lj) + shell + warp_sum(near_lj);
+    if (lane_id() == 0)
+        tes_segment_pruned(&list.segment[number], HAS_SHELL ? shell_end : 0, lj, total);
 }
 
 template <typename real> auto kernel_for(const tes_pair_list &list)

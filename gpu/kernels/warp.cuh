@@ -81,6 +81,41 @@ TES_INLINE void add_tallies(const double *tally, double *totals, double *limbs)
     }
 }
 
+// Starts a copy to shared memory in pieces of 16 bytes, which arrive by finish_copies(). NVRTC
+// lacks the header for asynchronous copies. What is STREAMED is the first to leave the cache.
+template <bool STREAMED = false> TES_INLINE void start_copy(void *to, const void *from, int bytes)
+{
+#if __CUDA_ARCH__ >= 800
+    uint64_t policy = 0;
+    if (STREAMED) asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+#endif
+    TES_NO_UNROLL
+    for (int at = 16 * lane_id(); at < bytes; at += 16 * WARP) {
+#if __CUDA_ARCH__ >= 800
+        const uint32_t place = (uint32_t)__cvta_generic_to_shared((char *)to + at);
+        const char *source = (const char *)from + at;
+        if (STREAMED)
+            asm volatile(
+                "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(place),
+                "l"(source), "l"(policy)
+                : "memory");
+        else
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(source)
+                         : "memory");
+#else
+        *(uint4 *)((char *)to + at) = *(const uint4 *)((const char *)from + at);
+#endif
+    }
+}
+
+TES_INLINE void finish_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    __syncwarp();
+}
+
 // Stores data that would be evicted from the cache before it is read again.
 template <typename value_type> TES_INLINE void store_streaming(value_type *to, value_type value)
 {

@@ -53,6 +53,20 @@ TES_INLINE int32_t tes_atomic_count(int32_t *counter, int32_t amount)
 #endif
 }
 
+/** Adds one to a counter that several lanes of a warp tend to share, and returns its value before.
+ */
+TES_INLINE int32_t tes_atomic_count_crowded(int32_t *counter)
+{
+#ifdef __CUDA_ARCH__
+    const unsigned sharing = __match_any_sync(__activemask(), (unsigned long long)counter);
+    const int rank = __popc(sharing & ((1U << threadIdx.x % 32) - 1));
+    const int32_t before = rank == 0 ? atomicAdd(counter, __popc(sharing)) : 0;
+    return __shfl_sync(sharing, before, __ffs((int)sharing) - 1) + rank;
+#else
+    return tes_atomic_count(counter, 1);
+#endif
+}
+
 TES_INLINE void tes_atomic_set_bit(uint32_t *word, int bit)
 {
 #ifdef __CUDA_ARCH__

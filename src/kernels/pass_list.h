@@ -102,6 +102,7 @@
     X(near_sites, 0, 0)                      \
     /* kernels/pass/mesh.h */                \
     X(influence, 0, 0)                       \
+    X(grid_energy, 0, 0)                     \
     X(solve, 0, 0)                           \
     X(mode_virial, 0, 0)                     \
     X(potential, 0, 0)                       \
@@ -112,7 +113,6 @@
     X(axis_product, 0, 0)                    \
     X(level_influence, 0, 0)                 \
     X(level_virial, 0, 0)                    \
-    X(piece_energy, 0, 0)                    \
     X(pack_blocks, 0, 0)                     \
     X(sum_blocks, 0, 0)                      \
     X(narrow_reals, 0, 0)                    \

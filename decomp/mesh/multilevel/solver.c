@@ -170,15 +170,12 @@ static void solve_by_exchange(const multilevel_state *state, tes_local *local, b
 static void solve(const tes_mesh *mesh, tes_local *local, unsigned outputs, tes_profile *profile)
 {
     const multilevel_state *state = mesh->state;
-    const int force = local->model->nb_set[mesh->ewald->nb_set].settings.force;
     if (mesh->split.top_route == TES_TOP_IN_EXCHANGE)
         solve_by_exchange(state, local, outputs & TES_VIRIALS, profile);
     else
         solve_beside_top(mesh, local, outputs & TES_VIRIALS, profile);
     tes_prolong(&state->transfer, local->backend);
-    if (outputs & TES_ENERGIES)
-        TES_EACH(local, piece_energy, (int)tes_brick_points(&mesh->grid.brick), mesh->grid.charges,
-                 mesh->grid.potential, tes_energy_index(force, true));
+    if (outputs & TES_ENERGIES) tes_add_grid_energy(mesh, local);
     tes_profile_mark(profile, TES_PHASE_CONVOLVE);
 }
 

@@ -118,6 +118,19 @@ TES_PASS(solve)
 }
 
 typedef struct {
+    const void *charges, *potential;
+    int sum_index;
+} tes_grid_energy_args;
+
+/** For each point of the rank's brick: adds the energy of its charge. */
+TES_PASS(grid_energy)
+{
+    tes_add_to_sum(view, args->sum_index, item,
+                   0.5 * ((const tes_real *)args->potential)[item] *
+                       ((const tes_real *)args->charges)[item]);
+}
+
+typedef struct {
     tes_grid grid;
     double self, background; /**< See tes_ewald_self_potential(). */
 } tes_potential_args;

@@ -47,7 +47,8 @@ typedef tes_bucket_sort_args tes_count_in_bucket_args, tes_enter_in_bucket_args,
 /** For each key, with the starts zeroed. */
 TES_PASS(count_in_bucket)
 {
-    args->sorted_value[item] = tes_atomic_count(&args->start[args->key[item] >> args->shift], 1);
+    args->sorted_value[item] =
+        tes_atomic_count_crowded(&args->start[args->key[item] >> args->shift]);
 }
 
 /** For each key, after the scan. */

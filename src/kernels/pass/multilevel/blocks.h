@@ -128,17 +128,4 @@ TES_PASS(narrow_reals)
     ((tes_real *)args->to)[item] = (tes_real)args->from[item];
 }
 
-typedef struct {
-    const void *charges, *potential;
-    int sum_index;
-} tes_piece_energy_args;
-
-/** For each point of the finest piece: adds the energy of its charge. */
-TES_PASS(piece_energy)
-{
-    tes_add_to_sum(view, args->sum_index, item,
-                   0.5 * ((const tes_real *)args->potential)[item] *
-                       ((const tes_real *)args->charges)[item]);
-}
-
 #endif
