@@ -54,7 +54,7 @@ target_link_libraries(tessera_core PUBLIC MPI::MPI_C m
 tessera_strict(tessera_core)
 
 if(TESSERA_HAS_GPU)
-  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c gpu/kernels/*.cu)
+  file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS gpu/*.c gpu/*.cu)
   list(FILTER gpu_sources EXCLUDE REGEX "(absent|releases)\\.c$")
   file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/base/*.h src/physics/*.h
     src/formula/operations.h src/system/*.h src/kernels/*.h src/kernels/pass/*.h

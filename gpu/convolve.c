@@ -1,5 +1,5 @@
 /* Plans the convolution of small grids in three kernels, where cuFFT and the solve take seven for
- * each. See gpu/kernels/convolve_plan.h. */
+ * each. See gpu/kernels/mesh/convolve_plan.h. */
 #include "gpu/context.h"
 
 enum { WARP = 32, FEWEST_THREADS = 128, FEWEST_FOR_A_PLANE = 256, MOST_THREADS = 512 };
@@ -107,10 +107,21 @@ static bool add_grid(tes_convolve_plan *plan, const tes_convolution *convolution
            plan->columns.shared_bytes <= TES_MOST_CONVOLVE_SHARED_BYTES;
 }
 
+static bool is_tiny(const tes_fft_shape *shape)
+{
+    return shape->whole &&
+           tes_max(shape->size[0], tes_max(shape->size[1], shape->size[2])) <= TES_TINY_GRID;
+}
+
 bool tes_convolve_gpu(tes_backend *backend, const tes_convolution *convolution, int count)
 {
     tes_queue queue = tes_queue_of(backend);
     if (queue.wide) return false;
+    if (count == 1 && is_tiny(convolution->shape)) {
+        tes_launch_convolve_tiny(queue, convolution->shape, convolution->influence);
+        TES_CUDA(cudaGetLastError());
+        return true;
+    }
     tes_convolve_plan plan = {.planes.threads = FEWEST_FOR_A_PLANE};
     for (int k = 0; k < count; k++)
         if (!add_grid(&plan, &convolution[k])) return false;

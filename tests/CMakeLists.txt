@@ -68,6 +68,7 @@ foreach(name forces mesh levels coulomb_cutoff pair_list decomposition dynamics 
   tessera_test(${name} gpu-double 1)
 endforeach()
 tessera_test(ensembles gpu 1)
+tessera_test(levels gpu 3) # The fewest that relay the top grid.
 tessera_test(load gpu 2)
 tessera_test(lasting_graphs gpu 1)
 tessera_test(lasting_graphs gpu-double 1)

@@ -177,7 +177,8 @@ static tes_input salt(box_shape shape)
 TEST(steps_get_the_forces_that_measurements_do)
 {
     static const int SIZES[][3] = {{6, 7, 9},     {32, 31, 32},   {15, 24, 14}, {40, 20, 35},
-                                   {70, 54, 100}, {96, 128, 108}, {8, 150, 6},  {144, 10, 25}};
+                                   {70, 54, 100}, {96, 128, 108}, {8, 150, 6},  {144, 10, 25},
+                                   {20, 17, 20},  {7, 9, 21}};
     for (int k = 0; k < TES_COUNT_OF(SIZES); k++) {
         tes_input input = salt((box_shape)(k % BOX_SHAPES));
         /* Each of these needs a longer polynomial. */

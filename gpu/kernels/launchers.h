@@ -6,7 +6,7 @@
 #include <cuda_runtime_api.h>
 
 #include "backend/backend.h"
-#include "gpu/kernels/convolve_plan.h"
+#include "gpu/kernels/mesh/convolve_plan.h"
 
 TES_BEGIN_C
 
@@ -63,6 +63,10 @@ void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *gr
 
 void tes_launch_resample(tes_queue queue, const tes_resampling *resampling);
 cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan);
+
+/** For a whole grid with at most TES_TINY_GRID points along each edge, in single precision. */
+enum { TES_TINY_GRID = 20 };
+void tes_launch_convolve_tiny(tes_queue queue, const tes_fft_shape *shape, const void *influence);
 
 void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_rule *rule,
                         tes_item_count groups, tes_item_count atoms);

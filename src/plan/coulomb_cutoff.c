@@ -88,12 +88,11 @@ static void suppose_one_gpu(tes_run_plan *plan)
 }
 
 /* Levels that are asked for give the same forces on any machine, so they keep the System's cutoff.
- * So do impulses, since a shorter one would leave faster forces to the mesh.
  */
 bool tes_choose_coulomb_cutoffs(const tes_model *model, const tes_options *options,
                                 tes_run_plan *plan)
 {
-    if (options->mesh != TES_MESH_AUTO || options->coulomb_cutoff > 0 || plan->mesh_every > 1 ||
+    if (options->mesh != TES_MESH_AUTO || options->coulomb_cutoff > 0 ||
         options->strategy == TES_STRATEGY_MULTILEVEL)
         return false;
     trial *t = tes_duplicate(&(trial){.model = model, .plan = *plan}, 1, sizeof *t);

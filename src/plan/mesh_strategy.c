@@ -59,7 +59,7 @@ static double choose_slabs(const tes_model *model, tes_run_plan *plan, const tes
 static void route_top_grid(const tes_model *model, const tes_domain *domain, tes_run_plan *plan)
 {
     enum { MOST_PEERS = 72 };
-    static const double RELAY_MARGIN = 1.03;
+    static const double RELAY_MARGIN = 1.02;
     const tes_machine *machine = &plan->machine;
     plan->top_route = machine->ranks <= tes_min(machine->per_node, MOST_PEERS) ? TES_TOP_IN_EXCHANGE
                                                                                : TES_TOP_BY_SUM;

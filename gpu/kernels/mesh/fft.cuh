@@ -4,7 +4,7 @@
 #define TES_GPU_KERNELS_FFT_CUH
 
 #include "base/units.h"
-#include "gpu/kernels/convolve_plan.h"
+#include "gpu/kernels/mesh/convolve_plan.h"
 
 TES_INLINE float2 operator+(float2 a, float2 b)
 {

@@ -1,8 +1,9 @@
-// The whole convolution of a few small grids in three kernels. See gpu/kernels/convolve_plan.h.
+// The whole convolution of a few small grids in three kernels. See
+// gpu/kernels/mesh/convolve_plan.h.
 #include <cuda_pipeline_primitives.h>
 
-#include "gpu/kernels/fft.cuh"
 #include "gpu/kernels/launchers.h"
+#include "gpu/kernels/mesh/fft.cuh"
 #include "kernels/dependent_launch.h"
 
 namespace

@@ -1,7 +1,7 @@
 // Gathering the forces from the grid's potential.
 #include <cuda_pipeline_primitives.h>
 
-#include "gpu/kernels/tiles.cuh"
+#include "gpu/kernels/mesh/tiles.cuh"
 
 namespace
 {

@@ -1,5 +1,5 @@
 // Spreading the sources over the grid.
-#include "gpu/kernels/tiles.cuh"
+#include "gpu/kernels/mesh/tiles.cuh"
 
 namespace
 {
