@@ -5,8 +5,8 @@
 
 #include "gpu/compiler.h"
 #include "gpu/generate.h"
-#include "io/openmm/reader.h"
 #include "plan/run_plan.h"
+#include "setup/reading.h"
 #include "setup/settings.h"
 
 static void compile(char *source, int capability)
@@ -48,7 +48,7 @@ int main(int argc, char **argv)
     tes_file files[TES_INPUT_FILES] = {{0}};
     const int count = tes_min(argc - 2, TES_INPUT_FILES);
     for (int k = 0; k < count; k++) files[k].name = argv[2 + k];
-    tes_status status = tes_read_openmm(files, count, &input, &err);
+    tes_status status = tes_read_input(files, count, &(tes_options){0}, &input, &err);
     if (status == TES_OK)
         status =
             tes_take_input(&input, &(tes_options){0}, 1, &model, &integrator, &atom_records, &err);

@@ -48,7 +48,7 @@ static void take_points(tes_mdp *mdp, int64_t groups, tes_annealing *annealing)
     const double count = counts.at[0];
     if (!repeats(&counts, 1)) tes_mdp_fail(mdp, "annealing-npoints", SAME);
     free(counts.at);
-    if (count != round(count) || count < 2 || count > TES_MOST_ANNEALING_POINTS) {
+    if (count != round(count) || count < 2 || count > (double)TES_MOST_ANNEALING_POINTS) {
         tes_mdp_fail(mdp, "annealing-npoints", "should be from 2 to %d", TES_MOST_ANNEALING_POINTS);
         return;
     }

@@ -1,5 +1,6 @@
 /* The sections before the first molecule type, and the look-up of parameters by types. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +33,19 @@ tes_status tes_read_defaults(tes_top *top, tes_error *err)
     field->fudge_lj = numbers[0];
     field->fudge_qq = numbers[1];
     return TES_OK;
+}
+
+/* Two force fields that use one name for different things are a common mistake. */
+static void warn_if_changed(tes_top *top, const double *before, const double *after, int count)
+{
+    bool has_changed = false;
+    for (int k = 0; k < count; k++) has_changed |= before[k] != after[k];
+    if (!has_changed || top->has_noted_change || !top->text.notices) return;
+    top->has_noted_change = true;
+    fprintf(top->text.notices,
+            "tessera: warning: %s:%" PRId64
+            ": this line, and any like it, replaces other parameters of the same types\n",
+            top->text.place.path, top->text.place.line);
 }
 
 static bool is_letter(const tes_top *top, int word)
@@ -67,6 +81,9 @@ tes_status tes_read_atom_type(tes_top *top, tes_error *err)
                                (char)toupper((unsigned char)*word[letter])};
     const int32_t number = tes_intern(&field->type_names, word[0], strlen(word[0]));
     if (number == field->types.count) TES_APPEND(field->types, type);
+    const tes_top_type *old = &field->types.at[number];
+    warn_if_changed(top, (double[]){old->mass, old->charge, old->v, old->w},
+                    (double[]){own[0], own[1], lj[0], lj[1]}, 4);
     field->types.at[number] = type;
     return TES_OK;
 }
@@ -90,8 +107,11 @@ tes_status tes_read_override(tes_top *top, tes_error *err)
     TES_TRY(tes_top_numbers(top, 3, 2, value, err));
     const uint64_t key = tes_pair_key(types);
     const int32_t number = tes_intern(&field->overridden, &key, sizeof key);
-    if (number == field->overrides.count) TES_APPEND(field->overrides, (tes_lj_pair){0});
-    field->overrides.at[number] = tes_lj_from(field, value[0], value[1]);
+    const tes_lj_pair lj = tes_lj_from(field, value[0], value[1]);
+    if (number == field->overrides.count) TES_APPEND(field->overrides, lj);
+    tes_lj_pair *old = &field->overrides.at[number];
+    warn_if_changed(top, (double[]){old->c6, old->c12}, (double[]){lj.c6, lj.c12}, 2);
+    *old = lj;
     return TES_OK;
 }
 
@@ -172,7 +192,10 @@ static tes_status enter(tes_top *top, tes_function_id function, const int32_t *t
     if (number == field->first_entry.count) {
         TES_APPEND(field->first_entry, (int32_t)field->entries.count);
     } else if (function != TES_F_MULTIPLE_PROPER) {
-        if (function != TES_F_CMAP) field->entries.at[field->first_entry.at[number]] = entry;
+        if (function == TES_F_CMAP) return TES_OK; /* GROMACS takes the first. */
+        tes_top_entry *old = &field->entries.at[field->first_entry.at[number]];
+        warn_if_changed(top, old->value, entry.value, TES_TERM_PARAMETERS);
+        *old = entry;
         return TES_OK;
     } else {
         tes_top_entry *last = &field->entries.at[field->first_entry.at[number]];

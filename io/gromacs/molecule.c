@@ -193,6 +193,10 @@ tes_status tes_read_top_term(tes_top *top, tes_molecule *molecule, tes_bonded_se
                             "between molecules, only bonds of function 6 and 10, angles, dihedrals "
                             "and dihedral restraints are supported");
     const int first = tes_function_atoms(term.function) + 1;
+    if (section == TES_IN_DIHEDRAL_RESTRAINTS && top->text.words.count == first + 5)
+        return TES_TOP_FAIL(top, "%s",
+                            "this is the format of GROMACS 4.5; give only the angle, its width and "
+                            "the force constant");
     const bool is_by_types = molecule && section <= TES_IN_CMAP &&
                              term.function != TES_F_CONNECTION &&
                              term.function != TES_F_CHARGED_PAIR &&

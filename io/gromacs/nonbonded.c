@@ -206,7 +206,7 @@ static void read_mesh(tes_gromacs *g, double coulomb_cutoff, tes_nonbonded *sett
         const double length = tes_length(g->input->gromacs.box.edge[axis]);
         const double points =
             (given ? (double)given : length / spacing) * coulomb_cutoff / settings->cutoff;
-        if (!(points <= MOST_POINTS))
+        if (!(points <= (double)MOST_POINTS))
             tes_mdp_fail(mdp, "fourierspacing", "is too fine for this box");
         mesh->size[axis] = tes_fft_size(fmin(fmax(points - 1e-6, 2 * mesh->order), MOST_POINTS));
     }

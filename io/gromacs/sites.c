@@ -1,5 +1,6 @@
 /* Virtual sites, each as weights of its parents in three sums (see physics/sites.h). */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "io/gromacs/topology.h"
 
@@ -48,14 +49,14 @@ static tes_status read_fixed_site(tes_top *top, tes_molecule *molecule, int pare
     int64_t function = 1;
     if (top->text.words.count > parents + 1)
         TES_TRY(
-            tes_top_integer(top, parents + 1, 1, 99, "the number of a function", &function, err));
+            tes_top_integer(top, parents + 1, -99, 99, "the number of a function", &function, err));
     int kind = 0;
     while (kind < TES_COUNT_OF(KINDS) &&
-           (KINDS[kind].parents != parents || KINDS[kind].function != function))
+           (KINDS[kind].parents != parents || KINDS[kind].function != llabs(function)))
         kind++;
     if (kind == TES_COUNT_OF(KINDS))
         return TES_TOP_FAIL(top, "function %" PRId64 " of this section is not supported", function);
-    if (parents > 1 && top->text.words.count <= parents + 2)
+    if (function < 0 || (parents > 1 && top->text.words.count <= parents + 2))
         return TES_TOP_FAIL(top, "%s",
                             "a virtual site without parameters, as from pdb2gmx -vsite, is not "
                             "supported; mass-repartition-factor also allows longer steps");

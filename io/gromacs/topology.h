@@ -102,7 +102,7 @@ typedef struct {
     int64_t atoms;
     tes_top_terms between; /**< [ intermolecular_interactions ] */
     char title[TES_GRO_TITLE_BYTES];
-    bool has_noted_product;
+    bool has_noted_product, has_noted_change;
     uint64_t hash; /**< Of all words but the title's. */
 } tes_top;
 

@@ -2,15 +2,19 @@
 
 import gzip
 import sys
+import tempfile
 from pathlib import Path
 
+import numpy as np
 import openmm
 from conftest import ROOT, reference_context
 from custom_forces import SOFT_CORE
 from ellipsoids import BRICK, POINT, ROD, Fluid, re_squared
 from expressions import expression
+from gmx import BEADS, read_gro, write_beads, write_gro, write_mdp
 from mixed_system import EVERYTHING, MixedSystem
 from test_gay_berne import Mesogens
+from test_gmx_forces import write_chains
 from test_implicit_solvent import add_custom, add_obc
 
 INTEGRATORS = [
@@ -146,7 +150,45 @@ run 10 upto post no
         yield f"{start}{script}\0{data}{section} 1 1 1 1 2 0 0 0\n".encode()
 
 
+def gromacs_seeds():
+    coupled = {"pcoupl": "C-rescale", "pcoupltype": "semiisotropic", "tau_p": 4, "ref_p": "1 1"}
+    coupled |= {"compressibility": "1e-4 0", "nstxtcout": 5, "xtc_grps": "A Water", "pull": "no"}
+    coupled |= {"annealing": "periodic periodic", "annealing_npoints": "2 2"}
+    coupled |= {"annealing_time": "0 1 0 1", "annealing_temp": "9 8 9 8"}
+    pairs = {"coulombtype": "PME", "vdw_modifier": "force-switch", "rvdw_switch": 0.5}
+    pairs |= {"DispCorr": "AllEnerPres", "refcoord_scaling": "com", "constraints": "all-bonds"}
+    rare = (
+        "[ cmaptypes ]\nQ Q C W Q 1 2 2 1 2 \\\n3 4\n[ constrainttypes ]\nQ C 1 0.9\n#define K 1\n"
+        "[ moleculetype ]\nSOL 2\n[ atoms ]\n1 Q 1 SOL OW 1\n2 Q 1 SOL HW 1 0 1\n"
+        "3 C 1 SOL HW 1 0 1\n4 W 1 SOL A 1\n5 Q 1 SOL B 1\n[ settles ]\n1 1 0.5 0.9\n"
+        "[ cmap ]\n1 2 3 4 5 1\n[ constraints ]\n4 5 2 0.5\n[ bonds ]\n3 4 6 K K*2\n[ moleculetype ]"
+    )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def joined():
+            files = [folder / name for name in ("run.mdp", "topol.top", "conf.gro")]
+            return b"".join(path.read_bytes() + b"\0" for path in files) + b"[ A ]\n3 1 2\n[b]\n"
+
+        top, gro, mdp = write_beads(folder, **coupled, define="-DPOSRES -DPOSRES_FC=5")
+        names, x, box, _ = read_gro(gro)
+        write_gro(gro, names[:5], x[:5], box, x[:5])
+        small = BEADS.replace("LIP 25\nW 50", "LIP 1\nW 2")
+        top.write_text(small)
+        yield joined()
+        write_mdp(mdp, integrator="steep", mass_repartition_factor=3)
+        top.write_text(small.replace("[ moleculetype ]", rare, 1).replace("LIP 1\nW 2", "SOL 1"))
+        yield joined()
+        write_chains(folder, np.random.default_rng(0), 0)
+        names, x, box, _ = read_gro(gro)
+        write_gro(gro, names[:38], x[:38], box)
+        top.write_text(top.read_text().replace("CHAIN 8", "CHAIN 2"))
+        write_mdp(mdp, **pairs)
+        yield joined()
+
+
 SEEDS = {
+    "gromacs": list(gromacs_seeds()),
     "xml": [*xml_seeds(), *custom_seeds(), *multipass_seeds()],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
     "selection": [
