@@ -1,4 +1,4 @@
-/* Usage: compile_kernels CAPABILITY SYSTEM STATE
+/* Usage: compile_kernels CAPABILITY FILE...
  * Compiles each kernel that the System's custom forces can need, which takes no GPU, and prints its
  * source. */
 #include <stdlib.h>

@@ -2,13 +2,7 @@
 #ifndef TES_BASE_SELECTION_H
 #define TES_BASE_SELECTION_H
 
-#include "base/memory.h"
-
-typedef struct {
-    int64_t first, end;
-} tes_id_range;
-
-typedef TES_ARRAY(tes_id_range) tes_id_ranges;
+#include "base/ranges.h"
 
 enum { TES_SELECTION_WORD = 64 };
 

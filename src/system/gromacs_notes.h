@@ -3,7 +3,7 @@
 #ifndef TES_SYSTEM_GROMACS_NOTES_H
 #define TES_SYSTEM_GROMACS_NOTES_H
 
-#include "base/selection.h"
+#include "base/ranges.h"
 #include "physics/box.h"
 
 enum { TES_GRO_NAME_BYTES = 6, TES_GRO_TITLE_BYTES = 128 };
