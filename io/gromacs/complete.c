@@ -128,7 +128,7 @@ static tes_status check_constraint(const tes_molecule *m, const tes_top_term *te
 static tes_status constrain(tes_molecule *m, tes_constrained_bonds bonds, tes_error *err)
 {
     tes_interner pairs = {0};
-    TES_ARRAY(const tes_top_term *) first = {0};
+    const tes_top_term **first = tes_allocate((size_t)m->terms.count, sizeof *first); /* By pair. */
     tes_status status = TES_OK;
     for (int64_t k = 0; k < m->terms.count && status == TES_OK; k++) {
         tes_top_term *term = &m->terms.at[k];
@@ -136,13 +136,12 @@ static tes_status constrain(tes_molecule *m, tes_constrained_bonds bonds, tes_er
         const uint64_t key = tes_pair_key(term->atom);
         const int32_t number = tes_intern(&pairs, &key, sizeof key);
         bool is_needed;
-        status = check_constraint(m, term, number < first.count ? first.at[number] : NULL,
-                                  &is_needed, err);
-        if (number == first.count) TES_APPEND(first, term);
+        status = check_constraint(m, term, first[number], &is_needed, err);
+        if (!first[number]) first[number] = term;
         term->function = is_needed ? TES_F_CONSTRAINT : TES_F_CONNECTION;
     }
     free(tes_interner_finish(&pairs));
-    free(first.at);
+    free(first);
     return status;
 }
 

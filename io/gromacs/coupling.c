@@ -92,14 +92,16 @@ static void take_annealing(tes_gromacs *g, int64_t groups)
     if (annealing->points == 0) return;
     if (annealing->time[0] > g->input->state.time)
         tes_mdp_fail(mdp, "annealing-time", "must not start after tinit");
-    if (annealing->is_periodic && annealing->time[annealing->points - 1] <= 0)
-        tes_mdp_fail(mdp, "annealing-time", "must end after 0 to be periodic");
+    double end = 0;
     integrator->temperature = 0;
     for (int k = 0; k < annealing->points; k++) {
+        end = annealing->time[k];
         integrator->temperature = fmax(integrator->temperature, annealing->temperature[k]);
         if (annealing->temperature[k] == 0 && integrator->kind == TES_NOSE_HOOVER)
             tes_mdp_fail(mdp, "annealing-temp", "must stay above 0 for Nose-Hoover");
     }
+    if (annealing->is_periodic && end <= 0)
+        tes_mdp_fail(mdp, "annealing-time", "must end after 0 to be periodic");
 }
 
 /* Returns the shortest of the groups' coupling times. */

@@ -51,11 +51,12 @@ void tes_add_include_folder(tes_preprocessor *p, const char *folder, size_t leng
 
 static void add_folders_of(tes_preprocessor *p, const char *variable, const char *suffix)
 {
-    for (const char *list = getenv(variable); list && *list;) {
-        const size_t length = strcspn(list, ":");
-        if (length > 0) tes_add_include_folder(p, list, length, suffix);
-        list += length + (list[length] == ':');
-    }
+    const char *value = getenv(variable);
+    if (!value) return;
+    char *list = copy_of(value, strlen(value)), *rest;
+    for (char *folder = strtok_r(list, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest))
+        tes_add_include_folder(p, folder, strlen(folder), suffix);
+    free(list);
 }
 
 static tes_source *innermost(const tes_preprocessor *p)
