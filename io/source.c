@@ -119,6 +119,7 @@ static tes_status refill(tes_source *source, tes_error *err)
     static const char MARK[] = "\xef\xbb\xbf";
     if (source->next < source->end || !source->file) return TES_OK;
     int length = 0;
+    const int64_t packed_before = source->packed_bytes;
     if (source->inflater)
         TES_TRY(unpack(source, &length, err));
     else
@@ -129,8 +130,32 @@ static tes_status refill(tes_source *source, tes_error *err)
     source->next = source->block + (is_marked ? 3 : 0);
     source->end = source->block + length;
     source->bytes += length;
+    tes_activity_add(source->activity,
+                     source->inflater ? source->packed_bytes - packed_before : length, 0);
     TES_TRY(check_packing(source, err));
     return check_size(source, source->bytes, err);
+}
+
+void tes_source_report_to(tes_source *source, tes_activity *activity)
+{
+    if (source->file_bytes <= 0) return;
+    source->activity = activity;
+    tes_activity_add(activity, source->inflater ? source->packed_bytes : source->bytes,
+                     source->file_bytes);
+}
+
+int64_t tes_source_offset(const tes_source *source)
+{
+    return source->bytes - (source->end - source->next);
+}
+
+bool tes_source_seek(tes_source *source, int64_t offset, int64_t lines)
+{
+    if (fseeko(source->file, offset, SEEK_SET) != 0) return false;
+    source->next = source->end;
+    source->bytes = offset;
+    source->line = lines;
+    return true;
 }
 
 tes_status tes_source_skip_blanks(tes_source *source, tes_error *err)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "base/activity.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "tessera.h"
@@ -23,6 +24,7 @@ typedef struct {
     int64_t file_bytes;      /**< Or -1 for a pipe. */
     int64_t bytes;           /**< Read into the block so far. */
     bool packing_is_checked; /**< The whole file is known to unpack within the limit. */
+    tes_activity *activity;  /**< Is told how much of the file has been read. May be NULL. */
 
     int64_t line;         /**< The number of the line that tes_source_read_line() read last. */
     TES_ARRAY(char) text; /**< That line's text, with a terminator in place of its end. */
@@ -34,6 +36,15 @@ TES_NODISCARD tes_status tes_source_open(tes_source *source, const char *path, t
 /** Opens a file, or a text in memory. Close the source also on failure. */
 TES_NODISCARD tes_status tes_source_open_file(tes_source *source, const tes_file *file,
                                               tes_error *err);
+
+/** Tells an activity of the file's size, and of what is read from now on. */
+void tes_source_report_to(tes_source *source, tes_activity *activity);
+
+/** How many bytes of a file have been taken, once unpacked. */
+int64_t tes_source_offset(const tes_source *source);
+
+/** Goes on at an offset of a plain file, after so many lines. False if that fails. */
+bool tes_source_seek(tes_source *source, int64_t offset, int64_t lines);
 
 /** Passes white space at the start, up to a MiB of it in a file, and counts its lines. */
 TES_NODISCARD tes_status tes_source_skip_blanks(tes_source *source, tes_error *err);

@@ -75,7 +75,8 @@ typedef struct {
     tes_saved_rank *ranks;
     tes_sections sections;
     FILE *file;
-    int64_t atoms_at;
+    char path[PATH_MAX];
+    int64_t bytes, atoms_at;
     bool is_damaged; /**< After a failure: as against unreadable, or of a later format. */
 } tes_checkpoint_reader;
 
@@ -87,8 +88,7 @@ TES_NODISCARD tes_status tes_checkpoint_open(tes_checkpoint_reader *reader, cons
 TES_NODISCARD tes_status tes_checkpoint_adopt(tes_checkpoint_reader *reader, FILE *file,
                                               int64_t bytes, const char *name, tes_error *err);
 
-/** Gives `count` atom records, whose ids are those below that count in any order, the position,
- * image and velocity of the atom with an id `first` higher. */
+/** Gives atom records the positions, images and velocities of `count` atoms from the id `first`. */
 void tes_checkpoint_fill(const tes_checkpoint_reader *reader, int64_t first, int count,
                          tes_atom_record *atom_records);
 

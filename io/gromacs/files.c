@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/choice.h"
+#include "io/checkpoint/stage.h"
 #include "io/gromacs/parts.h"
 
 static const char ENDINGS[] = "top|gro|mdp|ndx";
@@ -62,7 +63,9 @@ tes_status tes_sort_gromacs_files(const tes_file *files, int count,
             if (has_ending(file->name, OTHERS[other].endings, &kind))
                 return TES_FAIL(err, TES_EINPUT, "%s %s", file->name, OTHERS[other].advice);
     for (const tes_file *file = files; file < files + count; file++) {
-        if (!has_ending(file->name, ENDINGS, &kind))
+        if (tes_is_checkpoint(file))
+            kind = TES_GRO_FILE;
+        else if (!has_ending(file->name, ENDINGS, &kind))
             return TES_FAIL(err, TES_EINPUT,
                             "%s does not go with GROMACS's files, whose names end in .top, .gro, "
                             ".mdp and .ndx",

@@ -2,6 +2,7 @@
 #ifndef TES_IO_GROMACS_PARTS_H
 #define TES_IO_GROMACS_PARTS_H
 
+#include "io/gromacs/gro.h"
 #include "io/gromacs/mdp.h"
 #include "io/gromacs/ndx.h"
 #include "io/gromacs/reader.h"
@@ -37,6 +38,11 @@ typedef struct {
     tes_input *input;
     tes_mdp mdp;
     tes_top top;
+    /** The molecules that the System holds, in its order. Their `first_atom` is in the .gro file.
+     */
+    TES_ARRAY(tes_molecule_block) held;
+    tes_repeats repeats;
+    tes_repeat *outline; /**< By molecule type: its links and sites among those of `repeats`. */
     tes_index_groups groups;
     const char *index_path; /**< NULL without an index file. */
     tes_lj_classes classes;
@@ -59,17 +65,42 @@ TES_NODISCARD tes_status tes_sort_gromacs_files(const tes_file *files, int count
 
 /* coordinates.c */
 
-/** Fills the State's box, positions and velocities, with whole molecules and placed sites. Finds
- *  which molecule types are periodic. */
+/** Fills the State's box, positions and velocities, with whole molecules and placed sites, from a
+ *  .gro file or a checkpoint. Chooses the molecules that are held, and finds which types are
+ * periodic. */
 TES_NODISCARD tes_status tes_read_coordinates(tes_gromacs *g, const tes_file *file, tes_error *err);
 
-/** Makes one molecule whole, and places its sites. */
-void tes_make_whole(const tes_molecule *molecule, const tes_box *box, tes_dvec *positions);
+/** Whether a file is large enough, and of a kind, for the System to hold each type once. */
+bool tes_is_read_in_pieces(const tes_gromacs *g, const tes_file *file);
+
+/** tes_gro_open(), which refuses another count of atoms than the topology's. */
+TES_NODISCARD tes_status tes_open_gro_of_topology(const tes_gromacs *g, const tes_file *file,
+                                                  tes_gro *gro, tes_error *err);
+
+/** Checks the edges that have just been read. */
+TES_NODISCARD tes_status tes_take_gro_box(const tes_gro *gro, const tes_dvec edge[3], tes_box *box,
+                                          tes_error *err);
+
+/* reference.c */
 
 /** Fills `reference` if there are position restraints. `coordinates` stands in for a missing
  *  file. */
 TES_NODISCARD tes_status tes_read_reference(tes_gromacs *g, const tes_file *coordinates,
                                             tes_error *err);
+
+/* instances.c */
+
+bool tes_has_position_restraints(const tes_molecule *molecule);
+
+/** Fills `outline`. */
+void tes_outline_molecules(tes_gromacs *g);
+
+/* Each of these two fills `held`, and the second also the blocks of `repeats`. */
+void tes_hold_all_molecules(tes_gromacs *g);
+void tes_hold_each_type_once(tes_gromacs *g);
+
+/** Gives those repeats to the System, once it is known which types are periodic. */
+void tes_hand_over_repeats(tes_gromacs *g);
 
 /* groups.c */
 
@@ -110,7 +141,7 @@ tes_custom *tes_add_custom(tes_gromacs *g, const char *title, tes_custom_kind ki
 /** Adds a force for each function in use. */
 void tes_add_bonded_forces(tes_gromacs *g);
 
-/** Adds all molecules' particles and terms. */
+/** Adds the held molecules' particles and terms. */
 void tes_add_molecules(tes_gromacs *g);
 
 /* dynamics.c and coupling.c. Faults go to the .mdp file's. */

@@ -70,13 +70,15 @@ static void take_fingerprints(const tes_gromacs *g)
 {
     tes_input *input = g->input;
     const tes_reference *reference = &g->reference;
-    tes_find_origin(&input->state);
     input->fingerprint[TES_SYSTEM_FILE] =
         tes_digest_vectors(tes_digest_vectors(g->top.hash, reference->box.edge, 3),
                            reference->positions.at, reference->positions.count);
+    input->fingerprint[TES_INTEGRATOR_FILE] = tes_mdp_fingerprint(&g->mdp);
+    /* A checkpoint has its own, and a survey finds those of a .gro file that is not held. */
+    if (input->state.file.kind != TES_NO_COORDINATES) return;
+    tes_find_origin(&input->state);
     input->state_text_fingerprint = input->fingerprint[TES_STATE_FILE] =
         tes_state_fingerprint(&input->state);
-    input->fingerprint[TES_INTEGRATOR_FILE] = tes_mdp_fingerprint(&g->mdp);
 }
 
 static tes_status read_files(tes_gromacs *g, const tes_file *const *file, tes_error *err)
@@ -89,12 +91,16 @@ static tes_status read_files(tes_gromacs *g, const tes_file *const *file, tes_er
     TES_TRY(tes_read_coordinates(g, file[TES_GRO_FILE], err));
     TES_TRY(tes_read_reference(g, file[TES_GRO_FILE], err));
     if (file[TES_NDX_FILE]) {
-        g->index_path = file[TES_NDX_FILE]->name;
+        g->input->gromacs.index_path = g->index_path = file[TES_NDX_FILE]->name;
         TES_TRY(tes_read_ndx(file[TES_NDX_FILE], g->top.atoms, &g->groups, err));
     }
     tes_add_bonded_forces(g);
     TES_TRY(tes_take_nonbonded(g, err));
     TES_TRY(take_run(g, err));
+    if (g->input->state.velocities.count == 0) {
+        g->input->state.chain = (tes_chain){0}; /* It belongs to the velocities. */
+        g->input->state.chains = g->input->state.beads = 0;
+    }
     tes_add_molecules(g);
     take_fingerprints(g);
     return TES_OK;
@@ -119,5 +125,8 @@ tes_status tes_read_gromacs(const tes_file *files, int count, const tes_gromacs_
     free(g.classes.own);
     free(g.reference.positions.at);
     free(g.first_node);
+    free(g.held.at);
+    free(g.outline);
+    tes_repeats_free(&g.repeats);
     return status;
 }

@@ -17,6 +17,8 @@ bool tes_mdp_asks_to_minimize(const tes_file *files, int count);
 
 typedef struct {
     double copies;
+    int tiling[3];      /**< The copies along each edge. */
+    bool takes_repeats; /**< As in tes_options. */
     bool dynamics, minimizes;
     bool has_temperature;            /**< Whether an option replaces the .mdp file's. */
     const char *restraint_positions; /**< A .gro file, or NULL. */

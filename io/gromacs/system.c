@@ -1,4 +1,5 @@
-/* Fills the System with a copy of its molecule type's particles and terms for each molecule. */
+/* Fills the System with a copy of its molecule type's particles and terms for each molecule that
+ * it holds. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -175,7 +176,7 @@ static void append_molecule(tes_gromacs *g, const tes_molecule *molecule, int64_
 void tes_add_molecules(tes_gromacs *g)
 {
     const tes_top *top = &g->top;
-    for (const tes_molecule_block *b = top->blocks.at; b < top->blocks.at + top->blocks.count; b++)
+    for (const tes_molecule_block *b = g->held.at; b < g->held.at + g->held.count; b++)
         for (int64_t copy = 0; copy < b->count; copy++)
             append_molecule(g, &top->molecules.at[b->molecule], b->line);
     for (int64_t k = 0; k < top->between.count; k++)

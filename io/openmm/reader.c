@@ -87,6 +87,7 @@ static void read_root(tes_xml *xml, void *context)
 typedef struct {
     const tes_file *file;
     const char *path;
+    tes_activity *activity;
     tes_input input;
     tes_reader reader;
     uint64_t fingerprint;
@@ -100,7 +101,7 @@ static void *read_file(void *context)
     reading *r = context;
     r->input = tes_input_empty();
     r->reader.input = &r->input;
-    r->status = tes_xml_read(r->file, read_root, &r->reader, &r->fingerprint, &r->err);
+    r->status = tes_xml_read(r->file, r->activity, read_root, &r->reader, &r->fingerprint, &r->err);
     free(r->reader.maps.at);
     if (r->status == TES_OK && r->reader.box)
         r->status = TES_FAIL(&r->err, TES_EINPUT,
@@ -149,6 +150,7 @@ tes_status tes_read_openmm(const tes_file *files, int file_count, tes_input *inp
     for (int k = 0; k < count; k++) {
         all[k].file = &files[k];
         all[k].path = files[k].name;
+        all[k].activity = input->activity;
         all[k].thread = tes_start_thread(read_file, &all[k]);
     }
     tes_status status = TES_OK;

@@ -157,7 +157,7 @@ static void *keep_filling(void *context)
     return NULL;
 }
 
-tes_tag_reader *tes_tags_open(const tes_file *file)
+tes_tag_reader *tes_tags_open(const tes_file *file, tes_activity *activity)
 {
     tes_tag_reader *r = tes_allocate(1, sizeof *r);
     *r = (tes_tag_reader){.parser = XML_ParserCreate(NULL),
@@ -171,6 +171,7 @@ tes_tag_reader *tes_tags_open(const tes_file *file)
     XML_SetStartDoctypeDeclHandler(r->parser, on_doctype);
     r->filling->is_last = tes_source_open_file(&r->source, file, &r->filling->error) != TES_OK ||
                           tes_source_skip_blanks(&r->source, &r->filling->error) != TES_OK;
+    tes_source_report_to(&r->source, activity);
     if (pthread_barrier_init(&r->swap, NULL, 2) != 0) tes_abort("out of host memory");
     r->thread = tes_start_thread(keep_filling, r);
     return r;

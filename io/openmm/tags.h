@@ -3,6 +3,7 @@
 #ifndef TES_IO_OPENMM_TAGS_H
 #define TES_IO_OPENMM_TAGS_H
 
+#include "base/activity.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "tessera.h"
@@ -26,7 +27,7 @@ typedef struct {
 typedef struct tes_tag_reader tes_tag_reader;
 
 /** Starts reading a file. What `file` points to is borrowed. */
-tes_tag_reader *tes_tags_open(const tes_file *file);
+tes_tag_reader *tes_tags_open(const tes_file *file, tes_activity *activity);
 
 /** The next batch, which is valid until the next call. There is none after the last. */
 const tes_batch *tes_tags_next(tes_tag_reader *reader);

@@ -244,15 +244,15 @@ static void handle_batch(tes_xml *xml, const tes_batch *batch)
     xml->status = batch->error.status;
 }
 
-tes_status tes_xml_read(const tes_file *file, tes_xml_handler *root, void *context,
-                        uint64_t *fingerprint, tes_error *err)
+tes_status tes_xml_read(const tes_file *file, tes_activity *activity, tes_xml_handler *root,
+                        void *context, uint64_t *fingerprint, tes_error *err)
 {
     tes_xml xml = {.path = file->name,
                    .root = root,
                    .context = context,
                    .err = err,
                    .fingerprint = TES_EMPTY_HASH};
-    tes_tag_reader *reader = tes_tags_open(file);
+    tes_tag_reader *reader = tes_tags_open(file, activity);
     for (bool is_last = false; !is_last && !tes_xml_failed(&xml);) {
         const tes_batch *batch = tes_tags_next(reader);
         handle_batch(&xml, batch);

@@ -6,6 +6,7 @@
 #ifndef TES_IO_OPENMM_XML_H
 #define TES_IO_OPENMM_XML_H
 
+#include "base/activity.h"
 #include "base/error.h"
 #include "tessera.h"
 
@@ -22,8 +23,9 @@ typedef struct tes_xml_rule {
 
 /** Reads a file, calling `root` for its outermost element. The fingerprint is of the elements and
  * their attributes, however those are laid out. */
-TES_NODISCARD tes_status tes_xml_read(const tes_file *file, tes_xml_handler *root, void *context,
-                                      uint64_t *fingerprint, tes_error *err);
+TES_NODISCARD tes_status tes_xml_read(const tes_file *file, tes_activity *activity,
+                                      tes_xml_handler *root, void *context, uint64_t *fingerprint,
+                                      tes_error *err);
 
 /* For handlers, about the element at hand. */
 const char *tes_xml_path(const tes_xml *xml);

@@ -1,12 +1,14 @@
 #include "engine/minimize.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
 #include "cli/results.h"
 #include "run/folder.h"
 #include "run/formats.h"
+#include "setup/fingerprint.h"
 #include "system/origin.h"
 
 enum { DEFAULT_STEPS = 10000 };
@@ -59,6 +61,26 @@ static uint64_t origin_of(const tes_simulation *sim, const tes_minimize_options 
     return origin | TES_ORIGIN_BIT;
 }
 
+static bool names_checkpoint(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    return ending && strcmp(ending, ".checkpoint") == 0;
+}
+
+/* Its options let the next stage check its --replicate. */
+static tes_status write_checkpoint(tes_simulation *sim, const tes_request *request,
+                                   const tes_minimum *minimum, const tes_output *output,
+                                   tes_error *err)
+{
+    tes_checkpoint head = {.potential_energy = minimum->energy, .cut_from = -1};
+    tes_fingerprint_input(&(tes_input){0}, &request->options, &head);
+    tes_sections sections = {0};
+    tes_simulation_add_stage(sim, tes_simulation_model(sim)->has_velocities, &sections);
+    const tes_status status = tes_simulation_save(sim, &head, &sections, output, err);
+    free(sections.at);
+    return status;
+}
+
 /* `log` is rank 0's, and may be NULL. */
 static tes_status minimize(tes_simulation *sim, const tes_request *request, const char *path,
                            FILE *log, tes_error *err)
@@ -72,10 +94,14 @@ static tes_status minimize(tes_simulation *sim, const tes_request *request, cons
 
     tes_output state = {0}, json = {0};
     tes_status status = tes_open_result(comm, path, &state, err);
-    if (status == TES_OK && tes_simulation_model(sim)->dialect == TES_GROMACS_DIALECT)
+    tes_activity_begin(tes_simulation_activity(sim), "writing %s", path);
+    if (status == TES_OK && names_checkpoint(path))
+        status = write_checkpoint(sim, request, &minimum, &state, err);
+    else if (status == TES_OK && tes_simulation_model(sim)->dialect == TES_GROMACS_DIALECT)
         status = tes_simulation_write_gro(sim, true, &state, err);
     else if (status == TES_OK)
         status = tes_simulation_write_state(sim, origin_of(sim, &options), true, &state, err);
+    tes_activity_end(tes_simulation_activity(sim));
     status = tes_agree(comm, tes_output_commit(&state, NULL, status, err), err);
     if (status == TES_OK) status = tes_open_result(comm, request->json, &json, err);
     if (json.file) write_json(sim, &minimum, json.file);
@@ -123,7 +149,9 @@ static tes_status open_log(const tes_simulation *sim, const tes_request *request
 tes_status tes_minimize_in_folder(tes_simulation *sim, const tes_request *request, tes_error *err)
 {
     MPI_Comm comm = tes_simulation_comm(sim);
-    const char *final = tes_run_formats_of(tes_simulation_model(sim)->dialect)->states.final;
+    const char *final = request->run.records.ends_with_checkpoint
+                            ? TES_SAVED_STATES.final
+                            : tes_run_formats_of(tes_simulation_model(sim)->dialect)->states.final;
     char path[PATH_MAX];
     if (!tes_join_path(path, request->out, final)) return tes_cannot_write(request->out, err);
     tes_folder folder = {

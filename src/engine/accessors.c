@@ -82,3 +82,8 @@ tes_instant tes_simulation_instant(const tes_simulation *sim)
     const tes_box reduced = tes_box_reduced(sim->model.box);
     return tes_instant_of(&origin, tes_simulation_step(sim), &reduced);
 }
+
+tes_activity *tes_simulation_activity(const tes_simulation *sim)
+{
+    return sim->activity;
+}

@@ -8,6 +8,7 @@
 #include "engine/space.h"
 #include "forces/exact_sums.h"
 #include "forces/forces.h"
+#include "io/checkpoint/stage.h"
 #include "io/checkpoint/writer.h"
 
 _Static_assert((int)TES_SAVED_MODES == TES_MOST_MODES && (int)TES_SAVED_MESHES == TES_MESHES &&
@@ -92,31 +93,8 @@ static void restore_ranks(tes_simulation *sim, const tes_checkpoint_reader *save
     tes_local_take_boundaries(&sim->partition.local);
 }
 
-typedef struct {
-    const tes_registry *registry;
-    const tes_checkpoint_reader *saved;
-} source;
-
-static void refill(const void *context, int64_t first_id, int count, tes_host_atoms atoms)
-{
-    const source *from = context;
-    tes_checkpoint_fill(from->saved, first_id, count, atoms.records);
-    tes_load_extras(from->registry, from->saved, first_id, count, atoms.extras);
-}
-
-static void restore_atoms(tes_simulation *sim, const tes_checkpoint_reader *saved,
-                          tes_atom_record *records)
-{
-    const int width = sim->registry.columns;
-    const size_t atoms = records ? (size_t)tes_model_atoms_per_copy(&sim->model) : 0;
-    const tes_host_atoms host = {records,
-                                 {tes_allocate(atoms * (size_t)width, sizeof(tes_dvec)), width}};
-    tes_scatter(&sim->partition.local, host, refill, &(source){&sim->registry, saved});
-    free(host.extras.at);
-}
-
 tes_status tes_restore(tes_simulation *sim, const tes_checkpoint_reader *saved,
-                       tes_atom_record *records, tes_error *err)
+                       const tes_input_atoms *atoms, tes_error *err)
 {
     const tes_checkpoint *head = &saved->head;
     tes_step_state *state = &sim->partition.start_state;
@@ -138,8 +116,7 @@ tes_status tes_restore(tes_simulation *sim, const tes_checkpoint_reader *saved,
     sim->model.box = sim->partition.local.domain.box = is_same ? box_of(head->tiled_box) : box;
     tes_plan_space(sim);
     tes_set_box(&sim->forces, &box);
-    restore_atoms(sim, saved, records);
-    return TES_OK;
+    return tes_place_saved_atoms(sim, atoms, saved, err);
 }
 
 void tes_broadcast_checkpoint(MPI_Comm comm, tes_checkpoint_reader *saved)
@@ -157,11 +134,15 @@ static void save_part(tes_simulation *sim, const tes_sample_args *wanted,
     tes_checkpoint_next_part(writer, wanted->field);
     tes_collection c =
         tes_collection_start(&sim->partition.local, wanted, NULL, &writer->file->shares);
-    while (tes_collection_next(&c)) tes_checkpoint_values(writer, c.piece, c.values);
+    while (tes_collection_next(&c)) {
+        tes_checkpoint_values(writer, c.piece, c.values);
+        tes_activity_add(sim->activity, 1, 0);
+    }
 }
 
 static void save_atoms(tes_simulation *sim, tes_checkpoint_writer *writer)
 {
+    tes_activity_add(sim->activity, 0, TES_SAVED_FIELDS * tes_share_rounds(&writer->file->shares));
     for (int k = 0; k < TES_SAVED_FIELDS; k++)
         save_part(sim, &(tes_sample_args){.field = TES_SAVED_FIELD[k]}, writer);
     for (int64_t k = 0; k < sim->registry.per_atom.count; k++) {
@@ -198,4 +179,20 @@ tes_status tes_simulation_save(tes_simulation *sim, tes_checkpoint *head,
     save_atoms(sim, &writer);
     tes_checkpoint_end(&writer);
     return tes_agree(sim->comm, tes_shared_file_close(&file, TES_OK, err), err);
+}
+
+void tes_simulation_add_stage(const tes_simulation *sim, bool has_velocities,
+                              tes_sections *sections)
+{
+    const tes_model *model = &sim->model;
+    const tes_dvec *edge = tes_model_stated_box(model)->edge;
+    const tes_saved_stage stage = {tes_simulation_step(sim),
+                                   tes_simulation_time(sim),
+                                   has_velocities,
+                                   {edge[0], edge[1], edge[2]}};
+    const bool is_implied =
+        model->step == 0 && model->time == 0 && has_velocities && !model->is_open;
+    if (!model->ellipsoids.is_rigid)
+        tes_add_stage_sections(&stage, is_implied, model->parameters, model->parameter_count,
+                               sections);
 }

@@ -3,11 +3,11 @@
 #ifndef TES_ENGINE_CHECKPOINT_H
 #define TES_ENGINE_CHECKPOINT_H
 
-#include "engine/simulation.h"
+#include "engine/start/placing.h"
 
 /** Takes the place of planning the space, dealing out the atoms and starting the dynamics.
- * `records` are those of tes_model_build(), and count on rank 0 only. Collective. */
+ * Collective. */
 TES_NODISCARD tes_status tes_restore(tes_simulation *sim, const tes_checkpoint_reader *saved,
-                                     tes_atom_record *records, tes_error *err);
+                                     const tes_input_atoms *atoms, tes_error *err);
 
 #endif

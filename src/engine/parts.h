@@ -29,6 +29,7 @@ struct tes_simulation {
     tes_backend *backend;
     tes_watchdog *watchdog; /**< NULL unless it watches a device. */
     tes_plugins *plugins;   /**< May be NULL. */
+    tes_activity *activity; /**< May be NULL. */
 
     tes_registry registry;
     tes_partition partition;

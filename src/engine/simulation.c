@@ -90,17 +90,6 @@ static void open_backend(tes_simulation *sim, const tes_options *options)
     tes_watchdog_expect(sim->watchdog, false);
 }
 
-static tes_status place_atoms(tes_simulation *sim, const tes_checkpoint_reader *saved,
-                              tes_atom_record *records, tes_error *err)
-{
-    if (saved) return tes_restore(sim, saved, records, err);
-    const tes_atom_extras given = {records ? tes_extras_of(&sim->model, records) : NULL,
-                                   tes_model_extras_width(&sim->model)};
-    tes_plan_space(sim);
-    tes_scatter(&sim->partition.local, (tes_host_atoms){records, given}, NULL, NULL);
-    return TES_OK;
-}
-
 /* Brings the atoms that have been placed to where a step or a measurement can start. */
 static tes_status prepare(tes_simulation *sim, const tes_options *options, bool is_new,
                           tes_error *err)
@@ -120,12 +109,14 @@ static tes_status prepare(tes_simulation *sim, const tes_options *options, bool 
 }
 
 static tes_status build(tes_simulation *sim, const tes_options *options,
-                        const tes_checkpoint_reader *saved, tes_atom_record *records,
+                        const tes_checkpoint_reader *saved, const tes_input_atoms *atoms,
                         tes_error *err)
 {
+    tes_activity_begin(sim->activity, "preparing the device and the forces");
     open_backend(sim, options);
     make_parts(sim, options, saved != NULL);
-    TES_TRY(place_atoms(sim, saved, records, err));
+    TES_TRY(saved ? tes_restore(sim, saved, atoms, err) : tes_place_input_atoms(sim, atoms, err));
+    tes_activity_begin(sim->activity, "making the neighbour lists and balancing the ranks");
     tes_share_list_tuning(sim);
     /* Else the first count to rise on any rank would move an array, and cost all their graphs. */
     sim->backend->expects_growth = sim->plan.exchanges;
@@ -148,18 +139,24 @@ tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input, const tes_opti
 {
     tes_simulation *sim = tes_allocate(1, sizeof *sim);
     sim->comm = MPI_COMM_NULL;
-    tes_atom_record *records = NULL;
+    sim->activity = options->activity;
+    tes_input_atoms atoms;
+    tes_keep_input_atoms(comm, input, &atoms);
+    tes_activity_begin(sim->activity, "building the model");
     const uint64_t seed = saved ? saved->head.seed : 0;
     tes_status status = TES_ON_ROOT(
-        comm, tes_take_input(input, options, seed, &sim->model, &sim->integrator, &records, err),
+        comm,
+        tes_take_input(input, options, seed, &sim->model, &sim->integrator, &atoms.records, err),
         err);
     if (status == TES_OK) {
         tes_broadcast_model(comm, &sim->model);
         tes_broadcast(comm, &sim->integrator, sizeof sim->integrator);
+        tes_activity_begin(sim->activity, "planning the run");
         status = choose_plan(sim, comm, options, saved, err);
     }
-    if (status == TES_OK) status = build(sim, options, saved, records, err);
-    free(records);
+    if (status == TES_OK) status = build(sim, options, saved, &atoms, err);
+    tes_input_atoms_free(&atoms);
+    tes_activity_end(sim->activity);
     if (status != TES_OK) tes_simulation_destroy(sim);
     *out = status == TES_OK ? sim : NULL;
     return status;
@@ -170,8 +167,7 @@ tes_status tes_simulation_load(MPI_Comm comm, const tes_file *files, int file_co
 {
     *out = NULL;
     tes_input input = tes_input_empty();
-    tes_status status =
-        TES_ON_ROOT(comm, tes_read_input(files, file_count, options, &input, err), err);
+    tes_status status = tes_load_input(comm, files, file_count, options, &input, err);
     if (status == TES_OK) status = tes_simulation_create(comm, &input, options, out, err);
     tes_input_free(&input);
     return status;

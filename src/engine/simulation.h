@@ -4,8 +4,8 @@
 #define TES_ENGINE_SIMULATION_H
 
 #include "backend/profile.h"
-#include "decomp/collect.h"
-#include "decomp/transfer.h"
+#include "decomp/transfer/collect.h"
+#include "decomp/transfer/scatter.h"
 #include "integrate/pressure.h"
 #include "io/checkpoint/checkpoint.h"
 #include "io/parallel/shared_file.h"
@@ -28,7 +28,7 @@ TES_NODISCARD tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input,
 /** Gives every rank the head and the sections that rank 0 has read. */
 void tes_broadcast_checkpoint(MPI_Comm comm, tes_checkpoint_reader *saved);
 
-/** tes_simulation_create() from files, which rank 0 reads. */
+/** tes_simulation_create() from files (see tes_load_input()). */
 TES_NODISCARD tes_status tes_simulation_load(MPI_Comm comm, const tes_file *files, int file_count,
                                              const tes_options *options, tes_simulation **out,
                                              tes_error *err);
@@ -99,8 +99,8 @@ void tes_simulation_find_potentials(tes_simulation *sim, int nb_set);
 /** Makes the fields from TES_NORMAL_VIRIALS on, for a model with ellipsoids. */
 void tes_simulation_find_per_atom(tes_simulation *sim);
 
-/** Starts to collect a field (see decomp/collect.h). Forces and torques are those of the last
- * measurement, and gone after the next step. */
+/** Starts to collect a field (see decomp/transfer/collect.h). Forces and torques are those of the
+ * last measurement, and gone after the next step. */
 tes_collection tes_simulation_start_collection(tes_simulation *sim, tes_field field,
                                                const tes_selection *selection,
                                                const tes_shares *shares);
@@ -116,6 +116,7 @@ const tes_model *tes_simulation_model(const tes_simulation *sim);
 const tes_integrator *tes_simulation_integrator(const tes_simulation *sim);
 const tes_backend *tes_simulation_backend(const tes_simulation *sim);
 const tes_run_plan *tes_simulation_plan(const tes_simulation *sim);
+tes_activity *tes_simulation_activity(const tes_simulation *sim);
 tes_profile *tes_simulation_profile(tes_simulation *sim);
 
 /** The simulation's communicator, whose ranks are numbered by brick. Rank 0 is that of the
@@ -153,6 +154,10 @@ void tes_simulation_share_file(const tes_simulation *sim, const tes_output *outp
 TES_NODISCARD tes_status tes_simulation_save(tes_simulation *sim, tes_checkpoint *head,
                                              const tes_sections *sections, const tes_output *output,
                                              tes_error *err);
+
+/** Adds what a checkpoint needs to be the State of another stage. Local. */
+void tes_simulation_add_stage(const tes_simulation *sim, bool has_velocities,
+                              tes_sections *sections);
 
 /** Writes the settings in use, one on each line. Local. */
 void tes_simulation_describe(const tes_simulation *sim, FILE *file);

@@ -29,7 +29,7 @@ static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
         settings->stated_tail = (tes_stated_tail){0, 0, 0};
         settings->field_reaches_exclusions = false;
     }
-    int64_t kept = 0;
+    int64_t kept = 0, instances = 0;
     for (int64_t k = 0; k < system->terms.count; k++) {
         const tes_term_type *type = &system->terms.at[k].type;
         if (type->kind == TES_TERM_EXCEPTION ? !model->nb_set[type->nb_set].settings.no_direct
@@ -37,7 +37,9 @@ static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
             system->terms.at[kept++] = system->terms.at[k];
     }
     system->terms.count = kept;
-    model->terms = kept * tes_model_copy_count(model);
+    for (int64_t k = 0; k < kept; k++)
+        instances += tes_instances_of(&system->repeats, system->terms.at[k].atom[0]);
+    model->terms = instances * tes_model_copy_count(model);
 }
 
 static tes_atom_record atom_record_of(const tes_input *input, int32_t i, int32_t pattern)
@@ -54,8 +56,9 @@ static tes_atom_record atom_record_of(const tes_input *input, int32_t i, int32_t
 static void sum_up(const tes_input *input, tes_model *model)
 {
     const tes_system *system = &input->system;
-    const int64_t copies = tes_model_copy_count(model);
     for (int64_t i = 0; i < system->particles.count; i++) {
+        const int64_t instances = tes_instances_of(&system->repeats, i),
+                      copies = instances * tes_model_copy_count(model);
         const tes_input_particle *particle = &system->particles.at[i];
         model->mass += (double)copies * particle->mass;
         model->moving_atoms += particle->mass > 0 ? copies : 0;
@@ -65,8 +68,9 @@ static void sum_up(const tes_input *input, tes_model *model)
             tes_moments_include(&model->nb_set[k].charge, nb_params.charge, (double)copies);
             tes_moments_include(&model->nb_set[k].root_c6, tes_nb_root_c6(nb_params),
                                 (double)copies);
-            model->nb_set[k].lj_share +=
-                (nb_params.root_depth != 0) / (double)system->particles.count;
+            model->nb_set[k].lj_share += nb_params.root_depth != 0
+                                             ? (double)instances / (double)tes_system_atoms(system)
+                                             : 0;
         }
     }
     for (tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets; nb_set++) {

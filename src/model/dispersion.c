@@ -8,11 +8,13 @@ enum { HIGHEST_POWER = 12 };
 /* The sum of epsilon sigma^power over pairs i <= j, as OpenMM counts them. Expanding the mixed
  * sigma binomially makes it a sum over atoms, so the cost is linear however many types there are.
  */
-static double pair_sum(const tes_input_nonbonded *first, int64_t atoms, int64_t copies, int power)
+static double pair_sum(const tes_input_nonbonded *first, int64_t atoms, const tes_repeats *repeats,
+                       int64_t all_copies, int power)
 {
     double moment[HIGHEST_POWER + 1] = {0}, diagonal = 0;
     for (const tes_input_nonbonded *atom = first; atom < first + atoms; atom++) {
         if (atom->epsilon <= 0) continue;
+        const int64_t copies = all_copies * tes_instances_of(repeats, atom - first);
         double term = (double)copies * sqrt(atom->epsilon);
         for (int k = 0; k <= power; k++) {
             moment[k] += term;
@@ -46,13 +48,15 @@ static double missing_integral(const tes_nonbonded *settings, int power)
 }
 
 double tes_dispersion_coefficient(const tes_nonbonded *settings, const tes_input_nonbonded *atom,
-                                  int64_t atoms, int64_t copies)
+                                  int64_t atoms, const tes_repeats *repeats, int64_t copies)
 {
     if (!settings->dispersion_correction || settings->method < TES_CUTOFF_PERIODIC ||
         settings->method == TES_LJPME)
         return 0;
-    const double all = (double)(atoms * copies);
-    const double integral = pair_sum(atom, atoms, copies, 12) * missing_integral(settings, 12) -
-                            pair_sum(atom, atoms, copies, 6) * missing_integral(settings, 6);
+    double all = 0;
+    for (int64_t i = 0; i < atoms; i++) all += (double)(copies * tes_instances_of(repeats, i));
+    const double integral =
+        pair_sum(atom, atoms, repeats, copies, 12) * missing_integral(settings, 12) -
+        pair_sum(atom, atoms, repeats, copies, 6) * missing_integral(settings, 6);
     return 8 * TES_PI * all * all * integral / (all * (all + 1) / 2);
 }

@@ -6,6 +6,6 @@
 
 /** OpenMM's dispersion correction times the volume, for `copies` copies of these atoms. Local. */
 double tes_dispersion_coefficient(const tes_nonbonded *settings, const tes_input_nonbonded *atom,
-                                  int64_t atoms, int64_t copies);
+                                  int64_t atoms, const tes_repeats *repeats, int64_t copies);
 
 #endif

@@ -87,12 +87,27 @@ static void sample_state(const tes_state *state, tes_dt_limit *dt_limit)
     dt_limit->spacing = median_of(spacing);
 }
 
+/* The State of a System with repeats has too few atoms to show their spacing. */
+static void sample_survey(const tes_state *state, tes_dt_limit *dt_limit)
+{
+    tes_state balls = {0};
+    for (int64_t k = 0; k < state->survey.atoms.count; k++) {
+        const tes_surveyed_atom *atom = &state->survey.atoms.at[k];
+        if (atom->is_in_ball) TES_APPEND(balls.positions, atom->position);
+        if (atom->is_in_ball && state->velocities.count)
+            TES_APPEND(balls.velocities, atom->velocity);
+    }
+    sample_state(balls.positions.count ? &balls : state, dt_limit);
+    free(balls.positions.at);
+    free(balls.velocities.at);
+}
+
 tes_dt_limit tes_dt_limit_of(const tes_input *input, const tes_formulae *formulae)
 {
     const tes_system *system = &input->system;
     const tes_input_particle *particle = system->particles.at;
     tes_dt_limit dt_limit = {0};
-    sample_state(&input->state, &dt_limit);
+    (system->repeats.blocks.count ? sample_survey : sample_state)(&input->state, &dt_limit);
     for (int64_t i = 0; i < system->particles.count; i++)
         dt_limit.inv_mass = fmax(dt_limit.inv_mass, tes_ratio_or_zero(1, particle[i].mass));
 
@@ -110,8 +125,8 @@ tes_dt_limit tes_dt_limit_of(const tes_input *input, const tes_formulae *formula
         if (square <= dt_limit.squared_frequency || number_of(&pairs, term->atom) < constrained)
             continue;
         dt_limit.squared_frequency = square;
-        dt_limit.atom[0] = term->atom[0];
-        dt_limit.atom[1] = term->atom[1];
+        dt_limit.atom[0] = tes_first_id_of(&system->repeats, term->atom[0]);
+        dt_limit.atom[1] = tes_first_id_of(&system->repeats, term->atom[1]);
     }
     free(work);
     free(tes_interner_finish(&pairs));

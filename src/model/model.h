@@ -166,7 +166,7 @@ typedef struct {
  *
  * @param groups        A bit for each force group to keep.
  * @param model         Zeroed, but for any schedules and states.
- * @param atom_records  Receives the atoms of one copy, by migration group, and then any per-atom
+ * @param atom_records  Receives the System's particles, by migration group, and then any per-atom
  *                      extras (see tes_extras_of()), to be released with free().
  */
 TES_NODISCARD tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t groups,

@@ -26,8 +26,8 @@ static double tail_of(const tes_system *system, int nb_set, int64_t copies)
         add_offset(&atom->charge, &atom->sigma, &atom->epsilon, &offset->scale,
                    system->parameters.at[offset->parameter].default_value);
     }
-    const double tail = tes_dispersion_coefficient(&system->nonbonded[nb_set], atoms,
-                                                   system->charges[nb_set].count, copies);
+    const double tail = tes_dispersion_coefficient(
+        &system->nonbonded[nb_set], atoms, system->charges[nb_set].count, &system->repeats, copies);
     free(atoms);
     return tail;
 }

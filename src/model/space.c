@@ -241,11 +241,11 @@ static void multiply_mesh(tes_pinned_mesh *mesh, const int copies[3])
 tes_status tes_set_up_space(tes_input *input, const int copies[3], tes_model *model, tes_error *err)
 {
     const tes_system *system = &input->system;
-    if ((double)system->particles.count * copies[0] * copies[1] * copies[2] > MOST_ATOMS)
+    if ((double)tes_system_atoms(system) * copies[0] * copies[1] * copies[2] > MOST_ATOMS)
         return TES_FAIL(err, TES_EINPUT, "--replicate makes over %g atoms, which is the limit",
                         MOST_ATOMS);
     memcpy(model->copies, copies, sizeof model->copies);
-    model->atoms = system->particles.count * tes_model_copy_count(model);
+    model->atoms = tes_system_atoms(system) * tes_model_copy_count(model);
     model->tile = input->state.box;
     model->default_box = replicated(&system->box, copies);
     model->nb_sets = system->nb_sets;

@@ -8,7 +8,7 @@
 
 /* A sample is a ball of about 1000 atoms, faded towards its surface so that cutting molecules adds
  * little charge. Its radius is given in atomic spacings, and in grid points. */
-enum { SAMPLES = 8, POINTS = 64, ROW = POINTS + 2, REALS = POINTS * POINTS * ROW };
+enum { SAMPLES = TES_SURVEYED_BALLS, POINTS = 64, ROW = POINTS + 2, REALS = POINTS * POINTS * ROW };
 static const double RADIUS_IN_ATOMS = 6.2, RADIUS_IN_POINTS = 24;
 
 /* Up to this mode, a wave is over four atomic spacings long. */
@@ -47,19 +47,59 @@ static double local_density(const tes_state *state, double width, bool wraps)
     return companions / (double)state->positions.count / cell_volume;
 }
 
+/* How far the forces reach. Stores whether any is periodic. */
+static double range_of(const tes_input *input, bool *wraps)
+{
+    const tes_system *system = &input->system;
+    double range = 0;
+    *wraps = system->nb_sets == 0;
+    for (const tes_nonbonded *own = system->nonbonded; own < system->nonbonded + system->nb_sets;
+         own++) {
+        range = fmax(range, own->method == TES_NO_CUTOFF ? INFINITY : own->cutoff);
+        *wraps |= own->method >= TES_CUTOFF_PERIODIC;
+    }
+    return fmin(system->nb_sets ? range : INFINITY, tes_box_width(&input->state.box) / 2);
+}
+
+static double mean_density(const tes_input *input)
+{
+    return (double)tes_system_atoms(&input->system) / tes_box_volume(&input->state.box);
+}
+
+/* The local density is not known yet. The mean is lower, so its ball holds the right one. */
+tes_survey tes_plan_survey(const tes_input *input)
+{
+    static const double MOST_WIDTHS = 6;
+    const double range = range_of(input, &(bool){false}), density = mean_density(input);
+    double width = 1;
+    while (density * pow(width, 3) < FEWEST_IN_CELL && 4 * width <= range) width *= 2;
+    return (tes_survey){.width = width,
+                        .ball_radius = fmin(RADIUS_IN_ATOMS / cbrt(density), MOST_WIDTHS * width)};
+}
+
+static double surveyed_density(const tes_input *input)
+{
+    const tes_survey *survey = &input->state.survey;
+    tes_state cells = {.box = input->state.box};
+    for (int64_t k = 0; k < survey->atoms.count; k++)
+        if (survey->atoms.at[k].is_in_cell)
+            TES_APPEND(cells.positions, survey->atoms.at[k].position);
+    const double density =
+        cells.positions.count ? local_density(&cells, survey->width, true) : mean_density(input);
+    free(cells.positions.at);
+    return density;
+}
+
 /* Cells start at 1 nm, and widen where both the particles' spacing and the forces' range are
  * longer. Returns their width. */
 static double measure_density(const tes_input *input, double *density)
 {
-    const tes_system *system = &input->system;
-    double range = 0;
-    bool wraps = system->nb_sets == 0;
-    for (const tes_nonbonded *own = system->nonbonded; own < system->nonbonded + system->nb_sets;
-         own++) {
-        range = fmax(range, own->method == TES_NO_CUTOFF ? INFINITY : own->cutoff);
-        wraps |= own->method >= TES_CUTOFF_PERIODIC;
+    if (input->system.repeats.blocks.count) {
+        *density = surveyed_density(input);
+        return input->state.survey.width;
     }
-    range = fmin(system->nb_sets ? range : INFINITY, tes_box_width(&input->state.box) / 2);
+    bool wraps;
+    const double range = range_of(input, &wraps);
     double width = 1;
     *density = local_density(&input->state, width, wraps);
     while (*density * pow(width, 3) < FEWEST_IN_CELL && 4 * width <= range) {
@@ -74,13 +114,21 @@ static double measure_density(const tes_input *input, double *density)
 static double filled_fraction(const tes_state *state, int axis, double width)
 {
     const int slices = (int)ceil(tes_box_height(&state->box, axis) / width);
-    double *atoms = tes_allocate((size_t)slices, sizeof *atoms), squares = 0;
-    for (int64_t i = 0; i < state->positions.count; i++) {
+    const int64_t *surveyed =
+        state->survey.slices[axis].count ? state->survey.slices[axis].at : NULL;
+    int64_t *atoms = tes_allocate((size_t)slices, sizeof *atoms);
+    for (int64_t i = 0; i < state->positions.count && !surveyed; i++) {
         const double s = tes_box_fraction(&state->box, axis, state->positions.at[i]);
-        squares += 2 * atoms[tes_min((int)((s - floor(s)) * slices), slices - 1)]++ + 1;
+        atoms[tes_min((int)((s - floor(s)) * slices), slices - 1)]++;
+    }
+    double sum = 0, squares = 0;
+    for (int k = 0; k < slices; k++) {
+        const double own = (double)(surveyed ? surveyed[k] : atoms[k]);
+        sum += own;
+        squares += own * own;
     }
     free(atoms);
-    const double fraction = pow((double)state->positions.count, 2) / squares / slices;
+    const double fraction = sum * sum / squares / slices;
     return fraction > EVENLY_FILLED ? 1 : fraction;
 }
 
@@ -126,13 +174,24 @@ static void add_images(sample *s, tes_dvec from_centre, double charge)
                            charge);
 }
 
-static void take_sample(sample *s, const tes_input *input, int nb_set, tes_dvec centre)
+static void take_sample(sample *s, const tes_input *input, int nb_set, int number)
 {
+    const tes_state *state = &input->state;
+    const tes_input_nonbonded *charges = input->system.charges[nb_set].at;
     memset(s->grid, 0, REALS * sizeof *s->grid);
     s->charge_squares = 0;
-    for (int64_t i = 0; i < input->system.charges[nb_set].count; i++)
-        add_images(s, tes_subtract(input->state.positions.at[i], centre),
-                   input->system.charges[nb_set].at[i].charge);
+    if (input->system.repeats.blocks.count) {
+        const tes_survey *survey = &state->survey;
+        for (const tes_surveyed_atom *a = survey->atoms.at;
+             a < survey->atoms.at + survey->atoms.count; a++)
+            add_images(s, tes_subtract(a->position, survey->centre[number]),
+                       charges[a->particle].charge);
+        return;
+    }
+    const int64_t atoms = state->positions.count;
+    const tes_dvec centre = state->positions.at[atoms * (2 * number + 1) / 2 / SAMPLES];
+    for (int64_t i = 0; i < atoms; i++)
+        add_images(s, tes_subtract(state->positions.at[i], centre), charges[i].charge);
 }
 
 static double power_of(const double *mode)
@@ -164,12 +223,13 @@ tes_structure tes_structure_of(const tes_input *input, const int copies[3])
     structure.length = measure_density(input, &structure.density);
     for (int axis = 0; axis < 3; axis++)
         structure.filled[axis] = filled_fraction(&input->state, axis, structure.length);
-    const int64_t atoms = input->system.charges[0].count;
-    if (atoms == 0) return structure;
+    if (input->system.charges[0].count == 0) return structure;
 
     sample s = {.box = &input->state.box,
                 .radius = RADIUS_IN_ATOMS / cbrt(structure.density),
                 .grid = tes_allocate(REALS, sizeof *s.grid)};
+    if (input->system.repeats.blocks.count)
+        s.radius = fmin(s.radius, input->state.survey.ball_radius);
     for (int axis = 0; axis < 3; axis++)
         s.reach[axis] = fmin(s.radius / tes_box_height(s.box, axis), copies[axis] / 2.0);
     fftw_make_planner_thread_safe(); /* Contexts may live on several threads. */
@@ -178,8 +238,7 @@ tes_structure tes_structure_of(const tes_input *input, const int copies[3])
     for (int nb_set = 0; nb_set < input->system.nb_sets; nb_set++) {
         double long_power = 0, charge_squares = 0;
         for (int k = 0; k < SAMPLES; k++) {
-            take_sample(&s, input, nb_set,
-                        input->state.positions.at[atoms * (2 * k + 1) / 2 / SAMPLES]);
+            take_sample(&s, input, nb_set, k);
             fftw_execute(plan);
             structure.is_crystal |= highest_power(s.grid) > BRAGG_PEAK * s.charge_squares;
             long_power += mean_long_power(s.grid);

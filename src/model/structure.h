@@ -17,4 +17,7 @@ typedef struct {
  *  nonbonded set that is hardest on a mesh counts. */
 tes_structure tes_structure_of(const tes_input *input, const int copies[3]);
 
+/** The sizes of the cells and balls by which to survey an input with repeats. */
+tes_survey tes_plan_survey(const tes_input *input);
+
 #endif

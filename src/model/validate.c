@@ -75,6 +75,12 @@ static tes_status check_site(const tes_system *system, int32_t atom, tes_error *
     return TES_OK;
 }
 
+bool tes_suits_constraint(double apart, double length, bool distorted)
+{
+    return apart <= 2 * length + (distorted ? LARGEST_DISTORTION : 0) &&
+           apart >= length / (distorted ? 1000 : 2);
+}
+
 static tes_status check_constraint(const tes_input *input, const tes_input_constraint *constraint,
                                    bool distorted, tes_error *err)
 {
@@ -82,9 +88,7 @@ static tes_status check_constraint(const tes_input *input, const tes_input_const
     TES_TRY(tes_check_atoms(&input->system, atom, 2, constraint->line, err));
     const double apart = distance(&input->state, atom[0], atom[1]);
     const bool holds = input->system.particles.at[atom[0]].mass > 0;
-    const double length = constraint->length;
-    if (holds && (apart > 2 * length + (distorted ? LARGEST_DISTORTION : 0) ||
-                  apart < length / (distorted ? 1000 : 2)))
+    if (holds && !tes_suits_constraint(apart, constraint->length, distorted))
         return TES_FAIL_AT(
             &input->system, constraint->line,
             "particles %d and %d are constrained to %g nm, but are %g nm apart in %s; "
@@ -129,12 +133,12 @@ static tes_status check_ellipsoids(const tes_input *input, tes_error *err)
     return TES_OK;
 }
 
-/* Image counts are 32-bit, and a double this far out still resolves 1e-7 of the box. */
 static tes_status check_range(const tes_state *state, tes_error *err)
 {
     for (int64_t i = 0; i < state->positions.count; i++)
         for (int axis = 0; axis < 3; axis++)
-            if (fabs(tes_box_fraction(&state->box, axis, state->positions.at[i])) > 1e9)
+            if (fabs(tes_box_fraction(&state->box, axis, state->positions.at[i])) >
+                TES_MOST_BOX_LENGTHS)
                 return TES_FAIL_AT(state, state->positions_line,
                                    "particle %" PRId64 " lies over 1e9 box lengths from the origin",
                                    i);

@@ -20,4 +20,10 @@ TES_NODISCARD tes_status tes_validate_dynamics(const tes_input *input, tes_error
 /** Checks a finite box vector. The error has no file and line. */
 TES_NODISCARD tes_status tes_check_edge(int axis, tes_dvec edge, tes_error *err);
 
+/** Image counts are 32-bit, and a double this far out still resolves 1e-7 of the box. */
+#define TES_MOST_BOX_LENGTHS 1e9
+
+/** Whether two atoms may start this far apart, if they are constrained to a length. */
+bool tes_suits_constraint(double apart, double length, bool distorted);
+
 #endif

@@ -4,6 +4,9 @@
 #include "options/request.h"
 #include "setup/plugins.h"
 
+/* A wait that is shorter than this is not shown. */
+static const double SECONDS_UNSHOWN = 3;
+
 tes_status tes_check_communicator(MPI_Comm comm, tes_error *err)
 {
     int has_started, has_ended, joins_groups;
@@ -44,6 +47,8 @@ tes_status tes_request_open(tes_request *request, MPI_Comm comm, bool watches, t
         request->run.notices = &request->notices;
         request->options.notices = request->notices.stream;
     }
+    if (request->command != TES_CONTEXT && tes_rank(comm) == 0)
+        request->options.activity = tes_activity_open(stderr, SECONDS_UNSHOWN);
     request->options.plugins = &request->plugins;
     if (watches)
         request->options.watchdog =
@@ -55,6 +60,7 @@ void tes_request_close(tes_request *request)
 {
     tes_plugins_close(&request->plugins);
     tes_watchdog_stop(request->options.watchdog);
+    tes_activity_close(request->options.activity);
     tes_notices_close(&request->notices);
     if (request->comm != MPI_COMM_NULL) MPI_Comm_free(&request->comm);
     free(request->files);

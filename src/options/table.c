@@ -74,6 +74,7 @@ PARSING_SETTER(set_groups, tes_parse_groups, &request->options.groups)
 PARSING_SETTER(set_report_every, tes_parse_count, &request->run.records.report_every)
 PARSING_SETTER(set_trajectory_every, tes_parse_count, &request->TRAJECTORY.every)
 CHOICE_SETTER(set_xtc, TRAJECTORY.xtc, bool, false)
+CHOICE_SETTER(set_final_format, run.records.ends_with_checkpoint, bool, false)
 CHOICE_SETTER(set_device, options.device, tes_device, TES_DEVICE_AUTO)
 CHOICE_SETTER(set_precision, options.precision, tes_precision, TES_PRECISION_MIXED)
 CHOICE_SETTER(set_lists, options.lists, tes_list_policy, TES_LISTS_AUTO)
@@ -244,6 +245,8 @@ const tes_option TES_OPTIONS[] = {
     {"index-group", "NAME", TES_RUN, "which of that file's groups", set_index_group},
     {"topology", "PATH", TES_RUN,
      "a PDB, gro or mmCIF file: gives names, and is cut to the selections", set_topology},
+    {"final-format", "text|checkpoint", TES_RUN, "of the State at the end (default: text)",
+     set_final_format},
     {"checkpoint-every", "15min", TES_RUN,
      "wall time between checkpoints, in s, min or h (default: 15min)", set_checkpoint_every},
     {"max-time", "24h", TES_RUN, "stop at a checkpoint within this wall time", set_max_time},

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/checkpoint/together.h"
 #include "io/source.h"
 #include "run/formats.h"
 #include "setup/notices.h"
@@ -89,42 +90,50 @@ static tes_status lock(tes_folder *folder, tes_error *err)
     return tes_output_flush(&output, err);
 }
 
-static tes_status open_checkpoint(const tes_folder *folder, const char *name,
+/* Collective, and all ranks get rank 0's status and `is_damaged`. */
+static tes_status open_checkpoint(MPI_Comm comm, const tes_folder *folder, const char *name,
                                   tes_checkpoint_reader *reader, tes_error *err)
 {
     char path[PATH_MAX];
     tes_join_path(path, folder->path, name);
-    if (tes_file_exists(folder->path, name)) return tes_checkpoint_open(reader, path, err);
-    reader->is_damaged = true;
-    return TES_FAIL(err, TES_EINPUT, "%.900s is missing", path);
+    tes_activity_begin(folder->activity, "checking %s", path);
+    tes_status status = tes_checkpoint_open_together(comm, reader, path, err);
+    tes_activity_end(folder->activity);
+    if (status != TES_OK && !tes_file_exists(folder->path, name)) {
+        reader->is_damaged = true;
+        status = TES_FAIL(err, TES_EINPUT, "%.900s is missing", path);
+    }
+    tes_broadcast(comm, &reader->is_damaged, sizeof reader->is_damaged);
+    return tes_agree(comm, status, err);
 }
 
-tes_status tes_folder_open(tes_folder *folder, tes_error *err)
+tes_status tes_folder_open(MPI_Comm comm, tes_folder *folder, tes_error *err)
 {
-    if (!tes_file_exists(folder->path, TES_CHECKPOINT) &&
-        !tes_file_exists(folder->path, TES_PREVIOUS_CHECKPOINT))
-        return TES_OK;
-    TES_TRY(lock(folder, err));
-    const tes_status status = open_checkpoint(folder, TES_CHECKPOINT, &folder->saved, err);
+    bool has_any = tes_rank(comm) == 0 && (tes_file_exists(folder->path, TES_CHECKPOINT) ||
+                                           tes_file_exists(folder->path, TES_PREVIOUS_CHECKPOINT));
+    tes_broadcast(comm, &has_any, sizeof has_any);
+    if (!has_any) return TES_OK;
+    TES_TRY(TES_ON_ROOT(comm, lock(folder, err), err));
+    const tes_status status = open_checkpoint(comm, folder, TES_CHECKPOINT, &folder->saved, err);
     if (status == TES_OK || !folder->saved.is_damaged) return status;
 
     folder->damage = *err;
     tes_checkpoint_close(&folder->saved);
     tes_error second;
-    if (open_checkpoint(folder, TES_PREVIOUS_CHECKPOINT, &folder->saved, &second) == TES_OK)
+    if (open_checkpoint(comm, folder, TES_PREVIOUS_CHECKPOINT, &folder->saved, &second) == TES_OK)
         return TES_OK;
     tes_error_add(err, ", and %s; restore one from a backup, or choose another folder with --out",
                   second.message);
     return status;
 }
 
-bool tes_folder_step_back(tes_folder *folder, int64_t steps)
+bool tes_folder_step_back(MPI_Comm comm, tes_folder *folder, int64_t steps)
 {
     tes_checkpoint_reader other = {0};
     const tes_checkpoint *newest = &folder->saved.head;
     const bool fits =
-        open_checkpoint(folder, TES_PREVIOUS_CHECKPOINT, &other, &(tes_error){0}) == TES_OK &&
-        other.head.steps == steps && other.head.seed == newest->seed &&
+        open_checkpoint(comm, folder, TES_PREVIOUS_CHECKPOINT, &other, &(tes_error){0}) == TES_OK &&
+        other.file && other.head.steps == steps && other.head.seed == newest->seed &&
         memcmp(other.head.fingerprint, newest->fingerprint, sizeof newest->fingerprint) == 0;
     if (fits) {
         const tes_checkpoint_reader previous = other;
@@ -176,7 +185,9 @@ static const char *find_earlier_output(const char *folder, const char *const *na
         const char *const own[] = {states->final, states->previous, states->last_good};
         found = first_existing(folder, own, TES_COUNT_OF(own));
     }
-    if (!found && tes_file_exists(folder, TES_INPUT_STATE)) found = TES_INPUT_STATE;
+    const char *const others[] = {TES_SAVED_STATES.final, TES_SAVED_STATES.previous,
+                                  TES_SAVED_STATES.last_good, TES_INPUT_STATE};
+    if (!found) found = first_existing(folder, others, TES_COUNT_OF(others));
     for (; *names && !found; names++) found = first_existing(folder, names, 1);
     return found;
 }

@@ -31,6 +31,9 @@ static void label_lammps_trajectory(const tes_simulation *sim, tes_trajectory *t
     tes_broadcast(tes_simulation_comm(sim), &trajectory->origin, sizeof trajectory->origin);
 }
 
+const tes_state_names TES_SAVED_STATES = {"final.checkpoint", "final.previous.checkpoint",
+                                          "last-good.checkpoint"};
+
 static const tes_run_formats OPENMM = {
     .states = {"final.xml", "final.previous.xml", "last-good.xml"},
     .write_state = write_openmm_state,

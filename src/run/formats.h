@@ -13,6 +13,9 @@ typedef struct {
     const char *final, *previous, *last_good;
 } tes_state_names;
 
+/** With --final-format checkpoint, in any dialect. */
+extern const tes_state_names TES_SAVED_STATES;
+
 /** The second trajectory, beside the DCD or XTC file of positions. Masks have a bit for each
  *  tes_field. */
 typedef struct {

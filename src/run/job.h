@@ -19,6 +19,7 @@ typedef struct {
     /** The checkpoint last saved or resumed from. Before that, only the run's fingerprints. */
     tes_checkpoint head;
     const tes_run_formats *formats;
+    const tes_state_names *states;
     double saved_at, saving_time;
     bool reloads; /**< Whether it has stopped only to resume in double precision. */
 
@@ -40,5 +41,9 @@ TES_NODISCARD tes_status tes_job_measure(tes_job *job, tes_error *err);
 
 /** Writes a checkpoint, which comes before its step's row and frame. */
 TES_NODISCARD tes_status tes_job_save(tes_job *job, tes_error *err);
+
+/** Writes the present State to a file of the folder, in the format that the options ask for. */
+TES_NODISCARD tes_status tes_job_write_state(tes_job *job, const char *name, bool is_measured,
+                                             tes_error *err);
 
 #endif

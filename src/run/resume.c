@@ -19,7 +19,7 @@ static const double DEFAULT_PS = 1000;
 
 /* What rank 0 decides from the input and the folder. */
 typedef struct {
-    bool resumes, has_work, saves;
+    bool resumes, has_work, saves, steps_back;
     bool is_finished; /* At the step asked for, though without its last checkpoint. */
     const char *inputs[TES_INPUT_FILES];
     tes_input to_keep; /* The State alone, if the folder lacks it. */
@@ -46,6 +46,7 @@ static tes_status check_frame_options(const tes_input *input, const tes_run_opti
     for (int k = 1; k <= records->named; k++)
         if (strcasecmp(strrchr(records->trajectory[k].name, '.'), TES_DCD.ending) != 0)
             refused = records->trajectory[k].name;
+    if (records->ends_with_checkpoint) refused = "--final-format checkpoint";
     if (!advice || !refused) return TES_OK;
     return TES_FAIL(err, TES_EINPUT, "%s does not go with the %s %s; %s", refused,
                     tes_dialect_of(input->dialect)->noun, input->system.path, advice);
@@ -101,13 +102,19 @@ static tes_status refuse_fewer_steps(const tes_job *job, int64_t taken, tes_erro
                     job->folder.path, taken, job->steps);
 }
 
+static const tes_state_names *states_of(const tes_job *job, tes_dialect_id dialect)
+{
+    return job->options->records.ends_with_checkpoint ? &TES_SAVED_STATES
+                                                      : &tes_run_formats_of(dialect)->states;
+}
+
 /* Going on from an earlier checkpoint than the last replaces the rows and frames after it. That is
  * never done to a finished run, nor for fewer steps than the table has. */
 static tes_status protect_results(const tes_job *job, const tes_input *input,
                                   start_decisions *decided, tes_error *err)
 {
     const tes_folder *folder = &job->folder;
-    const char *final = tes_run_formats_of(input->dialect)->states.final;
+    const char *final = states_of(job, input->dialect)->final;
     const bool is_damaged = folder->damage.status != TES_OK,
                has_final = tes_file_exists(folder->path, final);
     if (!is_damaged && !has_final) return TES_OK;
@@ -179,20 +186,18 @@ static tes_status check_same_input(const tes_job *job, const tes_options *option
     return status;
 }
 
-static tes_status read_files(tes_job *job, const tes_options *options, tes_input *input,
-                             start_decisions *decided, tes_error *err)
+static tes_status match_input(tes_job *job, const tes_options *options, tes_input *input,
+                              start_decisions *decided, tes_error *err)
 {
     tes_folder *folder = &job->folder;
     const tes_checkpoint *saved = &folder->saved.head;
-    TES_TRY(tes_folder_open(folder, err));
-    TES_TRY(tes_read_input(job->options->files, job->options->file_count, options, input, err));
     for (int file = 0; file < TES_INPUT_FILES; file++)
         decided->inputs[file] = tes_input_path(input, file);
     TES_TRY(check_frame_options(input, job->options, err));
     TES_TRY(take_run_defaults(input, job->options, err));
     tes_fingerprint_input(input, options, &job->head);
     decided->resumes = folder->saved.file != NULL;
-    if (tes_run_formats_of(input->dialect)->keeps_input_state &&
+    if (tes_run_formats_of(input->dialect)->keeps_input_state && !input->state.file.kind &&
         !tes_file_exists(folder->path, TES_INPUT_STATE))
         copy_state(&input->state, &decided->to_keep.state);
     if (!decided->resumes) return TES_OK;
@@ -203,9 +208,21 @@ static tes_status read_files(tes_job *job, const tes_options *options, tes_input
     TES_TRY(count_steps(job->options, saved->dt, &job->steps, err));
     if (job->steps < saved->steps) return refuse_fewer_steps(job, saved->steps, err);
     TES_TRY(protect_results(job, input, decided, err));
-    if (decided->is_finished) return TES_OK;
-    decided->saves =
-        should_redo_last_interval(job, options) && tes_folder_step_back(folder, saved->cut_from);
+    decided->steps_back = !decided->is_finished && should_redo_last_interval(job, options);
+    return TES_OK;
+}
+
+static tes_status read_files(tes_job *job, const tes_options *options, tes_input *input,
+                             start_decisions *decided, tes_error *err)
+{
+    tes_folder *folder = &job->folder;
+    TES_TRY(tes_folder_open(job->comm, folder, err));
+    TES_TRY(tes_load_input(job->comm, job->options->files, job->options->file_count, options, input,
+                           err));
+    TES_TRY(TES_ON_ROOT(job->comm, match_input(job, options, input, decided, err), err));
+    tes_broadcast(job->comm, &decided->steps_back, sizeof decided->steps_back);
+    if (decided->steps_back)
+        decided->saves = tes_folder_step_back(job->comm, folder, folder->saved.head.cut_from);
     return TES_OK;
 }
 
@@ -214,7 +231,7 @@ static tes_status load(tes_job *job, const tes_options *options, start_decisions
 {
     tes_checkpoint_reader *saved = &job->folder.saved;
     tes_input input = tes_input_empty();
-    tes_status status = TES_ON_ROOT(job->comm, read_files(job, options, &input, decided, err), err);
+    tes_status status = read_files(job, options, &input, decided, err);
     if (status == TES_OK) {
         broadcast_defaults(job);
         tes_broadcast(job->comm, &decided->resumes, sizeof decided->resumes);
@@ -226,6 +243,7 @@ static tes_status load(tes_job *job, const tes_options *options, start_decisions
     TES_TRY(status);
     if (decided->resumes) TES_TRY(tes_plugins_load(job->plugins, &saved->sections, err));
     job->formats = tes_run_formats_of(tes_simulation_model(job->sim)->dialect);
+    job->states = states_of(job, tes_simulation_model(job->sim)->dialect);
     job->records = (tes_records){.sim = job->sim,
                                  .options = job->options,
                                  .formats = job->formats,
@@ -250,6 +268,7 @@ static tes_status check_folder(tes_job *job, start_decisions *decided, tes_error
     const tes_checkpoint *saved = &folder->saved.head;
     const tes_model *model = tes_simulation_model(job->sim);
     TES_TRY(tes_plan_trajectories(model, job->options, &job->records.plan, err));
+    tes_activity_end(job->folder.activity);
     tes_fingerprint_records(&job->options->records, job->records.plan.selection,
                             &model->live_parameters, &job->head);
     decided->has_work = true;
@@ -258,7 +277,7 @@ static tes_status check_folder(tes_job *job, start_decisions *decided, tes_error
     TES_TRY(tes_check_same_records(folder->path, saved, &job->head, err));
     decided->has_work =
         !decided->is_finished &&
-        (saved->steps < job->steps || !tes_file_exists(folder->path, job->formats->states.final));
+        (saved->steps < job->steps || !tes_file_exists(folder->path, job->states->final));
     return decided->has_work ? tes_records_check(&job->records, &folder->saved, err) : TES_OK;
 }
 
@@ -312,10 +331,10 @@ static tes_status prepare_to_resume(tes_job *job, start_decisions *decided, tes_
                      step, job->energies.potential, units_of(job).name.energy,
                      job->head.potential_energy, tes_checkpoint_ranks(&job->head),
                      job->head.on_gpu ? "GPU" : "CPU");
-    if (!tes_file_exists(folder->path, job->formats->states.final)) return TES_OK;
-    tes_run_log_note(run_log, "extended", "%s becomes %s", job->formats->states.final,
-                     job->formats->states.previous);
-    return tes_rename(folder->path, job->formats->states.final, job->formats->states.previous, err);
+    if (!tes_file_exists(folder->path, job->states->final)) return TES_OK;
+    tes_run_log_note(run_log, "extended", "%s becomes %s", job->states->final,
+                     job->states->previous);
+    return tes_rename(folder->path, job->states->final, job->states->previous, err);
 }
 
 static tes_status open_files(tes_job *job, start_decisions *decided, tes_error *err)
@@ -356,7 +375,9 @@ static tes_status start_or_resume(tes_job *job, const tes_options *options,
                                   start_decisions *decided, tes_error *err)
 {
     TES_TRY(load(job, options, decided, err));
+    tes_activity_begin(options->activity, "evaluating the forces");
     TES_TRY(tes_job_measure(job, err));
+    tes_activity_begin(options->activity, "making the selections");
     TES_TRY(TES_ON_ROOT(job->comm, check_folder(job, decided, err), err));
     tes_broadcast(job->comm, &decided->has_work, sizeof decided->has_work);
     if (!decided->has_work) return TES_OK;
@@ -370,6 +391,7 @@ static tes_status start_or_resume(tes_job *job, const tes_options *options,
     job->saved_at = MPI_Wtime();
     tes_checkpoint_close(&job->folder.saved);
     if (!decided->resumes) TES_TRY(tes_job_save(job, err));
+    tes_activity_begin(options->activity, "writing the first files of %s", job->folder.path);
     TES_TRY(TES_ON_ROOT(job->comm, open_files(job, decided, err), err));
     TES_TRY(tes_records_open(&job->records, &job->run_log, &decided->saves, err));
     tes_broadcast(job->comm, &decided->saves, sizeof decided->saves);
@@ -382,6 +404,7 @@ tes_status tes_job_start(tes_job *job, const tes_options *options, bool *has_wor
 {
     start_decisions decided = {.to_keep = tes_input_empty()};
     const tes_status status = start_or_resume(job, options, &decided, err);
+    tes_activity_end(options->activity);
     tes_input_free(&decided.to_keep);
     *has_work = decided.has_work;
     return status;

@@ -26,16 +26,6 @@ static tes_status write_what_is_due(tes_job *job, tes_error *err)
     return tes_records_add_frames(&job->records, err);
 }
 
-static tes_status write_state(const tes_job *job, const char *name, bool is_measured,
-                              tes_error *err)
-{
-    tes_output output = {0};
-    TES_TRY(TES_ON_ROOT(job->comm, tes_output_open_temporary(&output, job->folder.path, name, err),
-                        err));
-    const tes_status status = job->formats->write_state(job->sim, is_measured, &output, err);
-    return tes_agree(job->comm, tes_output_commit(&output, NULL, status, err), err);
-}
-
 static tes_status save_if_new(tes_job *job, tes_error *err)
 {
     return job->head.steps == tes_simulation_steps(job->sim) ? TES_OK : tes_job_save(job, err);
@@ -134,15 +124,15 @@ static tes_status finish(tes_job *job, tes_error *err)
     TES_TRY(save_if_new(job, err));
     TES_TRY(write_what_is_due(job, err));
     TES_TRY(tes_records_mark(&job->records, err));
-    return write_state(job, job->formats->states.final, true, err);
+    return tes_job_write_state(job, job->states->final, true, err);
 }
 
-static void keep_last_good(const tes_job *job, tes_error *err)
+static void keep_last_good(tes_job *job, tes_error *err)
 {
     tes_error second;
-    if (write_state(job, job->formats->states.last_good, false, &second) == TES_OK)
+    if (tes_job_write_state(job, job->states->last_good, false, &second) == TES_OK)
         tes_error_add(err, "\n  step %" PRId64 " is in %s/%s", tes_simulation_step(job->sim),
-                      job->folder.path, job->formats->states.last_good);
+                      job->folder.path, job->states->last_good);
     else
         tes_error_add(err, "\n  %s", second.message);
     tes_error_add(err, "; the checkpoint, after %" PRId64 " steps, is as it was", job->head.steps);
@@ -184,7 +174,8 @@ static tes_status run_job(MPI_Comm comm, const tes_options *options,
                    .plugins = options->plugins,
                    .folder = {.path = run_options->folder,
                               .notices = options->notices,
-                              .signal = run_options->signal},
+                              .signal = run_options->signal,
+                              .activity = options->activity},
                    .measured = -1};
     if (job.is_root)
         job.run_log = (tes_run_log){.console = run_options->console, .notices = options->notices};

@@ -1,16 +1,51 @@
 #include "setup/dialect.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/checkpoint/stage.h"
+#include "io/coordinates/reader.h"
 #include "io/gromacs/reader.h"
 #include "io/lammps/reader.h"
 #include "io/openmm/reader.h"
 #include "setup/seed.h"
 #include "system/lammps_notes.h"
 
-static tes_status read_openmm(const tes_file *files, int file_count, TES_UNUSED int recognised,
-                              TES_UNUSED const tes_options *options, tes_input *input,
-                              tes_error *err)
+/* The State gets the first copy's atoms. */
+static tes_status take_checkpoint(const char *path, const tes_options *options, tes_input *input,
+                                  tes_error *err)
 {
-    return tes_read_openmm(files, file_count, input, err);
+    tes_state *state = &input->state;
+    if (state->path)
+        return TES_FAIL(err, TES_EINPUT, "give the State %s or the checkpoint %s, not both",
+                        state->path, path);
+    if (!input->system.path)
+        return TES_FAIL(err, TES_EINPUT, "none of the files is an OpenMM System, which %s needs",
+                        path);
+    int copies[3];
+    for (int axis = 0; axis < 3; axis++) copies[axis] = tes_max(options->copies[axis], 1);
+    const int64_t atoms = input->system.particles.count;
+    TES_TRY(tes_read_stage(path, atoms, copies, state, &input->fingerprint[TES_STATE_FILE], err));
+    tes_coordinate_reader reader;
+    tes_status status = tes_coordinates_open(&reader, &state->file, err);
+    if (status == TES_OK) status = tes_coordinates_append(&reader, 0, atoms, state, err);
+    tes_coordinates_close(&reader);
+    return status;
+}
+
+static tes_status read_openmm(const tes_file *files, int file_count, TES_UNUSED int recognised,
+                              const tes_options *options, tes_input *input, tes_error *err)
+{
+    tes_file *others = tes_allocate((size_t)file_count, sizeof *others);
+    int count = 0;
+    for (int k = 0; k < file_count; k++)
+        if (!tes_is_checkpoint(&files[k])) others[count++] = files[k];
+    tes_status status = tes_read_openmm(others, count, input, err);
+    free(others);
+    for (int k = 0; k < file_count && count < file_count && status == TES_OK; k++)
+        if (tes_is_checkpoint(&files[k]))
+            status = take_checkpoint(files[k].name, options, input, err);
+    return status;
 }
 
 static const tes_dialect OPENMM = {
@@ -134,7 +169,9 @@ static tes_status read_gromacs(const tes_file *files, int file_count, TES_UNUSED
                                .has_temperature = options->has_temperature,
                                .restraint_positions = options->restraint_positions,
                                .notices = options->notices};
-    for (int axis = 0; axis < 3; axis++) own.copies *= tes_max(options->copies[axis], 1);
+    own.takes_repeats = options->takes_repeats;
+    for (int axis = 0; axis < 3; axis++)
+        own.copies *= own.tiling[axis] = tes_max(options->copies[axis], 1);
     return tes_read_gromacs(files, file_count, &own, input, err);
 }
 
@@ -161,6 +198,31 @@ static tes_run_defaults gromacs_run_defaults(const tes_input *input)
     return defaults;
 }
 
+static tes_status visit_gromacs_names(const void *source, tes_name_visitor *visitor, void *context,
+                                      TES_UNUSED tes_error *err)
+{
+    const tes_model *model = source;
+    const int64_t atoms = tes_model_atoms_per_copy(model);
+    tes_atom_names names = {0};
+    for (int64_t i = 0; i < atoms; i++) {
+        const tes_gro_label label = tes_gro_label_of(&model->gromacs, i);
+        memcpy(names.atom, label.name, sizeof label.name);
+        memcpy(names.residue, label.residue, sizeof label.residue);
+        visitor(context, &names, label.residue_number);
+    }
+    return TES_OK;
+}
+
+static tes_name_source gromacs_names(const tes_model *model)
+{
+    return (tes_name_source){visit_gromacs_names, model};
+}
+
+static tes_index_file gromacs_index(const tes_model *model)
+{
+    return (tes_index_file){model->gromacs.index_path, tes_model_atoms_per_copy(model)};
+}
+
 static const char *const GROMACS_FILE_KINDS[TES_INPUT_FILES] = {"topology", "structure",
                                                                 ".mdp file"};
 
@@ -172,6 +234,8 @@ static const tes_dialect GROMACS = {
     .file_kinds = GROMACS_FILE_KINDS,
     .velocity_remedy = "gen-vel = yes",
     .no_length_remedy = "has an .mdp file with nsteps = -1; give --steps or --time",
+    .input_names = gromacs_names,
+    .input_index = gromacs_index,
     .has_molecules = true,
     .can_set_state = true,
 };

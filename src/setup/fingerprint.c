@@ -128,6 +128,7 @@ void tes_fingerprint_records(const tes_record_options *o, const tes_selection *s
     const summary s = start_summary(own->outputs, &own->fingerprint[TES_OUTPUTS_PRINT]);
     add_trajectory(&s, o->trajectory);
     add_words(&s, o->by_force, "--report-by-force");
+    add_words(&s, o->ends_with_checkpoint, "--final-format checkpoint");
     uint64_t states = TES_EMPTY_HASH;
     for (int64_t k = 0; k < live_parameters->values.count; k++) {
         char number[32];
@@ -174,7 +175,7 @@ tes_status tes_check_same_input(const char *place, const char *advice, const tes
     }
     if (own->fingerprint[TES_OPTIONS_PRINT] != saved->fingerprint[TES_OPTIONS_PRINT])
         return refuse_options(place, advice, saved->options, own->options, err);
-    double atoms = (double)input->system.particles.count;
+    double atoms = (double)tes_system_atoms(&input->system);
     for (int axis = 0; axis < 3; axis++) atoms *= tes_max(copies[axis], 1);
     if (atoms == (double)saved->atoms) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "backend/link.h"
+#include "base/activity.h"
 #include "base/selection.h"
 #include "decomp/mpi/watchdog.h"
 #include "kernels/direct.h"
@@ -73,6 +74,7 @@ typedef struct {
     bool deterministic;   /**< Makes every sum exact (see forces/exact_sums.c). */
     bool minimizes;       /**< Meets constraints as `dynamics` does, with all masses 1. */
     bool is_live;         /**< Whether the caller may change global parameters. */
+    bool takes_repeats;   /**< Whether the input may have those. tes_load_input() sets it. */
     tes_plugins *plugins; /**< Open plug-ins, or NULL. */
 
     /* Options that replace what the input says. */
@@ -100,7 +102,8 @@ typedef struct {
     bool loopback;  /**< Sends halos along every axis, also where a rank is its own neighbour. */
     bool rehearses; /**< Runs one rank of the job, with its own images as the others. */
 
-    FILE *notices; /**< Where rank 0 tells of input that has no effect, or NULL. */
+    FILE *notices;          /**< Where rank 0 tells of input that has no effect, or NULL. */
+    tes_activity *activity; /**< Where rank 0 tells of long waits, or NULL. */
     /** A force module to add to the table's, or NULL. The tests of that interface set it. */
     const struct tes_force_module *test_module;
     /** Treats tables of any size as large (see decomp/summed_table.h). Their tests set it. */
@@ -131,6 +134,7 @@ enum { TES_MOST_TRAJECTORIES = 33 };
 typedef struct {
     int64_t report_every; /**< 0 for never; negative for the default. */
     bool by_force;
+    bool ends_with_checkpoint; /**< In place of a State in text. */
     /** The default trajectory, and then so many that have names. */
     tes_trajectory_options trajectory[TES_MOST_TRAJECTORIES];
     int named;

@@ -26,7 +26,8 @@ typedef struct {
     TES_ARRAY(tes_gro_label) labels; /**< By molecule type, then atom. */
     TES_ARRAY(tes_label_block) blocks;
     char title[TES_GRO_TITLE_BYTES];
-    tes_box box; /**< As the .gro file gives it, which need not be the reduced form. */
+    const char *index_path; /**< Borrowed, and for rank 0 only. NULL without an index file. */
+    tes_box box;            /**< As the .gro file gives it, which need not be the reduced form. */
 
     double permittivity;  /**< The model's charges are the topology's over the root of this. */
     bool minimizes;       /**< Whether the .mdp file asks for a minimisation. */

@@ -43,6 +43,8 @@ void tes_input_free(tes_input *input)
     }
     free(system->offsets.at);
     free(system->parameters.at);
+    tes_repeats_free(&system->repeats);
+    tes_survey_free(&input->state.survey);
     free(input->state.positions.at);
     free(input->state.velocities.at);
     free(input->state.parameters.at);
@@ -50,6 +52,13 @@ void tes_input_free(tes_input *input)
     tes_gromacs_notes_free(&input->gromacs);
     free(input->mdp_output.compressed_atoms.at);
     *input = tes_input_empty();
+}
+
+int64_t tes_system_atoms(const tes_system *system)
+{
+    const tes_repeats *repeats = &system->repeats;
+    return repeats->blocks.count ? tes_end_of_block(&repeats->blocks.at[repeats->blocks.count - 1])
+                                 : system->particles.count;
 }
 
 tes_term_range tes_exceptions_of(const tes_system *system, int nb_set)

@@ -3,11 +3,13 @@
 #ifndef TES_SYSTEM_INPUT_H
 #define TES_SYSTEM_INPUT_H
 
+#include "base/activity.h"
 #include "base/memory.h"
 #include "physics/bonded.h"
 #include "physics/sites.h"
 #include "system/controls.h"
 #include "system/gromacs_notes.h"
+#include "system/repeats.h"
 #include "system/units.h"
 
 /** The kinds of term, each with its parameters. */
@@ -173,6 +175,7 @@ typedef struct {
     TES_ARRAY(tes_offset) offsets;
     tes_parameters parameters;
     tes_controls controls;
+    tes_repeats repeats;
 } tes_system;
 
 typedef TES_ARRAY(tes_dvec) tes_vectors;
@@ -190,6 +193,9 @@ typedef struct {
     uint64_t origin; /**< See system/origin.h. */
     bool is_minimum; /**< Whether minimize wrote it. */
     bool has_boost;  /**< Whether it holds the variables of an aMD or a GaMD integrator. */
+    /** With repeats, or from a checkpoint: the file that has all atoms. */
+    tes_coordinate_file file;
+    tes_survey survey; /**< With repeats. */
 } tes_state;
 
 enum { TES_SYSTEM_FILE, TES_STATE_FILE, TES_INTEGRATOR_FILE, TES_INPUT_FILES };
@@ -215,6 +221,7 @@ typedef struct {
     struct tes_lammps_notes *lammps; /**< NULL for other dialects. */
     tes_gromacs_notes gromacs;       /**< Zero for other dialects, as is `mdp_output`. */
     tes_mdp_output mdp_output;
+    tes_activity *activity; /**< Is told how far the reading has got. May be NULL. */
 } tes_input;
 
 /** An input that holds nothing yet, with the integrator's defaults. */
@@ -224,6 +231,9 @@ void tes_input_free(tes_input *input);
 
 /** A deep copy of an input. The paths stay borrowed. */
 tes_input tes_input_copy(const tes_input *input);
+
+/** The atoms in one copy of a System. */
+int64_t tes_system_atoms(const tes_system *system);
 
 typedef struct {
     int64_t first, count;

@@ -47,6 +47,7 @@ static void own_system(tes_system *system)
     OWN_ARRAY(system->map_nodes);
     OWN_ARRAY(system->forces);
     OWN_ARRAY(system->offsets);
+    system->repeats = tes_repeats_copy(&system->repeats);
     OWN_ARRAY(system->parameters);
     for (int nb_set = 0; nb_set < TES_NB_SETS; nb_set++) {
         OWN_ARRAY(system->charges[nb_set]);
@@ -73,6 +74,8 @@ tes_input tes_input_copy(const tes_input *input)
     OWN_ARRAY(copy.gromacs.labels);
     OWN_ARRAY(copy.gromacs.blocks);
     OWN_ARRAY(copy.mdp_output.compressed_atoms);
+    OWN_ARRAY(copy.state.survey.atoms);
+    for (int axis = 0; axis < 3; axis++) OWN_ARRAY(copy.state.survey.slices[axis]);
     OWN_ITEMS(copy.lammps, 1);
     if (!copy.lammps) return copy;
     OWN_ARRAY(copy.lammps->atoms);

@@ -1,14 +1,17 @@
 """Files that many ranks write and read at once."""
 
+import os
 import random
+import re
 import shlex
 import time
 
 import numpy as np
 import pytest
-from conftest import MPIRUN, PROGRAM, call, execute, load, plain
+from conftest import MPIRUN, PROGRAM, call, error_of, execute, load, plain, save, table_of
 from mdtraj.formats import DCDTrajectoryFile, XTCTrajectoryFile
-from test_resuming import KILLS, results, rows_in, running, wait_for_rows
+from mixed_system import MixedSystem
+from test_resuming import KILLS, resealed, results, rows_in, running, wait_for_rows
 from test_trajectories import LANGEVIN, PRECISION, free_particles
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
@@ -79,3 +82,81 @@ def test_killed_writers_leave_whole_frames_and_the_same_bytes(tmp_path, device):
         last = xtc.read()[0][-1]
     wanted = plain(load(out / "final.xml").getPositions(asNumpy=True))
     assert np.abs((last - wanted + 4) % 8 - 4).max() < PRECISION["xtc"]
+
+
+def test_groups_of_scattered_ids_resume_on_many_ranks(tmp_path):
+    """Each constraint joins two atoms from anywhere in the input."""
+    positions, rng = chains(4200), np.random.default_rng(0)
+    pairs = rng.permutation(4200).reshape(-1, 2)
+    positions[pairs[:, 1]] = positions[pairs[:, 0]] + [0.1, 0, 0]
+    files = free_particles(tmp_path, positions, edge=8)
+    system = load(files[0])
+    for first, second in pairs:
+        system.addConstraint(first, second, 0.1)
+    save(tmp_path, system=system)
+    words = "run", *files, *LANGEVIN, "--seed", 1, "--deterministic", "--report-every", 2, "--out"
+    call(*words, tmp_path / "whole", "--steps", 4, ranks=4)
+    for steps in 2, 4:
+        call(*words, tmp_path / "out", "--steps", steps, ranks=4)
+    assert results(tmp_path / "out") == results(tmp_path / "whole")
+
+    (tmp_path / "out/final.xml").unlink()
+    saved = bytearray((tmp_path / "out/checkpoint").read_bytes())
+    saved[-12 * 4200 - 12 : -12 * 4200 - 4] = np.float64("nan").tobytes()
+    for data, message in (saved, "checksum is wrong"), (resealed(saved), "table of atoms is not"):
+        (tmp_path / "out/checkpoint").write_bytes(data)
+        assert message in error_of(
+            call("energy", files[0], tmp_path / "out/checkpoint", ranks=4, status=2)
+        )
+
+
+def test_a_checkpoint_starts_a_stage_as_its_state_does(tmp_path, device):
+    """The first stage is tiled, starts late, has a chain, sets a parameter and changes its box."""
+    mix = MixedSystem("water", "chain")
+    mix.nonbonded.addGlobalParameter("scale", 0)
+    mix.nonbonded.addParticleParameterOffset("scale", 0, 0.1, 0, 0)
+    context = mix.context()
+    context.setStepCount(7)
+    context.setTime(0.5)
+    system, state = mix.save(tmp_path, context)
+    common = "--integrator", "nose-hoover", "--dt", "0.5fs", "--temperature", 300, "--steps", 30
+    common += "--device", device, "--deterministic", "--replicate", "2x1x1", "--seed", 1
+    first = "run", system, state, *common, "--set", "scale=0.5", "--pressure", "1bar"
+    call(*first, "--barostat", "rescale", "--out", tmp_path / "a", ranks=2)
+    call("run", system, tmp_path / "a/checkpoint", *common, "--out", tmp_path / "b", ranks=3)
+    before, after = table_of(tmp_path / "a")[-1], table_of(tmp_path / "b")[0]
+    assert before["volume"] != table_of(tmp_path / "a")[0]["volume"]
+    for name in "step", "time", "potential_energy", "kinetic_energy", "volume":
+        assert after[name] == pytest.approx(before[name], rel=1e-7 if device == "cpu" else 1e-4)
+    assert load(tmp_path / "b/final.xml").getParameters()["scale"] == 0.5
+    said = error_of(
+        call("energy", system, tmp_path / "a/checkpoint", "--replicate", "1x2x1", status=2)
+    )
+    assert "its run had --replicate 2x1x1" in said
+
+
+def test_stages_need_no_text(water, tmp_path):
+    """They end as stages through States do, since nothing here is random."""
+    words = "--integrator", "nose-hoover", "--steps", 10, "--device", "cpu", "--out"
+    for ending, kind in ("xml", "text"), ("checkpoint", "checkpoint"):
+        start = tmp_path / f"minimum.{ending}"
+        call("minimize", *water[:2], "--steps", 3, "--device", "cpu", "--out", start)
+        for stage in "ab":
+            out = tmp_path / f"{stage}-{kind}"
+            call("run", water[0], start, water[2], *words, out, "--final-format", kind)
+            start = out / f"final.{ending}"
+    assert not list((tmp_path / "b-checkpoint").glob("*.xml"))
+    wanted, found = table_of(tmp_path / "b-text"), table_of(tmp_path / "b-checkpoint")
+    for name in "step", "time", "potential_energy", "kinetic_energy":
+        assert found[name] == pytest.approx(wanted[name], rel=1e-9)
+    assert "not both" in error_of(call("energy", *water, start, status=2))
+
+
+def test_a_long_wait_is_shown(water, tmp_path):
+    """The System comes through a pipe, and only once the wait for it has been told of."""
+    pipe = tmp_path / "pipe.xml"
+    os.mkfifo(pipe)
+    with running("energy", pipe, water[1]) as job:
+        assert re.fullmatch(r"tessera: reading the input.* \(\d+ s\)\n", job.stderr.readline())
+        pipe.write_bytes(water[0].read_bytes())
+        assert job.wait(60) == 0

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "fuzz.h"
+#include "io/checkpoint/stage.h"
 #include "kernels/ellipsoids.h"
 
 static void read_whole(const uint8_t *data, size_t size)
@@ -15,7 +16,6 @@ static void read_whole(const uint8_t *data, size_t size)
     if (tes_checkpoint_open(&reader, saved.path, &err) == TES_OK) {
         const int atoms = (int)reader.head.atoms;
         tes_atom_record *atom_records = tes_allocate((size_t)atoms, sizeof *atom_records);
-        for (int k = 0; k < atoms; k++) atom_records[k].atom.id = atoms - 1 - k;
         tes_checkpoint_fill(&reader, 0, atoms, atom_records);
         for (int k = 0; k < atoms; k++)
             if (!isfinite(tes_dot(atom_records[k].position, atom_records[k].velocity))) abort();
@@ -28,6 +28,13 @@ static void read_whole(const uint8_t *data, size_t size)
         free(extras);
         free(atom_records);
     }
+    tes_input input = tes_input_empty();
+    uint64_t fingerprint;
+    if (tes_read_stage(saved.path, reader.head.atoms, (int[]){1, 1, 1}, &input.state, &fingerprint,
+                       &err) == TES_OK &&
+        !(isfinite(input.state.time) && tes_box_volume(&input.state.box) > 0))
+        abort();
+    tes_input_free(&input);
     tes_checkpoint_close(&reader);
     fclose(saved.file);
 }

@@ -29,11 +29,15 @@ tes_status tes_simulation_write_state(tes_simulation *sim, uint64_t origin, bool
     write_carried_parameters(&writer, model);
     if (tes_integrator_has(sim->integrator.kind, TES_HAS_CHAIN))
         tes_state_chain(&writer, &sim->partition.start_state.chain, sim->integrator.beads);
+    const bool has_velocities = !is_minimum || model->has_velocities;
+    tes_activity_add(sim->activity, 0, (1 + has_velocities) * tes_share_rounds(&file.shares));
     tes_collection c = tes_simulation_start_collection(sim, TES_POSITIONS, NULL, &file.shares);
-    while (tes_collection_next(&c)) tes_state_positions(&writer, c.piece.count, c.values);
-    if (!is_minimum || model->has_velocities) {
+    for (; tes_collection_next(&c); tes_activity_add(sim->activity, 1, 0))
+        tes_state_positions(&writer, c.piece.count, c.values);
+    if (has_velocities) {
         c = tes_simulation_start_collection(sim, TES_VELOCITIES, NULL, &file.shares);
-        while (tes_collection_next(&c)) tes_state_velocities(&writer, c.piece.count, c.values);
+        for (; tes_collection_next(&c); tes_activity_add(sim->activity, 1, 0))
+            tes_state_velocities(&writer, c.piece.count, c.values);
     }
     tes_state_end(&writer);
     return tes_agree(sim->comm, tes_shared_file_close(&file, TES_OK, err), err);
@@ -72,7 +76,8 @@ tes_status tes_simulation_write_gro(tes_simulation *sim, bool is_minimum, const 
         tes_simulation_start_collection(sim, TES_WRAPPED_POSITIONS, NULL, &file.shares);
     if (!is_minimum)
         lines.velocities = tes_simulation_start_collection(sim, TES_VELOCITIES, NULL, &file.shares);
-    for (;;) {
+    tes_activity_add(sim->activity, 0, tes_share_rounds(&file.shares));
+    for (;; tes_activity_add(sim->activity, 1, 0)) {
         if (!is_minimum) tes_collection_next(&lines.velocities);
         if (!tes_collection_next(&lines.positions)) break;
         tes_shared_append_lines(&file, print_gro_lines, &lines, lines.positions.piece.count,

@@ -59,7 +59,8 @@ static tes_status find_custom_types(const tes_compiler *compilers, int count, ty
     c->is_active = tes_allocate((size_t)c->custom_types, sizeof *c->is_active);
     TES_TRY(tes_compiler_reserve(compilers, c->custom_types, &c->first_population, err));
     for (int64_t i = 0; i < atoms; i++)
-        compilers->formulae->params.at[c->first_population + c->nb_index[i].custom_type]++;
+        compilers->formulae->params.at[c->first_population + c->nb_index[i].custom_type] +=
+            (double)tes_instances_of(&compilers->input->system.repeats, i);
     return TES_OK;
 }
 

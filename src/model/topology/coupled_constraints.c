@@ -127,7 +127,8 @@ static int32_t find_singular_atom(const tes_constraint_network *network, const t
     }
     int32_t found = 0;
     for (int32_t i = 0; i < atoms && !found; i++)
-        if (!g.is_aside[i] && directions_of(&g, i).rank < 3) found = i + 1;
+        if (!g.is_aside[i] && directions_of(&g, i).rank < 3)
+            found = tes_first_id_of(&network->system->repeats, i) + 1;
     free(waiting.at);
     free(g.is_aside);
     return found;
@@ -158,7 +159,10 @@ void tes_find_coupled_constraints(const tes_input *input, const tes_grouping *gr
     }
     if (network.constraints.count == 0) return;
     link_atoms(&network);
-    model->coupled_constraints = network.constraints.count * tes_model_copy_count(model);
+    for (int64_t k = 0; k < network.constraints.count; k++)
+        model->coupled_constraints +=
+            tes_model_copy_count(model) *
+            tes_instances_of(&system->repeats, network.constraints.at[k].atom[0]);
     tes_find_patches(&network, &model->patches);
     estimate_eigenvalues(&network, input->state.positions.at, model->coupling_eigenvalues);
     model->singular_atom = find_singular_atom(&network, input->state.positions.at);

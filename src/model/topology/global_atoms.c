@@ -109,10 +109,85 @@ static void list_sites(const tes_system *system, const tes_grouping *grouping, t
     free(sorted);
 }
 
+/* The tables of all instances. */
+typedef struct {
+    TES_ARRAY(int32_t) ids, source, family_ends;
+    TES_ARRAY(tes_far_term) terms;
+    TES_ARRAY(tes_site_record) sites;
+} repeated_tables;
+
+/* Adds a block's instances of the global atoms with the places from `first` to `end`. */
+static void repeat_block(const tes_model *model, const tes_repeat *block, int32_t first,
+                         int32_t end, repeated_tables *all)
+{
+    const tes_topology *own = &model->topology;
+    const int32_t shift = (int32_t)all->ids.count - first, width = end - first;
+    for (int64_t k = 0; k < block->count; k++)
+        for (int32_t place = first; place < end; place++) {
+            TES_APPEND(all->ids, (int32_t)(block->first_id + k * block->particles.count) +
+                                     own->global_atoms[place] - block->particles.first);
+            TES_APPEND(all->source, place);
+        }
+    for (const tes_far_term *t = own->far_term; t < own->far_term + model->sizes.far_term; t++)
+        for (int32_t k = 0; k < block->count && t->place[0] >= first && t->place[0] < end; k++) {
+            tes_far_term term = *t;
+            for (int a = 0; a < tes_term_size(own->term_type[term.type].kind); a++)
+                term.place[a] += shift + k * width;
+            TES_APPEND(all->terms, term);
+        }
+    for (int32_t family = 0, start = 0; family < model->sizes.family_end;
+         start = own->family_end[family++]) {
+        const int32_t place = own->far_site[start].place;
+        for (int32_t k = 0; k < block->count && place >= first && place < end; k++) {
+            for (int32_t r = start; r < own->family_end[family]; r++) {
+                TES_APPEND(all->sites, own->far_site[r]);
+                all->sites.at[all->sites.count - 1].place += shift + k * width;
+            }
+            TES_APPEND(all->family_ends, (int32_t)all->sites.count);
+        }
+    }
+}
+
+/* The first place whose particle is this one or a later one. */
+static int32_t place_from(const tes_model *model, int32_t particle)
+{
+    const int32_t place = place_of(model, particle);
+    return place + (model->topology.global_atoms[place] < particle);
+}
+
+#define REPLACE_TABLE(name, array)                                        \
+    (free(model->topology.name),                                          \
+     model->topology.name = (array).at ? (array).at : tes_allocate(0, 1), \
+     model->sizes.name = (int32_t)(array).count)
+
+static void repeat_tables(const tes_repeats *repeats, tes_model *model)
+{
+    repeated_tables all = {0};
+    for (const tes_repeat *b = repeats->blocks.at; b < repeats->blocks.at + repeats->blocks.count;
+         b++) {
+        const int32_t first = place_from(model, b->particles.first),
+                      end = place_from(model, b->particles.first + b->particles.count);
+        if (end > first) repeat_block(model, b, first, end, &all);
+    }
+    TES_ARRAY(tes_nb_params) nb_params = {0};
+    for (int32_t start = 0; start < model->sizes.global_nb_params;
+         start += model->sizes.global_atoms)
+        for (int64_t k = 0; k < all.source.count; k++)
+            TES_APPEND(nb_params, model->topology.global_nb_params[start + all.source.at[k]]);
+    free(all.source.at);
+    REPLACE_TABLE(global_atoms, all.ids);
+    REPLACE_TABLE(global_nb_params, nb_params);
+    REPLACE_TABLE(far_term, all.terms);
+    REPLACE_TABLE(far_site, all.sites);
+    REPLACE_TABLE(family_end, all.family_ends);
+}
+
 void tes_make_global_atoms(const tes_system *system, const tes_grouping *grouping,
                            const tes_typed_term *typed, tes_model *model)
 {
     list_atoms(system, grouping, typed, model);
     list_terms(system, typed, model);
     list_sites(system, grouping, model);
+    if (system->repeats.blocks.count && model->sizes.global_atoms)
+        repeat_tables(&system->repeats, model);
 }

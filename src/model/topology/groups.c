@@ -28,7 +28,7 @@ static const tes_input_constraint *constraint_between(const atom_constraints *at
 
 /* As in OpenMM, a constraint between two particles without mass does nothing. */
 static tes_status collect_constraints(const tes_system *system, atom_constraints *all,
-                                      tes_interner *seen, tes_error *err)
+                                      tes_interner *seen, int64_t *count, tes_error *err)
 {
     for (int64_t k = 0; k < system->constraints.count; k++) {
         const tes_input_constraint *constraint = &system->constraints.at[k];
@@ -42,6 +42,7 @@ static tes_status collect_constraints(const tes_system *system, atom_constraints
         const int64_t before = seen->ends.count;
         if (tes_intern(seen, &pair, sizeof pair) < before)
             return refuse(system, constraint, "is given twice", err);
+        *count += tes_instances_of(&system->repeats, atom[0]);
         for (int end = 0; end < 2; end++) {
             atom_constraints *own = &all[atom[end]];
             if (own->count++ >= TES_GROUP_CONSTRAINTS) continue;
@@ -160,8 +161,8 @@ tes_status tes_find_groups(const tes_system *system, tes_grouping *grouping, tes
 {
     atom_constraints *all = tes_allocate((size_t)system->particles.count, sizeof *all);
     tes_interner seen = {0}, group_types = {0};
-    tes_status status = collect_constraints(system, all, &seen, err);
-    model->constraints = seen.ends.count * tes_model_copy_count(model);
+    tes_status status = collect_constraints(system, all, &seen, &model->constraints, err);
+    model->constraints *= tes_model_copy_count(model);
     free(tes_interner_finish(&seen));
     if (status == TES_OK) status = assign_groups(system, all, &group_types, grouping->of, err);
     model->sizes.group_type = (int32_t)group_types.ends.count;

@@ -274,36 +274,69 @@ static void sort_into_classes(tes_patches *all)
     }
 }
 
-static void list_runs(tes_patches *all, int32_t atoms)
+/* The System's molecules have their patches in turn. Each instance gets its own. */
+static void repeat_patches(const tes_repeats *repeats, tes_patches *all)
 {
-    int64_t *first = tes_allocate((size_t)atoms + 1, sizeof *first);
-    for (const tes_patch *p = all->patch.at; p < all->patch.at + all->patch.count; p++)
-        for (int32_t k = 0; k < p->atoms; k++)
-            first[p->first_id + all->atom.at[p->first_atom + k].offset]++;
-    for (int32_t atom = 0; atom < atoms; atom++) first[atom + 1] += first[atom];
-    int32_t *patch_of = tes_allocate((size_t)first[atoms], sizeof *patch_of);
-    for (const tes_patch *p = all->patch.at; p < all->patch.at + all->patch.count; p++)
-        for (int32_t k = 0; k < p->atoms; k++)
-            patch_of[--first[p->first_id + all->atom.at[p->first_atom + k].offset]] =
-                (int32_t)(p - all->patch.at);
+    tes_patch *own = all->patch.at;
+    const int64_t count = all->patch.count;
+    memset(&all->patch, 0, sizeof all->patch);
+    for (const tes_repeat *b = repeats->blocks.at; b < repeats->blocks.at + repeats->blocks.count;
+         b++) {
+        const tes_index_range particles = b->particles;
+        int64_t first = 0, end = count;
+        while (first < end) {
+            const int64_t middle = (first + end) / 2;
+            if (own[middle].first_id < particles.first)
+                first = middle + 1;
+            else
+                end = middle;
+        }
+        for (; end < count && own[end].first_id < particles.first + particles.count; end++)
+            for (int64_t k = 0; k < b->count; k++) {
+                tes_patch patch = own[end];
+                patch.first_id += (int32_t)(b->first_id + k * particles.count) - particles.first;
+                TES_APPEND(all->patch, patch);
+            }
+    }
+    free(own);
+}
 
-    const int32_t *last = NULL;
-    for (int32_t atom = 0, last_count = 0; atom < atoms; atom++) {
-        const int32_t *own = patch_of + first[atom],
-                      count = (int32_t)(first[atom + 1] - first[atom]);
-        if (count == 0) continue;
-        if (last && count == last_count && memcmp(own, last, (size_t)count * sizeof *own) == 0)
-            continue;
-        TES_APPEND(all->run_start, atom);
-        TES_APPEND(all->run_first_patch, (int32_t)all->run_patch.count);
-        for (int32_t k = 0; k < count; k++) TES_APPEND(all->run_patch, own[k]);
-        all->most_per_atom = tes_max(all->most_per_atom, count);
-        last = own;
+typedef struct {
+    int32_t id, patch;
+} membership;
+
+static int by_id_then_falling_patch(const void *a, const void *b)
+{
+    const membership *left = a, *right = b;
+    return left->id != right->id ? left->id - right->id : right->patch - left->patch;
+}
+
+static void list_runs(tes_patches *all)
+{
+    TES_ARRAY(membership) members = {0};
+    for (const tes_patch *p = all->patch.at; p < all->patch.at + all->patch.count; p++)
+        for (int32_t k = 0; k < p->atoms; k++)
+            TES_APPEND(members, ((membership){p->first_id + all->atom.at[p->first_atom + k].offset,
+                                              (int32_t)(p - all->patch.at)}));
+    if (members.at)
+        qsort(members.at, (size_t)members.count, sizeof *members.at, by_id_then_falling_patch);
+
+    for (int64_t first = 0, count = 0, last_count = 0; first < members.count; first += count) {
+        const membership *own = members.at + first;
+        count = 1;
+        while (first + count < members.count && own[count].id == own->id) count++;
+        bool is_like_last = count == last_count;
+        for (int64_t k = 0; k < count && is_like_last; k++)
+            is_like_last = own[k].patch == own[k - count].patch;
         last_count = count;
+        if (is_like_last) continue;
+        TES_APPEND(all->run_start, own->id);
+        TES_APPEND(all->run_first_patch, (int32_t)all->run_patch.count);
+        for (int64_t k = 0; k < count; k++) TES_APPEND(all->run_patch, own[k].patch);
+        all->most_per_atom = tes_max(all->most_per_atom, (int)count);
     }
     TES_APPEND(all->run_first_patch, (int32_t)all->run_patch.count);
-    free(patch_of);
-    free(first);
+    free(members.at);
 }
 
 void tes_find_patches(const tes_constraint_network *network, tes_patches *patches)
@@ -316,8 +349,9 @@ void tes_find_patches(const tes_constraint_network *network, tes_patches *patche
                 .place = tes_allocate((size_t)atoms, sizeof *c.place)};
     patches->overlap = INT32_MAX;
     take_networks(&c, atoms);
+    if (network->system->repeats.blocks.count) repeat_patches(&network->system->repeats, patches);
     sort_into_classes(patches);
-    list_runs(patches, atoms);
+    list_runs(patches);
     void *const arrays[] = {tes_interner_finish(&c.shapes),
                             c.by_shape.at,
                             c.has_core,

@@ -52,6 +52,45 @@ static bool is_listed(const tes_system *system, const tes_group_assignment *of,
            (scaling_unit == TES_MOLECULES && of[atom].leader == atom);
 }
 
+enum { UNLISTED = -2 };
+
+/* Adds the runs of some particles, whose groups have these numbers. Their instance has ids and
+ * numbers that are so much higher. */
+static void add_runs(const int32_t *number, tes_index_range particles, int32_t id_shift,
+                     int32_t number_shift, tes_scaling_groups *found, run_table *runs)
+{
+    for (int32_t i = particles.first; i < particles.first + particles.count; i++) {
+        if (number[i] == UNLISTED) continue;
+        const int32_t own = number[i] < 0 ? -1 : number[i] + number_shift;
+        if (found->runs > 0 && runs->scaling_group.at[runs->scaling_group.count - 1] == own)
+            continue;
+        TES_APPEND(runs->start, i + id_shift);
+        TES_APPEND(runs->scaling_group, own);
+        found->runs++;
+    }
+}
+
+/* A molecule's groups have consecutive numbers, and each instance gets numbers of its own. */
+static void add_repeated_runs(const tes_repeats *repeats, const int32_t *number,
+                              tes_scaling_groups *found, run_table *runs)
+{
+    found->numbered = 0;
+    for (const tes_repeat *b = repeats->blocks.at; b < repeats->blocks.at + repeats->blocks.count;
+         b++) {
+        const tes_index_range own = b->particles;
+        int32_t lowest = INT32_MAX, highest = -1;
+        for (int32_t i = own.first; i < own.first + own.count; i++) {
+            if (number[i] >= 0) lowest = tes_min(lowest, number[i]);
+            highest = tes_max(highest, number[i]);
+        }
+        for (int64_t k = 0; k < (highest < 0 ? 1 : b->count); k++) {
+            add_runs(number, own, (int32_t)(b->first_id + k * own.count) - own.first,
+                     found->numbered - lowest, found, runs);
+            if (highest >= 0) found->numbered += highest - lowest + 1;
+        }
+    }
+}
+
 static tes_scaling_groups list_scaling_groups(const tes_input *input,
                                               const tes_group_assignment *of,
                                               tes_scaling_unit scaling_unit, int32_t *sets,
@@ -60,29 +99,32 @@ static tes_scaling_groups list_scaling_groups(const tes_input *input,
     const tes_system *system = &input->system;
     const tes_dvec *x = input->state.positions.at;
     tes_scaling_groups found = {.first_run = (int)runs->start.count};
+    int32_t *number = tes_allocate((size_t)system->particles.count, sizeof *number);
     scaling_group *all = tes_allocate((size_t)system->particles.count, sizeof *all);
     for (int32_t i = 0; i < system->particles.count; i++) {
         if (!is_listed(system, of, scaling_unit, i)) continue;
         scaling_group *own = &all[tes_sets_find(sets, i)];
         own->groups += of[i].member == 0;
         if (system->particles.at[i].site) continue;
-        found.count += own->atoms++ == 0;
+        if (own->atoms++ == 0) found.count += tes_instances_of(&system->repeats, i);
         own->sum = tes_add(own->sum, x[i]);
     }
     for (int32_t i = 0; i < system->particles.count; i++) {
+        number[i] = UNLISTED;
         if (!is_listed(system, of, scaling_unit, i)) continue;
         scaling_group *own = &all[tes_sets_find(sets, i)];
         if (!system->particles.at[i].site)
             found.radius =
                 fmax(found.radius, tes_length(tes_add_scaled(x[i], -1.0 / own->atoms, own->sum)));
         if (own->groups > 1 && !own->number) own->number = ++found.numbered;
-        if (found.runs > 0 &&
-            runs->scaling_group.at[runs->scaling_group.count - 1] == own->number - 1)
-            continue;
-        TES_APPEND(runs->start, i);
-        TES_APPEND(runs->scaling_group, own->number - 1);
-        found.runs++;
+        number[i] = own->number - 1;
     }
+    if (system->repeats.blocks.count)
+        add_repeated_runs(&system->repeats, number, &found, runs);
+    else
+        add_runs(number, (tes_index_range){0, (int32_t)system->particles.count}, 0, 0, &found,
+                 runs);
+    free(number);
     free(all);
     return found;
 }
@@ -104,6 +146,10 @@ void tes_find_scaling_groups(const tes_input *input, const tes_grouping *groupin
     for (int k = 0; k < TES_SCALING_UNITS; k++) {
         tes_scaling_groups *scaling_groups = &model->scaling_groups[k];
         scaling_groups->count *= tes_model_copy_count(model);
+        /* Other instances of a flexible group may be wider than the State's. */
+        if (scaling_groups->numbered > 0)
+            scaling_groups->radius =
+                fmax(scaling_groups->radius, input->state.survey.molecule_radius);
         /* Such a site need not follow the box at all. */
         for (int64_t far = 0; far < grouping->far_sites.count; far++)
             scaling_groups->radius =

@@ -46,7 +46,8 @@ static double longest_near_term(const tes_system *system)
 
 bool tes_term_is_near(const tes_input *input, const tes_input_term *term)
 {
-    return tes_term_span(&input->state, term) <= longest_near_term(&input->system);
+    return tes_instances_of(&input->system.repeats, term->atom[0]) > 1 ||
+           tes_term_span(&input->state, term) <= longest_near_term(&input->system);
 }
 
 static bool is_constrained(const tes_input_term *term, const tes_group_assignment *of,
@@ -130,7 +131,8 @@ static void choose_far_terms(const tes_input *input, const tes_model *model, tes
                 why[k] = IS_UNBONDED;
             if (span > widest_halo) why[k] = IS_BEYOND_HALO;
         }
-        count[why[k]] += tes_model_copy_count(model);
+        count[why[k]] +=
+            tes_model_copy_count(model) * tes_instances_of(&system->repeats, term->atom[0]);
     }
     const bool goes[REASONS] = {[IS_LONG] = count[IS_LONG] <= MOST_FAR_TERMS,
                                 [IS_UNBONDED] = count[IS_UNBONDED] <= MOST_UNBONDED_EXCEPTIONS,
@@ -172,7 +174,9 @@ tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *group
     }
     choose_far_terms(input, model, typed);
     for (int64_t k = 0; k < terms; k++)
-        if (typed[k].set != TES_SET_NONE) model->set_size[typed[k].set] += copies;
+        if (typed[k].set != TES_SET_NONE)
+            model->set_size[typed[k].set] +=
+                copies * tes_instances_of(&input->system.repeats, term[k].atom[0]);
     model->longest_term = find_longest_term(input, typed, &model->patches);
     model->sizes.term_type = (int32_t)types.ends.count;
     model->topology.term_type = tes_interner_finish(&types);

@@ -18,7 +18,7 @@ tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *group
 /** The longest distance between two of a term's atoms. */
 double tes_term_span(const tes_state *state, const tes_input_term *term);
 
-/** Whether the halo is a good way to hold the term. */
+/** Whether the halo is a good way to hold the term. For a repeated one it is the only way. */
 bool tes_term_is_near(const tes_input *input, const tes_input_term *term);
 
 #endif

@@ -1,7 +1,7 @@
 /* Bringing a field of the atoms from their owners to the ranks that write it, in the order of the
  * ids and in pieces of bounded size. All collective. */
-#ifndef TES_DECOMP_COLLECT_H
-#define TES_DECOMP_COLLECT_H
+#ifndef TES_DECOMP_TRANSFER_COLLECT_H
+#define TES_DECOMP_TRANSFER_COLLECT_H
 
 #include "base/selection.h"
 #include "base/shares.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decomp/transfer.h"
+#include "decomp/transfer/scatter.h"
 
 /* Each chunk takes a pass over all owned atoms. */
 enum { CHUNK = 1 << 20 };

@@ -1,4 +1,4 @@
-#include "decomp/collect.h"
+#include "decomp/transfer/collect.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
