@@ -46,7 +46,9 @@ def test_the_script_rehearses_a_thousand_ranks_in_the_memory_of_one(water, tmp_p
     job, alone = json.loads(path.read_text()), json.loads((tmp_path / "2x2x1.json").read_text())
     assert job["most_atoms"] == job["atoms"] / 1024 == alone["atoms"]
     assert job["host_bytes"] - alone["host_bytes"] < 48 * job["atoms"]  # Positions and velocities.
-    assert "| rehearsed | 1024 |" in execute(ROOT / "jobs/scaling", path).stdout
+    row = execute(ROOT / "jobs/scaling", path, tmp_path / "2x2x1.json").stdout.splitlines()[-1]
+    assert row.startswith("| rehearsed | 1024 |")
+    assert row.endswith(f" {alone['ms_per_step'] / job['ms_per_step']:.0%} |")
 
 
 @pytest.mark.parametrize(
