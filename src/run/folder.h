@@ -6,6 +6,7 @@
 #include <mpi.h>
 #include <signal.h>
 
+#include "base/activity.h"
 #include "io/checkpoint/checkpoint.h"
 
 extern const char TES_LOG[], TES_TABLE[], TES_INPUT_STATE[], TES_CHECKPOINT[],

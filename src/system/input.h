@@ -3,7 +3,6 @@
 #ifndef TES_SYSTEM_INPUT_H
 #define TES_SYSTEM_INPUT_H
 
-#include "base/activity.h"
 #include "base/memory.h"
 #include "physics/bonded.h"
 #include "physics/sites.h"
@@ -221,7 +220,7 @@ typedef struct {
     struct tes_lammps_notes *lammps; /**< NULL for other dialects. */
     tes_gromacs_notes gromacs;       /**< Zero for other dialects, as is `mdp_output`. */
     tes_mdp_output mdp_output;
-    tes_activity *activity; /**< Is told how far the reading has got. May be NULL. */
+    struct tes_activity *activity; /**< Is told how far the reading has got. May be NULL. */
 } tes_input;
 
 /** An input that holds nothing yet, with the integrator's defaults. */

@@ -81,3 +81,13 @@ def test_no_files_call_each_other_in_a_circle(folder):
 
 def test_the_program_knows_only_the_public_header():
     assert re.findall(r'#include "(.*)"', (ROOT / "src/main.c").read_text()) == ["tessera.h"]
+
+
+def test_the_headers_that_nvrtc_reads_need_none_of_the_systems():
+    """It has none, and base/portable.h stands in for them."""
+    waiting, seen = ["kernels/topology.h"], {"base/portable.h"}
+    while waiting:
+        seen.add(name := waiting.pop())
+        text = (ROOT / "src" / name).read_text()
+        assert "#include <" not in text, name
+        waiting += set(re.findall(r'^#include "(.*)"', text, re.M)) - seen
