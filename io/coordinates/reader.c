@@ -5,11 +5,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/checkpoint/layout.h"
 
 enum { FIRST_ATOM_LINE = 3, LONGEST_EVEN_LINE = 1024 };
+
+/* From this many atoms on, the System holds each molecule type once. A run's fingerprint and random
+ * numbers depend on that, so the number has to stay. */
+enum { FEWEST_ATOMS_FOR_REPEATS = 100000 };
+
+bool tes_can_read_in_pieces(const tes_file *file, int64_t atoms)
+{
+    struct stat found; /* A pipe could not be read again. */
+    return atoms >= FEWEST_ATOMS_FOR_REPEATS && !file->text && stat(file->name, &found) == 0 &&
+           S_ISREG(found.st_mode);
+}
 
 static bool read_at(int descriptor, int64_t offset, void *data, size_t bytes)
 {

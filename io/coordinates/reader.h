@@ -19,6 +19,9 @@ typedef struct {
     TES_ARRAY(char) bytes;
 } tes_coordinate_reader;
 
+/** Whether a file is large enough, and of a kind, for the System to hold each molecule once. */
+bool tes_can_read_in_pieces(const tes_file *file, int64_t atoms);
+
 /** Describes a .gro file that is open at its first atom, and can be read again. Leaves it open
  * after its box, which is stored as it is given. */
 TES_NODISCARD tes_status tes_describe_gro(tes_gro *gro, tes_coordinate_file *file, tes_dvec edge[3],

@@ -51,7 +51,12 @@ bool tes_is_gromacs_file(const tes_file *file)
     int index;
     for (int k = 0; k < TES_COUNT_OF(OTHERS); k++)
         if (OTHERS[k].is_claimed && has_ending(file->name, OTHERS[k].endings, &index)) return true;
-    return has_ending(file->name, ENDINGS, &index);
+    return has_ending(file->name, ENDINGS, &index) && index != TES_GRO_FILE;
+}
+
+bool tes_is_gro_file(const tes_file *file)
+{
+    return has_ending(file->name, "gro", &(int){0});
 }
 
 tes_status tes_sort_gromacs_files(const tes_file *files, int count,

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/validate.h"
+
 enum { LABEL_WIDTH = 5, NUMBERS_WRAP_AT = 100000, NARROWEST = 4, EXACT_DIGITS = 15 };
 
 static const double POWERS_OF_TEN[EXACT_DIGITS + 1] = {
@@ -156,6 +158,17 @@ tes_status tes_gro_read_box(tes_gro *gro, tes_dvec edge[3], tes_error *err)
     edge[0] = (tes_dvec){x[0], x[3], x[4]};
     edge[1] = (tes_dvec){x[5], x[1], x[6]};
     edge[2] = (tes_dvec){x[7], x[8], x[2]};
+    return TES_OK;
+}
+
+tes_status tes_take_gro_box(const tes_gro *gro, const tes_dvec edge[3], tes_box *box,
+                            tes_error *err)
+{
+    tes_error fault;
+    for (int axis = 0; axis < 3; axis++)
+        if (tes_check_edge(axis, edge[axis], &fault) != TES_OK)
+            return TES_FAIL_AT(&gro->source, gro->source.line, "%s", fault.message);
+    *box = tes_box_of(edge[0], edge[1], edge[2]);
     return TES_OK;
 }
 

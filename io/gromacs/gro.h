@@ -36,6 +36,10 @@ TES_NODISCARD tes_status tes_gro_read_atom(tes_gro *gro, tes_gro_label *label, t
 /** Reads the box's edges as they are given, after the last atom. They may be zero. */
 TES_NODISCARD tes_status tes_gro_read_box(tes_gro *gro, tes_dvec edge[3], tes_error *err);
 
+/** Checks the edges that have just been read. */
+TES_NODISCARD tes_status tes_take_gro_box(const tes_gro *gro, const tes_dvec edge[3], tes_box *box,
+                                          tes_error *err);
+
 /* The functions below work on one atom's line, of `length` characters without its ending. */
 
 /** Finds the layout from the first atom's line. False if that has no three numbers in columns. */

@@ -77,10 +77,6 @@ bool tes_is_read_in_pieces(const tes_gromacs *g, const tes_file *file);
 TES_NODISCARD tes_status tes_open_gro_of_topology(const tes_gromacs *g, const tes_file *file,
                                                   tes_gro *gro, tes_error *err);
 
-/** Checks the edges that have just been read. */
-TES_NODISCARD tes_status tes_take_gro_box(const tes_gro *gro, const tes_dvec edge[3], tes_box *box,
-                                          tes_error *err);
-
 /* reference.c */
 
 /** Fills `reference` if there are position restraints. `coordinates` stands in for a missing

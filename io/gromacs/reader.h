@@ -9,8 +9,11 @@
 #include "system/input.h"
 #include "tessera.h"
 
-/** Whether the file is one of those, or one that tes_read_gromacs() has advice for. */
+/** Whether the file is one of those, or one that tes_read_gromacs() has advice for. A .gro file
+ * does not count, since it can go with an OpenMM System too. */
 bool tes_is_gromacs_file(const tes_file *file);
+
+bool tes_is_gro_file(const tes_file *file);
 
 /** Whether an .mdp file among these asks for a minimisation. False if it cannot be read. */
 bool tes_mdp_asks_to_minimize(const tes_file *files, int count);

@@ -55,6 +55,9 @@ int tes_read_declared(tes_xml *xml, void *context, const char *attribute);
 /** Reads the cutoff and the switch that go with the method. */
 void tes_read_cutoff(tes_xml *xml, tes_nonbonded *settings);
 
+/** Checks a System that has <Repeats>, and completes them. */
+TES_NODISCARD tes_status tes_finish_repeats(tes_system *system, tes_error *err);
+
 /** The rule for a list of like elements. */
 #define TES_LIST(outer, inner, handler)     \
     {                                       \
@@ -64,7 +67,8 @@ void tes_read_cutoff(tes_xml *xml, tes_nonbonded *settings);
         }                                   \
     }
 
-tes_xml_handler tes_read_system, tes_read_force, tes_read_state, tes_read_integrator;
+tes_xml_handler tes_read_system, tes_read_repeat, tes_read_force, tes_read_state,
+    tes_read_integrator;
 
 /** The children of a <Particle> of the System. */
 extern const tes_xml_rule TES_SITE_RULES[];

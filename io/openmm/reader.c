@@ -106,6 +106,8 @@ static void *read_file(void *context)
     if (r->status == TES_OK && r->reader.box)
         r->status = TES_FAIL(&r->err, TES_EINPUT,
                              "%s: <PeriodicBoxVectors> with A, B and C is missing", r->path);
+    if (r->status == TES_OK && r->input.system.repeats.blocks.count)
+        r->status = tes_finish_repeats(&r->input.system, &r->err);
     if (r->status == TES_OK && r->input.state.path) {
         tes_find_origin(&r->input.state);
         r->input.fingerprint[TES_STATE_FILE] = tes_state_fingerprint(&r->input.state);

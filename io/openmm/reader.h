@@ -13,4 +13,10 @@ extern const char *const TES_OPENMM_FILE_KINDS[TES_INPUT_FILES];
 TES_NODISCARD tes_status tes_read_openmm(const tes_file *files, int file_count, tes_input *input,
                                          tes_error *err);
 
+/** Gives an input that has its System the State of a .gro file or a checkpoint. A System with
+ *  repeats is expanded, unless `takes_repeats` and the file can be read in pieces. */
+TES_NODISCARD tes_status tes_read_in_place_of_state(const tes_file *file, const int copies[3],
+                                                    bool takes_repeats, tes_input *input,
+                                                    tes_error *err);
+
 #endif

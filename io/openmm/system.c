@@ -26,6 +26,7 @@ static const tes_xml_rule SYSTEM[] = {
     {"Particles", NULL, (const tes_xml_rule[]){{"Particle", read_particle, TES_SITE_RULES}, {0}}},
     TES_LIST("Constraints", "Constraint", read_constraint),
     TES_LIST("Forces", "Force", tes_read_force),
+    TES_LIST("Repeats", "Molecule", tes_read_repeat),
     {0}};
 
 void tes_read_system(tes_xml *xml, void *context)

@@ -3,6 +3,7 @@
 from tessera._native import PREFIX, Error
 from tessera.files import command, export, plot
 from tessera.plugins import Particles, Plugin
+from tessera.repeats import export_repeated
 from tessera.simulation import Measurement, Simulation, Update
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "Update",
     "command",
     "export",
+    "export_repeated",
     "plot",
 ]

@@ -6,7 +6,7 @@ import csv
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,12 +49,13 @@ def _without_defaults(state: str, defaults: Mapping[str, float]) -> str:
     return re.sub(r"<Parameters [^>]*>", element, state, count=1)
 
 
-def _write_all(texts: Mapping[Path, str]) -> None:
+def _write_all(contents: Mapping[Path, Iterable[bytes]]) -> None:
     """Replaces earlier files only once all the new ones are whole."""
-    temporaries = {path: path.with_name(f".{path.name}.{os.getpid()}.new") for path in texts}
+    temporaries = {path: path.with_name(f".{path.name}.{os.getpid()}.new") for path in contents}
     try:
-        for path, text in texts.items():
-            temporaries[path].write_text(text, encoding="utf-8")
+        for path, pieces in contents.items():
+            with temporaries[path].open("wb") as file:
+                file.writelines(pieces)
         for path, temporary in temporaries.items():
             temporary.replace(path)
     finally:
@@ -84,7 +85,7 @@ def export(
     path = Path(folder, "state.xml")
     texts[path] = _without_defaults(texts[path], _defaults_of(parts["system"]))
     Path(folder).mkdir(parents=True, exist_ok=True)
-    _write_all(texts)
+    _write_all({path: [text.encode()] for path, text in texts.items()})
     return list(texts)
 
 

@@ -1,50 +1,45 @@
 #include "setup/dialect.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "io/checkpoint/stage.h"
-#include "io/coordinates/reader.h"
 #include "io/gromacs/reader.h"
 #include "io/lammps/reader.h"
 #include "io/openmm/reader.h"
 #include "setup/seed.h"
+#include "system/expansion.h"
 #include "system/lammps_notes.h"
 
-/* The State gets the first copy's atoms. */
-static tes_status take_checkpoint(const char *path, const tes_options *options, tes_input *input,
-                                  tes_error *err)
+static bool stands_for_state(const tes_file *file)
 {
-    tes_state *state = &input->state;
-    if (state->path)
-        return TES_FAIL(err, TES_EINPUT, "give the State %s or the checkpoint %s, not both",
-                        state->path, path);
-    if (!input->system.path)
-        return TES_FAIL(err, TES_EINPUT, "none of the files is an OpenMM System, which %s needs",
-                        path);
-    int copies[3];
-    for (int axis = 0; axis < 3; axis++) copies[axis] = tes_max(options->copies[axis], 1);
-    const int64_t atoms = input->system.particles.count;
-    TES_TRY(tes_read_stage(path, atoms, copies, state, &input->fingerprint[TES_STATE_FILE], err));
-    tes_coordinate_reader reader;
-    tes_status status = tes_coordinates_open(&reader, &state->file, err);
-    if (status == TES_OK) status = tes_coordinates_append(&reader, 0, atoms, state, err);
-    tes_coordinates_close(&reader);
-    return status;
+    return tes_is_gro_file(file) || tes_is_checkpoint(file);
 }
 
 static tes_status read_openmm(const tes_file *files, int file_count, TES_UNUSED int recognised,
                               const tes_options *options, tes_input *input, tes_error *err)
 {
     tes_file *others = tes_allocate((size_t)file_count, sizeof *others);
-    int count = 0;
+    int count = 0, copies[3];
     for (int k = 0; k < file_count; k++)
-        if (!tes_is_checkpoint(&files[k])) others[count++] = files[k];
+        if (!stands_for_state(&files[k])) others[count++] = files[k];
     tes_status status = tes_read_openmm(others, count, input, err);
     free(others);
+    for (int axis = 0; axis < 3; axis++) copies[axis] = tes_max(options->copies[axis], 1);
     for (int k = 0; k < file_count && count < file_count && status == TES_OK; k++)
-        if (tes_is_checkpoint(&files[k]))
-            status = take_checkpoint(files[k].name, options, input, err);
+        if (stands_for_state(&files[k]))
+            status =
+                tes_read_in_place_of_state(&files[k], copies, options->takes_repeats, input, err);
+    if (status != TES_OK || count < file_count || input->system.repeats.blocks.count == 0)
+        return status;
+    if (input->state.positions.count == tes_system_atoms(&input->system))
+        tes_expand_repeats(&input->system);
+    else
+        status = TES_FAIL(err, TES_EINPUT,
+                          "%s has <Repeats>, and needs the coordinates of all %" PRId64
+                          " atoms: a .gro file, a checkpoint or a State",
+                          input->system.path, tes_system_atoms(&input->system));
     return status;
 }
 

@@ -161,7 +161,8 @@ def gromacs_seeds():
         "[ cmaptypes ]\nQ Q C W Q 1 2 2 1 2 \\\n3 4\n[ constrainttypes ]\nQ C 1 0.9\n#define K 1\n"
         "[ moleculetype ]\nSOL 2\n[ atoms ]\n1 Q 1 SOL OW 1\n2 Q 1 SOL HW 1 0 1\n"
         "3 C 1 SOL HW 1 0 1\n4 W 1 SOL A 1\n5 Q 1 SOL B 1\n[ settles ]\n1 1 0.5 0.9\n"
-        "[ cmap ]\n1 2 3 4 5 1\n[ constraints ]\n4 5 2 0.5\n[ bonds ]\n3 4 6 K K*2\n[ moleculetype ]"
+        "[ cmap ]\n1 2 3 4 5 1\n[ constraints ]\n4 5 2 0.5\n[ bonds ]\n3 4 6 K K*2\n"
+        "[ moleculetype ]"
     )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -2,22 +2,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "io/checkpoint/stage.h"
 #include "io/coordinates/reader.h"
 #include "io/gromacs/parts.h"
-#include "model/validate.h"
-
-/* From this many atoms on, the System holds each molecule type once. A run's fingerprint and random
- * numbers depend on that, so the number has to stay. */
-enum { FEWEST_ATOMS_FOR_REPEATS = 100000 };
 
 bool tes_is_read_in_pieces(const tes_gromacs *g, const tes_file *file)
 {
-    struct stat found; /* A pipe could not be read again. */
-    return g->options->takes_repeats && g->top.atoms >= FEWEST_ATOMS_FOR_REPEATS && !file->text &&
-           stat(file->name, &found) == 0 && S_ISREG(found.st_mode);
+    return g->options->takes_repeats && tes_can_read_in_pieces(file, g->top.atoms);
 }
 
 tes_status tes_open_gro_of_topology(const tes_gromacs *g, const tes_file *file, tes_gro *gro,
@@ -28,17 +20,6 @@ tes_status tes_open_gro_of_topology(const tes_gromacs *g, const tes_file *file, 
     return TES_FAIL_AT(&gro->source, gro->source.line,
                        "this file has %" PRId64 " atoms, but the [ molecules ] of %s have %" PRId64,
                        gro->atoms, g->input->system.path, g->top.atoms);
-}
-
-tes_status tes_take_gro_box(const tes_gro *gro, const tes_dvec edge[3], tes_box *box,
-                            tes_error *err)
-{
-    tes_error fault;
-    for (int axis = 0; axis < 3; axis++)
-        if (tes_check_edge(axis, edge[axis], &fault) != TES_OK)
-            return TES_FAIL_AT(&gro->source, gro->source.line, "%s", fault.message);
-    *box = tes_box_of(edge[0], edge[1], edge[2]);
-    return TES_OK;
 }
 
 static tes_status note_further_frames(const tes_gromacs *g, tes_source *source, tes_error *err)
