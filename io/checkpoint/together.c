@@ -26,7 +26,7 @@ tes_checkpoint_reader tes_checkpoint_join(MPI_Comm comm, const tes_checkpoint_re
 
 void tes_checkpoint_leave(const tes_checkpoint_reader *joined, const tes_checkpoint_reader *reader)
 {
-    if (joined->file != reader->file) fclose(joined->file);
+    if (joined->file && joined->file != reader->file) fclose(joined->file);
 }
 
 static bool is_well_on_root(MPI_Comm comm, tes_status status)
@@ -75,5 +75,5 @@ tes_status tes_checkpoint_open_together(MPI_Comm comm, tes_checkpoint_reader *re
     tes_checkpoint_reader own = tes_checkpoint_join(comm, reader, &shares);
     status = check(comm, reader, &own, &shares, err);
     tes_checkpoint_leave(&own, reader);
-    return rank == 0 ? status : TES_OK;
+    return rank == 0 ? status : TES_OK; /* NOLINT(clang-analyzer-unix.Stream): it has been left. */
 }

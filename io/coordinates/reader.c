@@ -12,8 +12,7 @@
 
 enum { FIRST_ATOM_LINE = 3, LONGEST_EVEN_LINE = 1024 };
 
-/* From this many atoms on, the System holds each molecule type once. A run's fingerprint and random
- * numbers depend on that, so the number has to stay. */
+/* From this many atoms on, the System holds each molecule type once. */
 enum { FEWEST_ATOMS_FOR_REPEATS = 100000 };
 
 bool tes_can_read_in_pieces(const tes_file *file, int64_t atoms)
@@ -209,17 +208,15 @@ tes_status tes_coordinates_read(tes_coordinate_reader *reader, int64_t first, in
 }
 
 /* A checkpoint's molecules are whole already. */
-tes_status tes_coordinates_read_molecules(tes_coordinate_reader *reader, const tes_repeats *repeats,
-                                          int64_t first, int count, tes_error *err)
+void tes_coordinates_make_whole(const tes_coordinate_reader *reader, const tes_repeats *repeats,
+                                int64_t first, int count)
 {
-    TES_TRY(tes_coordinates_read(reader, first, count, err));
-    if (reader->file->kind != TES_GRO_COORDINATES || count == 0) return TES_OK;
+    if (reader->file->kind != TES_GRO_COORDINATES || count == 0) return;
     const tes_repeat *block = tes_block_of(repeats, first);
     for (int k = 0; k < count; k += block->particles.count) {
         if (first + k == tes_end_of_block(block)) block++;
         tes_make_instance_whole(repeats, block, &reader->file->box, reader->positions + k);
     }
-    return TES_OK;
 }
 
 tes_status tes_coordinates_append(tes_coordinate_reader *reader, int64_t first, int64_t count,

@@ -40,10 +40,9 @@ TES_NODISCARD tes_status tes_coordinates_open_together(MPI_Comm comm, tes_coordi
 TES_NODISCARD tes_status tes_coordinates_read(tes_coordinate_reader *reader, int64_t first,
                                               int count, tes_error *err);
 
-/** The same for whole molecules, which are made whole. */
-TES_NODISCARD tes_status tes_coordinates_read_molecules(tes_coordinate_reader *reader,
-                                                        const tes_repeats *repeats, int64_t first,
-                                                        int count, tes_error *err);
+/** Makes the molecules whole that have just been read from an id on. */
+void tes_coordinates_make_whole(const tes_coordinate_reader *reader, const tes_repeats *repeats,
+                                int64_t first, int count);
 
 /** Appends so many atoms from the first to a State, with velocities if the file has those. */
 TES_NODISCARD tes_status tes_coordinates_append(tes_coordinate_reader *reader, int64_t first,

@@ -43,6 +43,7 @@ typedef struct {
     TES_ARRAY(tes_molecule_block) held;
     tes_repeats repeats;
     tes_repeat *outline; /**< By molecule type: its links and sites among those of `repeats`. */
+    uint64_t digest;     /**< Of the atoms of a .gro file that is read whole. */
     tes_index_groups groups;
     const char *index_path; /**< NULL without an index file. */
     tes_lj_classes classes;

@@ -75,10 +75,7 @@ static void take_fingerprints(const tes_gromacs *g)
                            reference->positions.at, reference->positions.count);
     input->fingerprint[TES_INTEGRATOR_FILE] = tes_mdp_fingerprint(&g->mdp);
     /* A checkpoint has its own, and a survey finds those of a .gro file that is not held. */
-    if (input->state.file.kind != TES_NO_COORDINATES) return;
-    tes_find_origin(&input->state);
-    input->state_text_fingerprint = input->fingerprint[TES_STATE_FILE] =
-        tes_state_fingerprint(&input->state);
+    if (input->state.file.kind == TES_NO_COORDINATES) tes_take_atoms_digest(input, g->digest);
 }
 
 static tes_status read_files(tes_gromacs *g, const tes_file *const *file, tes_error *err)

@@ -37,9 +37,12 @@ static tes_status read_gro(tes_gro *gro, bool in_pieces, tes_input *input, tes_e
     state->positions_line = 3;
     state->velocities_line = gro->layout.has_velocities ? 3 : 0;
     if (in_pieces) return TES_OK; /* A survey finds the origin and the fingerprint. */
-    tes_find_origin(state);
-    input->state_text_fingerprint = input->fingerprint[TES_STATE_FILE] =
-        tes_state_fingerprint(state);
+    uint64_t digest = 0;
+    for (int64_t i = 0; i < atoms; i++)
+        digest += tes_digest_atom(i, state->positions.at[i],
+                                  state->velocities.count ? state->velocities.at[i]
+                                                          : (tes_dvec){0, 0, 0});
+    tes_take_atoms_digest(input, digest);
     return TES_OK;
 }
 

@@ -1,7 +1,13 @@
 /* GROMACS's TRR format, in single precision. Its units are OpenMM's. */
 #include "io/trajectory/xdr.h"
 
-enum { MAGIC = 1993, VECTOR_BYTES = 12, HEADER_WORDS = 30, HEADER_BYTES = 4 * HEADER_WORDS };
+enum {
+    MAGIC = 1993,
+    VECTOR_BYTES = 12,
+    TITLE_WORDS = 3,
+    HEADER_WORDS = 30,
+    HEADER_BYTES = 4 * HEADER_WORDS
+};
 
 /* The blocks of a frame, in their order. */
 enum { POSITIONS, VELOCITIES, FORCES, BLOCKS };
@@ -29,7 +35,7 @@ static void begin(tes_trajectory *trr)
     at = tes_xdr_integer(sizeof TITLE, at);
     at = tes_xdr_integer(sizeof TITLE - 1, at);
     memcpy(at, TITLE, sizeof TITLE - 1);
-    at += (sizeof TITLE - 1) / sizeof *at;
+    at += TITLE_WORDS;
 
     /* Of the blocks before the positions, only the box is used. */
     static const int EARLIER_BYTES[] = {0, 0, 3 * VECTOR_BYTES, 0, 0, 0, 0};

@@ -77,15 +77,15 @@ static void put(tes_trajectory *xtc, TES_UNUSED tes_field field, TES_UNUSED int6
     const double scale = units_per_nm(xtc);
     int32_t extreme[EXTREMES];
     memcpy(extreme, own->extreme, sizeof extreme);
-    for (int k = 0; k < count; k++) TES_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        const double x = scale * tes_component(values[k], axis);
-        const bool fits = fabs(x) <= FURTHEST_UNITS;
-        const int32_t whole = own->atom[own->count + k].at[axis] = nearest(fits ? x : 0);
-        extreme[IS_TOO_FAR] |= !fits;
-        extreme[HIGH + axis] = tes_max(extreme[HIGH + axis], whole);
-        extreme[NEGATED_LOW + axis] = tes_max(extreme[NEGATED_LOW + axis], -whole);
-    }
+    for (int k = 0; k < count; k++)
+        for (int axis = 0; axis < 3; axis++) {
+            const double x = scale * tes_component(values[k], axis);
+            const bool fits = fabs(x) <= FURTHEST_UNITS;
+            const int32_t whole = own->atom[own->count + k].at[axis] = nearest(fits ? x : 0);
+            extreme[IS_TOO_FAR] |= !fits;
+            extreme[HIGH + axis] = tes_max(extreme[HIGH + axis], whole);
+            extreme[NEGATED_LOW + axis] = tes_max(extreme[NEGATED_LOW + axis], -whole);
+        }
     memcpy(own->extreme, extreme, sizeof extreme);
     own->count += count;
 }

@@ -48,7 +48,7 @@ static inline void put_bits(bit_stream *s, int count, uint64_t value)
 {
     s->pending = s->pending << count | value;
     s->waiting += count;
-    const uint64_t word = htobe64(s->pending << (64 - s->waiting));
+    const uint64_t word = htobe64(s->pending << (-s->waiting & 63));
     memcpy(s->next, &word, sizeof word);
     s->next += s->waiting / 8;
     s->waiting %= 8;

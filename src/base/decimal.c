@@ -1,5 +1,6 @@
 #include "base/decimal.h"
 
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -49,10 +50,17 @@ static uint64_t shift_digits(double size, int digits)
     return (uint64_t)((exact + below_half + (exact >> shift & 1)) >> shift);
 }
 
-/* Writes a number's last `count` digits. */
-static void put_digits(char *text, int count, uint32_t value)
+/* Writes the eight digits of a number below 10^8. Each step halves the numbers in all lanes of a
+ * word at once, by multiplications that divide exactly in their ranges. */
+static void put_eight_digits(char *text, uint64_t value)
 {
-    for (; count > 0; value /= 10) text[--count] = (char)('0' + value % 10);
+    const uint64_t fours = value / 10000 | value % 10000 << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x7f0000007f);
+    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    const uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+    const uint64_t digits =
+        htole64((tens | (twos - 10 * tens) << 8) + UINT64_C(0x3030303030303030));
+    memcpy(text, &digits, sizeof digits);
 }
 
 static char *print_exact_slowly(char *text, double value)
@@ -76,8 +84,9 @@ char *tes_print_exact(char *text, double value)
         return print_exact_slowly(text, value);
 
     char digits[DIGITS];
-    put_digits(digits, 9, (uint32_t)(whole / 100000000));
-    put_digits(digits + 9, 8, (uint32_t)(whole % 100000000));
+    digits[0] = (char)('0' + whole / power_of_ten(16));
+    put_eight_digits(digits + 1, whole / power_of_ten(8) % power_of_ten(8));
+    put_eight_digits(digits + 9, whole % power_of_ten(8));
     int used = DIGITS;
     while (digits[used - 1] == '0') used--;
     *text = '-';

@@ -1,4 +1,5 @@
-/* 64-bit FNV-1a, for telling whether two inputs are the same. Checkpoints store its values. */
+/* 64-bit hashes, mostly FNV-1a, for telling whether two inputs are the same. Checkpoints store
+ * their values. */
 #ifndef TES_BASE_HASH_H
 #define TES_BASE_HASH_H
 
@@ -26,6 +27,15 @@ static inline uint64_t tes_hash_word(uint64_t hash, uint64_t word)
 {
     for (int k = 0; k < 8; k++) hash = tes_hash_byte(hash, (unsigned char)(word >> 8 * k));
     return hash;
+}
+
+/** Hashes a word in one step of SplitMix64, after which every bit depends on all. */
+static inline uint64_t tes_hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) + UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    hash = (hash ^ hash >> 27) * UINT64_C(0x94d049bb133111eb);
+    return hash ^ hash >> 31;
 }
 
 #endif

@@ -18,7 +18,7 @@ tes_selection tes_select_none(int64_t atoms)
 
 static uint64_t bits_below(int64_t count)
 {
-    return count >= WORD ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+    return count >= WORD ? UINT64_MAX : (UINT64_C(1) << (count & (WORD - 1))) - 1;
 }
 
 void tes_selection_add(tes_selection *selection, tes_id_range range)

@@ -118,7 +118,10 @@ tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, t
     if (request->per_particle && !tes_simulation_model(sim)->ellipsoids.exists)
         return TES_FAIL(err, TES_EINPUT, "--per-particle needs ellipsoids");
     tes_energies energies;
-    TES_TRY(tes_simulation_measure(sim, &energies, err));
+    tes_activity_begin(request->options.activity, "evaluating the forces");
+    const tes_status measured = tes_simulation_measure(sim, &energies, err);
+    tes_activity_end(request->options.activity);
+    TES_TRY(measured);
     if (tes_rank(comm) == 0) print_table(sim, &energies, stdout);
 
     enum { JSON, FORCES, CHARGES, PER_PARTICLE, FILES };
@@ -126,6 +129,7 @@ tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, t
                                      request->per_particle};
     tes_output output[FILES] = {{0}};
     tes_status status = TES_OK;
+    tes_activity_begin(request->options.activity, "writing the results");
     for (int k = 0; k < FILES && status == TES_OK; k++)
         status = tes_open_result(comm, path[k], &output[k], err);
     if (status == TES_OK) {
@@ -137,5 +141,6 @@ tes_status tes_command_energy(tes_simulation *sim, const tes_request *request, t
     for (int k = 0; k < FILES && status == TES_OK; k++) /* Replace all files, or none. */
         if (output[k].file) status = tes_output_flush(&output[k], err);
     for (int k = FILES - 1; k >= 0; k--) status = tes_output_commit(&output[k], NULL, status, err);
+    tes_activity_end(request->options.activity);
     return tes_agree(comm, status, err);
 }

@@ -72,10 +72,12 @@ static tes_status plan_here(const tes_request *request, tes_error *err)
     tes_input input = tes_input_empty();
     tes_projection projection = {0};
     tes_output json = {0};
-    tes_status status =
-        tes_read_input(request->files, request->file_count, &request->options, &input, err);
+    tes_status status = tes_load_input(MPI_COMM_SELF, request->files, request->file_count,
+                                       &request->options, &input, err);
+    tes_activity_begin(request->options.activity, "planning the job");
     if (status == TES_OK)
         status = tes_make_projection(&input, &request->options, ranks, &projection, err);
+    tes_activity_end(request->options.activity);
     if (status == TES_OK) status = tes_check_results(request, &projection.model, err);
     if (status == TES_OK) print_plan(&projection, stdout);
     if (status == TES_OK) status = tes_open_result(MPI_COMM_SELF, request->json, &json, err);

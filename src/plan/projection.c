@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "plan/dry_run.h"
+#include "setup/input_atoms.h"
 #include "setup/settings.h"
 
 /* The time step in ps without an integrator. The buffers are the same for any step. */
@@ -62,22 +63,24 @@ tes_status tes_make_projection(tes_input *input, const tes_options *options, int
 {
     *projection = (tes_projection){0};
     tes_integrator integrator;
-    tes_atom_record *atom_records = NULL;
+    tes_input_atoms atoms;
+    tes_keep_input_atoms(MPI_COMM_SELF, input, &atoms);
     tes_status status =
-        tes_take_input(input, options, 0, &projection->model, &integrator, &atom_records, err);
+        tes_take_input(input, options, 0, &projection->model, &integrator, &atoms.records, err);
     projection->dt = integrator.dt;
     if (status == TES_OK) status = choose_plan(projection, options, ranks, err);
+    if (status == TES_OK) status = tes_expand_input_atoms(&projection->model, &atoms, err);
     if (status == TES_OK) {
         const tes_run_plan *plan = &projection->plan;
         tes_domain domain =
             tes_domain_make(&projection->model.box, plan->grid.bricks, plan->loopback);
         tes_load *loads = tes_allocate((size_t)ranks, sizeof *loads);
-        tes_dry_run(&projection->model, atom_records, plan, &domain, loads);
+        tes_dry_run(&projection->model, atoms.records, plan, &domain, loads);
         tes_load_mesh(&projection->model, plan, &domain, loads);
         sum_up(projection, loads);
         free(loads);
         tes_domain_free(&domain);
     }
-    free(atom_records);
+    tes_input_atoms_free(&atoms);
     return status;
 }

@@ -19,13 +19,13 @@ const tes_trajectory_format *tes_format_of(const tes_planned_file *file)
     return FORMAT[file->format];
 }
 
-/* The format that a name's ending shows, or -1. */
+/* The format that a name's ending shows. Any other ending counts as a dump's. */
 static int format_named(const char *name)
 {
     const char *ending = strrchr(name, '.');
-    for (int k = 0; k < FORMATS && ending; k++)
+    for (int k = 0; k < DUMP && ending; k++)
         if (strcasecmp(ending, FORMAT[k]->ending) == 0) return k;
-    return -1;
+    return DUMP;
 }
 
 /* Whether the options choose atoms. An --index may only supply the groups of other selections. */
@@ -42,7 +42,7 @@ static bool shapes_frames(const tes_trajectory_options *o)
 static tes_status check_named(const tes_trajectory_options *o, tes_error *err)
 {
     const int format = format_named(o->name);
-    if (format < 0 || format == DUMP || strchr(o->name, '/') || strlen(o->name) > LONGEST_NAME)
+    if (format == DUMP || strchr(o->name, '/') || strlen(o->name) > LONGEST_NAME)
         return TES_FAIL(err, TES_EINPUT,
                         "--trajectory %.200s: give the name of a file in the run's folder, which "
                         "ends with .dcd, .xtc or .trr",
@@ -96,7 +96,8 @@ tes_status tes_take_trajectory_defaults(const tes_run_defaults *given, tes_recor
     }
     for (int k = 1; k <= options->named; k++)
         if (first[k].every < 0) first[k].every = first->every ? first->every : usual;
-    for (int k = 0; k < given->trajectories && !is_asked_for; k++) {
+    for (int k = 0;
+         k < tes_min(given->trajectories, TES_COUNT_OF(given->trajectory)) && !is_asked_for; k++) {
         if (options->named + 1 == TES_MOST_TRAJECTORIES)
             return TES_FAIL(err, TES_EINPUT,
                             "with those of the input, the trajectories are past the limit of %d",

@@ -53,23 +53,6 @@ void tes_broadcast_repeats(MPI_Comm comm, tes_repeats *repeats)
     TES_REPEATS_ARRAYS(BROADCAST)
 }
 
-/* SplitMix64's step. Its results are stored, within fingerprints. */
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) + UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    hash = (hash ^ hash >> 27) * UINT64_C(0x94d049bb133111eb);
-    return hash ^ hash >> 31;
-}
-
-static uint64_t mix_vector(uint64_t hash, tes_dvec v)
-{
-    const double parts[] = {v.x + 0.0, v.y + 0.0, v.z + 0.0}; /* Never -0. */
-    uint64_t words[3];
-    memcpy(words, parts, sizeof words);
-    return mix(mix(mix(hash, words[0]), words[1]), words[2]);
-}
-
 static bool is_in_ball(const surveyor *s, int ball, const double fraction[3])
 {
     double apart[3];
@@ -100,11 +83,10 @@ static tes_status look_at_atom(surveyor *s, tes_surveyed_atom atom, tes_error *e
         survey->slices[axis].at[slice]++;
         cell = cell * (uint64_t)slices + (uint64_t)slice;
     }
-    atom.is_in_cell = mix(0, cell) <= UINT64_MAX / s->cells_to_one;
+    atom.is_in_cell = tes_hash_mix(0, cell) <= UINT64_MAX / s->cells_to_one;
     for (int ball = 0; ball < TES_SURVEYED_BALLS && !atom.is_in_ball; ball++)
         atom.is_in_ball = is_in_ball(s, ball, fraction);
     if (atom.is_in_cell || atom.is_in_ball) TES_APPEND(survey->atoms, atom);
-    s->digest += mix_vector(mix_vector(mix(0, (uint64_t)atom.id), atom.position), atom.velocity);
     return TES_OK;
 }
 
@@ -171,7 +153,10 @@ static tes_status look_at_piece(surveyor *s, tes_file_piece piece, tes_error *er
     const int64_t first = tes_molecule_start(&s->repeats, piece.first);
     const int count = (int)(tes_molecule_start(&s->repeats, piece.first + piece.count) - first);
     if (count == 0) return TES_OK;
-    TES_TRY(tes_coordinates_read_molecules(&s->reader, &s->repeats, first, count, err));
+    TES_TRY(tes_coordinates_read(&s->reader, first, count, err));
+    for (int k = 0; k < count; k++)
+        s->digest += tes_digest_atom(first + k, s->reader.positions[k], s->reader.velocities[k]);
+    tes_coordinates_make_whole(&s->reader, &s->repeats, first, count);
     const tes_repeat *block = tes_block_of(&s->repeats, first);
     for (int place = 0; place < count; place += block->particles.count) {
         if (first + place == tes_end_of_block(block)) block++;
@@ -291,9 +276,7 @@ static tes_status hand_over(surveyor *s, FILE *notices, tes_input *input, tes_er
     state->survey = s->asked.survey;
     s->asked.survey = (tes_survey){0};
     if (state->file.kind != TES_GRO_COORDINATES) return TES_OK;
-    state->origin = tes_hash_word(tes_digest_step(state->step), s->digest) | TES_ORIGIN_BIT;
-    input->fingerprint[TES_STATE_FILE] = input->state_text_fingerprint =
-        tes_digest_vectors(state->origin, state->box.edge, 3);
+    tes_take_atoms_digest(input, s->digest);
     return s->misnamed && notices ? warn_of_names(s, notices, err) : TES_OK;
 }
 

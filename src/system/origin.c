@@ -33,6 +33,24 @@ void tes_find_origin(tes_state *state)
     state->origin |= TES_ORIGIN_BIT;
 }
 
+uint64_t tes_digest_atom(int64_t id, tes_dvec position, tes_dvec velocity)
+{
+    const double numbers[] = {position.x + 0.0, position.y + 0.0, position.z + 0.0,
+                              velocity.x + 0.0, velocity.y + 0.0, velocity.z + 0.0};
+    uint64_t words[TES_COUNT_OF(numbers)], digest = tes_hash_mix(0, (uint64_t)id);
+    memcpy(words, numbers, sizeof words);
+    for (int k = 0; k < TES_COUNT_OF(words); k++) digest = tes_hash_mix(digest, words[k]);
+    return digest;
+}
+
+void tes_take_atoms_digest(tes_input *input, uint64_t sum)
+{
+    tes_state *state = &input->state;
+    state->origin = tes_hash_word(tes_digest_step(state->step), sum) | TES_ORIGIN_BIT;
+    input->fingerprint[TES_STATE_FILE] = input->state_text_fingerprint =
+        tes_digest_vectors(state->origin, state->box.edge, 3);
+}
+
 uint64_t tes_state_fingerprint(const tes_state *state)
 {
     char time[32]; /* With the digits that States are written with. */

@@ -19,6 +19,13 @@ uint64_t tes_digest_vectors(uint64_t digest, const tes_dvec *vectors, int64_t co
 /** Turns the key that was read, or 0, into the origin. */
 void tes_find_origin(tes_state *state);
 
+/** A digest of an atom as a .gro file gives it. Those of all atoms are added, in any order.
+ * Positions that have been made whole would not do, since compilers round those differently. */
+uint64_t tes_digest_atom(int64_t id, tes_dvec position, tes_dvec velocity);
+
+/** Gives the State its origin and its fingerprint from that sum, once its step and box are set. */
+void tes_take_atoms_digest(tes_input *input, uint64_t sum);
+
 /** A hash of all that a State holds. A minimum's origin stands for its positions, so two outputs of
  * one minimisation count as one State, however the ranks have rounded. */
 uint64_t tes_state_fingerprint(const tes_state *state);

@@ -105,7 +105,7 @@ int64_t tes_molecule_start(const tes_repeats *repeats, int64_t id);
 
 /** Moves a molecule's atoms by box edges until it is whole, and places its virtual sites. */
 void tes_make_instance_whole(const tes_repeats *repeats, const tes_repeat *block,
-                             const tes_box *box, tes_dvec *positions);
+                             const tes_box *box, tes_dvec *x);
 
 /** Whether a difference of positions is the shortest of its images. */
 bool tes_is_nearest_image(const tes_box *box, tes_dvec difference);

@@ -195,6 +195,26 @@ def test_a_checkpoint_of_format_1_goes_on(tmp_path):
         assert found[name] == pytest.approx(wanted[name], rel=1e-7)
 
 
+def test_a_checkpoint_with_the_runs_own_sections_goes_on_and_starts_a_stage(tmp_path):
+    """Its run began at step 20 from format 1's checkpoint, and has three trajectories."""
+    fixture, first, out = (
+        ROOT / "tests/fixtures/format-4-run",
+        ROOT / "tests/fixtures/format-1",
+        tmp_path / "out",
+    )
+    shutil.copytree(fixture / "out", out)
+    words = first / "system.xml.gz", first / "integrator.xml.gz", "--device", "cpu"
+    options = (fixture / "options.txt").read_text().split()
+    call("run", *words, first / "out/checkpoint", *options, "--steps", 20, "--out", out, ranks=2)
+    found, wanted = table_of(out), table_of(fixture / "unbroken")
+    for name in "step", "potential_energy", "kinetic_energy", "volume":
+        assert found[name] == pytest.approx(wanted[name], rel=1e-7)
+    call("run", *words, fixture / "out/checkpoint", "--steps", 0, "--out", tmp_path / "next")
+    for name in "step", "time", "potential_energy":
+        assert table_of(tmp_path / "next")[name] == pytest.approx(wanted[name][1], rel=1e-7)
+    assert load(tmp_path / "next/final.xml").getParameters()["MonteCarloPressureX"] == 5
+
+
 def test_a_folder_without_its_state_goes_on_after_another_minimisation(tmp_path):
     fixture, out = ROOT / "tests/fixtures/format-1", tmp_path / "out"
     shutil.copytree(fixture / "out", out)

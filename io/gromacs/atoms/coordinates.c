@@ -6,6 +6,7 @@
 #include "io/checkpoint/stage.h"
 #include "io/coordinates/reader.h"
 #include "io/gromacs/parts.h"
+#include "system/origin.h"
 
 bool tes_is_read_in_pieces(const tes_gromacs *g, const tes_file *file)
 {
@@ -48,6 +49,7 @@ static tes_status read_atoms(tes_gromacs *g, tes_gro *gro, tes_error *err)
                 tes_gro_label label;
                 tes_dvec vectors[2];
                 TES_TRY(tes_gro_read_atom(gro, &label, vectors, err));
+                g->digest += tes_digest_atom(state->positions.count, vectors[0], vectors[1]);
                 TES_APPEND(state->positions, vectors[0]);
                 if (gro->layout.has_velocities) TES_APPEND(state->velocities, vectors[1]);
                 const char *name = molecule->atoms.at[i].label.name;

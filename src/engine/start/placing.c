@@ -1,30 +1,9 @@
 #include "engine/start/placing.h"
 
-#include <stdlib.h>
-
 #include "engine/parts.h"
 #include "engine/saved_state.h"
 #include "engine/space.h"
 #include "io/checkpoint/together.h"
-#include "io/coordinates/reader.h"
-#include "setup/survey.h"
-
-void tes_keep_input_atoms(MPI_Comm comm, const tes_input *input, tes_input_atoms *atoms)
-{
-    *atoms = (tes_input_atoms){0};
-    if (tes_rank(comm) == 0) {
-        atoms->repeats = tes_repeats_copy(&input->system.repeats);
-        if (input->state.file.atoms > input->state.positions.count) atoms->file = input->state.file;
-    }
-    tes_broadcast_repeats(comm, &atoms->repeats);
-    tes_broadcast(comm, &atoms->file, sizeof atoms->file);
-}
-
-void tes_input_atoms_free(tes_input_atoms *atoms)
-{
-    free(atoms->records);
-    tes_repeats_free(&atoms->repeats);
-}
 
 static tes_atom_source source_of(const tes_simulation *sim, const tes_input_atoms *atoms)
 {
@@ -40,39 +19,12 @@ static tes_atom_source source_of(const tes_simulation *sim, const tes_input_atom
         .activity = sim->activity};
 }
 
-typedef struct {
-    const tes_model *model;
-    const tes_repeats *repeats;
-    tes_coordinate_reader reader;
-} file_source;
-
-/* A file has the atoms of all copies, or of one that is then moved to each. */
-static tes_status read_from_file(void *context, int64_t first, int count, tes_host_atoms atoms,
-                                 tes_error *err)
-{
-    file_source *from = context;
-    const tes_coordinate_reader *reader = &from->reader;
-    const int64_t period = reader->file->atoms;
-    for (int done = 0, part; done < count; done += part) {
-        const int64_t id = first + done, within = id % period;
-        part = period - within < count - done ? (int)(period - within) : count - done;
-        TES_TRY(tes_coordinates_read_molecules(&from->reader, from->repeats, within, part, err));
-        const tes_dvec offset = tes_model_copy_offset(from->model, id / period);
-        for (int k = 0; k < part; k++) {
-            atoms.records[done + k].position = tes_add(reader->positions[k], offset);
-            if (from->model->has_velocities)
-                atoms.records[done + k].velocity = reader->velocities[k];
-        }
-    }
-    return TES_OK;
-}
-
 /* The model has been built from some of these atoms only, and others' groups may be wider. */
 static tes_status place_from_file(tes_simulation *sim, const tes_input_atoms *atoms,
                                   tes_atom_source *source, tes_error *err)
 {
-    file_source from = {.model = &sim->model, .repeats = &atoms->repeats};
-    source->read = read_from_file;
+    tes_input_reader from = {.model = &sim->model, .repeats = &atoms->repeats};
+    source->read = tes_read_input_atoms;
     source->context = &from;
     source->stops_massless = true;
     double radius = 0;

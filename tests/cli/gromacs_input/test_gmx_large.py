@@ -82,22 +82,29 @@ def large(tmp_path_factory):
     return folder, lines, words
 
 
-def test_it_runs_as_if_rank_0_held_every_atom(large, tmp_path, device):
-    """It does for a pipe. The barostat makes the pressure count the molecules."""
-    folder, lines, words = large
-    pipe = tmp_path / "pipe.gro"
+def piped(lines, folder):
+    """Rank 0 holds every atom that comes through a pipe."""
+    pipe = folder / "pipe.gro"
     os.mkfifo(pipe)
     threading.Thread(target=pipe.write_text, args=["\n".join(lines)], daemon=True).start()
+    return pipe
+
+
+def test_it_runs_as_if_rank_0_held_every_atom(large, tmp_path, device):
+    """The barostat makes the pressure count the molecules."""
+    folder, lines, words = large
     words += "--pressure", "1bar", "--temperature", 300, "--device", device, "--out"
     logs = [
         call("run", gro, *words, tmp_path / name, ranks=3).stdout
-        for gro, name in ((pipe, "whole"), (folder / "conf.gro", "pieces"))
+        for gro, name in ((piped(lines, tmp_path), "whole"), (folder / "conf.gro", "pieces"))
     ]
     counts = [
         re.findall(r"^(?:system|without mass|pairs  +cutoff|coupled  +\d+ con).*", log, re.M)
         for log in logs
     ]
     assert counts[0] == counts[1]
+    logs = [(tmp_path / name / "run.log").read_text() for name in ("whole", "pieces")]
+    assert len({tuple(re.findall(r"fingerprint \w+", log)) for log in logs}) == 1
     close = 1e-9 if device == "cpu" else 1e-4
     wanted, found = (table_of(tmp_path / name) for name in ("whole", "pieces"))
     for name in "potential_energy", "temperature", "pressure", "density":
@@ -140,3 +147,14 @@ def test_a_fault_far_into_the_file_is_found(large, tmp_path, edit, message):
     path.write_text("\n".join([*lines[:90000], edit(lines[90000]), *lines[90001:]]))
     done = call("energy", path, *words, "--device", "cpu", ranks=2, status=None)
     assert re.search(message, done.stderr if "warning" in message else error_of(done))
+
+
+def test_a_plan_sees_all_atoms(large, tmp_path):
+    folder, lines, words = large
+    words += "--ranks", 12, "--device", "cpu"
+    rows = [
+        re.findall(r"^(?:atoms|ghosts) .*", call("plan", gro, *words).stdout, re.M)
+        for gro in (folder / "conf.gro", piped(lines, tmp_path))
+    ]
+    assert len(rows[0]) == 2
+    assert rows[0] == rows[1]
