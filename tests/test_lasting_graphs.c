@@ -175,7 +175,7 @@ TEST(plain_dynamics_records_rarely)
         replays = recorder_counts().replays - before.replays;
     }
     assert_in_range(recording_intervals, 1, 6);
-    assert_int_equal(replays, 3); /* Two prune intervals and a step. */
+    assert_int_equal(replays, 4 + 1 + 1); /* The first prune interval goes step by step. */
     stop_recorder(sim);
     tes_simulation_destroy(sim);
     tes_input_free(&input);

@@ -82,13 +82,29 @@ static void assert_same_virial(const tes_pressure *found, const tes_pressure *wa
         assert_near(found->virial[k], wanted->virial[k], tolerance * size);
 }
 
+/* Only the first rank works it out, since all of them may share a core. */
+static evaluation first_rank_s(const tes_input *input, tes_options options, tes_energies *sums)
+{
+    evaluation found = {0};
+    if (tes_rank(MPI_COMM_WORLD) == 0) {
+        tes_simulation *alone = start_alone(input, options);
+        *sums = measure(alone);
+        found = evaluation_of(alone);
+        tes_simulation_destroy(alone);
+    }
+    tes_dvec *force = found.force;
+    tes_broadcast(MPI_COMM_WORLD, sums, sizeof *sums);
+    tes_broadcast(MPI_COMM_WORLD, &found, sizeof found);
+    found.force = force ? force : tes_allocate((size_t)found.atoms, sizeof *force);
+    tes_broadcast(MPI_COMM_WORLD, found.force, (size_t)found.atoms * sizeof *force);
+    return found;
+}
+
 static void assert_agrees_with_one_rank(tes_options options, tes_top_route route, int stride)
 {
     tes_input input = fine_grained(OCTAHEDRON, 4, 0.1, 64);
-    tes_simulation *alone = start_alone(&input, options);
-    const tes_energies wanted_sums = measure(alone);
-    const evaluation wanted = evaluation_of(alone);
-    tes_simulation_destroy(alone);
+    tes_energies wanted_sums = {0};
+    const evaluation wanted = first_rank_s(&input, options, &wanted_sums);
     for (int index = 0; rank_grid(index, options.bricks); index += stride) {
         options.deterministic = index % 2;
         tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);

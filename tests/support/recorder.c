@@ -121,6 +121,7 @@ OPERATION(spread, (const tes_view *view, const tes_grid *grid, tes_item_count n)
           (0, KEPT(view), KEPT(grid), .count = {n}), c->view, c->first, c->count[0])
 OPERATION(gather, (const tes_view *view, const tes_grid *grid, tes_item_count n),
           (0, KEPT(view), KEPT(grid), .count = {n}), c->view, c->first, c->count[0])
+OPERATION(resample, (const tes_resampling *resampling), (.first = KEPT(resampling)), c->first)
 OPERATION(fft, (tes_fft *plan, tes_fft_stage stage), (stage, .to = plan), c->to, c->kind)
 OPERATION(advance,
           (const tes_view *view, const tes_step_rule *rule, tes_item_count m, tes_item_count n),
@@ -198,6 +199,7 @@ void start_recorder(tes_simulation *sim)
     ops->ellipsoids = ellipsoids;
     ops->spread = spread;
     ops->gather = gather;
+    ops->resample = resample;
     ops->fft = fft;
     ops->advance = advance;
     ops->solve_patches = solve_patches;
