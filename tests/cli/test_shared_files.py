@@ -85,28 +85,28 @@ def test_killed_writers_leave_whole_frames_and_the_same_bytes(tmp_path, device):
 
 
 def test_groups_of_scattered_ids_resume_on_many_ranks(tmp_path):
-    """Each constraint joins two atoms from anywhere in the input."""
-    positions, rng = chains(4200), np.random.default_rng(0)
-    pairs = rng.permutation(4200).reshape(-1, 2)
+    """Each constraint joins two atoms from anywhere in an input so large that rank 0 keeps it."""
+    positions, rng = chains(66000), np.random.default_rng(0)
+    pairs = rng.permutation(66000).reshape(-1, 2)
     positions[pairs[:, 1]] = positions[pairs[:, 0]] + [0.1, 0, 0]
     files = free_particles(tmp_path, positions, edge=8)
     system = load(files[0])
     for first, second in pairs:
         system.addConstraint(first, second, 0.1)
     save(tmp_path, system=system)
-    words = "run", *files, *LANGEVIN, "--seed", 1, "--deterministic", "--report-every", 2, "--out"
-    call(*words, tmp_path / "whole", "--steps", 4, ranks=4)
-    for steps in 2, 4:
-        call(*words, tmp_path / "out", "--steps", steps, ranks=4)
+    words = "run", *files, *LANGEVIN, "--seed", 1, "--deterministic", "--report-every", 1, "--out"
+    call(*words, tmp_path / "whole", "--steps", 2, ranks=3)
+    for steps in 1, 2:
+        call(*words, tmp_path / "out", "--steps", steps, ranks=3)
     assert results(tmp_path / "out") == results(tmp_path / "whole")
 
     (tmp_path / "out/final.xml").unlink()
     saved = bytearray((tmp_path / "out/checkpoint").read_bytes())
-    saved[-12 * 4200 - 12 : -12 * 4200 - 4] = np.float64("nan").tobytes()
+    saved[-12 * 66000 - 12 : -12 * 66000 - 4] = np.float64("nan").tobytes()
     for data, message in (saved, "checksum is wrong"), (resealed(saved), "table of atoms is not"):
         (tmp_path / "out/checkpoint").write_bytes(data)
         assert message in error_of(
-            call("energy", files[0], tmp_path / "out/checkpoint", ranks=4, status=2)
+            call("energy", files[0], tmp_path / "out/checkpoint", ranks=3, status=2)
         )
 
 
