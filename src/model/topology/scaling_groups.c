@@ -129,6 +129,18 @@ static tes_scaling_groups list_scaling_groups(const tes_input *input,
     return found;
 }
 
+/* How far a site may be from the parents that it follows. A SymmetrySite need not follow the box at
+ * all, so its distance is the origin's. */
+static double lever_of(const tes_input *input, int32_t site)
+{
+    const tes_dvec *x = input->state.positions.at;
+    const tes_site_record *r = tes_first_input(&input->system, site);
+    double lever = 0;
+    for (; r->kind == TES_SITE_PARENT; r++)
+        lever = fmax(lever, tes_length(tes_subtract(x[site], x[r->place])));
+    return r->kind == TES_SITE_ROW ? tes_length(x[site]) : lever;
+}
+
 void tes_find_scaling_groups(const tes_input *input, const tes_grouping *grouping, tes_model *model)
 {
     const tes_system *system = &input->system;
@@ -143,6 +155,9 @@ void tes_find_scaling_groups(const tes_input *input, const tes_grouping *groupin
     join_molecules(system, sets);
     model->scaling_groups[TES_MOLECULES] =
         list_scaling_groups(input, grouping->of, TES_MOLECULES, sets, &runs);
+    double lever = 0;
+    for (int64_t far = 0; far < grouping->far_sites.count; far++)
+        lever = fmax(lever, lever_of(input, grouping->far_sites.at[far]));
     for (int k = 0; k < TES_SCALING_UNITS; k++) {
         tes_scaling_groups *scaling_groups = &model->scaling_groups[k];
         scaling_groups->count *= tes_model_copy_count(model);
@@ -150,11 +165,7 @@ void tes_find_scaling_groups(const tes_input *input, const tes_grouping *groupin
         if (scaling_groups->numbered > 0)
             scaling_groups->radius =
                 fmax(scaling_groups->radius, input->state.survey.molecule_radius);
-        /* Such a site need not follow the box at all. */
-        for (int64_t far = 0; far < grouping->far_sites.count; far++)
-            scaling_groups->radius =
-                fmax(scaling_groups->radius,
-                     tes_length(input->state.positions.at[grouping->far_sites.at[far]]));
+        scaling_groups->radius += lever;
     }
     TES_SET_TABLE(model, run_start, runs.start);
     TES_SET_TABLE(model, run_scaling_group, runs.scaling_group);
