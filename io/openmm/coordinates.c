@@ -107,3 +107,16 @@ tes_status tes_read_in_place_of_state(const tes_file *file, const int copies[3],
     if (system->repeats.blocks.count && !in_pieces) tes_expand_repeats(system);
     return input->state.file.kind == TES_NO_COORDINATES ? TES_OK : read_held_atoms(input, err);
 }
+
+tes_status tes_expand_for_state(tes_input *input, tes_error *err)
+{
+    tes_system *system = &input->system;
+    if (system->repeats.blocks.count == 0) return TES_OK;
+    if (input->state.positions.count != tes_system_atoms(system))
+        return TES_FAIL(err, TES_EINPUT,
+                        "%s has <Repeats>, and needs the coordinates of all %" PRId64
+                        " atoms: a .gro file, a checkpoint or a State",
+                        system->path, tes_system_atoms(system));
+    tes_expand_repeats(system);
+    return TES_OK;
+}

@@ -19,4 +19,7 @@ TES_NODISCARD tes_status tes_read_in_place_of_state(const tes_file *file, const 
                                                     bool takes_repeats, tes_input *input,
                                                     tes_error *err);
 
+/** Expands a System with repeats, whose State must have all atoms. Leaves others as they are. */
+TES_NODISCARD tes_status tes_expand_for_state(tes_input *input, tes_error *err);
+
 #endif

@@ -1,6 +1,5 @@
 #include "setup/dialect.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +8,6 @@
 #include "io/lammps/reader.h"
 #include "io/openmm/reader.h"
 #include "setup/seed.h"
-#include "system/expansion.h"
 #include "system/lammps_notes.h"
 
 static bool stands_for_state(const tes_file *file)
@@ -31,16 +29,7 @@ static tes_status read_openmm(const tes_file *files, int file_count, TES_UNUSED 
         if (stands_for_state(&files[k]))
             status =
                 tes_read_in_place_of_state(&files[k], copies, options->takes_repeats, input, err);
-    if (status != TES_OK || count < file_count || input->system.repeats.blocks.count == 0)
-        return status;
-    if (input->state.positions.count == tes_system_atoms(&input->system))
-        tes_expand_repeats(&input->system);
-    else
-        status = TES_FAIL(err, TES_EINPUT,
-                          "%s has <Repeats>, and needs the coordinates of all %" PRId64
-                          " atoms: a .gro file, a checkpoint or a State",
-                          input->system.path, tes_system_atoms(&input->system));
-    return status;
+    return status == TES_OK && count == file_count ? tes_expand_for_state(input, err) : status;
 }
 
 static const tes_dialect OPENMM = {

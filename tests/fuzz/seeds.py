@@ -49,6 +49,19 @@ def xml_seeds():
         yield b"\0".join([*files, last if k else gzip.compress(last)])
 
 
+def repeated_seed():
+    """A System of one molecule, of which the State has two."""
+    one, two = (MixedSystem(EVERYTHING[0], method=2, count=count) for count in (1, 2))
+    context = reference_context(two.system)
+    context.setPositions(two.positions)
+    parts = one.system, context.getState(positions=True)
+    text, state = map(openmm.XmlSerializer.serialize, parts)
+    molecule = f'<Molecule count="2" particles="{one.system.getNumParticles()}"/>'
+    return "\0".join(
+        [text.replace("</System>", f"<Repeats>{molecule}</Repeats></System>"), state]
+    ).encode()
+
+
 def custom_seeds():
     """One force each, on five particles."""
     bonds = openmm.CustomBondForce("g*r^2"), openmm.CustomAngleForce("g*theta")
@@ -190,7 +203,7 @@ def gromacs_seeds():
 
 SEEDS = {
     "gromacs": list(gromacs_seeds()),
-    "xml": [*xml_seeds(), *custom_seeds(), *multipass_seeds()],
+    "xml": [*xml_seeds(), *custom_seeds(), *multipass_seeds(), repeated_seed()],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
     "selection": [
         b"0-99, 250 7",

@@ -21,7 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     tes_error err;
     tes_input input = tes_input_empty();
-    if (tes_read_openmm(given, count, &input, &err) == TES_OK) {
+    if (tes_read_openmm(given, count, &input, &err) == TES_OK &&
+        tes_expand_for_state(&input, &err) == TES_OK) {
         const tes_options options = {.dynamics = input.integrator_path};
         tes_model model;
         tes_integrator integrator;

@@ -133,7 +133,14 @@ def test_a_minimisation_does_not_replace_another(tmp_path):
 
 
 def test_raising_nsteps_extends_a_run_as_if_unbroken(tmp_path):
-    keys = SEMIISOTROPIC | {"nstenergy": 10, "nstxout_compressed": 10}
+    keys = SEMIISOTROPIC | {
+        "nstenergy": 10,
+        "nstxout_compressed": 10,
+        "annealing": "single single",
+        "annealing_npoints": "2 2",
+        "annealing_time": "0 0.6 0 0.6",
+        "annealing_temp": "300 400 300 400",
+    }
     run(tmp_path, "--deterministic", **keys, nsteps=20)
     run(tmp_path, "--deterministic", **keys, nsteps=40)
     run(tmp_path, "--deterministic", out="whole", **keys, nsteps=40)
