@@ -30,11 +30,11 @@ typedef struct {
     tes_centre *centre; /**< In the back end's memory: room for the scaling groups' centres. */
     tes_shared_centres shared_centres[TES_SCALING_UNITS];
 
-    /* As of the last repartition, which is where a list interval starts. */
+    /* As of the last review, which is where the next steps start. */
     int64_t steps; /**< Since the input State. */
     tes_step_state start_state;
-    tes_box start_box;
 
+    tes_box start_box;   /**< At the last repartition. */
     tes_box planned_box; /**< What the meshes' sizes and the list tuning were last suited to. */
     tes_box tiled_box;   /**< What the tiles and the ranks' parts of the meshes were suited to. */
     bool has_jumped;     /**< Whether the atoms were put elsewhere since the last repartition. */
@@ -52,7 +52,7 @@ void tes_partition_init(tes_partition *partition, MPI_Comm comm, const tes_model
 /** Releases what is not the back end's. Accepts a zeroed one. */
 void tes_partition_free(tes_partition *partition);
 
-/** The step's number at the last repartition, counted like the input State's. */
+/** The step's number at the last review, counted like the input State's. */
 int64_t tes_partition_step(const tes_partition *partition);
 
 /** Fails as the last repartition did. Nothing can be evaluated after such a failure. */

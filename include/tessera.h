@@ -44,11 +44,43 @@ tes_status tes_context_create(MPI_Comm comm, const tes_file *files, int file_cou
                               const char *const *options, const tes_plugin *const *plugins,
                               tes_context **out, tes_error *err);
 
+/** How a context starts, as bits. */
+enum {
+    /** Positions count as given, here and in tes_context_set_state(): constraints are met and
+     *  virtual sites placed only before the next step. Missing velocities are zero. */
+    TES_AS_GIVEN_STATE = 1,
+    TES_QUIET = 2 /**< Writes no notes. */
+};
+
+/** What stands in for a State file. The arrays count on rank 0 only. */
+typedef struct {
+    uint32_t flags;
+    const double *positions;  /**< NULL if a State is among the files. */
+    const double *velocities; /**< May be NULL. */
+    const double *box;        /**< Three edges, or NULL for the System's. */
+} tes_start;
+
+/** tes_context_create(), with flags and perhaps with arrays in place of OpenMM's State. */
+tes_status tes_context_create_from(MPI_Comm comm, const tes_file *files, int file_count,
+                                   const tes_start *start, const char *const *options,
+                                   const tes_plugin *const *plugins, tes_context **out,
+                                   tes_error *err);
+
+/** Refuses what loading would of OpenMM's System and Integrator, as far as that does not depend on
+ *  a State. Local, and needs no MPI. */
+tes_status tes_check_system(const tes_file *files, int file_count, const char *const *options,
+                            tes_error *err);
+
 /** Frees a context. Accepts NULL. */
 void tes_context_destroy(tes_context *context);
 
 /** Takes so many steps. If one fails, the context stays at the last good step. */
 tes_status tes_context_step(tes_context *context, int64_t steps, tes_error *err);
+
+/** tes_context_step(), but may return before the last few steps have run or been checked. Any call
+ *  but this, a new TES_SETTING_TEMPERATURE or a local one waits for them, and returns their
+ *  failure. */
+tes_status tes_context_queue_steps(tes_context *context, int64_t steps, tes_error *err);
 
 /* Reading. A struct that is handed out lasts until the context next changes, and may gain members
  * at its end. */
@@ -83,6 +115,26 @@ tes_status tes_context_measure(tes_context *context, const tes_measurement **out
  *  `field` is TES_FIELD_POSITIONS, _VELOCITIES or _FORCES, or _TORQUES or _ORIENTATIONS. */
 tes_status tes_context_get(tes_context *context, uint32_t field, double *values, tes_error *err);
 
+/** The energy of some force groups. */
+typedef struct {
+    double potential_energy;
+    const double *parameter_derivatives; /**< NaN where no force of the System asks for one. */
+} tes_group_energy;
+
+/** Evaluates the force groups that have a bit in `groups`, whether or not the integrator uses
+ *  them. Fills `forces`, on each rank where that is not NULL, if `wants_forces` is not 0. Results
+ *  that are not finite are no failure. */
+tes_status tes_context_evaluate(tes_context *context, uint32_t groups, int wants_forces,
+                                double *forces, const tes_group_energy **out, tes_error *err);
+
+/** The kinetic energy of tes_context_measure(), for much less. */
+tes_status tes_context_get_kinetic_energy(tes_context *context, double *energy, tes_error *err);
+
+/** Stores the Ewald parameter and the grid that a NonbondedForce uses for its charges or, with
+ *  `dispersion`, for Lennard-Jones. They are zeros if its method has no such sum. Local. */
+tes_status tes_context_get_grid(const tes_context *context, int force, int dispersion,
+                                double *alpha, int32_t size[3], tes_error *err);
+
 /** Fills `values`, on each rank where that is not NULL, with the derivative of a NonbondedForce's
  * energy by each charge. `force` is its index in the System, or -1 for the only one. */
 tes_status tes_context_get_charge_derivatives(tes_context *context, int force, double *values,
@@ -92,25 +144,79 @@ tes_status tes_context_get_charge_derivatives(tes_context *context, int force, d
 
 /** Sets positions, velocities and the box, which is three edges. Each may be NULL to stay as it is.
  *  With an integrator, the positions are brought to their constraints, and virtual sites are
- *  placed. */
+ *  placed, unless the context has TES_AS_GIVEN_STATE. */
 tes_status tes_context_set_state(tes_context *context, const double *positions,
                                  const double *velocities, const double *box, tes_error *err);
 
 tes_status tes_context_set_parameter(tes_context *context, const char *name, double value,
                                      tes_error *err);
 
+/** Brings TES_FIELD_POSITIONS to the constraints and places the virtual sites, or takes from
+ *  TES_FIELD_VELOCITIES what would break the constraints. */
+tes_status tes_context_constrain(tes_context *context, uint32_t field, tes_error *err);
+
+tes_status tes_context_place_sites(tes_context *context, tes_error *err);
+
+typedef enum {
+    TES_SETTING_STEP_SIZE,
+    TES_SETTING_TEMPERATURE, /**< The integrator's. A barostat's is a global parameter. */
+    TES_SETTING_FRICTION,    /**< Or a Nose-Hoover chain's collision frequency. */
+    TES_SETTING_CONSTRAINT_TOLERANCE,
+    TES_SETTING_BAROSTAT_FREQUENCY, /**< The steps between moves; 0 switches it off. */
+    TES_SETTING_FORCE_GROUPS        /**< The integrator's mask, from 0 to 2^32 - 1. */
+} tes_setting_id;
+
+/** Changes a setting of the dynamics. */
+tes_status tes_context_set_setting(tes_context *context, tes_setting_id setting, double value,
+                                   tes_error *err);
+
+/** What steps carry on besides the particles and the box. It is plain data, and suits any input. */
+typedef struct {
+    int64_t step; /**< Numbers the random draws. */
+    uint64_t seed, barostat_seed, collision_seed;
+    int32_t barostat_modes, beads; /**< How many places of the arrays below count. */
+    double move_size[6];
+    int32_t moves[6], moves_accepted[6];
+    double chain_position[16], chain_velocity[16];
+} tes_integrator_state;
+
+tes_status tes_context_get_integrator_state(tes_context *context, tes_integrator_state *out,
+                                            tes_error *err);
+
+/** The moves and the chain are left out unless their counts are the context's own. */
+tes_status tes_context_set_integrator_state(tes_context *context, const tes_integrator_state *state,
+                                            tes_error *err);
+
+/** Is told of each iteration of the minimiser, on rank 0. It stops that by returning other than 0.
+ */
+typedef int tes_minimizer_report(void *data, int64_t iteration, double energy,
+                                 const double *positions, const double *gradient);
+
+/** Minimises the energy of the integrator's force groups, until the RMS component of the forces
+ *  along the constraints is within `tolerance`. `most_iterations` is 0 for no limit. `report` and
+ *  `data` count on rank 0, and may be NULL. */
+tes_status tes_context_minimize(tes_context *context, double tolerance, int64_t most_iterations,
+                                tes_minimizer_report *report, void *data, tes_error *err);
+
+/** What else than items (0) and exceptions (1) an update can change. */
+enum {
+    TES_PARTICLE_OFFSETS = 0x100, /**< A NonbondedForce's: the scales of charge, sigma, epsilon. */
+    TES_EXCEPTION_OFFSETS,
+    TES_FIRST_TABLE = 0x200 /**< Plus its index: a tabulated function's or a CMAP's values. */
+};
+
 /** New parameters for some items of one force, in the order of OpenMM's setters. */
 typedef struct {
     int32_t force;      /**< Its index in the System, or -1 for the only NonbondedForce. */
-    int32_t exceptions; /**< Whether the items are exceptions, not particles or terms. */
+    int32_t exceptions; /**< 0 for particles or terms, 1 for exceptions, or one of the above. */
     int64_t count;
-    const int64_t *indices;
+    const int64_t *indices; /**< NULL for those from 0 on. */
     int32_t width;
     const double *values; /**< By item, then parameter. */
 } tes_update;
 
-/** Changes parameters of particles, exceptions or terms. That takes as long as loading does without
- * the reading, so give all updates at once. */
+/** Changes parameters of any force. Values that are as before cost nothing. Others may take as long
+ * as loading does without the reading, so give all updates at once. */
 tes_status tes_context_update(tes_context *context, const tes_update *updates, int count,
                               tes_error *err);
 

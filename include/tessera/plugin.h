@@ -39,7 +39,9 @@ typedef enum {
     /** As TES_CALL_ALWAYS, but on CUDA's default stream, which array libraries usually use. */
     TES_CALL_ON_DEFAULT_STREAM,
     /** Now and then, to record a CUDA graph. It may only queue work, the same for every step. */
-    TES_CALL_TO_RECORD
+    TES_CALL_TO_RECORD,
+    /** As TES_CALL_ALWAYS, but with copies of the arrays in the host's memory, and no stream. */
+    TES_CALL_ON_HOST
 } tes_calling;
 
 typedef struct {

@@ -70,6 +70,9 @@ extern const tes_field TES_SAVED_FIELD[TES_SAVED_FIELDS];
 /** Keyed sections whose keys start like this belong to a run's files, and not to the simulation. */
 #define TES_RUN_KEYS "run."
 
+/** The key of the settings that a context has been given. */
+#define TES_CONTEXT_KEY "context.settings"
+
 typedef struct {
     tes_checkpoint head;
     tes_saved_rank *ranks;

@@ -61,6 +61,9 @@ static void start_map(tes_xml *xml, void *context)
     if (map.first_node + map.size * map.size > INT32_MAX)
         tes_xml_fail(xml, "the maps hold over 2^31 energies in all");
     TES_APPEND(reader->maps, map);
+    tes_system *system = tes_system_of(context);
+    TES_APPEND(system->maps,
+               ((tes_input_map){map.first_node, map.size, (int)system->forces.count - 1}));
 }
 
 static void read_map_energy(tes_xml *xml, void *context)

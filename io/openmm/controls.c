@@ -52,7 +52,11 @@ static void finish_barostat(tes_xml *xml, void *context, tes_barostat barostat,
     barostat.by_atom = !tes_xml_flag_or(xml, "rigidScaling", true);
     barostat.seed = tes_read_seed(xml);
     barostat.line = tes_xml_line(xml);
-    if (barostat.every == 0) return;
+    if (barostat.every == 0) {
+        tes_system_of(context)->idle_barostat = barostat;
+        tes_system_of(context)->idle_barostats++;
+        return;
+    }
     if (controls->barostat.kind != TES_NO_BAROSTAT)
         tes_xml_fail(xml, "a second barostat is not supported");
     controls->barostat = barostat;

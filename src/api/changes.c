@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "api/context.h"
+#include "engine/controls.h"
 #include "model/validate.h"
 #include "setup/dialect.h"
+#include "setup/live_parameters.h"
 
-static tes_status check_finite(const double *values, int64_t count, const char *noun,
-                               tes_error *err)
+tes_status tes_check_vectors(const double *values, int64_t count, const char *noun, tes_error *err)
 {
     static const double LARGEST = 1e100;
     for (int64_t k = 0; values && k < 3 * count; k++)
@@ -17,9 +18,9 @@ static tes_status check_finite(const double *values, int64_t count, const char *
     return TES_OK;
 }
 
-static tes_status take_box(const double *values, tes_box *box, tes_error *err)
+tes_status tes_take_box(const double *values, tes_box *box, tes_error *err)
 {
-    TES_TRY(check_finite(values, 3, "box vector", err));
+    TES_TRY(tes_check_vectors(values, 3, "box vector", err));
     const tes_dvec *edge = (const tes_dvec *)values;
     for (int axis = 0; axis < 3; axis++) TES_TRY(tes_check_edge(axis, edge[axis], err));
     *box = tes_box_make(edge[0], edge[1], edge[2]);
@@ -31,16 +32,20 @@ static tes_status check_state(const tes_context *context, const double *position
                               tes_error *err)
 {
     const tes_model *model = tes_simulation_model(context->sim);
-    *new_state = (tes_new_state){
-        positions, velocities, box, (const tes_dvec *)positions, (const tes_dvec *)velocities,
-        model->box};
+    *new_state = (tes_new_state){positions,
+                                 velocities,
+                                 box,
+                                 (const tes_dvec *)positions,
+                                 (const tes_dvec *)velocities,
+                                 model->box,
+                                 context->request.options.takes_state_as_given};
     const tes_dialect *dialect = tes_dialect_of(model->dialect);
     if (!dialect->can_set_state)
         return TES_FAIL(err, TES_EINPUT, "setting the state of a %s is not supported",
                         dialect->noun);
-    TES_TRY(check_finite(positions, model->atoms, "position of particle", err));
-    TES_TRY(check_finite(velocities, model->atoms, "velocity of particle", err));
-    if (box) TES_TRY(take_box(box, &new_state->box, err));
+    TES_TRY(tes_check_vectors(positions, model->atoms, "position of particle", err));
+    TES_TRY(tes_check_vectors(velocities, model->atoms, "velocity of particle", err));
+    if (box) TES_TRY(tes_take_box(box, &new_state->box, err));
     for (int64_t first = 0; positions && first < model->atoms;
          first += tes_model_atoms_per_copy(model))
         TES_TRY(tes_validate_positions(&context->input, "the new positions", &new_state->box,
@@ -61,6 +66,26 @@ tes_status tes_context_set_state(tes_context *context, const double *positions,
     return status;
 }
 
+tes_status tes_context_constrain(tes_context *context, uint32_t field, tes_error *err)
+{
+    TES_ENTER(context);
+    if (field != TES_FIELD_POSITIONS && field != TES_FIELD_VELOCITIES)
+        return TES_FAIL(err, TES_EINPUT, "only positions or velocities can be constrained");
+    const tes_status status = field == TES_FIELD_POSITIONS
+                                  ? tes_simulation_constrain_positions(context->sim, err)
+                                  : tes_simulation_constrain_velocities(context->sim, err);
+    tes_state_cache_renew(context);
+    return status;
+}
+
+tes_status tes_context_place_sites(tes_context *context, tes_error *err)
+{
+    TES_ENTER(context);
+    const tes_status status = tes_simulation_place_sites(context->sim, err);
+    tes_state_cache_renew(context);
+    return status;
+}
+
 static tes_status find_parameter(const tes_model *model, const char *name, int *index,
                                  tes_error *err)
 {
@@ -74,6 +99,39 @@ static tes_status find_parameter(const tes_model *model, const char *name, int *
     return TES_OK;
 }
 
+/* Whether a barostat's or an AndersenThermostat's parameter can take this value at once. If not,
+ * loading either folds it into the forces that use it too, or says why it is refused. */
+static bool is_plain_control(const tes_context *context, int index, double value)
+{
+    const tes_options *options = &context->request.options;
+    const tes_controls *controls = &tes_simulation_model(context->sim)->controls;
+    const tes_barostat *barostat = &controls->barostat;
+    bool is_plain =
+        tes_is_control(controls, index) && !tes_forces_use_parameter(&context->input.system, index);
+    for (int axis = 0; axis < 3; axis++)
+        if (barostat->pressure[axis].parameter == index + 1) is_plain &= !options->has_pressure;
+    if (barostat->temperature.parameter == index + 1)
+        is_plain &= !options->has_temperature && value > 0;
+    if (controls->collisions.temperature.parameter == index + 1)
+        is_plain &= !options->has_temperature && value >= 0;
+    if (controls->collisions.frequency.parameter == index + 1) is_plain &= value >= 0;
+    tes_broadcast(context->request.comm, &is_plain, sizeof is_plain);
+    return is_plain;
+}
+
+static tes_status set_control(tes_context *context, int index, double value, tes_error *err)
+{
+    if (is_plain_control(context, index, value)) {
+        tes_set_control_parameter(context->sim, index, value);
+        context->changes.values[index] = value;
+        tes_state_cache_renew(context);
+        return TES_OK;
+    }
+    tes_changes changes = tes_changes_copy(context);
+    changes.values[index] = value;
+    return tes_rebuild(context, &changes, err);
+}
+
 tes_status tes_context_set_parameter(tes_context *context, const char *name, double value,
                                      tes_error *err)
 {
@@ -83,52 +141,12 @@ tes_status tes_context_set_parameter(tes_context *context, const char *name, dou
     TES_TRY(find_parameter(model, name, &index, err));
     if (!isfinite(value))
         return TES_FAIL(err, TES_EINPUT, "%s is given %g, but must be finite", name, value);
-    if (!model->parameters[index].varies) {
-        tes_changes changes = tes_changes_copy(context);
-        changes.values[index] = value;
-        return tes_rebuild(context, &changes, err);
-    }
+    if (!model->parameters[index].varies) return set_control(context, index, value, err);
     double *values = context->changes.values;
     const double before = values[index];
     values[index] = value;
     const tes_status status = tes_simulation_set_parameters(context->sim, values, err);
     if (status != TES_OK) values[index] = before;
     tes_state_cache_renew(context);
-    return status;
-}
-
-static tes_status add_edits(const tes_context *context, const tes_update *update, tes_edits *edits,
-                            tes_error *err)
-{
-    int force = update->force, width;
-    if (context->input.dialect == TES_GROMACS_DIALECT)
-        return TES_FAIL(err, TES_EINPUT,
-                        "updating the parameters of GROMACS input is not supported");
-    TES_TRY(tes_resolve_force(tes_simulation_model(context->sim), &force, err));
-    TES_TRY(tes_edit_width(&context->input.system, force, update->exceptions, &width, err));
-    if (update->count < 0 || update->width != width)
-        return TES_FAIL(err, TES_EINPUT,
-                        "force %d takes %d numbers for each item, but is given %" PRId64 " by %d",
-                        force, width, update->count, update->width);
-    for (int64_t k = 0; k < update->count * width; k++) {
-        const tes_edit edit = {force, update->exceptions != 0, update->indices[k / width],
-                               k % width, update->values[k]};
-        TES_APPEND(*edits, edit);
-    }
-    return TES_OK;
-}
-
-tes_status tes_context_update(tes_context *context, const tes_update *updates, int count,
-                              tes_error *err)
-{
-    TES_ENTER(context);
-    tes_changes changes = tes_changes_copy(context);
-    tes_status status = TES_OK;
-    for (int k = 0; k < count && status == TES_OK && tes_context_is_root(context); k++)
-        status = add_edits(context, &updates[k], &changes.edits, err);
-    tes_condense_edits(&changes.edits);
-    status = tes_agree(context->request.comm, status, err);
-    if (status == TES_OK) return tes_rebuild(context, &changes, err);
-    tes_changes_free(&changes);
     return status;
 }

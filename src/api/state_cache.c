@@ -11,7 +11,7 @@ void tes_state_cache_renew(tes_context *context)
     if (!state_cache->names) {
         state_cache->names =
             tes_allocate((size_t)forces + (size_t)parameters, sizeof *state_cache->names);
-        state_cache->values = tes_allocate(2 * (size_t)parameters, sizeof *state_cache->values);
+        state_cache->values = tes_allocate(3 * (size_t)parameters, sizeof *state_cache->values);
         state_cache->carried = tes_allocate((size_t)parameters, sizeof *state_cache->carried);
     }
     for (int k = 0; k < forces; k++) state_cache->names[k] = model->forces[k].name;
@@ -30,12 +30,38 @@ void tes_state_cache_renew(tes_context *context)
                                          .parameter_names = state_cache->names + forces,
                                          .parameter_values = state_cache->values,
                                          .parameters_carried = state_cache->carried};
-    state_cache->is_measured = false;
+    state_cache->is_measured = state_cache->is_evaluated = false;
+    context->version++;
 }
 
 const tes_summary *tes_context_summary(const tes_context *context)
 {
     return &context->state_cache.summary;
+}
+
+void tes_list_derivatives(const tes_model *model, const tes_energies *energies, double *derivatives)
+{
+    for (int k = 0; k < model->parameter_count; k++) derivatives[k] = NAN;
+    for (int k = 0; k < model->formulae.derivatives.count; k++)
+        derivatives[model->formulae.derivatives.at[k]] = energies->derivative[k];
+}
+
+tes_status tes_state_cache_evaluate(tes_context *context, tes_error *err)
+{
+    tes_state_cache *state_cache = &context->state_cache;
+    if (state_cache->is_evaluated) return TES_OK;
+    TES_TRY(tes_simulation_evaluate(context->sim, &state_cache->energies, err));
+    state_cache->is_evaluated = true;
+    return TES_OK;
+}
+
+tes_status tes_context_get_kinetic_energy(tes_context *context, double *energy, tes_error *err)
+{
+    TES_ENTER(context);
+    if (tes_simulation_velocities_lag(context->sim))
+        TES_TRY(tes_state_cache_evaluate(context, err));
+    *energy = tes_simulation_kinetic_energy(context->sim);
+    return TES_OK;
 }
 
 tes_status tes_state_cache_measure(tes_context *context, tes_error *err)
@@ -45,12 +71,12 @@ tes_status tes_state_cache_measure(tes_context *context, tes_error *err)
     const tes_model *model = tes_simulation_model(context->sim);
     const tes_units units = tes_units_of(model->units);
     tes_energies energies;
+    state_cache->is_evaluated = false;
     TES_TRY(tes_simulation_measure(context->sim, &energies, err));
+    state_cache->energies = energies;
 
     double *derivatives = state_cache->values + model->parameter_count;
-    for (int k = 0; k < model->parameter_count; k++) derivatives[k] = NAN;
-    for (int k = 0; k < model->formulae.derivatives.count; k++)
-        derivatives[model->formulae.derivatives.at[k]] = energies.derivative[k];
+    tes_list_derivatives(model, &energies, derivatives);
     tes_measurement *m = &state_cache->measurement;
     *m = (tes_measurement){
         .potential_energy = energies.potential,
@@ -66,7 +92,7 @@ tes_status tes_state_cache_measure(tes_context *context, tes_error *err)
                     ? NAN
                     : energies.total_pressure[tes_tensor_place(row, column)] / units.pressure;
     memcpy(m->group_energies, energies.by_group, sizeof m->group_energies);
-    state_cache->is_measured = true;
+    state_cache->is_measured = state_cache->is_evaluated = true;
     return TES_OK;
 }
 

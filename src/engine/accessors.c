@@ -53,17 +53,22 @@ MPI_Comm tes_simulation_comm(const tes_simulation *sim)
 
 int64_t tes_simulation_steps(const tes_simulation *sim)
 {
-    return sim->partition.steps;
+    return sim->partition.steps + sim->queued_steps;
+}
+
+bool tes_simulation_has_queued_steps(const tes_simulation *sim)
+{
+    return sim->queued_steps > 0;
 }
 
 int64_t tes_simulation_step(const tes_simulation *sim)
 {
-    return sim->model.step + sim->partition.steps;
+    return sim->model.step + tes_simulation_steps(sim);
 }
 
 double tes_simulation_time(const tes_simulation *sim)
 {
-    return sim->model.time + (double)sim->partition.steps * sim->integrator.dt;
+    return sim->model.time + (double)tes_simulation_steps(sim) * sim->integrator.dt;
 }
 
 bool tes_simulation_needs_double(const tes_simulation *sim)

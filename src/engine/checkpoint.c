@@ -57,7 +57,8 @@ static void restore_cutoffs(tes_simulation *sim, const tes_checkpoint *head)
     for (int k = 0; k < sim->model.nb_sets; k++) {
         tes_nonbonded *settings = &sim->model.nb_set[k].settings;
         if (settings->method < TES_CUTOFF_PERIODIC)
-            settings->cutoff = fmax(settings->cutoff, head->cutoff[k]);
+            settings->cutoff =
+                fmax(settings->cutoff, fmin(head->cutoff[k], sim->model.nb_set[k].stated_cutoff));
     }
     tes_plan_follow_cutoffs(&sim->plan, &sim->model);
 }

@@ -1,140 +1,31 @@
-#include "engine/dynamics.h"
-
+/* Taking steps: list intervals, their reviews and their rollbacks. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "decomp/migrate.h"
 #include "engine/balance.h"
+#include "engine/inspection.h"
 #include "engine/list_interval.h"
 #include "engine/parts.h"
 #include "engine/repartition.h"
 #include "engine/report/diagnosis.h"
 #include "forces/evaluate.h"
-#include "forces/exact_sums.h"
 #include "forces/forces.h"
-#include "forces/sites.h"
-#include "integrate/rigid.h"
-#include "kernels/pass/update.h"
+#include "forces/parameters.h"
 #include "model/dt_limit.h"
 #include "setup/plugins.h"
 
-/* Starting positions are brought this close to their constraints. */
-static const double INITIAL_TOLERANCE = 1e-12;
-
-typedef struct {
-    tes_motion motion;
-    tes_step_state step_state; /* This rank's. */
-    int64_t unconverged;       /* As in the step state, but of any rank. */
-    bool off_mesh;
-    double residual;
-    tes_exactness exactness;
-} findings;
-
-/* What the ranks find the maxima of, after the `watch` pass's tallies. */
-enum {
-    UNCONVERGED = TES_WATCH_SUMS + TES_WATCHED,
-    OFF_MESH,
-    RESIDUAL,
-    ABS_SUM,
-    OVERFLOWED,
-    INSPECTED
-};
-
-static void start_inspection(tes_simulation *sim)
-{
-    tes_local *local = &sim->partition.local;
-    tes_step_state *state = local->view.step_state;
-    TES_ZERO(sim->backend, state->watched, TES_TALLIES);
-    const tes_watch_args args = {local->start_position, sim->partition.start_box,
-                                 sim->model.nb_sets, sim->model.patterns, sim->pair_work};
-    sim->backend->ops->each(sim->backend, TES_PASS_watch, &local->view, &args, local->owned,
-                            state->watched);
-    TES_START_DOWNLOAD(sim->backend, sim->inspection, state, 1);
-    if (sim->stepper.coupled.exists) TES_ZERO(sim->backend, &state->residual, 1);
-    if (sim->plan.deterministic) TES_ZERO(sim->backend, &state->abs_sum, 1);
-}
-
-static findings finish_inspection(tes_simulation *sim)
-{
-    tes_step_state own = *TES_FINISH_DOWNLOAD(sim->backend, sim->inspection, tes_step_state);
-    double all[INSPECTED] = {[UNCONVERGED] = (double)own.unconverged,
-                             [OFF_MESH] = (double)own.off_mesh,
-                             [RESIDUAL] = own.residual,
-                             [ABS_SUM] = own.abs_sum,
-                             [OVERFLOWED] = (double)own.overflowed};
-    memcpy(all, own.watched, UNCONVERGED * sizeof *all);
-    tes_host_reduce(sim->comm, all, TES_WATCH_SUMS, INSPECTED - TES_WATCH_SUMS);
-    own.residual = own.abs_sum = 0;
-
-    const double *largest = all + TES_WATCH_SUMS;
-    return (findings){
-        .motion = {.moved = tes_extent_of(all + tes_watch_sums(TES_WATCH_MOVED, 0),
-                                          largest[TES_WATCH_MOVED]),
-                   .speed = tes_extent_of(all + tes_watch_sums(TES_WATCH_SPEED, 0),
-                                          largest[TES_WATCH_SPEED]),
-                   .squeeze = sim->stepper.interval_strain *
-                              (tes_model_cutoff(&sim->model) + sim->list_tuning.outer.width)},
-        .step_state = own,
-        .unconverged = (int64_t)all[UNCONVERGED],
-        .off_mesh = all[OFF_MESH] != 0,
-        .residual = all[RESIDUAL],
-        .exactness = {all[ABS_SUM], all[OVERFLOWED] != 0}};
-}
-
-tes_status tes_start_dynamics(tes_simulation *sim, bool draws, tes_error *err)
-{
-    static const char PROBLEM[] = "cannot be met from the State's positions";
-    const tes_integrator *integrator = &sim->integrator;
-    tes_local *local = &sim->partition.local;
-    const bool needs_slots = sim->stepper.coupled.exists || sim->model.sites > 0;
-    if (needs_slots) {
-        TES_TRY(tes_repartition(sim, err));
-    } else { /* For the list of groups. */
-        tes_route_atoms(local);
-        tes_migrate(local, &sim->partition.tiling, NULL);
-        tes_await_group_count(local);
-    }
-
-    const tes_initial_constraints_args args = {
-        .tolerance = INITIAL_TOLERANCE,
-        .thermal_speed = draws ? sqrt(TES_BOLTZMANN * integrator->drawn.temperature) : -1,
-        .seed = integrator->drawn.seed,
-    };
-    sim->backend->ops->each(sim->backend, TES_PASS_initial_constraints, &local->view, &args,
-                            local->groups, local->view.step_state->momentum);
-    if (!tes_coupled_settle(&sim->stepper.coupled, local))
-        return TES_FAIL(err, TES_EINPUT,
-                        "coupled constraints %s, or contradict each other, or are "
-                        "singular, like those that hold a ring flat",
-                        PROBLEM);
-    if (draws) tes_coupled_correct_velocities(&sim->stepper.coupled, local, 0, false);
-    tes_place_all_sites(&sim->partition);
-
-    start_inspection(sim);
-    const findings found = finish_inspection(sim);
-    if (found.unconverged)
-        return TES_FAIL(err, TES_EINPUT, "the constraints on particle %" PRId64 " %s",
-                        found.unconverged - 1, PROBLEM);
-    sim->partition.start_state = found.step_state;
-    if (sim->list_tuning.dt > 0) tes_list_tuning_start(&sim->list_tuning, &found.motion.speed);
-    return TES_OK;
-}
-
-tes_status tes_start_rigid(tes_simulation *sim, tes_error *err)
-{
-    tes_energies unused;
-    TES_TRY(tes_simulation_measure(sim, &unused, err));
-    tes_rigid_step_back(&sim->stepper);
-    return tes_repartition(sim, err);
-}
-
-/* Returns to the start of the list interval. */
+/* Returns to the last review. */
 static tes_status roll_back(tes_simulation *sim, tes_error *err)
 {
+    tes_local *local = &sim->partition.local;
+    const bool has_paused = sim->interval.steps > 0;
     tes_partition_roll_back(&sim->partition);
+    if (has_paused)
+        TES_COPY(sim->backend, local->view.position, sim->paused_position, local->owned);
     tes_registry_roll_back(&sim->registry);
-    if (sim->stepper.barostat.every) tes_set_box(&sim->forces, &sim->partition.start_box);
+    if (sim->stepper.barostat.every)
+        tes_set_box(&sim->forces, has_paused ? &sim->interval.box : &sim->partition.start_box);
     TES_TRY(tes_repartition(sim, err));
     return tes_plugins_review(sim->plugins, tes_simulation_step(sim), err);
 }
@@ -148,7 +39,7 @@ static tes_status check_forces(tes_simulation *sim, tes_error *err)
 }
 
 /* Describes a step that has failed. The atoms must be back where they were before it. */
-static tes_status report_failure(tes_simulation *sim, const findings *found, tes_error *err)
+static tes_status report_failure(tes_simulation *sim, const tes_findings *found, tes_error *err)
 {
     const double moved = found->motion.moved.largest;
     const tes_units units = tes_units_of(sim->model.units);
@@ -170,7 +61,7 @@ static tes_status report_failure(tes_simulation *sim, const findings *found, tes
 }
 
 /* Only speeds count, since a barostat may shift molecules by any length. */
-static bool is_sane(const tes_simulation *sim, const findings *found)
+static bool is_sane(const tes_simulation *sim, const tes_findings *found)
 {
     return !found->unconverged && !found->off_mesh && isfinite(found->motion.moved.largest) &&
            found->motion.speed.largest * sim->integrator.dt <
@@ -196,75 +87,186 @@ static tes_status check_box(tes_simulation *sim, tes_error *err)
                     tes_simulation_step(sim), width, cutoff);
 }
 
-static tes_status take_list_interval(tes_simulation *sim, int64_t limit, tes_error *err)
+/* Notes what a rollback returns to. A repartition has noted the positions and the velocities. */
+static void take_snapshot(tes_simulation *sim)
 {
-    for (;;) {
-        const int steps =
-            limit < sim->list_tuning.list_interval ? (int)limit : sim->list_tuning.list_interval;
-        tes_registry_snapshot(&sim->registry);
-        tes_local_snapshot_extras(&sim->partition.local);
-        tes_queue_list_interval(sim, steps);
-        start_inspection(sim);
-        tes_route_atoms(&sim->partition.local); /* Keeps the device busy during the review. */
-        const findings found = finish_inspection(sim);
-        TES_TRY(check_forces(sim, err));
-        const bool moves_sanely = is_sane(sim, &found),
-                   meets_constraints = found.residual <= sim->stepper.coupled.tolerance;
-        const bool is_inexact = moves_sanely && meets_constraints && found.exactness.overflowed;
-        if (is_inexact ||
-            (moves_sanely && !tes_review_force_range(&sim->forces, found.exactness.abs_sum))) {
-            TES_TRY(roll_back(sim, err));
-            if (is_inexact) return tes_fail_inexact(&sim->forces, err);
-            continue;
-        }
-        /* Where the atoms have blown up, the coupled constraints are to blame only if they fail on
-         * their own. */
-        const bool retuned = (moves_sanely || steps == 1) &&
-                             tes_coupled_review(&sim->stepper.coupled, found.residual);
-        if (retuned) tes_invalidate_graphs(sim->backend);
-        if (moves_sanely && meets_constraints &&
-            tes_list_tuning_review(&sim->list_tuning, &found.motion, steps)) {
-            TES_TRY(check_box(sim, err));
-            sim->partition.steps += steps;
-            sim->partition.profile.steps += steps;
-            sim->partition.start_state = found.step_state;
-            TES_TRY(tes_repartition_routed(sim, found.motion.moved.largest, err));
-            TES_TRY(tes_balance(sim, err));
-            return tes_plugins_review(sim->plugins, tes_simulation_step(sim), err);
-        }
-        /* Halving the interval either cures the trouble, or closes in on the step that fails. */
-        const bool may_cure = retuned && !meets_constraints;
-        if (!may_cure && (!moves_sanely || !meets_constraints))
-            tes_list_tuning_retreat(&sim->list_tuning, steps);
-        TES_TRY(roll_back(sim, err));
-        if (steps == 1 && !may_cure) return report_failure(sim, &found, err);
-    }
+    tes_local *local = &sim->partition.local;
+    tes_registry_snapshot(&sim->registry);
+    tes_local_snapshot_extras(local);
+    if (sim->interval.steps == 0) return;
+    TES_RESERVE(sim->backend, sim->paused_position, local->owned);
+    TES_COPY(sim->backend, sim->paused_position, local->view.position, local->owned);
+    TES_COPY(sim->backend, local->start_velocity, local->view.velocity, local->owned);
 }
 
-static tes_status advance(tes_simulation *sim, int64_t limit, bool is_untouched, tes_error *err)
+static int steps_left_in_interval(const tes_simulation *sim)
+{
+    return sim->list_tuning.list_interval - sim->interval.steps - sim->queued_steps;
+}
+
+static tes_status accept_steps(tes_simulation *sim, const tes_findings *found, int steps,
+                               bool pauses, tes_error *err)
+{
+    TES_TRY(check_box(sim, err));
+    sim->partition.steps += steps;
+    sim->partition.profile.steps += steps;
+    sim->partition.start_state = found->step_state;
+    if (pauses) {
+        sim->interval.steps += steps;
+        sim->interval.residual = fmax(sim->interval.residual, found->residual);
+        sim->interval.closing = 2 * found->motion.moved.largest + found->motion.squeeze;
+        sim->interval.box = sim->model.box;
+        tes_follow_schedules(&sim->model, sim->partition.steps);
+    } else {
+        TES_TRY(tes_repartition_routed(sim, found->motion.moved.largest, err));
+        TES_TRY(tes_balance(sim, err));
+    }
+    return tes_plugins_review(sim->plugins, tes_simulation_step(sim), err);
+}
+
+/* Reviews the steps that have just been queued. Unless they pass, they are rolled back, and the
+ * lists and the constraints are tuned for another try. */
+static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *passed, tes_error *err)
+{
+    const int age = sim->interval.steps + steps;
+    *passed = false;
+    tes_start_inspection(sim);
+    if (!pauses) tes_route_atoms(&sim->partition.local); /* Keeps the device busy meanwhile. */
+    const tes_findings found = tes_finish_inspection(sim);
+    TES_TRY(check_forces(sim, err));
+    const bool moves_sanely = is_sane(sim, &found),
+               meets_constraints = found.residual <= sim->stepper.coupled.tolerance;
+    const bool is_inexact = moves_sanely && meets_constraints && found.exactness.overflowed;
+    if (is_inexact ||
+        (moves_sanely && !tes_review_force_range(&sim->forces, found.exactness.abs_sum))) {
+        TES_TRY(roll_back(sim, err));
+        return is_inexact ? tes_fail_inexact(&sim->forces, err) : TES_OK;
+    }
+    *passed = pauses && moves_sanely && meets_constraints &&
+              tes_lists_have_held(&sim->list_tuning, &found.motion, age);
+    if (*passed) return accept_steps(sim, &found, steps, true, err);
+
+    /* Where the atoms have blown up, the coupled constraints are to blame only if they fail on
+     * their own. */
+    const double residual =
+        meets_constraints ? fmax(found.residual, sim->interval.residual) : found.residual;
+    const bool retuned =
+        (moves_sanely || age == 1) && tes_coupled_review(&sim->stepper.coupled, residual);
+    if (retuned) tes_invalidate_graphs(sim->backend);
+    *passed = moves_sanely && meets_constraints &&
+              tes_list_tuning_review(&sim->list_tuning, &found.motion, age);
+    if (*passed) return accept_steps(sim, &found, steps, false, err);
+
+    /* Halving the interval either cures the trouble, or closes in on the step that fails. */
+    const bool may_cure = retuned && !meets_constraints;
+    if (!may_cure && (!moves_sanely || !meets_constraints))
+        tes_list_tuning_retreat(&sim->list_tuning, age);
+    TES_TRY(roll_back(sim, err));
+    return age == 1 && !may_cure ? report_failure(sim, &found, err) : TES_OK;
+}
+
+/* Takes the steps up to the end of the list interval, or `limit` of them. Then a repartition
+ * follows, unless it `may_pause`. */
+static tes_status advance(tes_simulation *sim, int64_t limit, bool is_untouched, bool may_pause,
+                          tes_error *err)
 {
     TES_TRY(tes_check_partition(&sim->partition, err));
+    if (sim->is_unconstrained) TES_TRY(tes_simulation_constrain_positions(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
-    if (!is_untouched) tes_agree_on_graphs(sim);
-    const tes_status status = take_list_interval(sim, limit, err);
+    tes_status status = TES_OK;
+    for (bool passed = false; status == TES_OK && !passed; is_untouched = true) {
+        const int left = tes_max(steps_left_in_interval(sim), 1),
+                  steps = limit < left ? (int)limit : left;
+        take_snapshot(sim);
+        if (!is_untouched) tes_agree_on_graphs(sim);
+        sim->interval.prune_age = tes_queue_list_interval(sim, steps);
+        status = review(sim, steps, may_pause && steps < left, &passed, err);
+    }
     tes_watchdog_expect(sim->watchdog, false);
     return status;
 }
 
 tes_status tes_simulation_advance(tes_simulation *sim, int64_t limit, tes_error *err)
 {
-    return advance(sim, limit, false, err);
+    return advance(sim, limit, false, false, err);
 }
 
 tes_status tes_simulation_advance_again(tes_simulation *sim, int64_t limit, tes_error *err)
 {
-    return advance(sim, limit, true, err);
+    return advance(sim, limit, true, false, err);
+}
+
+static tes_status take_steps(tes_simulation *sim, int64_t steps, bool may_pause, tes_error *err)
+{
+    const int64_t first = sim->partition.steps, end = first + steps;
+    while (sim->partition.steps < end)
+        TES_TRY(
+            advance(sim, end - sim->partition.steps, sim->partition.steps > first, may_pause, err));
+    return TES_OK;
 }
 
 tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t steps, tes_error *err)
 {
-    const int64_t first = sim->partition.steps, end = first + steps;
-    while (sim->partition.steps < end)
-        TES_TRY(advance(sim, end - sim->partition.steps, sim->partition.steps > first, err));
+    return take_steps(sim, steps, false, err);
+}
+
+/* With exact sums, the steps must not depend on when they are measured or saved. */
+static bool can_pause(const tes_simulation *sim)
+{
+    return !sim->plan.deterministic;
+}
+
+/* Takes queued steps that have been rolled back again, each at its own temperature. */
+static tes_status repeat_queued_steps(tes_simulation *sim, tes_error *err)
+{
+    const double last = sim->integrator.temperature;
+    tes_status status = TES_OK;
+    for (int64_t k = 0; k < sim->queued.count && status == TES_OK; k++) {
+        tes_simulation_set_temperature(sim, sim->queued.at[k].temperature);
+        status = take_steps(sim, sim->queued.at[k].steps, true, err);
+    }
+    tes_simulation_set_temperature(sim, last);
+    return status;
+}
+
+tes_status tes_simulation_review_steps(tes_simulation *sim, tes_error *err)
+{
+    const int steps = sim->queued_steps;
+    if (steps == 0) return TES_OK;
+    sim->queued_steps = 0;
+    bool passed;
+    tes_watchdog_expect(sim->watchdog, true);
+    tes_status status = review(sim, steps, true, &passed, err);
+    tes_watchdog_expect(sim->watchdog, false);
+    if (status == TES_OK && !passed) status = repeat_queued_steps(sim, err);
+    sim->queued.count = 0;
+    return status;
+}
+
+/* A plug-in is told of each review, within the call that has taken the steps. */
+tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps, tes_error *err)
+{
+    if (steps == 0) return TES_OK;
+    if (!can_pause(sim) || sim->plugins || sim->watchdog || sim->is_unconstrained ||
+        steps >= steps_left_in_interval(sim)) {
+        TES_TRY(tes_simulation_review_steps(sim, err));
+        return take_steps(sim, steps, can_pause(sim), err);
+    }
+    TES_TRY(tes_check_partition(&sim->partition, err));
+    if (sim->queued_steps == 0) take_snapshot(sim);
+    tes_agree_on_graphs(sim);
+    sim->interval.prune_age = tes_queue_list_interval(sim, (int)steps);
+    sim->queued_steps += (int)steps;
+    TES_APPEND(sim->queued, ((tes_queued_steps){(int)steps, sim->integrator.temperature}));
     return TES_OK;
+}
+
+tes_status tes_simulation_end_interval(tes_simulation *sim, tes_error *err)
+{
+    if (sim->interval.steps == 0) return TES_OK;
+    tes_watchdog_expect(sim->watchdog, true);
+    tes_status status = tes_repartition(sim, err);
+    if (status == TES_OK) status = tes_balance(sim, err);
+    tes_watchdog_expect(sim->watchdog, false);
+    return status;
 }

@@ -58,6 +58,12 @@ void tes_settle_graphs(tes_simulation *sim, bool are_stale_anywhere)
     sim->graphs.have_lasted = false;
 }
 
+void tes_put_off_graphs(tes_simulation *sim)
+{
+    tes_invalidate_graphs(sim->backend);
+    sim->graphs.steps_to_wait = FEWEST_STEPS_TO_RECORD;
+}
+
 void tes_agree_on_graphs(tes_simulation *sim)
 {
     if (!sim->plan.exchanges) return;
@@ -181,7 +187,8 @@ static void record_prune_intervals(tes_simulation *sim, const progress *p)
 static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 {
     const int prune_interval = sim->list_tuning.prune_every;
-    replays = replays && (graphs_may_last(sim) || end >= FEWEST_STEPS_TO_RECORD);
+    const bool may_last = graphs_may_last(sim) && sim->graphs.steps_to_wait == 0;
+    replays = replays && (may_last || end >= FEWEST_STEPS_TO_RECORD);
     while (p->done < end) {
         const int64_t step = tes_simulation_step(sim) + p->done,
                       plain_steps = steps_before_move(sim, step);
@@ -203,7 +210,7 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
 /* The profile's sample is the last prune interval, so that the host is ahead by then. Messages
  * would make it wait in the middle of a phase, so there it waits first. It leaves out the
  * barostat's steps. */
-void tes_queue_list_interval(tes_simulation *sim, int steps)
+int tes_queue_list_interval(tes_simulation *sim, int steps)
 {
     const int prune_interval = sim->list_tuning.prune_every;
     int sampled =
@@ -211,18 +218,20 @@ void tes_queue_list_interval(tes_simulation *sim, int steps)
     const int64_t end = tes_simulation_step(sim) + steps;
     if (sim->stepper.barostat.every)
         sampled = tes_min(sampled, (int)(end % sim->stepper.barostat.every));
-    progress p = {0};
+    progress p = {.age = sim->interval.prune_age};
     tes_clear_forces(&sim->forces);
     queue_until(sim, &p, steps - sampled,
                 sim->plan.uses_graphs && !sim->partition.profile.isolates);
     record_prune_intervals(sim, &p);
     sim->graphs.have_lasted = true;
+    sim->graphs.steps_to_wait = tes_max(sim->graphs.steps_to_wait - steps, 0);
     tes_take_verdict(&sim->stepper);
-    if (sampled == 0) return;
+    if (sampled == 0) return p.age;
 
     if (sim->plan.exchanges) sim->backend->ops->finish(sim->backend);
     tes_profile_begin_sample(&sim->partition.profile);
     if (!sim->plan.deterministic) p.age = 0; /* A pruning changes how forces round. */
     queue_until(sim, &p, steps, false);
     tes_profile_end_sample(&sim->partition.profile, sampled, prune_interval);
+    return p.age;
 }

@@ -5,9 +5,13 @@
 
 #include "engine/simulation.h"
 
-/** Queues steps that start at a repartition, and neither checks them nor repartitions. Collective.
- */
-void tes_queue_list_interval(tes_simulation *sim, int steps);
+/** Queues the list interval's next steps, and neither checks them nor repartitions. Returns the
+ * inner list's age after them. Collective. */
+int tes_queue_list_interval(tes_simulation *sim, int steps);
+
+/** Makes the step graphs stale, for a change that a caller may make at every step. A few short
+ * calls then go without graphs. Local, but called on all ranks. */
+void tes_put_off_graphs(tes_simulation *sim);
 
 /* NCCL has all ranks replay graphs that they recorded together. So before a list interval they must
  * agree whether any rank's have gone stale. */

@@ -108,17 +108,62 @@ static void split_energy(tes_simulation *sim, const double *sums, tes_energies *
     }
 }
 
+static tes_energies energies_of(tes_simulation *sim, const double *sums)
+{
+    const tes_model *model = &sim->model;
+    tes_energies energies = {.potential = tes_total_energy(model, sums),
+                             .by_force = sim->by_force,
+                             .by_state = sim->by_state};
+    split_energy(sim, sums, &energies);
+    for (int k = 0; k < model->formulae.derivatives.count; k++)
+        energies.derivative[k] = sums[tes_first_derivative_index(model) + k];
+    return energies;
+}
+
+/* The outer list of an interval that has paused serves for as long as no pair can have entered. */
+static tes_status complete_lists(tes_simulation *sim, tes_error *err)
+{
+    TES_TRY(tes_check_partition(&sim->partition, err));
+    return sim->interval.closing <= sim->list_tuning.outer.width
+               ? TES_OK
+               : tes_simulation_end_interval(sim, err);
+}
+
+tes_status tes_simulation_evaluate(tes_simulation *sim, tes_energies *energies, tes_error *err)
+{
+    TES_TRY(complete_lists(sim, err));
+    tes_watchdog_expect(sim->watchdog, true);
+    double *sums = tes_evaluate(&sim->forces, TES_ENERGIES | TES_UNFITTED);
+    tes_watchdog_expect(sim->watchdog, false);
+    *energies = energies_of(sim, sums);
+    free(sums);
+    const bool overflowed = tes_take_exactness(&sim->forces).overflowed;
+    TES_TRY(tes_forces_check(&sim->forces, err));
+    return overflowed && isfinite(energies->potential) ? tes_fail_inexact(&sim->forces, err)
+                                                       : TES_OK;
+}
+
+bool tes_simulation_velocities_lag(const tes_simulation *sim)
+{
+    return tes_velocity_lag(&sim->stepper) > 0;
+}
+
+double tes_simulation_kinetic_energy(tes_simulation *sim)
+{
+    tes_energies energies = {0};
+    measure_motion(sim, &energies);
+    return energies.kinetic;
+}
+
 tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, tes_error *err)
 {
     const tes_model *model = &sim->model;
-    TES_TRY(tes_check_partition(&sim->partition, err));
+    TES_TRY(complete_lists(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
     measure_states(sim);
     double *sums = tes_evaluate(&sim->forces,
                                 TES_ENERGIES | TES_UNFITTED | (model->is_open ? 0 : TES_VIRIALS));
-    *energies = (tes_energies){.potential = tes_total_energy(model, sums),
-                               .by_force = sim->by_force,
-                               .by_state = sim->by_state};
+    *energies = energies_of(sim, sums);
     measure_motion(sim, energies);
     if (!model->is_open) energies->pressure = tes_pressure_of(&sim->stepper, sums);
     tes_watchdog_expect(sim->watchdog, false);
@@ -126,9 +171,6 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     const tes_pressure *parts = &energies->pressure;
     for (int k = 0; k < TES_TENSOR; k++)
         energies->total_pressure[k] = parts->virial[k] + parts->impulse[k] + parts->kinetic[k];
-    split_energy(sim, sums, energies);
-    for (int k = 0; k < model->formulae.derivatives.count; k++)
-        energies->derivative[k] = sums[tes_first_derivative_index(model) + k];
     free(sums);
 
     const bool overflowed = tes_take_exactness(&sim->forces).overflowed;

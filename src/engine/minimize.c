@@ -220,7 +220,7 @@ static tes_status descend(descent *d, const tes_minimize_options *options, tes_m
 {
     const double components = fmax(3 * (double)d->sim->model.moving_atoms, 1);
     accept_point(d);
-    for (bool stalled = false;; minimum->steps++) {
+    for (bool stalled = false, is_stopped = false;; minimum->steps++) {
         minimum->energy = d->here.energy;
         minimum->rms_force = sqrt(d->here.square / components);
         minimum->outcome = stalled ? TES_STALLED : TES_OUT_OF_STEPS;
@@ -228,7 +228,8 @@ static tes_status descend(descent *d, const tes_minimize_options *options, tes_m
         if ((options->bounds_largest ? minimum->largest_force : minimum->rms_force) <=
             options->tolerance)
             minimum->outcome = TES_CONVERGED;
-        if (minimum->outcome != TES_OUT_OF_STEPS || minimum->steps == options->most_steps)
+        if (minimum->outcome != TES_OUT_OF_STEPS || minimum->steps == options->most_steps ||
+            is_stopped)
             return TES_OK;
         if (options->console && minimum->steps % STEPS_PER_LINE == 0) {
             fprintf(options->console, "step %" PRId64 ": %.3f kJ/mol, RMS force %.4g kJ/mol/nm\n",
@@ -237,6 +238,8 @@ static tes_status descend(descent *d, const tes_minimize_options *options, tes_m
         }
         bool fell;
         TES_TRY(step(d, &fell, err));
+        is_stopped =
+            fell && options->report && options->report(options->context, d->sim, d->here.energy);
         if (fell) continue;
         stalled = d->history == 0;
         d->history = 0;

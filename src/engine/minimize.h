@@ -10,6 +10,10 @@ typedef struct {
     bool bounds_largest; /**< Whether it is for the largest force on an atom instead. */
     int64_t most_steps;
     FILE *console; /**< Where rank 0 shows progress, or NULL. */
+    /** Is called on all ranks after each step that lowers the energy, with the forces along that
+     *  surface in place of the velocities. True ends the descent. May be NULL. */
+    bool (*report)(void *context, tes_simulation *sim, double energy);
+    void *context;
 } tes_minimize_options;
 
 typedef enum { TES_CONVERGED, TES_OUT_OF_STEPS, TES_STALLED } tes_outcome;

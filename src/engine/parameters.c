@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/list_interval.h"
 #include "engine/parts.h"
 #include "forces/parameters.h"
 #include "model/offsets.h"
@@ -42,6 +43,6 @@ tes_status tes_simulation_set_parameters(tes_simulation *sim, const double *valu
     if (changes_pairs) tes_weigh_custom_pairs(sim);
     tes_list_tuning_weigh(&sim->list_tuning, &sim->model, sim->plan.rule);
     tes_share_list_tuning(sim);
-    tes_invalidate_graphs(sim->backend);
+    if (sim->model.live_parameters.offset_targets.count > 0) tes_put_off_graphs(sim);
     return TES_OK;
 }

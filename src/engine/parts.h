@@ -18,7 +18,23 @@ typedef struct {
     int plain_steps_due;  /**< Before the next recording, to connect any new peers. */
     bool have_lasted;     /**< Whether they have outlasted a list interval. */
     bool has_moved;       /**< Whether a Monte Carlo move has connected what its sums need. */
+    int steps_to_wait;    /**< After a change that may soon come again: before any recording. */
 } tes_step_graphs;
+
+/** Steps that are queued at one temperature. */
+typedef struct {
+    int steps;
+    double temperature;
+} tes_queued_steps;
+
+/** How far a list interval has come, if it has paused. A repartition zeroes it. */
+typedef struct {
+    int steps;       /**< Since the repartition. They have passed a review. */
+    int prune_age;   /**< Steps since the inner list was pruned. At 0 the next step prunes. */
+    double residual; /**< The coupled constraints' largest in those steps. */
+    double closing;  /**< How much closer any two atoms can have come in them, in nm. */
+    tes_box box;     /**< After those steps. */
+} tes_interval_progress;
 
 struct tes_simulation {
     /* Decided before the atoms are dealt out. */
@@ -40,6 +56,12 @@ struct tes_simulation {
     tes_download inspection;     /**< The step state at the end of a list interval. */
     double *pair_work; /**< In the back end's memory: the list tuning's weights, by pattern. */
     tes_step_graphs graphs;
+
+    tes_interval_progress interval;
+    tes_dvec *paused_position; /**< In the back end's memory: where a rollback returns to. */
+    TES_ARRAY(tes_queued_steps) queued; /**< Steps past the last review. */
+    int queued_steps;                   /**< Their sum. */
+    bool is_unconstrained; /**< Whether the positions are as given, until the next step. */
 
     int minimizer_column; /**< The first of the minimiser's per-atom extras, if it has any. */
     double *by_force, *by_state; /**< The last measurement's energies. */

@@ -132,6 +132,7 @@ static tes_status renew(tes_simulation *sim, double farthest_move, tes_error *er
 tes_status tes_repartition_routed(tes_simulation *sim, double farthest_move, tes_error *err)
 {
     const tes_status status = renew(sim, farthest_move, err);
+    sim->interval = (tes_interval_progress){0};
     sim->partition.has_jumped = false;
     sim->partition.breakdown.status = TES_OK;
     if (status != TES_OK) sim->partition.breakdown = *err;

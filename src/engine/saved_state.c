@@ -71,6 +71,13 @@ static bool is_restored(const tes_state_entry *entry, bool has_same_plan)
     return entry->flags & TES_SAVED && (has_same_plan || !(entry->flags & TES_ONLY_SAME_PLAN));
 }
 
+/* Whether it belongs to the run or the context that has the simulation. */
+static bool is_callers(const tes_keyed_state *state)
+{
+    return state->columns == 0 && (strncmp(state->key, TES_RUN_KEYS, strlen(TES_RUN_KEYS)) == 0 ||
+                                   strcmp(state->key, TES_CONTEXT_KEY) == 0);
+}
+
 tes_status tes_load_state(const tes_registry *registry, const tes_checkpoint_reader *saved,
                           bool has_same_plan, tes_error *err)
 {
@@ -86,8 +93,7 @@ tes_status tes_load_state(const tes_registry *registry, const tes_checkpoint_rea
     }
     for (const tes_keyed_state *state = NULL;
          (state = tes_next_keyed_state(&saved->sections, state));) {
-        if (state->columns == 0 && strncmp(state->key, TES_RUN_KEYS, strlen(TES_RUN_KEYS)) == 0)
-            continue;
+        if (is_callers(state)) continue;
         const tes_state_entry *entry = entry_for(registry, state);
         if (entry && is_restored(entry, has_same_plan))
             tes_entry_write(registry, entry, state->word);

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "engine/balance.h"
-#include "engine/dynamics.h"
 #include "engine/parts.h"
 #include "engine/repartition.h"
 #include "engine/space.h"
+#include "engine/start/constraints.h"
 
 /* Refuses a box whose meshes would be too large, before any mesh has been released. */
 static tes_status check_meshes(const tes_simulation *sim, const tes_box *box, tes_error *err)
@@ -37,21 +37,14 @@ static tes_status check_box(const tes_simulation *sim, const tes_box *box, tes_e
     return check_meshes(sim, box, err);
 }
 
-static tes_status apply(tes_simulation *sim, const tes_new_state *given, tes_error *err)
+static tes_status move_atoms(tes_simulation *sim, const tes_new_state *given, tes_error *err)
 {
-    tes_local *local = &sim->partition.local;
     if (given->has_box) tes_replace_box(sim, given->box);
-    if (given->has_positions) tes_assign(local, TES_POSITIONS, given->positions);
-    if (given->has_velocities) tes_assign(local, TES_VELOCITIES, given->velocities);
+    if (given->has_positions) tes_assign(&sim->partition.local, TES_POSITIONS, given->positions);
     sim->partition.has_jumped = true;
     TES_TRY(tes_repartition(sim, err));
-    if (sim->list_tuning.dt > 0) {
-        const tes_step_state step_state = {.step = tes_simulation_step(sim),
-                                           .chain = sim->partition.start_state.chain};
-        TES_COPY(sim->backend, local->view.step_state, &step_state, 1);
-        TES_TRY(tes_start_dynamics(sim, false, err));
-        TES_TRY(tes_repartition(sim, err));
-    }
+    if (sim->list_tuning.dt > 0 && !given->is_as_given)
+        TES_TRY(tes_simulation_constrain_positions(sim, err));
     return tes_balance(sim, err);
 }
 
@@ -66,27 +59,41 @@ static void restore_reach(tes_simulation *sim, const tes_model *before, double h
     tes_plan_follow_cutoffs(&sim->plan, &sim->model);
 }
 
-tes_status tes_simulation_set_state(tes_simulation *sim, const tes_new_state *given, tes_error *err)
+static tes_status move_atoms_or_stay(tes_simulation *sim, const tes_new_state *given,
+                                     tes_error *err)
 {
     const tes_model before = sim->model;
     const double halo_distance = sim->partition.halo_distance;
     TES_TRY(given->has_box ? check_box(sim, &given->box, err)
                            : check_meshes(sim, &before.box, err));
-    tes_dvec *positions = tes_simulation_gather(sim, TES_POSITIONS),
-             *velocities = tes_simulation_gather(sim, TES_VELOCITIES);
+    tes_dvec *positions = tes_simulation_gather(sim, TES_POSITIONS);
     tes_watchdog_expect(sim->watchdog, true);
-    tes_status status = apply(sim, given, err);
+    tes_status status = move_atoms(sim, given, err);
     if (status != TES_OK) {
-        const tes_new_state back = {true, true, true, positions, velocities, before.box};
+        const tes_new_state back = {true, false, true, positions, NULL, before.box, true};
         restore_reach(sim, &before, halo_distance);
         tes_error second;
-        if (apply(sim, &back, &second) == TES_OK)
+        if (move_atoms(sim, &back, &second) == TES_OK)
             status = err->status = TES_EINPUT;
         else
             tes_error_add(err, "; nor can the state before be restored: %s", second.message);
     }
     tes_watchdog_expect(sim->watchdog, false);
-    free(velocities);
     free(positions);
     return status;
+}
+
+/* Velocities come last, since they cannot fail. They need no new lists. */
+tes_status tes_simulation_set_state(tes_simulation *sim, const tes_new_state *given, tes_error *err)
+{
+    if (given->has_positions || given->has_box) {
+        TES_TRY(move_atoms_or_stay(sim, given, err));
+        sim->is_unconstrained |=
+            given->is_as_given && (given->has_positions || sim->model.sites > 0);
+    }
+    if (!given->has_velocities) return TES_OK;
+    TES_TRY(tes_check_partition(&sim->partition, err));
+    tes_assign(&sim->partition.local, TES_VELOCITIES, given->velocities);
+    tes_follow_velocities(sim);
+    return TES_OK;
 }

@@ -4,12 +4,12 @@
 #include "decomp/rehearsal/job.h"
 #include "engine/balance.h"
 #include "engine/checkpoint.h"
-#include "engine/dynamics.h"
 #include "engine/minimize.h"
 #include "engine/parameters.h"
 #include "engine/parts.h"
 #include "engine/repartition.h"
 #include "engine/space.h"
+#include "engine/start/constraints.h"
 #include "engine/transport.h"
 #include "forces/forces.h"
 #include "plan/device.h"
@@ -99,9 +99,12 @@ static tes_status prepare(tes_simulation *sim, const tes_options *options, bool 
         sim->plugins = options->plugins;
         TES_TRY(tes_plugins_start(sim->plugins, model->atoms, sim->backend->device, err));
     }
-    if (is_new && (options->dynamics || options->minimizes))
+    const bool moves = is_new && (options->dynamics || options->minimizes);
+    sim->is_unconstrained = moves && options->takes_state_as_given;
+    if (moves && !sim->is_unconstrained)
         TES_TRY(tes_start_dynamics(sim, options->dynamics && !model->has_velocities, err));
     TES_TRY(tes_repartition(sim, err));
+    if (is_new && options->takes_state_as_given) tes_follow_velocities(sim);
     TES_TRY(tes_balance(sim, err));
     TES_TRY(tes_choose_transport(sim, options, err));
     return is_new && options->dynamics && model->ellipsoids.is_rigid ? tes_start_rigid(sim, err)
@@ -185,6 +188,7 @@ void tes_simulation_destroy(tes_simulation *sim)
     tes_registry_free(&sim->registry);
     tes_model_free(&sim->model);
     if (sim->comm != MPI_COMM_NULL) MPI_Comm_free(&sim->comm);
+    free(sim->queued.at);
     free(sim->by_force);
     free(sim->by_state);
     free(sim);

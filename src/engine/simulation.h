@@ -49,6 +49,21 @@ TES_NODISCARD tes_status tes_simulation_advance_again(tes_simulation *sim, int64
 TES_NODISCARD tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t steps,
                                                    tes_error *err);
 
+/** Advances by so many steps, but lets the last list interval pause, and may leave its last steps
+ * queued. Until tes_simulation_review_steps(), only this function, tes_simulation_set_temperature()
+ * and the local ones may then have the simulation. */
+TES_NODISCARD tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps,
+                                                    tes_error *err);
+
+/** Local. */
+bool tes_simulation_has_queued_steps(const tes_simulation *sim);
+
+/** Waits for any queued steps. If they fail, the atoms are left at the last good one. */
+TES_NODISCARD tes_status tes_simulation_review_steps(tes_simulation *sim, tes_error *err);
+
+/** Repartitions if a list interval has paused, as a checkpoint needs. */
+TES_NODISCARD tes_status tes_simulation_end_interval(tes_simulation *sim, tes_error *err);
+
 /** Makes its device the calling thread's. Local. */
 void tes_simulation_attach(tes_simulation *sim);
 
@@ -57,11 +72,21 @@ typedef struct {
     bool has_positions, has_velocities, has_box;
     const tes_dvec *positions, *velocities;
     tes_box box;
+    bool is_as_given; /**< Whether constraints and sites wait for the next step. */
 } tes_new_state;
 
 /** Sets the state. On failure the simulation is as it was. */
 TES_NODISCARD tes_status tes_simulation_set_state(tes_simulation *sim, const tes_new_state *given,
                                                   tes_error *err);
+
+/** Meets the constraints and places the sites. On failure the atoms stay where they are. */
+TES_NODISCARD tes_status tes_simulation_constrain_positions(tes_simulation *sim, tes_error *err);
+
+TES_NODISCARD tes_status tes_simulation_constrain_velocities(tes_simulation *sim, tes_error *err);
+TES_NODISCARD tes_status tes_simulation_place_sites(tes_simulation *sim, tes_error *err);
+
+/** Gives the integrator's thermostat another temperature. Local, but called on all ranks. */
+void tes_simulation_set_temperature(tes_simulation *sim, double temperature);
 
 /** Gives each global parameter a value, unless that is NaN. Those that change must vary, and have
  * no schedule. */
@@ -88,9 +113,19 @@ typedef struct {
     double total_pressure[TES_TENSOR];
 } tes_energies;
 
-/** Evaluates the energies and forces at the present positions, with fresh pair lists. */
+/** Evaluates the energies and forces at the present positions, with pair lists that miss none. */
 TES_NODISCARD tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies,
                                                 tes_error *err);
+
+/** tes_simulation_measure() of the forces, the potential energies and their derivatives alone,
+ * which need not be finite. */
+TES_NODISCARD tes_status tes_simulation_evaluate(tes_simulation *sim, tes_energies *energies,
+                                                 tes_error *err);
+
+/** Whether the kinetic energy needs an evaluation's forces in place. Local. */
+bool tes_simulation_velocities_lag(const tes_simulation *sim);
+
+double tes_simulation_kinetic_energy(tes_simulation *sim);
 
 /** Puts in the x of each atom's force the derivative of a nonbonded set's energy by its charge, as
  * tes_nb_params scales that. */

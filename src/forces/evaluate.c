@@ -193,7 +193,8 @@ void tes_clear_forces(tes_forces *forces)
 
 static void claim_constrained_terms(tes_forces *forces)
 {
-    if (forces->model->set_size[TES_SET_CONSTRAINED] == 0) return;
+    if (forces->model->set_size[TES_SET_CONSTRAINED] == 0 || forces->has_constrained_terms) return;
+    forces->has_constrained_terms = true;
     tes_claim_terms(forces->partition->terms, forces->local, true);
     double claimed = tes_count_claimed_terms(forces->local);
     tes_host_sum(forces->local->comm, &claimed, 1);

@@ -55,7 +55,7 @@ void tes_forces_free(tes_forces *forces)
 
 tes_status tes_forces_repartition(tes_forces *forces, tes_error *err)
 {
-    forces->are_in_place = false;
+    forces->are_in_place = forces->has_constrained_terms = false;
     TES_TRY(tes_nonperiodic_repartition(forces, err));
     for (int64_t k = 0; k < forces->active.count; k++) {
         const tes_active_module *active = &forces->active.at[k];

@@ -49,9 +49,12 @@ typedef enum {
 typedef enum {
     TES_CHANGED_BOX, /**< The view's box, which the host may not know. What a module queues may be
                         replayed from a step graph, as in `enqueue`. */
-    TES_CHANGED_DOMAINS,  /**< The domain boundaries, the tiles or the plan. A repartition follows.
+    TES_CHANGED_DOMAINS,   /**< The domain boundaries, the tiles or the plan. A repartition follows.
+                            */
+    TES_CHANGED_NB_PARAMS, /**< Charges or Lennard-Jones parameters. */
+    TES_CHANGED_FORMULAE, /**< The parameter buffer, and what points into it. A repartition follows.
                            */
-    TES_CHANGED_NB_PARAMS /**< Charges or Lennard-Jones parameters, through live offsets. */
+    TES_CHANGED_CLOCK     /**< The model's first step or time, or the time step of the plan. */
 } tes_force_change;
 
 /** What a module is made from, besides the model and the plan. */
@@ -125,7 +128,8 @@ struct tes_forces {
 
     int force_range;   /**< The power of two up to which sums of forces are exact. */
     bool are_in_place; /**< Whether an evaluation has left forces, which the next must clear. */
-    double compile_seconds; /**< Spent on the custom forces' kernels. */
+    bool has_constrained_terms; /**< Whether those have been claimed since the repartition. */
+    double compile_seconds;     /**< Spent on the custom forces' kernels. */
 };
 
 /** A module's data, or NULL if it is not active. Local. */

@@ -34,7 +34,7 @@ static bool has_nonperiodic_pairs(const tes_model *model)
     return false;
 }
 
-/* Only an atom's owner knows its pattern, which never changes. */
+/* Only an atom's owner knows its pattern, which only a new model changes. */
 static void upload_atoms(tes_forces *forces)
 {
     const int places = forces->model->sizes.global_atoms;
@@ -73,6 +73,13 @@ static void make_copy(tes_forces *forces)
         TES_RESERVE(forces->backend, own->spare_accumulator, sums);
         TES_ZERO(forces->backend, own->spare_accumulator, sums);
     }
+    upload_atoms(forces);
+}
+
+void tes_nonperiodic_follow_model(tes_forces *forces)
+{
+    if (!forces->nonperiodic.local.backend) return;
+    forces->nonperiodic.local.view.topology = forces->local->view.topology;
     upload_atoms(forces);
 }
 

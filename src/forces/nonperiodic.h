@@ -26,4 +26,8 @@ void tes_queue_nonperiodic_positions(tes_forces *forces, unsigned outputs);
 /** Adds the copy's forces to the owned atoms. Local. */
 void tes_queue_nonperiodic_forces(tes_forces *forces);
 
+/** Takes the owned atoms' new patterns, and the tables that go with them, ahead of a repartition.
+ * Collective. */
+void tes_nonperiodic_follow_model(tes_forces *forces);
+
 #endif

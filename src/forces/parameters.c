@@ -5,19 +5,39 @@
 #include "kernels/pass/parameters.h"
 #include "model/offsets.h"
 
+static bool has_params(const tes_model *model)
+{
+    return model->formulae.code.output.count > 0 || tes_model_has_multipass(model);
+}
+
+/* Copies the start of the model's parameter buffer. */
+static void copy_params(tes_forces *forces, int64_t count)
+{
+    const tes_param_buffer params = forces->params;
+    const double *values = forces->model->formulae.params.at;
+    if (params.wide) TES_COPY(forces->backend, params.wide, values, count);
+    if (!params.narrow) return;
+    float *narrow = tes_allocate((size_t)count, sizeof *narrow);
+    for (int64_t k = 0; k < count; k++) narrow[k] = (float)values[k];
+    TES_COPY(forces->backend, params.narrow, narrow, count);
+    free(narrow);
+}
+
+void tes_renew_params(tes_forces *forces)
+{
+    if (!has_params(forces->model)) return;
+    const int64_t count = forces->model->formulae.params.count;
+    TES_RESERVE(forces->backend, forces->params.wide, count);
+    if (forces->backend->real_bytes == sizeof(float))
+        TES_RESERVE(forces->backend, forces->params.narrow, count);
+    copy_params(forces, count);
+}
+
 void tes_upload_params(tes_forces *forces)
 {
-    tes_backend *backend = forces->backend;
-    const tes_formulae *formulae = &forces->model->formulae;
-    if (formulae->code.output.count == 0 && !tes_model_has_multipass(forces->model)) return;
-    forces->params.wide = TES_UPLOAD(backend, formulae->params);
-    forces->schedule = TES_UPLOAD(backend, forces->model->live_parameters.schedules);
-    if (backend->real_bytes != sizeof(float)) return;
-    TES_ARRAY(float) narrow = {0};
-    for (int64_t k = 0; k < formulae->params.count; k++)
-        TES_APPEND(narrow, (float)formulae->params.at[k]);
-    forces->params.narrow = TES_UPLOAD(backend, narrow);
-    free(narrow.at);
+    tes_renew_params(forces);
+    if (has_params(forces->model))
+        forces->schedule = TES_UPLOAD(forces->backend, forces->model->live_parameters.schedules);
 }
 
 void tes_queue_schedules(tes_forces *forces)
@@ -38,19 +58,6 @@ void tes_follow_schedules(tes_model *model, int64_t steps)
         const tes_schedule *schedule = &model->live_parameters.schedules.at[k];
         set_in_model(model, schedule->parameter, tes_scheduled_value(schedule, steps));
     }
-}
-
-static void upload_globals(tes_forces *forces)
-{
-    const tes_param_buffer params = forces->params;
-    const int count = forces->model->parameter_count;
-    if (params.wide)
-        TES_COPY(forces->backend, params.wide, forces->model->formulae.params.at, count);
-    if (!params.narrow) return;
-    float *narrow = tes_allocate((size_t)count, sizeof *narrow);
-    for (int k = 0; k < count; k++) narrow[k] = (float)forces->model->parameters[k].value;
-    TES_COPY(forces->backend, params.narrow, narrow, count);
-    free(narrow);
 }
 
 /* Renews the sums of charges and roots of C6. They start from those as loaded,
@@ -136,6 +143,6 @@ void tes_set_parameters(tes_forces *forces, const double *values)
 {
     for (int k = 0; k < forces->model->parameter_count; k++)
         if (!isnan(values[k])) set_in_model(forces->model, k, values[k]);
-    upload_globals(forces);
+    copy_params(forces, forces->model->parameter_count);
     if (forces->model->live_parameters.offset_targets.count > 0) apply_live_offsets(forces);
 }

@@ -18,4 +18,7 @@ void tes_follow_schedules(tes_model *model, int64_t steps);
  *  as varying before the model was built. */
 void tes_set_parameters(tes_forces *forces, const double *values);
 
+/** Copies the model's whole parameter buffer again, which may move it. Local. */
+void tes_renew_params(tes_forces *forces);
+
 #endif

@@ -84,6 +84,16 @@ tes_barostat_state tes_barostat_state_make(const tes_model *model, double buffer
     return state;
 }
 
+void tes_barostat_follow_settings(tes_barostat_state *state, const tes_barostat *barostat)
+{
+    if (state->modes == 0) return;
+    tes_barostat_state fresh = {0};
+    add_modes(&fresh, barostat);
+    for (int k = 0; k < state->modes; k++) state->mode[k].pressure = fresh.mode[k].pressure;
+    state->thermal_energy = TES_BOLTZMANN * barostat->temperature.value;
+    state->tension = barostat->tension.value * TES_BAR;
+}
+
 void tes_barostat_declare(tes_barostat_state *state, tes_registry *registry)
 {
     const unsigned flags = TES_SAVED | TES_ROLLED_BACK;

@@ -31,6 +31,9 @@ typedef struct {
 /** A barostat's first state. No move will close pairs in by more than `buffer`, in nm. */
 tes_barostat_state tes_barostat_state_make(const tes_model *model, double buffer);
 
+/** Takes other pressures, another tension or another temperature. */
+void tes_barostat_follow_settings(tes_barostat_state *state, const tes_barostat *barostat);
+
 /** Declares what the Monte Carlo moves change: their counts and their sizes. */
 void tes_barostat_declare(tes_barostat_state *state, tes_registry *registry);
 

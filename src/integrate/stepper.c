@@ -68,9 +68,13 @@ void tes_stepper_restored(tes_stepper *stepper)
 {
     double *bound = &stepper->coupled.eigenvalues[1];
     *bound = fmax(*bound, fresh_coupled(stepper).eigenvalues[1]);
-    for (tes_mode *mode = stepper->barostat.mode;
-         mode < stepper->barostat.mode + stepper->barostat.modes; mode++)
-        mode->step = fmin(mode->step, mode->longest_step);
+    /* A checkpoint from before the barostat was switched on has moves of size 0. */
+    const tes_barostat_state fresh =
+        tes_barostat_state_make(stepper->model, stepper->plan->list_tuning.inner.width);
+    for (int k = 0; k < stepper->barostat.modes; k++) {
+        tes_mode *mode = &stepper->barostat.mode[k];
+        mode->step = mode->step > 0 ? fmin(mode->step, mode->longest_step) : fresh.mode[k].step;
+    }
 }
 
 void tes_stepper_repartition(tes_stepper *stepper)

@@ -16,7 +16,7 @@ static void add_offset(double *charge, double *sigma, double *epsilon,
     *epsilon += value * scale->epsilon;
 }
 
-static double tail_of(const tes_system *system, int nb_set, int64_t copies)
+double tes_tail_of(const tes_system *system, int nb_set, int64_t copies)
 {
     tes_input_nonbonded *atoms = TES_DUPLICATE(system->charges[nb_set]);
     for (int64_t k = 0; k < system->offsets.count; k++) {
@@ -146,7 +146,7 @@ tes_status tes_apply_offsets(tes_system *system, tes_model *model, tes_error *er
                                offset->of_exception ? "exception" : "particle", offset->target);
     }
     for (int nb_set = 0; nb_set < system->nb_sets; nb_set++)
-        model->nb_set[nb_set].tail = tail_of(system, nb_set, tes_model_copy_count(model));
+        model->nb_set[nb_set].tail = tes_tail_of(system, nb_set, tes_model_copy_count(model));
     fold(system, exceptions, model);
 
     for (int64_t k = 0; k < system->offsets.count; k++) {

@@ -10,6 +10,9 @@
 /* In nm. Past this, a molecule is more likely cut by the box than bent. */
 static const double LARGEST_DISTORTION = 0.5;
 
+/* In nm. Constraints that are further from being met would widen every halo past use. */
+static const double LARGEST_MISFIT = 10;
+
 static tes_status check_counts(const tes_system *system, const tes_state *state, tes_error *err)
 {
     const int64_t atoms = system->particles.count;
@@ -81,14 +84,20 @@ bool tes_suits_constraint(double apart, double length, bool distorted)
            apart >= length / (distorted ? 1000 : 2);
 }
 
+static bool fits(double apart, double length, tes_constraint_fit fit)
+{
+    if (fit >= TES_UNMET) return fit == TES_ARBITRARY || apart <= 2 * length + LARGEST_MISFIT;
+    return tes_suits_constraint(apart, length, fit == TES_DISTORTED);
+}
+
 static tes_status check_constraint(const tes_input *input, const tes_input_constraint *constraint,
-                                   bool distorted, tes_error *err)
+                                   tes_error *err)
 {
     const int32_t *atom = constraint->atom;
     TES_TRY(tes_check_atoms(&input->system, atom, 2, constraint->line, err));
     const double apart = distance(&input->state, atom[0], atom[1]);
     const bool holds = input->system.particles.at[atom[0]].mass > 0;
-    if (holds && !tes_suits_constraint(apart, constraint->length, distorted))
+    if (holds && !fits(apart, constraint->length, input->state.fit))
         return TES_FAIL_AT(
             &input->system, constraint->line,
             "particles %d and %d are constrained to %g nm, but are %g nm apart in %s; "
@@ -145,14 +154,12 @@ static tes_status check_range(const tes_state *state, tes_error *err)
     return TES_OK;
 }
 
-static tes_status check_geometry(const tes_input *input, bool distorted, tes_error *err)
+static tes_status check_geometry(const tes_input *input, tes_error *err)
 {
     const tes_system *system = &input->system;
     TES_TRY(check_range(&input->state, err));
     for (int64_t k = 0; k < system->constraints.count; k++)
-        TES_TRY(check_constraint(input, &system->constraints.at[k], distorted, err));
-    for (int64_t k = 0; k < system->terms.count; k++)
-        TES_TRY(check_term(input, &system->terms.at[k], err));
+        TES_TRY(check_constraint(input, &system->constraints.at[k], err));
     return system->ellipsoids ? check_ellipsoids(input, err) : TES_OK;
 }
 
@@ -164,8 +171,9 @@ tes_status tes_validate_positions(const tes_input *input, const char *name, cons
         (tes_state){.path = name,
                     .box = *box,
                     .positions = {(tes_dvec *)positions, input->system.particles.count, 0},
-                    .positions_line = 1};
-    return check_geometry(&moved, false, err);
+                    .positions_line = 1,
+                    .fit = input->state.fit};
+    return check_geometry(&moved, err);
 }
 
 tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
@@ -180,7 +188,10 @@ tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
         if (system->particles.at[i].site) TES_TRY(check_site(system, i, err));
     for (int64_t k = 0; k < system->custom_forces.count; k++)
         TES_TRY(tes_check_custom(system, &system->custom_forces.at[k], err));
-    return check_geometry(input, distorted, err);
+    for (int64_t k = 0; k < system->terms.count; k++)
+        TES_TRY(check_term(input, &system->terms.at[k], err));
+    if (distorted && input->state.fit == TES_NEARLY_MET) input->state.fit = TES_DISTORTED;
+    return check_geometry(input, err);
 }
 
 tes_status tes_validate_dynamics(const tes_input *input, tes_error *err)

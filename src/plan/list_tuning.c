@@ -270,15 +270,27 @@ static tes_extent speed_of(const tes_motion *motion, double time)
     return speed;
 }
 
+static tes_buffer squeezed(const tes_buffer *buffer, const tes_motion *motion)
+{
+    tes_buffer rest = *buffer;
+    rest.width -= motion->squeeze;
+    return rest;
+}
+
+bool tes_lists_have_held(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps)
+{
+    const tes_extent speed = speed_of(motion, steps * list_tuning->dt);
+    const tes_buffer outer = squeezed(&list_tuning->outer, motion);
+    return holds(list_tuning, &outer, &motion->moved, 1 / list_tuning->outer.excess, steps) &&
+           inner_holds(list_tuning, &speed, tes_min(list_tuning->prune_every, steps),
+                       list_tuning->inner.excess);
+}
+
 bool tes_list_tuning_review(tes_list_tuning *list_tuning, const tes_motion *motion, int steps)
 {
     const tes_extent speed = speed_of(motion, steps * list_tuning->dt);
-    tes_buffer outer = list_tuning->outer;
-    outer.width -= motion->squeeze;
-    const bool held =
-        holds(list_tuning, &outer, &motion->moved, 1 / list_tuning->outer.excess, steps) &&
-        inner_holds(list_tuning, &speed, tes_min(list_tuning->prune_every, steps),
-                    list_tuning->inner.excess);
+    const tes_buffer outer = squeezed(&list_tuning->outer, motion);
+    const bool held = tes_lists_have_held(list_tuning, motion, steps);
 
     const double leeway = list_tuning->strict ? STRICT_LEEWAY : 1;
 
@@ -300,6 +312,14 @@ bool tes_list_tuning_review(tes_list_tuning *list_tuning, const tes_motion *moti
         list_tuning->list_interval = list_interval;
     if (!held) tes_list_tuning_retreat(list_tuning, steps);
     return held;
+}
+
+void tes_list_tuning_set_dt(tes_list_tuning *list_tuning, double dt)
+{
+    const double ratio = fmin(list_tuning->dt / dt, 1);
+    list_tuning->dt = dt;
+    list_tuning->list_interval = 1 + (int)(ratio * (list_tuning->list_interval - 1));
+    list_tuning->prune_every = 1 + (int)(ratio * (list_tuning->prune_every - 1));
 }
 
 void tes_list_tuning_retreat(tes_list_tuning *list_tuning, int steps)

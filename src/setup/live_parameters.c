@@ -19,15 +19,9 @@ static bool is_in_offset(const tes_system *system, int parameter)
     return false;
 }
 
-static bool is_a_control(const tes_controls *c, int parameter)
+bool tes_forces_use_parameter(const tes_system *system, int parameter)
 {
-    const tes_setting settings[] = {c->barostat.pressure[0], c->barostat.pressure[1],
-                                    c->barostat.pressure[2], c->barostat.tension,
-                                    c->barostat.temperature, c->collisions.temperature,
-                                    c->collisions.frequency};
-    for (int k = 0; k < TES_COUNT_OF(settings); k++)
-        if (settings[k].parameter == parameter + 1) return true;
-    return false;
+    return is_in_custom(system, parameter) || is_in_offset(system, parameter);
 }
 
 static tes_status take_schedule(const tes_options *options, const tes_ramp *ramp, tes_input *input,
@@ -40,7 +34,7 @@ static tes_status take_schedule(const tes_options *options, const tes_ramp *ramp
         return TES_FAIL(err, TES_EINPUT,
                         "--schedule: no custom force in %s has the global parameter %s",
                         system->path, name);
-    if (is_in_offset(system, index) || is_a_control(&system->controls, index))
+    if (is_in_offset(system, index) || tes_is_control(&system->controls, index))
         return TES_FAIL(err, TES_EINPUT,
                         "--schedule is not supported for %s, since a NonbondedForce's offsets, a "
                         "thermostat or a barostat use it",
@@ -63,7 +57,7 @@ static tes_status check_parameter(const tes_options *options, const tes_input *i
                                   tes_error *err)
 {
     const tes_parameter *parameter = &input->system.parameters.at[index];
-    const bool is_control = is_a_control(&input->system.controls, index);
+    const bool is_control = tes_is_control(&input->system.controls, index);
     if (is_control && parameter->varies)
         return TES_FAIL(err, TES_EINPUT,
                         "%s: %s steers a thermostat or a barostat, which states cannot change",
@@ -92,7 +86,7 @@ tes_status tes_take_live_parameters(const tes_options *options, tes_input *input
     for (int64_t k = 0; k < options->schedules.count; k++)
         TES_TRY(take_schedule(options, &options->schedules.at[k], input, live_parameters, err));
     for (int k = 0; k < system->parameters.count && options->is_live; k++)
-        system->parameters.at[k].varies = !is_a_control(&system->controls, k);
+        system->parameters.at[k].varies = !tes_is_control(&system->controls, k);
     return TES_OK;
 }
 

@@ -14,4 +14,7 @@ TES_NODISCARD tes_status tes_take_live_parameters(const tes_options *options, te
 TES_NODISCARD tes_status tes_check_states(const tes_options *options, const tes_model *model,
                                           tes_error *err);
 
+/** Whether a custom force or an offset has this global parameter. */
+bool tes_forces_use_parameter(const tes_system *system, int parameter);
+
 #endif

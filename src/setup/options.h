@@ -71,9 +71,11 @@ typedef struct {
     int copies[3];
     bool dynamics; /**< Whether steps will be taken. Constraints are then met from the start. */
 
-    bool deterministic;   /**< Makes every sum exact (see forces/exact_sums.c). */
-    bool minimizes;       /**< Meets constraints as `dynamics` does, with all masses 1. */
-    bool is_live;         /**< Whether the caller may change global parameters. */
+    bool deterministic; /**< Makes every sum exact (see forces/exact_sums.c). */
+    bool minimizes;     /**< Meets constraints as `dynamics` does, with all masses 1. */
+    bool is_live;       /**< Whether the caller may change global parameters. */
+    /** Whether constraints are met only at the first step, and missing velocities are zero. */
+    bool takes_state_as_given;
     bool takes_repeats;   /**< Whether the input may have those. tes_load_input() sets it. */
     tes_plugins *plugins; /**< Open plug-ins, or NULL. */
 

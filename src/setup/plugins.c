@@ -71,7 +71,7 @@ static tes_status check(const tes_plugin_entry *entry, tes_error *err)
     if (plugin->fields & ~(unsigned)(TES_FIELDS_READ | TES_FIELDS_ADDED) ||
         plugin->energy_fields & ~(unsigned)TES_FIELDS_READ)
         return FAIL(plugin, "%s", "asks for a field that is not known");
-    if (plugin->calling < TES_CALL_ALWAYS || plugin->calling > TES_CALL_TO_RECORD)
+    if (plugin->calling < TES_CALL_ALWAYS || plugin->calling > TES_CALL_ON_HOST)
         return FAIL(plugin, "has the calling %d, which is not known", plugin->calling);
     if (plugin->group < 0 || plugin->group >= TES_FORCE_GROUPS)
         return FAIL(plugin, "is in force group %d, and they go from 0 to 31", plugin->group);

@@ -213,10 +213,10 @@ static tes_status take_rescaling(const tes_options *options, tes_input *input, t
     if (barostat->kind == TES_FLEXIBLE)
         return TES_FAIL(err, TES_EINPUT,
                         "--barostat rescale cannot stand in for a MonteCarloFlexibleBarostat");
-    if (barostat->time * (1 + 1e-9) < 5 * barostat->every * input->integrator.dt)
-        return TES_FAIL(err, TES_EINPUT,
-                        "--barostat-time must be at least %g ps, which is 5 rescalings",
-                        5 * barostat->every * input->integrator.dt);
+    if (!tes_rescaling_is_resolved(barostat->time, barostat->every, input->integrator.dt))
+        return TES_FAIL(
+            err, TES_EINPUT, "--barostat-time must be at least %g ps, which is %d rescalings",
+            TES_FEWEST_RESCALINGS * barostat->every * input->integrator.dt, TES_FEWEST_RESCALINGS);
     return TES_OK;
 }
 

@@ -75,4 +75,15 @@ typedef struct {
     tes_collisions collisions;
 } tes_controls;
 
+enum { TES_CONTROL_SETTINGS = 7, TES_FEWEST_RESCALINGS = 5 };
+
+/** Lists the barostat's and the AndersenThermostat's settings. Local, like the two below. */
+void tes_list_settings(tes_controls *controls, tes_setting *settings[TES_CONTROL_SETTINGS]);
+
+/** Whether a global parameter holds one of those. */
+bool tes_is_control(const tes_controls *controls, int parameter);
+
+/** Whether cell rescaling comes often enough for its relaxation time. */
+bool tes_rescaling_is_resolved(double time, int every, double dt);
+
 #endif

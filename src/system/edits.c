@@ -2,102 +2,260 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/intern.h"
-#include "system/custom_input.h"
+#include "physics/born.h"
+#include "system/ellipsoid_input.h"
+#include "system/maps.h"
 
-enum { NONBONDED_WIDTH = 3 };
+enum { HIGHEST_PERIODICITY = 1000 };
 
-/* The parameters of a force's items. */
-typedef struct {
-    char *first;
-    size_t stride;
-    int64_t items;
-    int width;
-    bool is_nonbonded;
-} table;
-
-static table nonbonded_table(const tes_system *system, int nb_set, bool of_exception)
+static void *place_of(const tes_items *items, int64_t item)
 {
-    if (!of_exception)
-        return (table){(char *)system->charges[nb_set].at, sizeof(tes_input_nonbonded),
-                       system->charges[nb_set].count, NONBONDED_WIDTH, true};
-    const tes_term_range range = tes_exceptions_of(system, nb_set);
-    return (table){range.count ? (char *)system->terms.at[range.first].type.parameter : NULL,
-                   sizeof(tes_input_term), range.count, NONBONDED_WIDTH, true};
+    return items->first + (size_t)item * items->stride;
 }
 
-static tes_status find_table(const tes_system *system, int64_t force, bool of_exception,
-                             table *found, tes_error *err)
+static size_t row_bytes(const tes_items *items)
 {
-    if (force < 0 || force >= system->forces.count)
-        return TES_FAIL(err, TES_EINPUT, "there is no force %" PRId64 ": the System has %" PRId64,
-                        force, system->forces.count);
-    for (int nb_set = 0; nb_set < system->nb_sets; nb_set++) {
-        if (system->nonbonded[nb_set].force != force) continue;
-        *found = nonbonded_table(system, nb_set, of_exception);
+    return (size_t)items->width * sizeof(double);
+}
+
+void tes_read_item(const tes_items *items, int64_t item, double *row)
+{
+    if (items->width == 0) return;
+    const double *numbers = place_of(items, item);
+    const tes_input_ellipsoid *ellipsoid = place_of(items, item);
+    if (items->kind == TES_MAP_TERMS) {
+        int map = 0;
+        while ((double)items->maps[map].first_node != numbers[0]) map++;
+        row[0] = map;
+    } else if (items->kind == TES_ELLIPSOID_PARTICLES) {
+        row[0] = ellipsoid->sigma;
+        row[1] = ellipsoid->epsilon;
+        for (int axis = 0; axis < 3; axis++) {
+            row[2 + axis] = 2 * ellipsoid->radius[axis];
+            row[5 + axis] = ellipsoid->depth[axis];
+        }
+    } else {
+        memcpy(row, numbers, row_bytes(items));
+    }
+}
+
+static void write_item(const tes_items *items, int64_t item, const double *row)
+{
+    double *numbers = place_of(items, item);
+    tes_input_ellipsoid *ellipsoid = place_of(items, item);
+    if (items->kind == TES_MAP_TERMS) {
+        numbers[0] = (double)items->maps[(int)row[0]].first_node;
+        numbers[1] = items->maps[(int)row[0]].size;
+    } else if (items->kind == TES_ELLIPSOID_PARTICLES) {
+        ellipsoid->sigma = row[0];
+        ellipsoid->epsilon = row[1];
+        for (int axis = 0; axis < 3; axis++) {
+            ellipsoid->radius[axis] = row[2 + axis] / 2;
+            ellipsoid->depth[axis] = row[5 + axis];
+        }
+    } else {
+        memcpy(numbers, row, row_bytes(items));
+    }
+}
+
+static void finish_writing(const tes_items *items)
+{
+    if (items->kind == TES_MAP_VALUES) tes_spline_map(place_of(items, 0), items->maps->size);
+}
+
+static bool are_finite(const double *values, int count)
+{
+    for (int k = 0; k < count; k++)
+        if (!isfinite(values[k])) return false;
+    return true;
+}
+
+static bool is_whole(double value, double least, double most)
+{
+    return value >= least && value <= most && value == floor(value);
+}
+
+static const char *fault_of_pair(double sigma, double epsilon)
+{
+    return isfinite(sigma) && isfinite(epsilon) && sigma >= 0 && epsilon >= 0
+               ? NULL
+               : "sigma and epsilon must be finite, and not negative";
+}
+
+static const char *fault_of_ellipsoid(const tes_input_ellipsoid *own, const double *row)
+{
+    const double *size = row + 2, *depth = row + 5;
+    for (int k = 0; k < 6; k++)
+        if (!(isfinite(size[k]) && size[k] > 0)) return "diameters and depths must be above 0";
+    if (own->frame[0] < 0 && (size[0] != size[1] || depth[0] != depth[1]))
+        return "a particle that is no sphere needs an xparticle";
+    if (own->frame[1] < 0 && (size[1] != size[2] || depth[1] != depth[2]))
+        return "a particle whose y and z axes differ needs a yparticle";
+    return fault_of_pair(row[0], row[1]);
+}
+
+/* What is wrong with a row, or NULL. */
+static const char *fault_of(const tes_items *items, int64_t item, const double *row)
+{
+    switch (items->kind) {
+    case TES_NONBONDED_PARTICLES:
+    case TES_NONBONDED_EXCEPTIONS:
+        return isfinite(row[0]) ? fault_of_pair(row[1], row[2]) : "a charge must be finite";
+    case TES_MAP_TERMS:
+        return is_whole(row[0], 0, items->map_count - 1) ? NULL : "the force has no such map";
+    case TES_ELLIPSOID_PARTICLES: return fault_of_ellipsoid(place_of(items, item), row);
+    case TES_ELLIPSOID_EXCEPTIONS: return fault_of_pair(row[0], row[1]);
+    case TES_MAP_VALUES:
+    case TES_CUSTOM_ITEMS:
+    case TES_FUNCTION_VALUES: return NULL;
+    case TES_TORSION_TERMS:
+        if (!is_whole(row[0], -HIGHEST_PERIODICITY, HIGHEST_PERIODICITY))
+            return "a periodicity must be whole, and at most 1000";
+        break;
+    case TES_BORN_PARTICLES:
+        if (row[1] <= TES_BORN_OFFSET || row[2] < 0)
+            return "a radius must be over the offset of 0.009 nm, and a scale not negative";
+        break;
+    default: break;
+    }
+    return are_finite(row, items->width) ? NULL : "its parameters must be finite";
+}
+
+static const char *noun_of(const tes_items *items)
+{
+    if (items->part >= TES_PART_FIRST_TABLE) return "table value";
+    if (items->part >= TES_PART_PARTICLE_OFFSETS) return "offset";
+    if (items->part == TES_PART_EXCEPTIONS) return "exception";
+    return items->kind == TES_NONBONDED_PARTICLES ? "particle" : "item";
+}
+
+static tes_status check_index(const tes_items *items, int64_t item, tes_error *err)
+{
+    if (item >= 0 && item < items->count) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT, "force %d has no %s %" PRId64 "; it has %" PRId64,
+                    items->force, noun_of(items), item, items->count);
+}
+
+static tes_status check_and_write(const tes_items *items, int64_t item, const double *row,
+                                  tes_error *err)
+{
+    const char *fault = fault_of(items, item, row);
+    if (!fault) {
+        write_item(items, item, row);
         return TES_OK;
     }
-    for (int64_t k = 0; k < system->custom_forces.count && !of_exception; k++) {
-        const tes_custom *custom = &system->custom_forces.at[k];
-        if (custom->force != force || custom->kind == TES_BUILT_IN_GB) continue;
-        const int width = (int)custom->item_parameters.count;
-        *found = (table){(char *)custom->values.at, (size_t)width * sizeof(double),
-                         custom->lines.count, width, false};
-        return TES_OK;
-    }
-    return TES_FAIL(
-        err, TES_EINPUT, "updating the %s of force %" PRId64 " (%s) is not supported; it is for %s",
-        of_exception ? "exceptions" : "parameters", force, system->forces.at[force].type,
-        of_exception ? "a NonbondedForce" : "a NonbondedForce and the custom forces");
+    tes_error_set(err, TES_EINPUT, "%s %" PRId64 " of force %d is given", noun_of(items), item,
+                  items->force);
+    for (int k = 0; k < items->width; k++) tes_error_add(err, " %g,", row[k]);
+    tes_error_add(err, " but %s", fault);
+    return TES_EINPUT;
 }
 
-tes_status tes_edit_width(const tes_system *system, int64_t force, bool of_exception, int *width,
-                          tes_error *err)
+tes_status tes_revise(tes_revision *revision, const int64_t *indices, const double *rows,
+                      int64_t count, tes_error *err)
 {
-    table found;
-    TES_TRY(find_table(system, force, of_exception, &found, err));
-    *width = found.width;
-    return TES_OK;
-}
-
-static tes_status apply(const tes_edit *edit, const table *to, tes_error *err)
-{
-    const char *noun = edit->of_exception ? "exception" : to->is_nonbonded ? "particle" : "item";
-    if (edit->item < 0 || edit->item >= to->items || edit->column < 0 || edit->column >= to->width)
-        return TES_FAIL(err, TES_EINPUT, "force %" PRId64 " has no %s %" PRId64 "; it has %" PRId64,
-                        edit->force, noun, edit->item, to->items);
-    const bool is_sigma_or_epsilon = to->is_nonbonded && edit->column > 0;
-    if ((to->is_nonbonded && !isfinite(edit->value)) || (is_sigma_or_epsilon && edit->value < 0))
-        return TES_FAIL(err, TES_EINPUT, "%s %" PRId64 " of force %" PRId64 " is given %g, but %s",
-                        noun, edit->item, edit->force, edit->value,
-                        is_sigma_or_epsilon ? "sigma and epsilon must be finite, and not negative"
-                                            : "a charge must be finite");
-    ((double *)(to->first + (size_t)edit->item * to->stride))[edit->column] = edit->value;
-    return TES_OK;
-}
-
-tes_status tes_apply_edits(const tes_edits *edits, tes_system *system, tes_error *err)
-{
-    /* Finding a force's exceptions takes a pass over the terms, so each table is found once. */
-    table *tables = tes_allocate(2 * (size_t)system->forces.count + 1, sizeof *tables);
+    const tes_items *items = &revision->items;
+    double *before = tes_allocate((size_t)items->width, sizeof *before);
     tes_status status = TES_OK;
-    for (int64_t k = 0; k < edits->count && status == TES_OK; k++) {
-        const tes_edit *edit = &edits->at[k];
-        const bool exists = edit->force >= 0 && edit->force < system->forces.count;
-        table *own = &tables[exists ? 2 * edit->force + 1 + (edit->of_exception != 0) : 0];
-        if (!own->first) status = find_table(system, edit->force, edit->of_exception, own, err);
-        if (status == TES_OK) status = apply(edit, own, err);
+    for (int64_t k = 0; k < count && status == TES_OK; k++) {
+        const int64_t item = indices ? indices[k] : k;
+        status = check_index(items, item, err);
+        if (status != TES_OK || items->width == 0) continue;
+        tes_read_item(items, item, before);
+        if (memcmp(before, rows + k * items->width, row_bytes(items)) == 0) continue;
+        TES_APPEND(revision->changed, item);
+        for (int column = 0; column < items->width; column++)
+            TES_APPEND(revision->before, before[column]);
+        status = check_and_write(items, item, rows + k * items->width, err);
     }
-    free(tables);
+    if (revision->changed.count > 0) finish_writing(items);
+    free(before);
     return status;
 }
 
-void tes_condense_edits(tes_edits *edits)
+void tes_undo_revision(const tes_revision *revision)
 {
-    tes_interner values = {0};
-    for (int64_t k = 0; k < edits->count; k++)
-        edits->at[tes_intern(&values, &edits->at[k], offsetof(tes_edit, value))] = edits->at[k];
-    edits->count = values.ends.count;
-    free(tes_interner_finish(&values));
+    const tes_items *items = &revision->items;
+    for (int64_t k = revision->changed.count - 1; k >= 0; k--)
+        write_item(items, revision->changed.at[k], revision->before.at + k * items->width);
+    if (revision->changed.count > 0) finish_writing(items);
+}
+
+void tes_revision_free(tes_revision *revision)
+{
+    free(revision->changed.at);
+    free(revision->before.at);
+}
+
+/* False if the force has no such part. */
+static bool add_differences(const tes_system *original, const tes_system *revised, int force,
+                            int part, tes_edits *edits)
+{
+    tes_items old, items;
+    tes_error unused;
+    if (tes_find_items(original, force, part, &old, &unused) != TES_OK ||
+        tes_find_items(revised, force, part, &items, &unused) != TES_OK)
+        return false;
+    double *row = tes_allocate(2 * (size_t)items.width, sizeof *row), *before = row + items.width;
+    for (int64_t item = 0; item < items.count; item++) {
+        tes_read_item(&old, item, before);
+        tes_read_item(&items, item, row);
+        if (memcmp(before, row, row_bytes(&items)) == 0) continue;
+        for (int column = 0; column < items.width; column++)
+            TES_APPEND(*edits, ((tes_edit){force, part, item, column, row[column]}));
+    }
+    free(row);
+    return true;
+}
+
+tes_edits tes_edits_between(const tes_system *original, const tes_system *revised)
+{
+    static const int PARTS[] = {TES_PART_ITEMS, TES_PART_EXCEPTIONS, TES_PART_PARTICLE_OFFSETS,
+                                TES_PART_EXCEPTION_OFFSETS};
+    tes_edits edits = {0};
+    for (int force = 0; force < original->forces.count; force++) {
+        for (int k = 0; k < TES_COUNT_OF(PARTS); k++)
+            add_differences(original, revised, force, PARTS[k], &edits);
+        int table = TES_PART_FIRST_TABLE;
+        while (add_differences(original, revised, force, table, &edits)) table++;
+    }
+    return edits;
+}
+
+/* Applies the edits from `*next` on that belong to one list. */
+static tes_status apply_to_list(const tes_items *items, const tes_edit **next, const tes_edit *end,
+                                double *row, tes_error *err)
+{
+    const tes_edit *edit = *next;
+    while (edit < end && edit->force == items->force && edit->part == items->part) {
+        const tes_edit *first = edit;
+        TES_TRY(check_index(items, first->item, err));
+        tes_read_item(items, first->item, row);
+        for (; edit < end && memcmp(edit, first, offsetof(tes_edit, column)) == 0; edit++) {
+            if (edit->column < 0 || edit->column >= items->width)
+                return TES_FAIL(err, TES_EINPUT, "force %d has no parameter %" PRId64, items->force,
+                                edit->column);
+            row[edit->column] = edit->value;
+        }
+        TES_TRY(check_and_write(items, first->item, row, err));
+    }
+    *next = edit;
+    finish_writing(items);
+    return TES_OK;
+}
+
+tes_status tes_apply_edits(const tes_edit *edits, int64_t count, tes_system *system, tes_error *err)
+{
+    if (count == 0) return TES_OK;
+    for (const tes_edit *next = edits, *end = edits + count; next < end;) {
+        tes_items items;
+        TES_TRY(tes_find_items(system, next->force, next->part, &items, err));
+        double *row = tes_allocate((size_t)items.width, sizeof *row);
+        const tes_status status = apply_to_list(&items, &next, end, row, err);
+        free(row);
+        TES_TRY(status);
+    }
+    return TES_OK;
 }

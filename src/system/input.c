@@ -26,6 +26,7 @@ void tes_input_free(tes_input *input)
     free(system->constraints.at);
     free(system->terms.at);
     free(system->map_nodes.at);
+    free(system->maps.at);
     free(system->forces.at);
     for (int nb_set = 0; nb_set < TES_NB_SETS; nb_set++) {
         free(system->charges[nb_set].at);

@@ -80,6 +80,12 @@ typedef struct {
     int64_t line;
 } tes_force;
 
+/** A map of a CMAPTorsionForce. */
+typedef struct {
+    int64_t first_node;
+    int size, force;
+} tes_input_map;
+
 /** The nonbonded methods, as OpenMM numbers them. */
 typedef enum {
     TES_NO_CUTOFF,
@@ -165,6 +171,7 @@ typedef struct {
     TES_ARRAY(tes_input_constraint) constraints;
     TES_ARRAY(tes_input_term) terms;
     TES_ARRAY(tes_map_node) map_nodes;
+    TES_ARRAY(tes_input_map) maps; /**< Those of OpenMM's files. */
     TES_ARRAY(tes_force) forces;
     int nb_sets;
     tes_nonbonded nonbonded[TES_NB_SETS];
@@ -175,10 +182,20 @@ typedef struct {
     TES_ARRAY(tes_offset) offsets;
     tes_parameters parameters;
     tes_controls controls;
+    int idle_barostats;         /**< Those whose frequency is 0. */
+    tes_barostat idle_barostat; /**< The last of them. */
     tes_repeats repeats;
 } tes_system;
 
 typedef TES_ARRAY(tes_dvec) tes_vectors;
+
+/** How close positions must be to their constraints. */
+typedef enum {
+    TES_NEARLY_MET,
+    TES_DISTORTED, /**< As in a structure that is to be minimised. */
+    TES_UNMET,     /**< They only have to be within the reach of a molecule. */
+    TES_ARBITRARY  /**< They stand in for a State, and nothing will be evaluated. */
+} tes_constraint_fit;
 
 typedef struct {
     const char *path;
@@ -190,6 +207,7 @@ typedef struct {
     tes_parameters parameters;
     tes_chain chain;
     int chains, beads;
+    tes_constraint_fit fit;
     uint64_t origin; /**< See system/origin.h. */
     bool is_minimum; /**< Whether minimize wrote it. */
     bool has_boost;  /**< Whether it holds the variables of an aMD or a GaMD integrator. */

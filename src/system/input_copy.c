@@ -45,6 +45,7 @@ static void own_system(tes_system *system)
     OWN_ARRAY(system->constraints);
     OWN_ARRAY(system->terms);
     OWN_ARRAY(system->map_nodes);
+    OWN_ARRAY(system->maps);
     OWN_ARRAY(system->forces);
     OWN_ARRAY(system->offsets);
     system->repeats = tes_repeats_copy(&system->repeats);

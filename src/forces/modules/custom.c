@@ -192,6 +192,17 @@ static void add_constant_terms(tes_forces *forces, void *self, double *sums)
     }
 }
 
+static void changed(tes_forces *forces, void *self, tes_force_change what)
+{
+    if (what != TES_CHANGED_FORMULAE) return;
+    custom_data *data = self;
+    const tes_formulae *formulae = &forces->model->formulae;
+    data->args.params = forces->params;
+    TES_COPY(forces->backend, (tes_centroid_term *)data->args.centroid_term,
+             formulae->centroid_terms.at, formulae->centroid_terms.count);
+    forget_tails(&data->tails);
+}
+
 static void destroy(TES_UNUSED tes_forces *forces, void *self)
 {
     custom_data *data = self;
@@ -201,6 +212,7 @@ static void destroy(TES_UNUSED tes_forces *forces, void *self)
 
 const tes_force_module TES_CUSTOM_MODULE = {.create = create,
                                             .repartition = repartition,
+                                            .changed = changed,
                                             .enqueue = enqueue,
                                             .add_constant_terms = add_constant_terms,
                                             .destroy = destroy,

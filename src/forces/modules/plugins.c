@@ -1,5 +1,7 @@
 #include "forces/modules/plugins.h"
 
+#include <stdlib.h>
+
 #include "setup/dialect.h"
 #include "setup/plugins.h"
 
@@ -138,6 +140,46 @@ static void apply(void *context, void *stream)
                      &reported, call->failure);
 }
 
+/* Calls a plug-in with copies of its arrays in the host's memory. */
+static void apply_on_host(tes_forces *forces, const plugin_call *call)
+{
+    plugin_call copied = *call;
+    tes_particles *own = &copied.particles;
+    const size_t reals = (size_t)own->count * sizeof(double);
+#define ARRAY(name, bytes, is_added)                            \
+    {                                                           \
+        (void **)&own->name, (void *)own->name, bytes, is_added \
+    }
+    const struct {
+        void **host, *device;
+        size_t bytes;
+        bool is_added;
+    } arrays[] = {ARRAY(instant, sizeof *own->instant, false),
+                  ARRAY(ids, (size_t)own->count * sizeof *own->ids, false),
+                  ARRAY(positions, 3 * reals, false),
+                  ARRAY(velocities, 3 * reals, false),
+                  ARRAY(charges, reals, false),
+                  ARRAY(masses, reals, false),
+                  ARRAY(orientations, 4 * reals, false),
+                  ARRAY(forces, 3 * reals, true),
+                  ARRAY(torques, 3 * reals, true),
+                  ARRAY(energies, reals, true),
+                  ARRAY(virials, TES_TENSOR * reals, true)};
+    tes_backend *backend = forces->backend;
+    for (int k = 0; k < TES_COUNT_OF(arrays); k++) {
+        if (!arrays[k].device) continue;
+        *arrays[k].host = tes_allocate(arrays[k].bytes, 1);
+        if (!arrays[k].is_added)
+            backend->ops->copy(backend, *arrays[k].host, arrays[k].device, arrays[k].bytes);
+    }
+    apply(&copied, NULL);
+    for (int k = 0; k < TES_COUNT_OF(arrays); k++) {
+        if (arrays[k].device && arrays[k].is_added)
+            backend->ops->copy(backend, arrays[k].device, *arrays[k].host, arrays[k].bytes);
+        free(*arrays[k].host);
+    }
+}
+
 static void unpack(tes_forces *forces, const plugin_data *data, const tes_particles *particles,
                    int force)
 {
@@ -181,8 +223,11 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
         plugin_call call = {plugin, particles_for(forces, data, fields), &data->failure};
         call.particles.is_step = begins_step;
         call.particles.now = plugin->calling == TES_CALL_TO_RECORD ? UNKNOWN : now;
-        forces->backend->ops->run_foreign(
-            forces->backend, plugin->calling == TES_CALL_ON_DEFAULT_STREAM, apply, &call);
+        if (plugin->calling == TES_CALL_ON_HOST)
+            apply_on_host(forces, &call);
+        else
+            forces->backend->ops->run_foreign(
+                forces->backend, plugin->calling == TES_CALL_ON_DEFAULT_STREAM, apply, &call);
         if (fields & TES_FIELDS_ADDED) unpack(forces, data, &call.particles, force);
         clear_added(forces, data, fields);
     }
@@ -204,6 +249,9 @@ static tes_status check(tes_forces *forces, void *self, tes_error *err)
 static void changed(tes_forces *forces, void *self, tes_force_change what)
 {
     if (what == TES_CHANGED_NB_PARAMS) repartition(forces, self); /* For the packed charges. */
+    if (what != TES_CHANGED_CLOCK) return;
+    ((plugin_data *)self)->packed.time_origin =
+        tes_time_origin_of(forces->model, forces->plan->list_tuning.dt);
 }
 
 const tes_force_module TES_PLUGIN_MODULE = {.create = create,

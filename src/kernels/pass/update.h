@@ -31,6 +31,7 @@ typedef struct {
     double tolerance;
     double thermal_speed; /**< sqrt(kT), or negative to keep the velocities. */
     uint64_t seed;
+    bool keeps_positions, constrains_velocities;
 } tes_initial_constraints_args;
 
 /** For each update group, before the first step: meets the constraints, draws velocities if asked
@@ -46,8 +47,8 @@ TES_PASS(initial_constraints)
     tes_dvec arm[TES_GROUP_ATOMS];
     for (int a = 0; a < graph.size; a++)
         arm[a] = tes_subtract(view->position[first + a], view->position[first]);
-    if (!tes_meet_constraints(graph, group_type->inv_mass, group_type->length, args->tolerance,
-                              arm))
+    if (!args->keeps_positions && !tes_meet_constraints(graph, group_type->inv_mass,
+                                                        group_type->length, args->tolerance, arm))
         view->step_state->unconverged = group.anchor_id + 1;
 
     tes_group_state state;
@@ -61,8 +62,9 @@ TES_PASS(initial_constraints)
                 tes_scale(args->thermal_speed * state.group_type->root_inv_mass[a],
                           TES_AS_REAL(tes_random_normal)(args->seed, view->step_state->step,
                                                          group.anchor_id, a, TES_RANDOM_VELOCITY));
-        tes_constrain_velocities(graph, &state.constraint_system, state.velocity);
     }
+    if (args->thermal_speed >= 0 || args->constrains_velocities)
+        tes_constrain_velocities(graph, &state.constraint_system, state.velocity);
     tes_group_store(graph, &state, view->position + first, view->velocity + first, tally);
 }
 
