@@ -81,6 +81,7 @@ target_link_libraries(tessera PRIVATE tessera_core)
 tessera_strict(tessera)
 
 include(cmake/Library.cmake)
+add_subdirectory(platform)
 
 if(NOT SKBUILD)
   add_subdirectory(jobs/client)

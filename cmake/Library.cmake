@@ -24,7 +24,7 @@ add_library(Tessera::plugin ALIAS tessera_plugin)
 
 # With python/ on PYTHONPATH, the package works from the build folder.
 set(package ${PROJECT_BINARY_DIR}/python/tessera)
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/tessera python/tessera/*.py)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/tessera python/tessera/*.py)
 file(MAKE_DIRECTORY ${package})
 file(CREATE_LINK ../../lib ${package}/lib SYMBOLIC)
 foreach(module ${modules})

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 
+import openmm
 import pytest
 from conftest import MPIRUN, PROGRAM, ROOT, VILLIN, execute, table_of
 
@@ -21,10 +22,11 @@ def install_with_pip(way, folder):
     source, venv = folder / "source", folder / "venv"
     execute("git", "clone", ROOT, source)
     execute(sys.executable, "-m", "venv", venv)
+    execute(venv / "bin/pip", "install", f"openmm=={openmm.__version__}")
     wanted = f"git+file://{source}"
     if way == "package":
-        execute(sys.executable, "-m", "build", "--outdir", folder, source, timeout=1800)
-        (wanted,) = folder.glob("*.whl")
+        execute(sys.executable, "-m", "build", "--sdist", "--outdir", folder, source)
+        (wanted,) = folder.glob("*.tar.gz")
     execute(venv / "bin/pip", "install", wanted, timeout=1800)
     shutil.rmtree(source)
     prefix = execute(venv / "bin/python", "-c", "import tessera; print(tessera.PREFIX)").stdout
@@ -89,5 +91,9 @@ def test_an_installation_runs_the_example(way, tmp_path):
             execute(MPIRUN, ranks, programs / "python", "-c", SCRIPT, *VILLIN, cwd=tmp_path)
             found += [float((tmp_path / "energy").read_text())]
         assert found == pytest.approx([found[0]] * len(found), rel=1e-7)
+    if way != "cmake":
+        script = ROOT / "tests/platform/scripts/annealing.py"
+        done = execute(MPIRUN, 2, programs / "python", "-m", "tessera.openmm", script, cwd=tmp_path)
+        assert float(done.stdout.split()[-1]) == pytest.approx(400, rel=0.2)
     for binary in programs / "tessera", linked:
         assert str(ROOT / "build") not in execute("ldd", binary).stdout

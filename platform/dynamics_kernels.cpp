@@ -1,0 +1,257 @@
+/* Integrators, thermostats and barostats. The library runs them all within its steps. */
+#include <openmm/MonteCarloAnisotropicBarostat.h>
+#include <openmm/MonteCarloFlexibleBarostat.h>
+#include <openmm/MonteCarloMembraneBarostat.h>
+#include <openmm/internal/ContextImpl.h>
+#include <openmm/internal/MonteCarloAnisotropicBarostatImpl.h>
+#include <openmm/internal/MonteCarloBarostatImpl.h>
+#include <openmm/internal/MonteCarloFlexibleBarostatImpl.h>
+#include <openmm/internal/MonteCarloMembraneBarostatImpl.h>
+#include <openmm/kernels.h>
+
+#include "kernels.hpp"
+
+using namespace OpenMM;
+
+namespace tessera
+{
+namespace
+{
+
+template <class I> void read_thermostat(const I &integrator, Settings &settings)
+{
+    settings[TES_SETTING_TEMPERATURE] = integrator.getTemperature();
+    settings[TES_SETTING_FRICTION] = integrator.getFriction();
+}
+
+void read_thermostat(const VerletIntegrator &, Settings &)
+{
+}
+
+void read_thermostat(const NoseHooverIntegrator &integrator, Settings &settings)
+{
+    settings[TES_SETTING_TEMPERATURE] = integrator.getTemperature();
+    settings[TES_SETTING_FRICTION] = integrator.getCollisionFrequency();
+}
+
+template <class Interface, class I> struct Stepper : Kernel<Interface> {
+    using Kernel<Interface>::Kernel;
+    /* An Integrator may be deleted before its Context. */
+    ~Stepper() override
+    {
+        this->engine.read_integrator = nullptr;
+    }
+    void initialize(const System &, const I &integrator) override
+    {
+        this->engine.read_integrator = [&integrator](Settings &settings) {
+            settings[TES_SETTING_STEP_SIZE] = integrator.getStepSize();
+            settings[TES_SETTING_CONSTRAINT_TOLERANCE] = integrator.getConstraintTolerance();
+            settings[TES_SETTING_FORCE_GROUPS] =
+                static_cast<uint32_t>(integrator.getIntegrationForceGroups());
+            read_thermostat(integrator, settings);
+        };
+        this->engine.note_settings_of_input();
+    }
+    void execute(ContextImpl &, const I &) override
+    {
+        this->engine.step();
+    }
+    double computeKineticEnergy(ContextImpl &, const I &) override
+    {
+        return this->engine.kinetic_energy();
+    }
+};
+
+/* There is one chain, for the whole System. The Engine's checkpoint holds it. */
+struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator> {
+    using Stepper::Stepper;
+    using Pair = std::pair<double, double>;
+    using Chains = std::vector<std::vector<double>>;
+
+    void initialize(const System &system, const NoseHooverIntegrator &integrator) override
+    {
+        Stepper::initialize(system, integrator);
+        beads = static_cast<size_t>(integrator.getThermostat().getChainLength());
+    }
+    double computeHeatBathEnergy(ContextImpl &, const NoseHooverChain &thermostat) override
+    {
+        static const double BOLTZMANN = 0.00831446261815324;
+        const Chain chain = engine.chain(beads);
+        double sum = 0;
+        for (size_t k = 0; k < beads; k++) {
+            const double speed = chain.velocities[k] / thermostat.getCollisionFrequency();
+            sum += (k == 0 ? thermostat.getNumDegreesOfFreedom() : 1) *
+                   (speed * speed / 2 + chain.positions[k]);
+        }
+        return BOLTZMANN * thermostat.getTemperature() * sum;
+    }
+    Pair computeMaskedKineticEnergy(ContextImpl &, const NoseHooverChain &, bool) override
+    {
+        return {engine.kinetic_energy(), 0};
+    }
+    void getChainStates(ContextImpl &, Chains &positions, Chains &velocities) const override
+    {
+        const Chain chain = engine.chain(beads);
+        positions = {chain.positions};
+        velocities = {chain.velocities};
+    }
+    /* OpenMM's own platforms give no chain before their first step, and may add an empty one. */
+    void setChainStates(ContextImpl &, const Chains &positions, const Chains &velocities) override
+    {
+        if (positions.empty() || velocities.empty() || positions[0].empty())
+            return engine.set_chain({std::vector<double>(beads), std::vector<double>(beads)});
+        if (positions[0].size() != beads || velocities[0].size() != beads)
+            throw OpenMMException(
+                "The State's Nose-Hoover chain is not of the Integrator's length");
+        engine.set_chain({positions[0], velocities[0]});
+    }
+    void createCheckpoint(ContextImpl &, std::ostream &) const override
+    {
+    }
+    void loadCheckpoint(ContextImpl &, std::istream &) override
+    {
+    }
+    /* Only the steps of OpenMM's own platforms call these two. */
+    Pair propagateChain(ContextImpl &, const NoseHooverChain &, Pair, double) override
+    {
+        throw OpenMMException("Tessera advances a Nose-Hoover chain only within a step");
+    }
+    void scaleVelocities(ContextImpl &, const NoseHooverChain &, Pair) override
+    {
+        throw OpenMMException("Tessera applies a Nose-Hoover chain only within a step");
+    }
+
+  private:
+    size_t beads = 0;
+};
+
+template <class Interface, class F> struct WithinSteps : Kernel<Interface> {
+    using Kernel<Interface>::Kernel;
+    void initialize(const System &, const F &) override
+    {
+    }
+    void execute(ContextImpl &) override
+    {
+    }
+};
+
+/* This serves only computeCurrentPressure(), in which OpenMM strains the box and takes the
+ * differences of the energy. */
+struct Strain : Kernel<ApplyMonteCarloBarostatKernel> {
+    using Kernel::Kernel;
+    void initialize(const System &, const Force &, int tensor_components, bool rigid) override
+    {
+        components = static_cast<size_t>(tensor_components);
+        are_molecules_rigid = rigid;
+    }
+    void saveCoordinates(ContextImpl &) override
+    {
+        saved = engine.positions();
+    }
+#ifdef TES_HAS_SHEAR
+    void scaleCoordinates(ContextImpl &context, double x, double y, double z, double xy, double xz,
+                          double yz) override
+    {
+        deform(context, {Vec3(x, xy, xz), Vec3(0, y, yz), Vec3(0, 0, z)});
+    }
+#else
+    void scaleCoordinates(ContextImpl &context, double x, double y, double z) override
+    {
+        deform(context, {Vec3(x, 0, 0), Vec3(0, y, 0), Vec3(0, 0, z)});
+    }
+#endif
+    void restoreCoordinates(ContextImpl &) override
+    {
+        engine.set_positions(saved);
+    }
+    void computeKineticEnergy(ContextImpl &context, std::vector<double> &found) override
+    {
+        static const int FIRST[] = {0, 1, 2, 0, 0, 1}, SECOND[] = {0, 1, 2, 1, 2, 2};
+        const Vectors &velocities = engine.velocities();
+        found.assign(6, 0);
+        for (const std::vector<int> &body : bodies(context)) {
+            Vec3 momentum;
+            double mass = 0;
+            for (const int particle : body) {
+                const double own = context.getSystem().getParticleMass(particle);
+                momentum += velocities[static_cast<size_t>(particle)] * own;
+                mass += own;
+            }
+            for (size_t k = 0; k < 6 && mass > 0; k++)
+                found[k] += momentum[FIRST[k]] * momentum[SECOND[k]] / (2 * mass);
+        }
+        if (components == 1) found[0] += found[1] + found[2];
+        found.resize(components);
+    }
+
+  private:
+    size_t components = 1;
+    bool are_molecules_rigid = true;
+    Vectors saved;
+    std::vector<std::vector<int>> single_particles;
+
+    const std::vector<std::vector<int>> &bodies(ContextImpl &context)
+    {
+        if (are_molecules_rigid) return context.getMolecules();
+        while (static_cast<int>(single_particles.size()) < context.getSystem().getNumParticles())
+            single_particles.push_back({static_cast<int>(single_particles.size())});
+        return single_particles;
+    }
+
+    void deform(ContextImpl &context, const Box &rows)
+    {
+        Vectors positions = engine.positions();
+        for (const std::vector<int> &body : bodies(context)) {
+            Vec3 centre;
+            for (const int particle : body) centre += positions[static_cast<size_t>(particle)];
+            centre /= static_cast<double>(body.size());
+            const Vec3 moved(rows[0].dot(centre), rows[1].dot(centre), rows[2].dot(centre));
+            for (const int particle : body)
+                positions[static_cast<size_t>(particle)] += moved - centre;
+        }
+        engine.set_positions(positions);
+    }
+};
+
+/* A subclass, since computeCurrentPressure() casts to OpenMM's class. */
+template <class Impl> struct IdleBarostat : Impl {
+    using ForceImpl::updateContextState;
+    using Impl::Impl;
+    void updateContextState(ContextImpl &context, bool &) override
+    {
+        Engine::of(context).settings[TES_SETTING_BAROSTAT_FREQUENCY] =
+            this->getOwner().getFrequency();
+    }
+};
+
+template <class Impl> void take_over(ForceImpl *&impl, Engine &engine)
+{
+    const auto *barostat = dynamic_cast<Impl *>(impl);
+    if (!barostat) return;
+    engine.settings[TES_SETTING_BAROSTAT_FREQUENCY] = barostat->getOwner().getFrequency();
+    impl = new IdleBarostat<Impl>(barostat->getOwner());
+    delete barostat;
+}
+
+} // namespace
+
+void add_dynamics_kernels(Platform &platform)
+{
+    add_kernels<Stepper<IntegrateVerletStepKernel, VerletIntegrator>,
+                Stepper<IntegrateLangevinMiddleStepKernel, LangevinMiddleIntegrator>,
+                Stepper<IntegrateBrownianStepKernel, BrownianIntegrator>, NoseHoover,
+                WithinSteps<ApplyAndersenThermostatKernel, AndersenThermostat>,
+                WithinSteps<RemoveCMMotionKernel, CMMotionRemover>, Strain>(platform);
+}
+
+void take_over_barostats(ContextImpl &context, Engine &engine)
+{
+    for (ForceImpl *&impl : context.getForceImpls()) {
+        take_over<MonteCarloBarostatImpl>(impl, engine);
+        take_over<MonteCarloAnisotropicBarostatImpl>(impl, engine);
+        take_over<MonteCarloMembraneBarostatImpl>(impl, engine);
+        take_over<MonteCarloFlexibleBarostatImpl>(impl, engine);
+    }
+}
+
+} // namespace tessera

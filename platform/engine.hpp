@@ -1,0 +1,147 @@
+/* One Context's use of the library. Changes wait on the host until the library needs them, and
+ * steps are counted until something depends on them. */
+#ifndef TES_PLATFORM_ENGINE_HPP
+#define TES_PLATFORM_ENGINE_HPP
+
+#include <array>
+#include <exception>
+#include <iosfwd>
+#include <optional>
+
+#include "input.hpp"
+#include "library.hpp"
+
+namespace OpenMM
+{
+class MinimizationReporter;
+}
+
+namespace tessera
+{
+
+using Box = std::array<OpenMM::Vec3, 3>;
+using Properties = std::map<std::string, std::string>;
+
+/** By tes_setting_id. One that the Context lacks stays at 0. */
+using Settings = std::array<double, TES_SETTING_FORCE_GROUPS + 1>;
+
+/** A Nose-Hoover chain. */
+struct Chain {
+    std::vector<double> positions, velocities;
+};
+
+class Engine
+{
+  public:
+    Engine(OpenMM::ContextImpl &owner, Input given, Properties chosen);
+    Engine(const Engine &) = delete;
+    Engine &operator=(const Engine &) = delete;
+    ~Engine();
+
+    static Engine &of(const OpenMM::ContextImpl &context);
+
+    const Properties properties;
+
+    /* These include the steps that are put off. The library keeps a count of its own, which
+     * setStepCount() leaves alone so that the noise never repeats. */
+    double time = 0;
+    long long step_count = 0;
+
+    /** OpenMM tells a platform of no new setting, so the integrator's are read before each use. */
+    std::function<void(Settings &)> read_integrator;
+    Settings settings{};
+
+    /** Takes the present settings for those that the XML has. */
+    void note_settings_of_input();
+
+    const Vectors &positions();
+    const Vectors &velocities();
+    const Box &box();
+    void set_positions(const Vectors &values);
+    void set_velocities(const Vectors &values);
+    void set_box(const Box &given);
+
+    void step();
+
+    /** Notes the groups that the next three evaluate. */
+    void select_groups(int mask);
+    double potential_energy();
+    Vectors forces();
+    std::map<std::string, double> parameter_derivatives();
+
+    double kinetic_energy();
+    void constrain(uint32_t field, double tolerance);
+    void place_sites();
+    void minimize(double tolerance, int most_iterations, OpenMM::MinimizationReporter *reporter);
+    void update(const OpenMM::Force &force);
+    tes_grid_in_use grid(const OpenMM::Force &force, bool of_dispersion);
+
+    Chain chain(size_t beads);
+    void set_chain(const Chain &values);
+    void save(std::ostream &stream);
+    void restore(std::istream &stream);
+
+  private:
+    /** Which side has the present values of an array. */
+    enum class Holder { host, library, both };
+    struct Mirror {
+        Vectors values;
+        Holder holder = Holder::host;
+    };
+    struct Callback {
+        Engine *engine;
+        const HostForce *force;
+    };
+
+    OpenMM::ContextImpl &context;
+    Input input;
+    std::vector<Callback> callbacks;
+    int32_t handle = 0; /**< 0 until the library has loaded the System. */
+
+    Mirror held_positions, held_velocities;
+    Box edges;
+    bool has_positions = false, is_box_new = false, has_library_box = false;
+
+    /* What waits for the library, and what it has been given. */
+    std::map<size_t, Parameters> new_parameters;
+    std::optional<tes_integrator_state> new_integrator_state;
+    std::optional<Chain> new_chain;
+    std::map<std::string, double> given_parameters;
+    Settings given_settings{};
+
+    int64_t steps_put_off = 0, most_put_off = 1;
+    int64_t library_step = 0; /**< Where the library will be after the steps that it was given. */
+    bool are_steps_queued = false;
+
+    uint32_t groups = ~0U;
+    bool are_host_forces_current = false, is_in_callback = false;
+    std::exception_ptr callback_failure;
+
+    void refuse_in_callback() const;
+    void run(tes_relay_call call, void *out = nullptr);
+    const tes_summary &summary();
+    void count_only_good_steps();
+
+    void queue_steps();
+    void finish_steps();
+    void hand_over_steps(tes_relay_function how);
+    const Vectors &fetch(Mirror &mirror, uint32_t field);
+
+    void prepare();
+    void prepare_evaluation();
+    void load();
+    void give_state();
+    void give_updates();
+    void give_parameters();
+    void give_settings();
+    void give_integrator_state();
+    std::optional<tes_integrator_state> integrator_state();
+    size_t index_of(const OpenMM::Force &force) const;
+
+    template <class Work> int call_back(const double *x, Work work) noexcept;
+    static int compute_host_force(void *data, const tes_instant *now, const double *x,
+                                  double *forces, double *energy);
+};
+
+} // namespace tessera
+#endif

@@ -1,0 +1,180 @@
+#include "input.hpp"
+
+#include <cxxabi.h>
+
+#include <memory>
+#include <sstream>
+
+#include <openmm/Integrator.h>
+#include <openmm/State.h>
+#include <openmm/System.h>
+#include <openmm/VirtualSite.h>
+#include <openmm/internal/ContextImpl.h>
+#include <openmm/internal/CustomCPPForceImpl.h>
+#include <openmm/serialization/XmlSerializer.h>
+#ifdef TES_HAS_PYTHON_FORCE
+#include <openmm/PythonForce.h>
+#endif
+
+#include "library.hpp"
+
+using namespace OpenMM;
+
+namespace tessera
+{
+namespace
+{
+
+std::string class_name(const std::type_info &type)
+{
+    const std::unique_ptr<char, decltype(&std::free)> name(
+        abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+    return name ? name.get() : type.name();
+}
+
+/* Without the XML declaration, so that it can go inside another element. */
+template <class T> std::string xml_of(const T &object, const char *element)
+{
+    std::ostringstream stream;
+    try {
+        XmlSerializer::serialize<T>(&object, element, stream);
+    } catch (const OpenMMException &) {
+        refuse(class_name(typeid(object)) + " is not supported");
+    }
+    const std::string text = stream.str();
+    return text.substr(text.find('\n') + 1);
+}
+
+template <class... Classes> VirtualSite *copy_of(const VirtualSite &site)
+{
+    VirtualSite *copy = nullptr;
+    ((copy =
+          typeid(site) == typeid(Classes) ? new Classes(static_cast<const Classes &>(site)) : copy),
+     ...);
+    if (!copy) refuse(class_name(typeid(site)) + " is not supported");
+    return copy;
+}
+
+/* A whole System cannot be serialised if one of its forces cannot. */
+std::string xml_with_forces(const System &system, const std::string &forces)
+{
+    System bare;
+    Vec3 a, b, c;
+    system.getDefaultPeriodicBoxVectors(a, b, c);
+    bare.setDefaultPeriodicBoxVectors(a, b, c);
+    for (int k = 0; k < system.getNumParticles(); k++) bare.addParticle(system.getParticleMass(k));
+    for (int k = 0; k < system.getNumParticles(); k++)
+        if (system.isVirtualSite(k))
+            bare.setVirtualSite(
+                k, copy_of<TwoParticleAverageSite, ThreeParticleAverageSite, OutOfPlaneSite,
+                           LocalCoordinatesSite, SymmetrySite>(system.getVirtualSite(k)));
+    for (int k = 0; k < system.getNumConstraints(); k++) {
+        int first = 0, second = 0;
+        double length = 0;
+        system.getConstraintParameters(k, first, second, length);
+        bare.addConstraint(first, second, length);
+    }
+    std::string text = xml_of(bare, "System");
+    const std::string empty = "<Forces/>";
+    return text.replace(text.rfind(empty), empty.size(), "<Forces>\n" + forces + "</Forces>");
+}
+
+/* Scripts that only evaluate energies often give a step of 0, which the library would refuse. */
+std::string integrator_xml(const Integrator &integrator)
+{
+    std::string text = xml_of(integrator, "Integrator");
+    const std::string zero = " stepSize=\"0\"";
+    const size_t at = text.find(zero);
+    return at == std::string::npos ? text : text.replace(at, zero.size(), " stepSize=\".001\"");
+}
+
+#ifdef TES_HAS_PYTHON_FORCE
+HostForce python_force(ContextImpl &context, const PythonForce &force)
+{
+    std::vector<size_t> particles;
+#ifdef TES_HAS_PYTHON_FORCE_PARTICLES
+    for (const int particle : force.getParticles()) {
+        if (particle < 0 || particle >= context.getSystem().getNumParticles())
+            throw OpenMMException("PythonForce: Illegal particle index");
+        particles.push_back(static_cast<size_t>(particle));
+    }
+#endif
+    if (particles.empty())
+        for (int k = 0; k < context.getSystem().getNumParticles(); k++)
+            particles.push_back(static_cast<size_t>(k));
+    const auto compute = [&context, particles, function = &force.getComputation(),
+                          is_periodic = force.usesPeriodicBoundaryConditions()](
+                             const Vectors &positions, Vectors &forces) {
+        Vectors rows;
+        rows.reserve(particles.size());
+        for (const size_t particle : particles) rows.push_back(positions[particle]);
+        State::StateBuilder builder(context.getTime(), context.getStepCount());
+        builder.setPositions(rows);
+        builder.setParameters(context.getParameters());
+        Vec3 a, b, c;
+        context.getPeriodicBoxVectors(a, b, c);
+        if (is_periodic) builder.setPeriodicBoxVectors(a, b, c);
+        double energy = 0;
+        function->compute(builder.getState(), energy, rows.data(), true);
+        for (size_t k = 0; k < rows.size(); k++) forces[particles[k]] += rows[k];
+        return energy;
+    };
+    return {force.getForceGroup(), compute};
+}
+#endif
+
+bool add_host_force(ContextImpl &context, ForceImpl &impl, Input &input)
+{
+    const Force &force = impl.getOwner();
+#ifdef TES_HAS_PYTHON_FORCE
+    if (const auto *python = dynamic_cast<const PythonForce *>(&force)) {
+        input.host_forces.push_back(python_force(context, *python));
+        return true;
+    }
+#endif
+    auto *custom = dynamic_cast<CustomCPPForceImpl *>(&impl);
+    if (custom)
+        input.host_forces.push_back(
+            {force.getForceGroup(), [&context, custom](const Vectors &positions, Vectors &forces) {
+                 return custom->computeForce(context, positions, forces);
+             }});
+    return custom != nullptr;
+}
+
+void check(const Input &input)
+{
+    const tes_file files[] = {{"<System>", input.system.data(), input.system.size()},
+                              {"<Integrator>", input.integrator.data(), input.integrator.size()}};
+    tes_relay_call call = call_of(TES_RELAY_CHECK);
+    call.files = files;
+    call.shared = input.options.data();
+    call.shared_bytes = input.options.size();
+    tes_error err;
+    if (relay(call, err) != TES_OK) refuse(err.message);
+}
+
+} // namespace
+
+void refuse(const std::string &reason)
+{
+    throw OpenMMException("Tessera cannot run this Context: " + reason);
+}
+
+Input input_of(ContextImpl &context, const std::vector<std::string> &options)
+{
+    Input input;
+    for (const std::string &option : options) input.options += option + '\0';
+    input.integrator = integrator_xml(context.getIntegrator());
+    std::string forces;
+    for (ForceImpl *impl : context.getForceImpls()) {
+        if (add_host_force(context, *impl, input)) continue;
+        forces += xml_of(impl->getOwner(), "Force");
+        input.forces.push_back({&impl->getOwner(), {}});
+    }
+    input.system = xml_with_forces(context.getSystem(), forces);
+    check(input);
+    for (Input::LibraryForce &force : input.forces) force.parameters = parameters_of(*force.owner);
+    return input;
+}
+
+} // namespace tessera

@@ -1,0 +1,47 @@
+/* A Context's System and Integrator, as the library takes them. They are copied when the Context is
+ * made, since scripts go on to edit them. */
+#ifndef TES_PLATFORM_INPUT_HPP
+#define TES_PLATFORM_INPUT_HPP
+
+#include <functional>
+#include <string>
+
+#include <openmm/Vec3.h>
+
+#include "parameters.hpp"
+
+namespace OpenMM
+{
+class ContextImpl;
+}
+
+namespace tessera
+{
+
+using Vectors = std::vector<OpenMM::Vec3>;
+
+/** A PythonForce or a CustomCPPForce. `compute` fills the forces, and returns the energy. */
+struct HostForce {
+    int group;
+    std::function<double(const Vectors &positions, Vectors &forces)> compute;
+};
+
+struct Input {
+    struct LibraryForce {
+        const OpenMM::Force *owner; /**< Only identifies it: the System may have deleted it. */
+        Parameters parameters;
+    };
+    std::string system, integrator; /**< XML, without the host forces. */
+    std::string options;            /**< Each ends in a NUL. */
+    std::vector<LibraryForce> forces;
+    std::vector<HostForce> host_forces;
+};
+
+/** Throws for a Context that Tessera does not run. The launcher knows it by the opening words. */
+[[noreturn]] void refuse(const std::string &reason);
+
+/** Refuses what Tessera does not run. */
+Input input_of(OpenMM::ContextImpl &context, const std::vector<std::string> &options);
+
+} // namespace tessera
+#endif

@@ -1,0 +1,295 @@
+#include "parameters.hpp"
+
+#include <cstring>
+
+#include <openmm/CMAPTorsionForce.h>
+#include <openmm/CustomAngleForce.h>
+#include <openmm/CustomBondForce.h>
+#include <openmm/CustomCentroidBondForce.h>
+#include <openmm/CustomCompoundBondForce.h>
+#include <openmm/CustomExternalForce.h>
+#include <openmm/CustomGBForce.h>
+#include <openmm/CustomNonbondedForce.h>
+#include <openmm/CustomTorsionForce.h>
+#include <openmm/GBSAOBCForce.h>
+#include <openmm/GayBerneForce.h>
+#include <openmm/HarmonicAngleForce.h>
+#include <openmm/HarmonicBondForce.h>
+#include <openmm/NonbondedForce.h>
+#include <openmm/OpenMMException.h>
+#include <openmm/PeriodicTorsionForce.h>
+#include <openmm/RBTorsionForce.h>
+
+#include "relay.h"
+
+using namespace OpenMM;
+
+namespace tessera
+{
+namespace
+{
+
+enum { ITEMS, EXCEPTIONS };
+
+/* Reads a force through its getters, which fill `p`, `v` and `list`. */
+class Reader
+{
+  public:
+    Parameters found;
+
+    template <class... Classes> void read_any(const Force &force)
+    {
+        (read_if(dynamic_cast<const Classes *>(&force)), ...);
+    }
+
+  private:
+    int p[8] = {};
+    double v[8] = {};
+    std::vector<double> list;
+    std::vector<int> members;
+
+    template <class F> void read_if(const F *force)
+    {
+        if (force) read(*force);
+    }
+
+    /* Each call of `get` gives so many of `p` and of `v`, or with a `width` of -1 a `list`. */
+    template <class Get> void rows(int part, int count, int particles, int width, Get get)
+    {
+        Parameters::Rows &own = found.parts[part];
+        found.shape.push_back(count);
+        for (int k = 0; k < count; k++) {
+            get(k);
+            found.shape.insert(found.shape.end(), p, p + particles);
+            const size_t size = width < 0 ? list.size() : static_cast<size_t>(width);
+            if (k > 0 && size != own.width)
+                throw OpenMMException("The items of a force differ in their number of parameters");
+            own.width = size;
+            const double *first = width < 0 ? list.data() : v;
+            own.values.insert(own.values.end(), first, first + size);
+        }
+    }
+
+    void table(int index)
+    {
+        found.parts[TES_FIRST_TABLE + index] = {1, list};
+        found.shape.insert(found.shape.end(), p, p + 3);
+        found.shape.insert(found.shape.end(), v, v + 6);
+    }
+
+    template <class F> void tables(const F &force)
+    {
+        for (int k = 0; k < force.getNumTabulatedFunctions(); k++) {
+            const TabulatedFunction *any = &force.getTabulatedFunction(k);
+            std::fill(p, p + 3, 0);
+            std::fill(v, v + 6, 0);
+            if (auto *c1 = dynamic_cast<const Continuous1DFunction *>(any))
+                c1->getFunctionParameters(list, v[0], v[1]);
+            else if (auto *c2 = dynamic_cast<const Continuous2DFunction *>(any))
+                c2->getFunctionParameters(p[0], p[1], list, v[0], v[1], v[2], v[3]);
+            else if (auto *c3 = dynamic_cast<const Continuous3DFunction *>(any))
+                c3->getFunctionParameters(p[0], p[1], p[2], list, v[0], v[1], v[2], v[3], v[4],
+                                          v[5]);
+            else if (auto *d1 = dynamic_cast<const Discrete1DFunction *>(any))
+                d1->getFunctionParameters(list);
+            else if (auto *d2 = dynamic_cast<const Discrete2DFunction *>(any))
+                d2->getFunctionParameters(p[0], p[1], list);
+            else if (auto *d3 = dynamic_cast<const Discrete3DFunction *>(any))
+                d3->getFunctionParameters(p[0], p[1], p[2], list);
+            table(k);
+        }
+    }
+
+    void read(const NonbondedForce &f)
+    {
+        rows(ITEMS, f.getNumParticles(), 0, 3,
+             [&](int k) { f.getParticleParameters(k, v[0], v[1], v[2]); });
+        rows(EXCEPTIONS, f.getNumExceptions(), 2, 3,
+             [&](int k) { f.getExceptionParameters(k, p[0], p[1], v[0], v[1], v[2]); });
+        std::string name;
+        const auto find_parameter = [&] {
+            p[1] = 0;
+            while (p[1] < f.getNumGlobalParameters() && f.getGlobalParameterName(p[1]) != name)
+                p[1]++;
+        };
+        rows(TES_PARTICLE_OFFSETS, f.getNumParticleParameterOffsets(), 2, 3, [&](int k) {
+            f.getParticleParameterOffset(k, name, p[0], v[0], v[1], v[2]);
+            find_parameter();
+        });
+        rows(TES_EXCEPTION_OFFSETS, f.getNumExceptionParameterOffsets(), 2, 3, [&](int k) {
+            f.getExceptionParameterOffset(k, name, p[0], v[0], v[1], v[2]);
+            find_parameter();
+        });
+    }
+
+    void read(const HarmonicBondForce &f)
+    {
+        rows(ITEMS, f.getNumBonds(), 2, 2,
+             [&](int k) { f.getBondParameters(k, p[0], p[1], v[0], v[1]); });
+    }
+
+    void read(const HarmonicAngleForce &f)
+    {
+        rows(ITEMS, f.getNumAngles(), 3, 2,
+             [&](int k) { f.getAngleParameters(k, p[0], p[1], p[2], v[0], v[1]); });
+    }
+
+    void read(const PeriodicTorsionForce &f)
+    {
+        rows(ITEMS, f.getNumTorsions(), 4, 3, [&](int k) {
+            f.getTorsionParameters(k, p[0], p[1], p[2], p[3], p[4], v[1], v[2]);
+            v[0] = p[4];
+        });
+    }
+
+    void read(const RBTorsionForce &f)
+    {
+        rows(ITEMS, f.getNumTorsions(), 4, 6, [&](int k) {
+            f.getTorsionParameters(k, p[0], p[1], p[2], p[3], v[0], v[1], v[2], v[3], v[4], v[5]);
+        });
+    }
+
+    void read(const CMAPTorsionForce &f)
+    {
+        for (int k = 0; k < f.getNumMaps(); k++) {
+            f.getMapParameters(k, p[0], list);
+            table(k);
+        }
+        rows(ITEMS, f.getNumTorsions(), 8, 1, [&](int k) {
+            int map = 0;
+            f.getTorsionParameters(k, map, p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7]);
+            v[0] = map;
+        });
+    }
+
+    void read(const GBSAOBCForce &f)
+    {
+        rows(ITEMS, f.getNumParticles(), 0, 3,
+             [&](int k) { f.getParticleParameters(k, v[0], v[1], v[2]); });
+    }
+
+    void read(const GayBerneForce &f)
+    {
+        rows(ITEMS, f.getNumParticles(), 2, 8, [&](int k) {
+            f.getParticleParameters(k, v[0], v[1], p[0], p[1], v[2], v[3], v[4], v[5], v[6], v[7]);
+        });
+        rows(EXCEPTIONS, f.getNumExceptions(), 2, 2,
+             [&](int k) { f.getExceptionParameters(k, p[0], p[1], v[0], v[1]); });
+    }
+
+    void read(const CustomBondForce &f)
+    {
+        rows(ITEMS, f.getNumBonds(), 2, -1,
+             [&](int k) { f.getBondParameters(k, p[0], p[1], list); });
+    }
+
+    void read(const CustomAngleForce &f)
+    {
+        rows(ITEMS, f.getNumAngles(), 3, -1,
+             [&](int k) { f.getAngleParameters(k, p[0], p[1], p[2], list); });
+    }
+
+    void read(const CustomTorsionForce &f)
+    {
+        rows(ITEMS, f.getNumTorsions(), 4, -1,
+             [&](int k) { f.getTorsionParameters(k, p[0], p[1], p[2], p[3], list); });
+    }
+
+    void read(const CustomExternalForce &f)
+    {
+        rows(ITEMS, f.getNumParticles(), 1, -1,
+             [&](int k) { f.getParticleParameters(k, p[0], list); });
+    }
+
+    template <class F> void read_compound(const F &f)
+    {
+        rows(ITEMS, f.getNumBonds(), 0, -1, [&](int k) {
+            f.getBondParameters(k, members, list);
+            found.shape.insert(found.shape.end(), members.begin(), members.end());
+        });
+        tables(f);
+    }
+
+    void read(const CustomCompoundBondForce &f)
+    {
+        read_compound(f);
+    }
+
+    void read(const CustomCentroidBondForce &f)
+    {
+        read_compound(f);
+    }
+
+    template <class F> void read_particles(const F &f)
+    {
+        rows(ITEMS, f.getNumParticles(), 0, -1, [&](int k) { f.getParticleParameters(k, list); });
+        tables(f);
+    }
+
+    void read(const CustomNonbondedForce &f)
+    {
+        read_particles(f);
+    }
+
+    void read(const CustomGBForce &f)
+    {
+        read_particles(f);
+    }
+};
+
+void append(std::vector<char> &bytes, const void *data, size_t count)
+{
+    const char *first = static_cast<const char *>(data);
+    bytes.insert(bytes.end(), first, first + count);
+}
+
+} // namespace
+
+Parameters parameters_of(const Force &force)
+{
+    Reader reader;
+    reader.read_any<NonbondedForce, HarmonicBondForce, HarmonicAngleForce, PeriodicTorsionForce,
+                    RBTorsionForce, CMAPTorsionForce, GBSAOBCForce, GayBerneForce, CustomBondForce,
+                    CustomAngleForce, CustomTorsionForce, CustomExternalForce,
+                    CustomCompoundBondForce, CustomCentroidBondForce, CustomNonbondedForce,
+                    CustomGBForce>(force);
+    return std::move(reader.found);
+}
+
+void check_same_shape(const Parameters &before, const Parameters &after)
+{
+    bool is_same = before.shape == after.shape && before.parts.size() == after.parts.size();
+    for (const auto &[part, rows] : before.parts)
+        is_same = is_same && rows.values.size() == after.parts.at(part).values.size();
+    if (!is_same)
+        throw OpenMMException("updateParametersInContext: the number of items, their particles, or "
+                              "the size or range of a table has changed. Call reinitialize().");
+}
+
+void Updates::add(int force, const Parameters &before, const Parameters &after)
+{
+    for (const auto &[part, rows] : after.parts) {
+        const std::vector<double> &old = before.parts.at(part).values;
+        std::vector<int64_t> indices;
+        std::vector<char> values;
+        const size_t row_bytes = rows.width * sizeof(double);
+        for (size_t at = 0; at < old.size(); at += rows.width) {
+            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a NaN may stay as it is.
+            if (std::memcmp(&old[at], &rows.values[at], row_bytes) == 0) continue;
+            indices.push_back(static_cast<int64_t>(at / rows.width));
+            append(values, &rows.values[at], row_bytes);
+        }
+        if (indices.empty()) continue;
+        tes_update update{};
+        update.force = force;
+        update.exceptions = part;
+        update.count = static_cast<int64_t>(indices.size());
+        update.width = static_cast<int32_t>(rows.width);
+        append(bytes, &update, sizeof update);
+        append(bytes, indices.data(), indices.size() * sizeof(int64_t));
+        append(bytes, values.data(), values.size());
+        count++;
+    }
+}
+
+} // namespace tessera

@@ -1,0 +1,41 @@
+/* What updateParametersInContext() can change of a force, and what it cannot. */
+#ifndef TES_PLATFORM_PARAMETERS_HPP
+#define TES_PLATFORM_PARAMETERS_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace OpenMM
+{
+class Force;
+}
+
+namespace tessera
+{
+
+struct Parameters {
+    struct Rows {
+        size_t width = 0;
+        std::vector<double> values;
+    };
+    std::map<int, Rows> parts; /**< By tes_update's `exceptions`. */
+    std::vector<double> shape; /**< The particles of terms, and the sizes and ranges of tables. */
+};
+
+/** Empty for a class without parameters. */
+Parameters parameters_of(const OpenMM::Force &force);
+
+/** Throws unless only values differ. */
+void check_same_shape(const Parameters &before, const Parameters &after);
+
+/** Changed rows, in the form that TES_RELAY_UPDATE takes. */
+struct Updates {
+    int64_t count = 0;
+    std::vector<char> bytes;
+    void add(int force, const Parameters &before, const Parameters &after);
+};
+
+} // namespace tessera
+#endif
