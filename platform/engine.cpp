@@ -406,9 +406,9 @@ double Engine::kinetic_energy()
             sum += context.getSystem().getParticleMass(particle++) * velocity.dot(velocity) / 2;
         return sum;
     }
-    const tes_measurement *found = nullptr;
-    run(call_of(TES_RELAY_MEASURE), static_cast<void *>(&found));
-    return found->kinetic_energy;
+    double found = 0;
+    run(call_of(TES_RELAY_GET_KINETIC_ENERGY), &found);
+    return found;
 }
 
 /* OpenMM answers before there are positions. Those then are a lattice, which has no overlaps. */

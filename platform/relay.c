@@ -134,7 +134,7 @@ static tes_status update(tes_context *context, const tes_relay_call *call, tes_e
 static tes_status use(tes_context *context, const tes_relay_call *call, tes_error *err)
 {
     union {
-        const tes_measurement *measurement;
+        double real;
         const tes_group_energy *energy;
         tes_integrator_state state;
     } unread;
@@ -147,7 +147,7 @@ static tes_status use(tes_context *context, const tes_relay_call *call, tes_erro
         return TES_OK;
     case TES_RELAY_STEP: return tes_context_step(context, call->integer, err);
     case TES_RELAY_QUEUE_STEPS: return tes_context_queue_steps(context, call->integer, err);
-    case TES_RELAY_MEASURE: return tes_context_measure(context, (const tes_measurement **)out, err);
+    case TES_RELAY_GET_KINETIC_ENERGY: return tes_context_get_kinetic_energy(context, out, err);
     case TES_RELAY_EVALUATE:
         return tes_context_evaluate(context, bits, 0, NULL, (const tes_group_energy **)out, err);
     case TES_RELAY_EVALUATE_FORCES:
@@ -219,7 +219,9 @@ static void broadcast_bytes(char *bytes, size_t count)
 
 static void announce(const tes_relay_call *call)
 {
-    if (!relay.is_serving || call->function == TES_RELAY_SUMMARY) return;
+    if (!relay.is_serving || call->function == TES_RELAY_SUMMARY ||
+        call->function == TES_RELAY_GET_GRID)
+        return; /* These are local. */
     broadcast_call(&(tes_relay_call){.function = call->function,
                                      .handle = call->handle,
                                      .integer = call->integer,
