@@ -30,6 +30,7 @@ void read_thermostat(const VerletIntegrator &, Settings &)
 
 void read_thermostat(const NoseHooverIntegrator &integrator, Settings &settings)
 {
+    if (integrator.getNumThermostats() == 0) return;
     settings[TES_SETTING_TEMPERATURE] = integrator.getTemperature();
     settings[TES_SETTING_FRICTION] = integrator.getCollisionFrequency();
 }
@@ -62,7 +63,7 @@ template <class Interface, class I> struct Stepper : Kernel<Interface> {
     }
 };
 
-/* There is one chain, for the whole System. The Engine's checkpoint holds it. */
+/* There is at most one chain, for the whole System. The Engine's checkpoint holds it. */
 struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator> {
     using Stepper::Stepper;
     using Pair = std::pair<double, double>;
@@ -71,7 +72,8 @@ struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator>
     void initialize(const System &system, const NoseHooverIntegrator &integrator) override
     {
         Stepper::initialize(system, integrator);
-        beads = static_cast<size_t>(integrator.getThermostat().getChainLength());
+        if (integrator.getNumThermostats() > 0)
+            beads = static_cast<size_t>(integrator.getThermostat().getChainLength());
     }
     double computeHeatBathEnergy(ContextImpl &, const NoseHooverChain &thermostat) override
     {
@@ -91,6 +93,7 @@ struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator>
     }
     void getChainStates(ContextImpl &, Chains &positions, Chains &velocities) const override
     {
+        if (beads == 0) return;
         const Chain chain = engine.chain(beads);
         positions = {chain.positions};
         velocities = {chain.velocities};
@@ -98,6 +101,7 @@ struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator>
     /* OpenMM's own platforms give no chain before their first step, and may add an empty one. */
     void setChainStates(ContextImpl &, const Chains &positions, const Chains &velocities) override
     {
+        if (beads == 0) return;
         if (positions.empty() || velocities.empty() || positions[0].empty())
             return engine.set_chain({std::vector<double>(beads), std::vector<double>(beads)});
         if (positions[0].size() != beads || velocities[0].size() != beads)

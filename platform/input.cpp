@@ -5,7 +5,9 @@
 #include <memory>
 #include <sstream>
 
-#include <openmm/Integrator.h>
+#include <openmm/Force.h>
+#include <openmm/LangevinMiddleIntegrator.h>
+#include <openmm/NoseHooverIntegrator.h>
 #include <openmm/State.h>
 #include <openmm/System.h>
 #include <openmm/VirtualSite.h>
@@ -79,10 +81,25 @@ std::string xml_with_forces(const System &system, const std::string &forces)
     return text.replace(text.rfind(empty), empty.size(), "<Forces>\n" + forces + "</Forces>");
 }
 
+/* Without a thermostat, a NoseHooverIntegrator takes the steps of LangevinMiddle without friction.
+ */
+std::string equivalent_xml(const Integrator &integrator)
+{
+    if (typeid(integrator) != typeid(NoseHooverIntegrator)) return xml_of(integrator, "Integrator");
+    const int thermostats =
+        static_cast<const NoseHooverIntegrator &>(integrator).getNumThermostats();
+    if (thermostats > 1) refuse("a NoseHooverIntegrator with several thermostats is not supported");
+    if (thermostats == 1) return xml_of(integrator, "Integrator");
+    LangevinMiddleIntegrator plain(0, 0, integrator.getStepSize());
+    plain.setConstraintTolerance(integrator.getConstraintTolerance());
+    plain.setIntegrationForceGroups(integrator.getIntegrationForceGroups());
+    return xml_of(plain, "Integrator");
+}
+
 /* Scripts that only evaluate energies often give a step of 0, which the library would refuse. */
 std::string integrator_xml(const Integrator &integrator)
 {
-    std::string text = xml_of(integrator, "Integrator");
+    std::string text = equivalent_xml(integrator);
     const std::string zero = " stepSize=\"0\"";
     const size_t at = text.find(zero);
     return at == std::string::npos ? text : text.replace(at, zero.size(), " stepSize=\".001\"");

@@ -87,6 +87,14 @@ def test_constraints_sites_and_a_new_box_are_openmms():
     assert_same(contexts, tolerance=1e-4)
 
 
+def test_a_nose_hoover_integrator_may_have_no_thermostat():
+    contexts = pair_of(small("water", "chain"), lambda: tight(openmm.NoseHooverIntegrator(0.001)))
+    for context in contexts:
+        context.getIntegrator().step(5)
+        context.setState(context.getState(positions=True, integratorParameters=True))
+    assert_same(contexts, tolerance=1e-4)
+
+
 def test_every_update_gives_openmms_energy():
     mix = small()
     pairs = custom_forces.add_pairs(mix, "lambda*size1*size2*table(r)")
