@@ -93,7 +93,7 @@ std::vector<std::string> options_of(const System &system, const Properties &prop
     if (one_of(properties, "DeterministicForces", {"false", "true"}) == "true")
         options.emplace_back("--deterministic");
     const std::string &index = properties.at("DeviceIndex");
-    if (!index.empty() && index != "0")
+    if (index.find_first_not_of("0, ") != std::string::npos)
         refuse("DeviceIndex is " + index +
                ", but Tessera takes its GPUs from CUDA_VISIBLE_DEVICES, one for each rank");
     std::istringstream words(properties.at("Options"));

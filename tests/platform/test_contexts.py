@@ -8,7 +8,7 @@ import custom_forces
 import numpy as np
 import openmm
 import pytest
-from conftest import plain
+from conftest import BOLTZMANN, plain
 from mixed_system import MixedSystem
 from openmm import Vec3
 from pairs import assert_same, context_of, energy_of, pair_of, positions_of, small, tight
@@ -190,6 +190,24 @@ def test_a_barostat_follows_its_frequency_and_tells_openmms_pressure():
     assert list(np.sign(np.diff(volumes).round(9))) == [0, -1, 0]
 
 
+def test_a_gas_finds_its_volume_within_some_hundred_moves():
+    mix, count = wells(0), 100
+    mix.positions = mix.random.uniform(0, 20, (count, 3))
+    for _ in range(count):
+        mix.system.addParticle(40)
+    mix.system.setDefaultPeriodicBoxVectors(*20 * np.eye(3))
+    periodic = openmm.HarmonicBondForce()
+    periodic.setUsesPeriodicBoundaryConditions(True)
+    mix.system.addForce(periodic)
+    barostat = openmm.MonteCarloAnisotropicBarostat(Vec3(2, 2, 2), 300, True, True, True, 1)
+    barostat.setRandomNumberSeed(1)
+    mix.system.addForce(barostat)
+    context = context_of(mix)
+    context.getIntegrator().step(800)
+    wanted = count * BOLTZMANN * 300 / (2 * 0.0602214)  # Its deviation is 10%.
+    assert plain(context.getState().getPeriodicBoxVolume()) == pytest.approx(wanted, rel=0.35)
+
+
 @pytest.mark.skipif(not hasattr(openmm, "PythonForce"), reason="this OpenMM has no PythonForce")
 def test_a_python_force_sees_each_step_and_its_exception_comes_out():
     outside = {"scale": 1.0}
@@ -315,7 +333,7 @@ def test_cuda_and_no_choice_give_tessera_unless_it_refuses(capsys):
     def make(*chosen, integrator=None):
         return openmm.Context(wells().system, integrator or openmm.VerletIntegrator(1), *chosen)
 
-    cuda = make(fastest, {"CudaPrecision": "single", "DeviceIndex": "0"})
+    cuda = make(fastest, {"CudaPrecision": "single", "DeviceIndex": "0,0"})
     assert cuda.getPlatform().getName() == "CUDA"
     assert cuda.getPlatform().getPropertyValue(cuda, "Precision") == "single"
     assert is_tessera(cuda)
