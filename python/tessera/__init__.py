@@ -3,17 +3,21 @@
 from tessera._native import PREFIX, Error
 from tessera.files import command, export, plot
 from tessera.plugins import Particles, Plugin
-from tessera.simulation import Measurement, Simulation, Update
+from tessera.simulation import GroupEnergy, Measurement, Simulation, check
+from tessera.updates import Update, updates_of
 
 __all__ = [
     "PREFIX",
     "Error",
+    "GroupEnergy",
     "Measurement",
     "Particles",
     "Plugin",
     "Simulation",
     "Update",
+    "check",
     "command",
     "export",
     "plot",
+    "updates_of",
 ]

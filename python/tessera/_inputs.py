@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tessera._native import Error, encode, tes_file
+from tessera._native import ALL_GROUPS, Error, encode, tes_file
 
 SWITCHES = ("balance", "graphs", "overlap")
 REPEATED = ("plugin", "plugin_arguments", "schedule", "set")
@@ -48,6 +49,18 @@ def rows_of(value: Any, name: str, count: int) -> NDArray[np.float64] | None:
     if rows.shape != (count, 3):
         raise Error(f"{name} must have the shape {(count, 3)}, not {rows.shape}")
     return rows
+
+
+def mask_of(groups: int | Iterable[int]) -> int:
+    """Force groups as OpenMM takes them: a mask, which is -1 for all, or their numbers."""
+    if isinstance(groups, Iterable):
+        numbers = {operator.index(group) for group in groups}
+        if not numbers <= set(range(32)):
+            raise Error("force groups go from 0 to 31")
+        return sum(1 << group for group in numbers)
+    if not -(2**31) <= operator.index(groups) <= ALL_GROUPS:
+        raise Error(f"the mask of force groups {groups} has over 32 bits")
+    return operator.index(groups) & ALL_GROUPS
 
 
 def text_of(value: Any, keyword: str) -> str:

@@ -18,6 +18,19 @@ PREFIX = Path(__file__).parent
 BAD_INPUT = 2
 PLUGIN_VERSION = 1
 ON_DEFAULT_STREAM = 1
+AS_GIVEN_STATE, QUIET = 1, 2
+PARTICLE_OFFSETS, FIRST_TABLE = 0x100, 0x200
+ALL_GROUPS = 2**32 - 1
+
+# In the order of tes_setting_id.
+SETTINGS = (
+    "step_size",
+    "temperature",
+    "friction",
+    "constraint_tolerance",
+    "barostat_frequency",
+    "groups",
+)
 
 # Each field's bit, and its values per particle.
 FIELDS = {
@@ -88,6 +101,33 @@ class tes_measurement(c.Structure):
         force_energies=Doubles,
         parameter_derivatives=Doubles,
     )
+
+
+class tes_start(c.Structure):
+    _fields_ = members(flags=c.c_uint32, positions=c.c_void_p, velocities=c.c_void_p, box=c.c_void_p)
+
+
+class tes_group_energy(c.Structure):
+    _fields_ = members(potential_energy=c.c_double, parameter_derivatives=Doubles)
+
+
+class tes_integrator_state(c.Structure):
+    _fields_ = members(
+        step=c.c_int64,
+        seed=c.c_uint64,
+        barostat_seed=c.c_uint64,
+        collision_seed=c.c_uint64,
+        barostat_modes=c.c_int32,
+        beads=c.c_int32,
+        move_size=c.c_double * 6,
+        moves=c.c_int32 * 6,
+        moves_accepted=c.c_int32 * 6,
+        chain_position=c.c_double * 16,
+        chain_velocity=c.c_double * 16,
+    )
+
+
+MinimizerReport = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_int64, c.c_double, Doubles, Doubles)
 
 
 class tes_update(c.Structure):

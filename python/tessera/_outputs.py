@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tessera._native import tes_integrator_state
 
 Array = NDArray[np.float64]
 
@@ -28,23 +32,37 @@ def elements(tag: str, rows: Array) -> str:
     return "".join(f'<{tag} x="{x!r}" y="{y!r}" z="{z!r}"/>' for x, y, z in rows.tolist())
 
 
-def state_of(
-    step: int,
-    time: float,
-    box: Array,
-    parameters: Mapping[str, float],
-    positions: Array,
-    velocities: Array,
-) -> Any:
-    """Only a Context or XML can make a State, and a Context would be slow to build."""
-    from openmm import XmlSerializer
+def listing(tag: str, rows: Array, name: str = "") -> str:
+    name = name or f"{tag}s"
+    return f"<{name}>{elements(tag, rows)}</{name}>"
 
+
+def chain_of(state: tes_integrator_state) -> str:
+    beads = "".join(
+        f'<Bead position="{state.chain_position[k]!r}" velocity="{state.chain_velocity[k]!r}"/>'
+        for k in range(state.beads)
+    )
+    chain = f'<IntegratorParameters version="1"><Chain>{beads}</Chain></IntegratorParameters>'
+    return chain if beads else ""
+
+
+def state_text(step: int, time: float, box: Array, parameters: Mapping[str, float], rest: str) -> str:
+    """Only a Context or XML can make a State, and a Context would be slow to build."""
     box = box if box.any() else DEFAULT_BOX
     edges = "".join(elements(name, box[k : k + 1]) for k, name in enumerate("ABC"))
     values = " ".join(f'{name}="{value!r}"' for name, value in parameters.items())
-    return XmlSerializer.deserialize(
+    return (
         f'<State stepCount="{step}" time="{time!r}" type="State" version="1">'
-        f"<PeriodicBoxVectors>{edges}</PeriodicBoxVectors><Parameters {values}/>"
-        f"<Positions>{elements('Position', positions)}</Positions>"
-        f"<Velocities>{elements('Velocity', velocities)}</Velocities></State>"
+        f"<PeriodicBoxVectors>{edges}</PeriodicBoxVectors><Parameters {values}/>{rest}</State>\n"
     )
+
+
+def write_whole(path: str | os.PathLike[str], text: str) -> None:
+    """A failure leaves any file that was there."""
+    target = Path(path)
+    partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

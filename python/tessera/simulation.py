@@ -7,7 +7,7 @@ import math
 import operator
 import os
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,17 +15,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tessera import _native as native
-from tessera._inputs import file_of, option_words, plain, rows_of
+from tessera._inputs import file_of, mask_of, option_words, plain, rows_of
 from tessera._native import Error
-from tessera._outputs import state_of, with_units
+from tessera._outputs import chain_of, listing, state_text, with_units, write_whole
 from tessera._settings import Settings
 from tessera.plugins import Plugin, bind
+from tessera.updates import Update, struct_of
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
 Array = NDArray[np.float64]
 FilePath = str | os.PathLike[str]
+Groups = int | Iterable[int]
 T = TypeVar("T")
 
 STEPS_PER_CALL = 1000  # Python sees an interrupt only between calls.
@@ -46,26 +48,22 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Update:
-    """A row of `values` for each index, in the order of OpenMM's setters. `force` is an index in
-    the System, and may be left out for the only NonbondedForce."""
+class GroupEnergy:
+    """The energy of some force groups, in kJ/mol."""
 
-    indices: Any
-    values: Any
-    force: int = -1
-    exceptions: bool = False
+    potential_energy: float
+    parameter_derivatives: dict[str, float]
 
 
 def address_of(array: NDArray[Any] | None) -> c.c_void_p:
     return c.c_void_p(None if array is None else array.ctypes.data)
 
 
-def arrays_of(update: Update) -> tuple[NDArray[np.int64], Array]:
-    indices = np.asarray(update.indices)
-    values = np.ascontiguousarray(plain(update.values), dtype=float)
-    if indices.dtype.kind not in "iu" or values.ndim != 2 or indices.shape != values.shape[:1]:
-        raise Error("an Update needs a list of whole indices, and a row of values for each")
-    return np.ascontiguousarray(indices, dtype=np.int64), values
+def check(system: Any, integrator: Any = None, **options: Any) -> None:
+    """Raises if a Simulation would refuse these, whatever the State. It needs no other rank."""
+    files = [file_of(part) for part in (system, integrator) if part is not None]
+    listed = (native.tes_file * len(files))(*files)
+    native.call("tes_check_system", listed, len(files), native.words(option_words(options)))
 
 
 class Simulation:
@@ -74,7 +72,9 @@ class Simulation:
 
     All ranks of `comm` must make the same calls, and `close` is one of them. Only rank 0's files
     and arrays are read, so other ranks may pass None. Keywords are the program's options. A plug-in
-    is a Plugin, a library's path, or such a path and its arguments.
+    is a Plugin, a library's path, or such a path and its arguments. With `as_given`, positions are
+    brought to their constraints only by the next step, and missing velocities are zero. With
+    `quiet` there are no notes.
     """
 
     def __init__(
@@ -86,6 +86,8 @@ class Simulation:
         index: FilePath | None = None,
         comm: MPI.Intracomm | None = None,
         plugins: Sequence[Plugin | FilePath | tuple[FilePath, str]] = (),
+        as_given: bool = False,
+        quiet: bool = False,
         **options: Any,
     ) -> None:
         self._comm, handle = native.communicator(comm)
@@ -102,11 +104,13 @@ class Simulation:
         self._plugins = [bind(one, self._raised) for one in plugins if isinstance(one, Plugin)]
         parts = [part for part in (system, integrator, state, index) if part is not None]
         files = self._on_root(lambda: [file_of(part) for part in parts]) or []
+        flags = native.AS_GIVEN_STATE * bool(as_given) | native.QUIET * bool(quiet)
         self._call(
-            "tes_context_create",
+            "tes_context_create_from",
             handle,
             (native.tes_file * len(files))(*files),
             len(files),
+            c.byref(native.tes_start(flags)),
             native.words([*words, *option_words(options)]),
             (c.c_void_p * (len(self._plugins) + 1))(*map(c.addressof, self._plugins)),
             c.byref(self._context),
@@ -213,14 +217,26 @@ class Simulation:
             for k in range(summary.parameters)
         }
 
+    def grid(self, force: int = -1, *, dispersion: bool = False) -> tuple[float, int, int, int]:
+        """A NonbondedForce's Ewald parameter and PME grid, for its charges or for Lennard-Jones."""
+        alpha, size = c.c_double(), (c.c_int32 * 3)()
+        native.call("tes_context_get_grid", self._open, force, dispersion, c.byref(alpha), size)
+        return alpha.value, size[0], size[1], size[2]
+
     # Collective members.
 
+    def _follow_objects(self) -> None:
+        if self._is_busy:  # A plug-in's call is refused later, and need not come on all ranks.
+            return
+        changes = self._on_root(lambda: self._settings.changes(lambda: self.parameters))
+        self.set_settings(**(changes if self._is_alone else self._comm.bcast(changes)) or {})
+        self._settings.mark_followed()
+
     def step(self, steps: int) -> None:
-        """If a step fails, the simulation stays at the last good one. Raises if the integrator, a
-        barostat or a thermostat that was given as an object has been changed since."""
-        left, parameters = operator.index(steps), self.parameters
-        if not self._is_busy:  # A plug-in's call is refused below, and need not come on all ranks.
-            self._on_root(lambda: self._settings.check(parameters))
+        """If a step fails, the simulation stays at the last good one. First follows the setters of
+        an integrator or a barostat that was given as an object, and raises if it cannot."""
+        left = operator.index(steps)
+        self._follow_objects()
         while left > STEPS_PER_CALL:
             self._call("tes_context_step", self._open, c.c_int64(STEPS_PER_CALL))
             left -= STEPS_PER_CALL
@@ -230,7 +246,6 @@ class Simulation:
         pointer = c.POINTER(native.tes_measurement)()
         self._call("tes_context_measure", self._open, c.byref(pointer))
         found = pointer.contents
-        derivatives = zip(self.parameters, found.parameter_derivatives, strict=False)
         return Measurement(
             found.potential_energy,
             found.kinetic_energy,
@@ -239,8 +254,27 @@ class Simulation:
             np.array(found.pressure_tensor),
             np.array(found.force_energies[: self._summary.forces]),
             np.array(found.group_energies),
-            {name: value for name, value in derivatives if not math.isnan(value)},
+            self._derivatives_of(found),
         )
+
+    def _derivatives_of(self, found: Any) -> dict[str, float]:
+        derivatives = zip(self.parameters, found.parameter_derivatives, strict=False)
+        return {name: value for name, value in derivatives if not math.isnan(value)}
+
+    def _evaluate(self, groups: Groups, forces: Array | None) -> GroupEnergy:
+        pointer = c.POINTER(native.tes_group_energy)()
+        wanted = c.c_uint32(mask_of(groups)), forces is not None, address_of(forces)
+        self._call("tes_context_evaluate", self._open, *wanted, c.byref(pointer))
+        return GroupEnergy(pointer.contents.potential_energy, self._derivatives_of(pointer.contents))
+
+    def energy(self, groups: Groups = -1) -> GroupEnergy:
+        """Of any force groups, whether or not the integrator uses them."""
+        return self._evaluate(groups, None)
+
+    def kinetic_energy(self) -> float:
+        energy = c.c_double()
+        self._call("tes_context_get_kinetic_energy", self._open, c.byref(energy))
+        return energy.value
 
     def _require_openmm(self) -> None:
         if self._is_lammps:
@@ -263,17 +297,60 @@ class Simulation:
     def velocities(self, *, units: bool = False) -> Array | Any:
         return self._get_quantity("velocities") if units else self._get("velocities")
 
-    def forces(self, *, units: bool = False) -> Array | Any:
-        return self._get_quantity("forces") if units else self._get("forces")
+    def forces(self, groups: Groups | None = None, *, units: bool = False) -> Array | Any:
+        """Of any force groups, and by default of the integrator's."""
+        if units:
+            self._require_openmm()
+        if groups is None:
+            forces = self._get("forces")
+        else:
+            forces = np.empty((self.particles, 3))
+            self._evaluate(groups, forces)
+        return with_units(forces, "forces") if units else forces
 
-    def state(self) -> Any:
-        """An OpenMM State with the positions, velocities, box, step and time. Like a run's
-        final.xml, it leaves out the global parameters that have the System's default."""
+    def _state_text(self, energy: bool, forces: bool, groups: Groups) -> str:
         self._require_openmm()
-        fields = self._get("positions"), self._get("velocities")
+        mask = mask_of(groups)
+        rest = listing("Position", self._get("positions"))
+        rest += listing("Velocity", self._get("velocities"), "Velocities")
+        if forces:
+            rest += listing("Force", self.forces(mask))
+        if energy:
+            potential, kinetic = self.energy(mask).potential_energy, self.kinetic_energy()
+            rest += f'<Energies KineticEnergy="{kinetic!r}" PotentialEnergy="{potential!r}"/>'
+        rest += chain_of(self._integrator_state())
         flagged = zip(self.parameters.items(), self._summary.parameters_carried, strict=False)
         carried = dict(item for item, is_carried in flagged if is_carried)
-        return state_of(self.current_step, self.time, self.box, carried, *fields)
+        return state_text(self.current_step, self.time, self.box, carried, rest)
+
+    def state(self, *, energy: bool = False, forces: bool = False, groups: Groups = -1) -> Any:
+        """An OpenMM State with the positions, velocities, box, step, time and any Nose-Hoover
+        chain, and on request the energies and forces of some groups. Like a run's final.xml, it
+        leaves out the global parameters that have the System's default."""
+        from openmm import XmlSerializer
+
+        return XmlSerializer.deserialize(self._state_text(energy, forces, groups))
+
+    def save_state(self, path: FilePath) -> None:
+        """Has rank 0 write state() as XML, which needs no OpenMM."""
+        text = self._state_text(False, False, -1)
+        self._on_root(lambda: write_whole(path, text))
+
+    def _integrator_state(self) -> native.tes_integrator_state:
+        state = native.tes_integrator_state()
+        self._call("tes_context_get_integrator_state", self._open, c.byref(state))
+        return state
+
+    def integrator_state(self) -> bytes:
+        """The step, the seeds, a barostat's move sizes and a Nose-Hoover chain, for any System."""
+        return bytes(self._integrator_state())
+
+    def set_integrator_state(self, saved: bytes) -> None:
+        """All ranks pass the same bytes."""
+        if len(saved) != c.sizeof(native.tes_integrator_state):
+            raise Error("these bytes are not those of integrator_state()")
+        state = native.tes_integrator_state.from_buffer_copy(saved)
+        self._call("tes_context_set_integrator_state", self._open, c.byref(state))
 
     def torques(self) -> Array:
         return self._get("torques")
@@ -298,21 +375,58 @@ class Simulation:
             "tes_context_set_parameter", self._open, native.encode(name), c.c_double(plain(value))
         )
 
+    def set_settings(self, **settings: Any) -> None:
+        """Takes `step_size`, `temperature`, `friction`, `constraint_tolerance`,
+        `barostat_frequency` and the integrator's `groups`, and sets one after another."""
+        if unknown := settings.keys() - set(native.SETTINGS):
+            raise Error(f"{min(unknown)} is none of the settings {', '.join(native.SETTINGS)}")
+        for name, value in settings.items():
+            number = c.c_double(mask_of(value) if name == "groups" else plain(value))
+            self._call("tes_context_set_setting", self._open, native.SETTINGS.index(name), number)
+
+    def constrain_positions(self) -> None:
+        """Also places the virtual sites."""
+        self._call("tes_context_constrain", self._open, native.FIELDS["positions"][0])
+
+    def constrain_velocities(self) -> None:
+        self._call("tes_context_constrain", self._open, native.FIELDS["velocities"][0])
+
+    def place_sites(self) -> None:
+        self._call("tes_context_place_sites", self._open)
+
+    def minimize(
+        self,
+        tolerance: Any = 10,
+        max_iterations: int = 0,
+        report: Callable[[int, float, Array, Array], bool | None] | None = None,
+    ) -> None:
+        """Until the RMS force is within `tolerance`, in kJ/mol/nm. On rank 0, `report` gets each
+        iteration's number, energy, positions and gradient, and stops it by returning True."""
+        shape, raised = (self.particles, 3), []
+
+        def tell(_data: Any, iteration: int, energy: float, *pointers: Any) -> bool:
+            try:
+                positions, gradient = (np.ctypeslib.as_array(at, shape).copy() for at in pointers)
+                return bool(report and report(iteration, energy, positions, gradient))
+            except BaseException as exception:
+                raised.append(exception)
+                return True
+
+        def raise_again() -> None:
+            if raised:
+                raise raised[0]
+
+        self._follow_objects()
+        limits = c.c_double(plain(tolerance)), c.c_int64(max_iterations)
+        callback = native.MinimizerReport(tell) if report else None
+        self._call("tes_context_minimize", self._open, *limits, callback, None)
+        self._on_root(raise_again)
+
     def update(self, *updates: Update) -> None:
-        """Takes about as long as loading, so give all updates at once."""
+        """May take as long as loading, so give all updates at once."""
         context = self._open
-        arrays = self._on_root(lambda: [arrays_of(update) for update in updates]) or []
-        structs = [
-            native.tes_update(
-                update.force,
-                update.exceptions,
-                len(indices),
-                address_of(indices),
-                values.shape[1],
-                address_of(values),
-            )
-            for update, (indices, values) in zip(updates, arrays, strict=False)
-        ]
+        held = self._on_root(lambda: [struct_of(update) for update in updates]) or []
+        structs = [struct for struct, _arrays in held]
         self._call(
             "tes_context_update",
             context,

@@ -129,7 +129,6 @@ tes_status tes_context_get_integrator_state(tes_context *context, tes_integrator
                                             tes_error *err)
 {
     TES_ENTER(context);
-    TES_TRY(tes_require_integrator(context, "an integrator's states", err));
     *out = tes_get_integrator_state(context->sim);
     tes_broadcast(context->request.comm, out, sizeof *out);
     return TES_OK;
@@ -152,7 +151,7 @@ tes_status tes_context_set_integrator_state(tes_context *context, const tes_inte
                                             tes_error *err)
 {
     TES_ENTER(context);
-    TES_TRY(tes_require_integrator(context, "an integrator's states", err));
+    TES_TRY(tes_require_integrator(context, "steps and seeds", err));
     if (tes_simulation_model(context->sim)->dialect == TES_LAMMPS_DIALECT)
         return TES_FAIL(err, TES_EINPUT, "setting the state of a LAMMPS script is not supported");
     if (!is_valid(state)) return TES_FAIL(err, TES_EINPUT, "the integrator's state is not valid");

@@ -271,7 +271,12 @@ def test_an_update_that_is_refused_changes_nothing(start):
         (Update([-1], good.values, exceptions=True), "no exception -1"),
         (Update([0], [[1, 0.3, -1]]), "not negative"),
         (Update([0], [[1, 2]]), "takes 3 numbers"),
-        (Update([0], [[1, 2]], force=1), "HarmonicBondForce"),
+        (Update([0], [[1, 2]], force=1, exceptions=True), "HarmonicBondForce. has no exceptions"),
+        (Update([0], [[1, np.nan]], force=1), "must be finite"),
+        (Update([0], [[0.5, 0, 1]], force=3), "must be whole"),
+        (Update([0], [[2]], force=5), "no such map"),
+        (Update([0], [1], force=5, table=2), "no table 2"),
+        (Update([9], [1], force=5, table=0), "no table value 9"),
         (Update([0], [[1]], force=99), "no force 99"),
         (Update([0.5], good.values), "whole indices"),
     ):
@@ -407,12 +412,8 @@ def test_a_setter_after_the_start_is_never_ignored(start):
     mix.system.addForce(barostat)
     simulation = start(*parts_of(mix, integrator))
     for target, setting, value, message in [
-        (integrator, "Temperature", 350, "temperature has changed from 300 to 350"),
-        (integrator, "Friction", 5, "friction has changed"),
-        (integrator, "StepSize", 0.002, "stepSize has changed"),
-        (integrator, "ConstraintTolerance", 1e-8, "constraintTolerance has changed"),
-        (integrator, "IntegrationForceGroups", 1, "integrationForceGroups has changed"),
-        (barostat, "Frequency", 0, "frequency has changed"),
+        (integrator, "StepSize", 0, "step size is given 0"),
+        (integrator, "RandomNumberSeed", 5, "randomSeed has changed from 0 to 5"),
         (barostat, "DefaultTemperature", 350, "set_parameter.'MonteCarloTemperature', 350"),
     ]:
         before = getattr(target, f"get{setting}")()

@@ -1,0 +1,118 @@
+"""New parameters for the forces of a live simulation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tessera import _native as native
+from tessera._inputs import plain
+from tessera._native import Error
+
+
+@dataclass(frozen=True)
+class Update:
+    """A row of `values` for each index, in the order of OpenMM's setters. Without `indices` they
+    count from 0. `force` is an index in the System, and may be left out for the only
+    NonbondedForce. With `offsets` the rows are the scales of its particles' or its exceptions'
+    offsets. With `table` they are the values of that tabulated function or map."""
+
+    indices: Any
+    values: Any
+    force: int = -1
+    exceptions: bool = False
+    offsets: bool = False
+    table: int | None = None
+
+
+def part_of(update: Update) -> int:
+    if update.table is None:
+        return bool(update.exceptions) + (native.PARTICLE_OFFSETS if update.offsets else 0)
+    if not 0 <= update.table < 2**30 or update.exceptions or update.offsets:
+        raise Error("an Update's table counts from 0, and goes with neither exceptions nor offsets")
+    return native.FIRST_TABLE + update.table
+
+
+def struct_of(update: Update) -> tuple[native.tes_update, list[NDArray[Any]]]:
+    """The struct, and the arrays that it points to."""
+    values = np.ascontiguousarray(plain(update.values), dtype=float)
+    if update.table is not None and values.ndim == 1:
+        values = values[:, None]
+    indices = np.arange(len(values)) if update.indices is None else np.asarray(update.indices)
+    if indices.dtype.kind not in "iu" or values.ndim != 2 or indices.shape != values.shape[:1]:
+        raise Error("an Update needs a list of whole indices, and a row of values for each")
+    indices = np.ascontiguousarray(indices, dtype=np.int64)
+    count, width = values.shape
+    struct = native.tes_update(
+        update.force, part_of(update), count, indices.ctypes.data, width, values.ctypes.data
+    )
+    return struct, [indices, values]
+
+
+def last(item: Any) -> Any:
+    return item[-1]
+
+
+def whole(item: Any) -> Any:
+    return item
+
+
+def after(atoms: int) -> Callable[[Any], Any]:
+    return lambda item: item[atoms:]
+
+
+# By class: the noun in its getters, and the parameters among what those return.
+ITEMS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "HarmonicBondForce": ("Bond", after(2)),
+    "HarmonicAngleForce": ("Angle", after(3)),
+    "PeriodicTorsionForce": ("Torsion", after(4)),
+    "RBTorsionForce": ("Torsion", after(4)),
+    "CMAPTorsionForce": ("Torsion", lambda item: item[:1]),
+    "NonbondedForce": ("Particle", whole),
+    "GBSAOBCForce": ("Particle", whole),
+    "GayBerneForce": ("Particle", lambda item: [*item[:2], *item[4:]]),
+    "CustomBondForce": ("Bond", last),
+    "CustomAngleForce": ("Angle", last),
+    "CustomTorsionForce": ("Torsion", last),
+    "CustomExternalForce": ("Particle", last),
+    "CustomCompoundBondForce": ("Bond", last),
+    "CustomCentroidBondForce": ("Bond", last),
+    "CustomNonbondedForce": ("Particle", whole),
+    "CustomGBForce": ("Particle", whole),
+}
+
+
+def listed(force: Any, noun: str, getter: str) -> list[Any]:
+    """Nothing if the class has no such items."""
+    count = getattr(force, f"getNum{noun}s", lambda: 0)()
+    return [getattr(force, getter)(k) for k in range(count)]
+
+
+def values_of(function: Any) -> Any:
+    """They are the only list among a tabulated function's parameters, or all that it has."""
+    parameters = function.getFunctionParameters()
+    return next((one for one in parameters if isinstance(one, list | tuple)), parameters)
+
+
+def updates_of(force: Any, index: int) -> list[Update]:
+    """All the parameters and tables that an OpenMM force now has, for the force with this index in
+    the System. Its terms must have the particles that they had, and its tables their ranges."""
+    kind = next((one.__name__ for one in type(force).__mro__ if one.__name__ in ITEMS), None)
+    if kind is None:
+        raise Error(f"a {type(force).__name__} has no parameters to update")
+    noun, pick = ITEMS[kind]
+    rows = [pick(item) for item in listed(force, noun, f"get{noun}Parameters")]
+    exceptions = [item[2:] for item in listed(force, "Exception", "getExceptionParameters")]
+    updates = [Update(None, rows, index), Update(None, exceptions, index, exceptions=True)]
+    for owner in "Particle", "Exception":
+        offsets = listed(force, f"{owner}ParameterOffset", f"get{owner}ParameterOffset")
+        scales = [offset[2:] for offset in offsets]
+        updates.append(Update(None, scales, index, owner == "Exception", offsets=True))
+    tables = [energies for _, energies in listed(force, "Map", "getMapParameters")]
+    tables += map(values_of, listed(force, "TabulatedFunction", "getTabulatedFunction"))
+    updates += [Update(None, values, index, table=k) for k, values in enumerate(tables)]
+    return [update for update in updates if len(update.values)]
