@@ -379,8 +379,18 @@ TEST(a_state_counts_as_given_until_it_is_constrained)
     assert_near(tes_dot(tes_subtract(v.at[1], v.at[0]), tes_subtract(now.at[1], now.at[0])), 0,
                 by_precision(1e-12, 1e-6));
 
+    /* The first shift leaves the lists good, and the second does not. */
+    for (int far = 0; far < 2; far++) {
+        field shifted = x;
+        for (int i = 0; i < ATOMS; i++)
+            shifted.at[i].y += (i / 3 % 2) * (far ? 2 * SPACING : -0.02);
+        OK(tes_context_set_state(context, (const double *)&shifted, NULL, NULL, &err));
+        now = get(context, TES_FIELD_POSITIONS);
+        assert_below(rms_difference(now.at, shifted.at, ATOMS), 1e-14);
+        assert_is_like(context, USUAL, ALL);
+        assert_int_equal(migrations(context), before + far);
+    }
     OK(tes_context_set_state(context, (const double *)&x, NULL, NULL, &err));
-    assert_int_equal(migrations(context), before + 1);
     OK(tes_context_step(context, 1, &err));
     now = get(context, TES_FIELD_POSITIONS);
     assert_near(bond_length(&now), 0.1, 1e-7);

@@ -37,8 +37,11 @@ typedef struct {
 TES_NODISCARD tes_status tes_scatter(tes_local *local, const tes_atom_source *source,
                                      double *migration_radius, tes_error *err);
 
-/** Gives all atoms rank 0's TES_POSITIONS or TES_VELOCITIES, by id. A repartition must follow.
- * Collective. */
+/** Gives all atoms rank 0's TES_POSITIONS or TES_VELOCITIES, by id. A repartition must follow new
+ * positions. Collective. */
 void tes_assign(tes_local *local, tes_field field, const tes_dvec *values);
+
+/** Takes all atoms to rank 0's positions as a step would, within their lists. Collective. */
+void tes_displace(tes_local *local, const tes_dvec *positions);
 
 #endif

@@ -104,7 +104,9 @@ class tes_measurement(c.Structure):
 
 
 class tes_start(c.Structure):
-    _fields_ = members(flags=c.c_uint32, positions=c.c_void_p, velocities=c.c_void_p, box=c.c_void_p)
+    _fields_ = members(
+        flags=c.c_uint32, positions=c.c_void_p, velocities=c.c_void_p, box=c.c_void_p
+    )
 
 
 class tes_group_energy(c.Structure):

@@ -46,7 +46,9 @@ def chain_of(state: tes_integrator_state) -> str:
     return chain if beads else ""
 
 
-def state_text(step: int, time: float, box: Array, parameters: Mapping[str, float], rest: str) -> str:
+def state_text(
+    step: int, time: float, box: Array, parameters: Mapping[str, float], rest: str
+) -> str:
     """Only a Context or XML can make a State, and a Context would be slow to build."""
     box = box if box.any() else DEFAULT_BOX
     edges = "".join(elements(name, box[k : k + 1]) for k, name in enumerate("ABC"))

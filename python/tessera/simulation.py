@@ -265,7 +265,9 @@ class Simulation:
         pointer = c.POINTER(native.tes_group_energy)()
         wanted = c.c_uint32(mask_of(groups)), forces is not None, address_of(forces)
         self._call("tes_context_evaluate", self._open, *wanted, c.byref(pointer))
-        return GroupEnergy(pointer.contents.potential_energy, self._derivatives_of(pointer.contents))
+        return GroupEnergy(
+            pointer.contents.potential_energy, self._derivatives_of(pointer.contents)
+        )
 
     def energy(self, groups: Groups = -1) -> GroupEnergy:
         """Of any force groups, whether or not the integrator uses them."""

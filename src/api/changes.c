@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/context.h"
-#include "engine/controls.h"
+#include "engine/live/controls.h"
 #include "model/validate.h"
 #include "setup/dialect.h"
 #include "setup/live_parameters.h"

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "api/context.h"
-#include "engine/controls.h"
+#include "engine/live/controls.h"
 #include "setup/dialect.h"
 
 /* The evaluators hold about so many atoms on each rank together, but there is always room for one.

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api/context.h"
-#include "engine/controls.h"
+#include "engine/live/controls.h"
 #include "setup/fingerprint.h"
 #include "setup/plugins.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "api/context.h"
-#include "engine/controls.h"
+#include "engine/live/controls.h"
 
 static bool is_whole(double value, double most)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "api/context.h"
-#include "engine/revision.h"
+#include "engine/live/revision.h"
 
 _Static_assert((int)TES_PARTICLE_OFFSETS == TES_PART_PARTICLE_OFFSETS &&
                    (int)TES_EXCEPTION_OFFSETS == TES_PART_EXCEPTION_OFFSETS &&

@@ -71,3 +71,13 @@ tes_status tes_balance(tes_simulation *sim, tes_error *err)
     sim->partition.next_balancing = sim->partition.steps + FEWEST_STEPS_BETWEEN;
     return s.status;
 }
+
+tes_status tes_simulation_end_interval(tes_simulation *sim, tes_error *err)
+{
+    if (sim->interval.steps == 0 && !sim->partition.has_jumped) return TES_OK;
+    tes_watchdog_expect(sim->watchdog, true);
+    tes_status status = tes_repartition(sim, err);
+    if (status == TES_OK) status = tes_balance(sim, err);
+    tes_watchdog_expect(sim->watchdog, false);
+    return status;
+}

@@ -114,7 +114,7 @@ static tes_status accept_steps(tes_simulation *sim, const tes_findings *found, i
     if (pauses) {
         sim->interval.steps += steps;
         sim->interval.residual = fmax(sim->interval.residual, found->residual);
-        sim->interval.closing = 2 * found->motion.moved.largest + found->motion.squeeze;
+        sim->interval.closing = tes_closing_of(&found->motion);
         sim->interval.box = sim->model.box;
         tes_follow_schedules(&sim->model, sim->partition.steps);
     } else {
@@ -259,14 +259,4 @@ tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps, tes_er
     sim->queued_steps += (int)steps;
     TES_APPEND(sim->queued, ((tes_queued_steps){(int)steps, sim->integrator.temperature}));
     return TES_OK;
-}
-
-tes_status tes_simulation_end_interval(tes_simulation *sim, tes_error *err)
-{
-    if (sim->interval.steps == 0) return TES_OK;
-    tes_watchdog_expect(sim->watchdog, true);
-    tes_status status = tes_repartition(sim, err);
-    if (status == TES_OK) status = tes_balance(sim, err);
-    tes_watchdog_expect(sim->watchdog, false);
-    return status;
 }

@@ -14,6 +14,12 @@ typedef struct {
     tes_exactness exactness;
 } tes_findings;
 
+/** How much closer any two atoms can have come, in nm. */
+static inline double tes_closing_of(const tes_motion *motion)
+{
+    return 2 * motion->moved.largest + motion->squeeze;
+}
+
 /** Queues the sums and their download. Local. */
 void tes_start_inspection(tes_simulation *sim);
 

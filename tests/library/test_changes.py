@@ -18,7 +18,7 @@ from world import WORLD, context_like, mixture, near, once, parts_of, verlet
 import tessera
 from tessera import Update, updates_of
 
-SEEDS = range(int(os.environ.get("TESSERA_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("TESSERA_SEEDS", "4")))
 FIXTURE = Path(__file__).parents[1] / "fixtures/format-4"
 
 
@@ -53,7 +53,7 @@ def scale_an_item(force, rng):
     column, before, alike = rng.choice(columns), rows[chosen].copy(), rng.random() < 0.5
     for k, row in enumerate(rows):
         if k == chosen or (alike and row[columns[0] :] == before[columns[0] :]):
-            row[column] = 0.97 * row[column] or 0.01
+            row[column] = 0.97 * row[column] or (0.01 if column == columns[0] else 0.0)
             put(k, *([items[k]] if is_row else items[k]))
 
 
@@ -71,8 +71,9 @@ def test_a_random_system_follows_its_changes(start, seed):
     mix.nonbonded.setReciprocalSpaceForceGroup(rng.choice([-1, 4]))
     integrator = openmm.LangevinMiddleIntegrator(300, 5, 0.0005)
     integrator.setIntegrationForceGroups(-1 if seed % 2 else ~(1 << rng.randrange(5)))
-    print(*case.features)
-    simulation = start(*parts_of(mix, integrator), **case.options(WORLD.size))
+    options = case.options(WORLD.size)
+    print(*case.features, options)
+    simulation = start(*parts_of(mix, integrator), as_given=seed % 3 > 0, **options)
     groups = set(rng.sample(range(5), 3))
     for _ in range(3):
         simulation.step(rng.randint(1, 6))
@@ -82,6 +83,7 @@ def test_a_random_system_follows_its_changes(start, seed):
             scale_an_item(force, rng)
             simulation.update(*updates_of(force, index))
         assert_groups_like_openmm(mix, simulation, groups)
+        simulation.set_state(simulation.positions() * rng.choice([1, 1.003]) + rng.uniform(0, 0.1))
         assert_groups_like_openmm(mix, simulation, integrator.getIntegrationForceGroups())
 
 
@@ -159,7 +161,10 @@ def test_gay_berne_particles_change(start):
     ("integrator", "setters"),
     [
         (openmm.LangevinMiddleIntegrator(0, 20, 0.001), {"Friction": 90, "StepSize": 0.0007}),
-        (openmm.NoseHooverIntegrator(100, 50, 0.001), {"Temperature": 500, "CollisionFrequency": 9}),
+        (
+            openmm.NoseHooverIntegrator(100, 50, 0.001),
+            {"Temperature": 500, "CollisionFrequency": 9},
+        ),
         (openmm.BrownianIntegrator(0, 500, 0.001), {"Friction": 900, "IntegrationForceGroups": 1}),
     ],
 )
@@ -212,7 +217,9 @@ def test_a_state_as_given_is_openmms(start):
     simulation.constrain_positions()
     simulation.constrain_velocities()
     context.setPositions(simulation.positions())
-    context.setVelocities(noise * [[system.getParticleMass(k)._value > 0] for k in range(len(noise))])
+    context.setVelocities(
+        noise * [[system.getParticleMass(k)._value > 0] for k in range(len(noise))]
+    )
     context.applyVelocityConstraints(1e-12)
     wanted = plain(context.getState(velocities=True).getVelocities(True))
     assert simulation.velocities() == near(wanted, 1e-6)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "engine/balance.h"
+#include "engine/inspection.h"
 #include "engine/parts.h"
 #include "engine/repartition.h"
 #include "engine/space.h"
@@ -59,6 +60,29 @@ static void restore_reach(tes_simulation *sim, const tes_model *before, double h
     tes_plan_follow_cutoffs(&sim->plan, &sim->model);
 }
 
+/* Positions near those of the last repartition can be evaluated on its lists, and the next
+ * repartition waits for a step. If they are not near, the atoms stay and their slots are spoilt. */
+static bool displace_within_lists(tes_simulation *sim, const tes_dvec *positions)
+{
+    tes_local *local = &sim->partition.local;
+    const double width = sim->list_tuning.outer.width;
+    if (width == 0 || sim->plan.deterministic || sim->partition.breakdown.status != TES_OK)
+        return false;
+    TES_RESERVE(sim->backend, sim->paused_position, local->owned);
+    TES_COPY(sim->backend, sim->paused_position, local->view.position, local->owned);
+    tes_displace(local, positions);
+    tes_start_inspection(sim);
+    const tes_findings found = tes_finish_inspection(sim);
+    const double closing = tes_closing_of(&found.motion);
+    if (!(closing <= width)) {
+        TES_COPY(sim->backend, local->view.position, sim->paused_position, local->owned);
+        return false;
+    }
+    sim->interval.closing = closing;
+    sim->partition.has_jumped = true;
+    return true;
+}
+
 static tes_status move_atoms_or_stay(tes_simulation *sim, const tes_new_state *given,
                                      tes_error *err)
 {
@@ -66,6 +90,8 @@ static tes_status move_atoms_or_stay(tes_simulation *sim, const tes_new_state *g
     const double halo_distance = sim->partition.halo_distance;
     TES_TRY(given->has_box ? check_box(sim, &given->box, err)
                            : check_meshes(sim, &before.box, err));
+    if (given->is_as_given && !given->has_box && displace_within_lists(sim, given->positions))
+        return TES_OK;
     tes_dvec *positions = tes_simulation_gather(sim, TES_POSITIONS);
     tes_watchdog_expect(sim->watchdog, true);
     tes_status status = move_atoms(sim, given, err);

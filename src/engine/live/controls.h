@@ -1,7 +1,7 @@
 /* Changing what steers the steps of a live simulation. Collective unless marked. After a failure
  * the simulation is as it was. */
-#ifndef TES_ENGINE_CONTROLS_H
-#define TES_ENGINE_CONTROLS_H
+#ifndef TES_ENGINE_LIVE_CONTROLS_H
+#define TES_ENGINE_LIVE_CONTROLS_H
 
 #include "engine/simulation.h"
 

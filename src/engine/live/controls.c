@@ -1,4 +1,4 @@
-#include "engine/controls.h"
+#include "engine/live/controls.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Giving the forces of a live simulation other parameters, in place. Collective. Each function
  * stores whether it could, and otherwise leaves the simulation as it was. */
-#ifndef TES_ENGINE_REVISION_H
-#define TES_ENGINE_REVISION_H
+#ifndef TES_ENGINE_LIVE_REVISION_H
+#define TES_ENGINE_LIVE_REVISION_H
 
 #include "engine/simulation.h"
 #include "system/edits.h"

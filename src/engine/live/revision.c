@@ -1,4 +1,4 @@
-#include "engine/revision.h"
+#include "engine/live/revision.h"
 
 #include <stdlib.h>
 #include <string.h>
