@@ -6,6 +6,7 @@
 #include "api/context.h"
 #include "physics/random.h"
 #include "tests/support/harness.h"
+#include "tests/support/recorder.h"
 
 /* Rigid waters on a lattice. The first few are joined by springs, of which half are custom. */
 enum { SIDE = 4, WATERS = SIDE * SIDE * SIDE, ATOMS = 3 * WATERS, SPRINGS = 3 };
@@ -356,6 +357,50 @@ TEST(parameters_are_patched_in_place)
     assert_same_place(context, fresh);
 }
 
+static void change(tes_context *context, int kind)
+{
+    field values = get(context, kind == 0 ? TES_FIELD_VELOCITIES : TES_FIELD_POSITIONS);
+    values.at[0].x += 0.003;
+    switch (kind) {
+    case 0: OK(tes_context_set_state(context, NULL, (double *)&values, NULL, &err)); break;
+    case 1: OK(tes_context_set_state(context, (double *)&values, NULL, NULL, &err)); break;
+    case 2: set(context, TES_SETTING_TEMPERATURE, 600); break;
+    case 3: set(context, TES_SETTING_FRICTION, 30); break;
+    case 4: set(context, TES_SETTING_STEP_SIZE, 0.0004); break;
+    case 5: update(context, NONBONDED, 0, 3, (double[]){-0.2, 0.3, 0.5}); break;
+    case 6:
+    case 7: update(context, BONDS, 0, 2, (double[]){0.2, 1000.0 * kind}); break;
+    case 8: set(context, TES_SETTING_BAROSTAT_FREQUENCY, 0); break;
+    default: energy_of(context, ALL, NULL);
+    }
+}
+
+/* The same calls with step graphs and without. */
+TEST(no_step_graph_outlives_a_change)
+{
+    enum { KINDS = 10, STEPS = 9 };
+    recipe r = USUAL;
+    r.has_barostat = true, r.frequency = 13, r.dt = 0.0005;
+    tes_context *context[2];
+    for (int replays = 0; replays < 2; replays++) {
+        tes_context *own = context[replays] = create(&r);
+        own->sim->plan.uses_graphs = false;
+        own->sim->partition.profile.next_sample = INT64_MAX;
+        if (replays) start_recorder(own->sim);
+        for (int kind = 0; kind < KINDS; kind++) {
+            OK(tes_context_queue_steps(own, STEPS, &err));
+            change(own, kind);
+            OK(tes_context_queue_steps(own, 1, &err));
+        }
+    }
+    const graph_counts before = recorder_counts();
+    for (int k = 0; k < 2; k++) heat(context[k], true, STEPS);
+    assert_true(before.replays > KINDS * STEPS / 4);
+    assert_int_equal(recorder_counts().recordings, before.recordings);
+    stop_recorder(context[1]->sim);
+    assert_same_place(context[0], context[1]);
+}
+
 static double bond_length(const field *x)
 {
     return tes_length(tes_subtract(x->at[1], x->at[0]));
@@ -469,6 +514,7 @@ TEST_MAIN(cmocka_unit_test(any_groups_are_evaluated), cmocka_unit_test(lists_out
           cmocka_unit_test(settings_change_at_once_and_are_saved),
           cmocka_unit_test(a_barostat_is_switched_on_and_off),
           cmocka_unit_test(parameters_are_patched_in_place),
+          cmocka_unit_test(no_step_graph_outlives_a_change),
           cmocka_unit_test(a_state_counts_as_given_until_it_is_constrained),
           cmocka_unit_test(the_minimiser_reports_and_stops),
           cmocka_unit_test(a_plugin_runs_on_the_host),

@@ -84,6 +84,7 @@ static tes_status follow(const tes_context *context, tes_simulation *sim, tes_er
                                  .velocities = velocities,
                                  .box = *box,
                                  .is_as_given = true};
+    tes_simulation_attach(sim);
     tes_status status = tes_simulation_set_state(sim, &state, err);
     free(velocities);
     free(positions);
