@@ -9,7 +9,7 @@ static const double COMPRESSIBILITY = 4.5e-5;
 static const double WATER_SPACING = 0.31;
 
 /* A System with so many times a water molecule's volume for each particle is a gas. */
-static const double GAS_DILUTION = 10;
+static const double GAS_DILUTION = 100;
 
 /* As in OpenMM. */
 static const double FIRST_STEP = 0.01, LONGEST_STEP = 0.3, STEP_RATIO = 1.1;
@@ -80,7 +80,7 @@ tes_barostat_state tes_barostat_state_make(const tes_model *model, double buffer
     const double volume = tes_box_volume(&model->box) / pow(coarseness, 3);
     const double usual = sqrt(state.thermal_energy * COMPRESSIBILITY / TES_BAR / volume);
     const bool is_gas = volume > GAS_DILUTION * pow(WATER_SPACING, 3) * (double)model->atoms;
-    const double first = fmin(FIRST_STEP, is_gas ? 1 / sqrt(state.scaling_groups + 1) : usual);
+    const double first = is_gas ? 1 / sqrt(state.scaling_groups + 1) : fmin(FIRST_STEP, usual);
     for (tes_mode *mode = state.mode; mode < state.mode + state.modes; mode++) {
         mode->longest_step =
             fmin(LONGEST_STEP, log1p(buffer / fmax(state.reach, 1e-9)) / largest_stretch(mode));

@@ -203,7 +203,7 @@ def test_a_gas_finds_its_volume_within_some_hundred_moves():
     barostat.setRandomNumberSeed(1)
     mix.system.addForce(barostat)
     context = context_of(mix)
-    context.getIntegrator().step(800)
+    context.getIntegrator().step(300)
     wanted = count * BOLTZMANN * 300 / (2 * 0.0602214)  # Its deviation is 10%.
     assert plain(context.getState().getPeriodicBoxVolume()) == pytest.approx(wanted, rel=0.35)
 
