@@ -54,6 +54,8 @@ Engine::Engine(ContextImpl &owner, Input given, Properties chosen)
 {
     held_positions.values.resize(static_cast<size_t>(context.getSystem().getNumParticles()));
     held_velocities = held_positions;
+    is_deterministic = input.options.find("--deterministic") != std::string::npos;
+    if (is_deterministic) most_put_off = 100;
     for (const HostForce &force : input.host_forces) callbacks.push_back({this, &force});
 }
 
@@ -127,6 +129,7 @@ void Engine::step()
     /* A host force may depend on anything that the script does between two steps. */
     if (!callbacks.empty()) return finish_steps();
     if (steps_put_off < most_put_off) return;
+    if (is_deterministic) return queue_steps();
 
     /* Clocks and Ctrl-C should not lag by more than this. */
     static const double MOST_SECONDS = 0.1;

@@ -112,6 +112,7 @@ class Engine
     int64_t steps_put_off = 0, most_put_off = 1;
     int64_t library_step = 0; /**< Where the library will be after the steps that it was given. */
     bool are_steps_queued = false;
+    bool is_deterministic = false; /**< The clock then has no say in how steps are grouped. */
 
     uint32_t groups = ~0U;
     bool are_host_forces_current = false, is_in_callback = false;
