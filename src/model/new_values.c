@@ -30,7 +30,7 @@ typedef struct {
 static const double *substitute_for(const substitution *s, const double *row)
 {
     const int32_t number = tes_intern_find(&s->before, row, s->bytes);
-    return number < 0 ? NULL : s->after.at + (int64_t)number * s->width;
+    return number < 0 || !s->after.at ? NULL : s->after.at + (int64_t)number * s->width;
 }
 
 static bool find_substitution(const tes_revision *revision, substitution *s)

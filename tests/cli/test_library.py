@@ -59,7 +59,7 @@ def test_the_python_package(device, ranks):
 def test_the_library_exports_its_header_and_nothing_else():
     listing = execute("nm", "-D", "--defined-only", BUILD / "lib/libtessera.so").stdout
     declared = re.findall(
-        r"^\w[\w *]*[ *](tes_\w+)\(", (ROOT / "include/tessera.h").read_text(), re.M
+        r"^(?!typedef)\w[\w *]*[ *](tes_\w+)\(", (ROOT / "include/tessera.h").read_text(), re.M
     )
     assert {line.split()[-1] for line in listing.splitlines()} == set(declared)
 
@@ -75,7 +75,7 @@ def test_pythons_structs_are_the_headers(tessera, tmp_path):
             ]
     for field, (bit, _) in native.FIELDS.items():
         checks += [f'_Static_assert(TES_FIELD_{field.upper()} == {bit}, "");']
-    assert len(structs) == 8
+    assert len(structs) == 11
     (tmp_path / "checks.c").write_text("\n".join(checks))
     compile_c(tmp_path / "checks.c", tmp_path / "checks.o", "-c")
 

@@ -135,6 +135,33 @@ def test_tables_maps_and_offsets_change_and_are_saved(start, folder):
     assert later.forces() == near(simulation.forces())
 
 
+def test_pairs_that_ignore_the_box_follow_updates(start):
+    mix = mixture(method=openmm.NonbondedForce.NoCutoff)
+    mix.bonds.setUsesPeriodicBoundaryConditions(True)
+    simulation = start(*parts_of(mix, verlet()), as_given=True)
+    mix.nonbonded.setParticleParameters(3, 0.9, 0.2, 0.3)
+    mix.bonds.setBondParameters(0, *mix.bonds.getBondParameters(0)[:3], 1e4)
+    for index, force in enumerate((mix.nonbonded, mix.bonds)):
+        simulation.step(3)
+        simulation.update(*updates_of(force, index))
+    simulation.set_state(1.01 * simulation.positions())
+    assert_groups_like_openmm(mix, simulation, -1)
+
+
+def test_all_copies_follow_updates(start):
+    mix = MixedSystem("water", "chain")
+    mix.angles.setForceGroup(1)
+    system, integrator, state = parts_of(mix, verlet())
+    simulation = start(system, integrator, state, replicate="2x1x1")
+    mix.nonbonded.setParticleParameters(3, 0.9, 0.2, 0.3)
+    mix.angles.setAngleParameters(0, *mix.angles.getAngleParameters(0)[:4], 9)
+    simulation.update(*updates_of(mix.nonbonded, 0))
+    simulation.update(*updates_of(mix.angles, 2))
+    fresh = start(system, integrator, state, replicate="2x1x1")
+    assert simulation.energy().potential_energy == near(fresh.energy().potential_energy, 1e-10)
+    assert simulation.forces({1})[len(mix.positions) :] == near(mix.reference(groups={1})[1], 1e-6)
+
+
 def test_gay_berne_particles_change(start):
     mix, force = MixedSystem("ion"), openmm.GayBerneForce()
     force.setNonbondedMethod(force.CutoffPeriodic)

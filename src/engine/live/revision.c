@@ -104,14 +104,20 @@ static void overwrite_tables(tes_simulation *sim, const tes_new_values *values)
     }
 }
 
-/* Exact sums need the very bits of a model that is built anew, and impulses of the meshes its check
- * of the fastest bond. */
+/* With exact sums, a simulation must go on to the bit as one that resumes from its checkpoint, and
+ * that plans its meshes anew. */
+static bool can_keep_plan(const tes_simulation *sim)
+{
+    return !sim->plan.deterministic;
+}
+
+/* Impulses of the meshes need a new model's check of the fastest bond. */
 tes_status tes_overwrite_values(tes_simulation *sim, const tes_system *revised,
                                 const tes_revision *revisions, int count, bool *is_done,
                                 tes_error *err)
 {
     *is_done = false;
-    if (sim->plan.deterministic || sim->plan.mesh_every > 1) return TES_OK;
+    if (!can_keep_plan(sim) || sim->plan.mesh_every > 1) return TES_OK;
     TES_TRY(tes_check_partition(&sim->partition, err));
     tes_new_values values = {0};
     if (tes_rank(sim->comm) == 0)
@@ -174,6 +180,7 @@ tes_status tes_replace_tables(tes_simulation *sim, tes_input *input, const tes_o
                               bool *is_done, tes_error *err)
 {
     *is_done = false;
+    if (!can_keep_plan(sim)) return TES_OK;
     TES_TRY(tes_check_partition(&sim->partition, err));
     tes_model fresh = {0};
     tes_atom_record *records = NULL;

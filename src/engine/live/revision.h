@@ -12,7 +12,7 @@ TES_NODISCARD tes_status tes_overwrite_values(tes_simulation *sim, const tes_sys
                                               bool *is_done, tes_error *err);
 
 /** Builds the model of a revised input on the host, and takes its tables. `input` counts on rank 0,
- * and is emptied. The options are those that the simulation was made with. */
+ * and may be emptied. The options are those that the simulation was made with. */
 TES_NODISCARD tes_status tes_replace_tables(tes_simulation *sim, tes_input *input,
                                             const tes_options *options, bool *is_done,
                                             tes_error *err);
