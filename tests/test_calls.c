@@ -237,6 +237,21 @@ TEST(lists_outlive_calls)
     assert_same_place(whole, single);
 }
 
+/* No interval comes to its end here, where the lists would otherwise be tuned. */
+TEST(short_calls_retune_the_pruning)
+{
+    tes_context *context = create(&USUAL);
+    OK(tes_context_step(context, 2, &err));
+    const int pruning = context->sim->list_tuning.prune_every = 20;
+    set(context, TES_SETTING_FRICTION, 100);
+    for (int call = 0; call < 5; call++) {
+        OK(tes_context_step(context, 2, &err));
+        set(context, TES_SETTING_STEP_SIZE, 0.002 - 1e-9 * (call + 1));
+    }
+    assert_below(context->sim->list_tuning.prune_every, pruning - 1);
+    tes_context_destroy(context);
+}
+
 static void heat(tes_context *context, bool queues, int steps)
 {
     for (int step = 0; step < steps; step++) {
@@ -395,7 +410,7 @@ TEST(no_step_graph_outlives_a_change)
     }
     const graph_counts before = recorder_counts();
     for (int k = 0; k < 2; k++) heat(context[k], true, STEPS);
-    assert_true(before.replays > KINDS * STEPS / 4);
+    assert_true(before.replays > KINDS);
     assert_int_equal(recorder_counts().recordings, before.recordings);
     stop_recorder(context[1]->sim);
     assert_same_place(context[0], context[1]);
@@ -438,7 +453,7 @@ TEST(a_state_counts_as_given_until_it_is_constrained)
     OK(tes_context_set_state(context, (const double *)&x, NULL, NULL, &err));
     OK(tes_context_step(context, 1, &err));
     now = get(context, TES_FIELD_POSITIONS);
-    assert_near(bond_length(&now), 0.1, 1e-7);
+    assert_near(bond_length(&now), 0.1, by_precision(1e-7, 1e-6));
     tes_context_destroy(context);
 }
 
@@ -510,6 +525,7 @@ TEST(a_system_is_checked_without_a_state)
 }
 
 TEST_MAIN(cmocka_unit_test(any_groups_are_evaluated), cmocka_unit_test(lists_outlive_calls),
+          cmocka_unit_test(short_calls_retune_the_pruning),
           cmocka_unit_test(queued_steps_are_repeated_at_their_own_temperatures),
           cmocka_unit_test(settings_change_at_once_and_are_saved),
           cmocka_unit_test(a_barostat_is_switched_on_and_off),

@@ -143,7 +143,7 @@ static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *pass
         return is_inexact ? tes_fail_inexact(&sim->forces, err) : TES_OK;
     }
     *passed = pauses && moves_sanely && meets_constraints &&
-              tes_lists_have_held(&sim->list_tuning, &found.motion, age);
+              tes_lists_can_go_on(&sim->list_tuning, &found.motion, age);
     if (*passed) return accept_steps(sim, &found, steps, true, err);
 
     /* Where the atoms have blown up, the coupled constraints are to blame only if they fail on
@@ -155,6 +155,7 @@ static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *pass
     if (retuned) tes_invalidate_graphs(sim->backend);
     *passed = moves_sanely && meets_constraints &&
               tes_list_tuning_review(&sim->list_tuning, &found.motion, age);
+    if (*passed && pauses) tes_route_atoms(&sim->partition.local);
     if (*passed) return accept_steps(sim, &found, steps, false, err);
 
     /* Halving the interval either cures the trouble, or closes in on the step that fails. */

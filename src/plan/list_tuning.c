@@ -277,7 +277,7 @@ static tes_buffer squeezed(const tes_buffer *buffer, const tes_motion *motion)
     return rest;
 }
 
-bool tes_lists_have_held(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps)
+static bool have_held(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps)
 {
     const tes_extent speed = speed_of(motion, steps * list_tuning->dt);
     const tes_buffer outer = squeezed(&list_tuning->outer, motion);
@@ -286,17 +286,29 @@ bool tes_lists_have_held(const tes_list_tuning *list_tuning, const tes_motion *m
                        list_tuning->inner.excess);
 }
 
+/* Noise alone must not change the pruning, since a change costs a new step graph. */
+static bool is_pruned_too_late(const tes_list_tuning *list_tuning, const tes_extent *speed)
+{
+    return !inner_holds(list_tuning, speed, list_tuning->prune_every, 1.04);
+}
+
+bool tes_lists_can_go_on(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps)
+{
+    const tes_extent speed = speed_of(motion, steps * list_tuning->dt);
+    const tes_buffer outer = squeezed(&list_tuning->outer, motion);
+    return have_held(list_tuning, motion, steps) && !is_pruned_too_late(list_tuning, &speed) &&
+           holds(list_tuning, &outer, &motion->moved, 1, steps + 1);
+}
+
 bool tes_list_tuning_review(tes_list_tuning *list_tuning, const tes_motion *motion, int steps)
 {
     const tes_extent speed = speed_of(motion, steps * list_tuning->dt);
     const tes_buffer outer = squeezed(&list_tuning->outer, motion);
-    const bool held = tes_lists_have_held(list_tuning, motion, steps);
+    const bool held = have_held(list_tuning, motion, steps);
 
     const double leeway = list_tuning->strict ? STRICT_LEEWAY : 1;
 
-    /* Noise alone must not change the pruning, since a change costs a new step graph. */
-    const bool must_prune_sooner =
-        !inner_holds(list_tuning, &speed, list_tuning->prune_every, 1.04);
+    const bool must_prune_sooner = is_pruned_too_late(list_tuning, &speed);
     const int pruning =
         lifetime(list_tuning, &list_tuning->inner, &speed,
                  list_tuning->dt * (must_prune_sooner ? 1 : leeway), LONGEST_PRUNING);

@@ -68,13 +68,14 @@ double tes_list_tuning_travel(const tes_list_tuning *list_tuning);
 /** Sets the first lifetimes. */
 void tes_list_tuning_start(tes_list_tuning *list_tuning, const tes_extent *speed);
 
-/** Whether the lists have held over the first `steps` of a list interval. */
-bool tes_lists_have_held(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps);
+/** Whether the lists have held over the first `steps` of a list interval, and need no retuning
+ * before the next. */
+bool tes_lists_can_go_on(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps);
 
 /** Takes another time step. A longer one shortens the lifetimes. */
 void tes_list_tuning_set_dt(tes_list_tuning *list_tuning, double dt);
 
-/** tes_lists_have_held() at the end of a list interval. Either way, adjusts the lifetimes.
+/** Whether the lists held over a list interval of `steps`. Either way, adjusts the lifetimes.
  * Like the first lifetimes, the results are the same on every host. */
 bool tes_list_tuning_review(tes_list_tuning *list_tuning, const tes_motion *motion, int steps);
 
