@@ -121,7 +121,7 @@ static tes_status update(tes_context *context, const tes_relay_call *call, tes_e
     const void *next = call->shared;
     for (int64_t k = 0; k < call->integer; k++) {
         tes_update *one = &updates[k];
-        *one = *(const tes_update *)next;
+        memcpy(one, next, sizeof *one);
         one->indices = (const int64_t *)((const tes_update *)next + 1);
         one->values = (const double *)(one->indices + one->count);
         next = one->values + one->count * one->width;

@@ -80,7 +80,9 @@ tes_barostat_state tes_barostat_state_make(const tes_model *model, double buffer
     const double volume = tes_box_volume(&model->box) / pow(coarseness, 3);
     const double usual = sqrt(state.thermal_energy * COMPRESSIBILITY / TES_BAR / volume);
     const bool is_gas = volume > GAS_DILUTION * pow(WATER_SPACING, 3) * (double)model->atoms;
-    const double first = is_gas ? 1 / sqrt(state.scaling_groups + 1) : fmin(FIRST_STEP, usual);
+    /* OpenMM moves all of a flexible box's modes at once, where each here has to wait its turn. */
+    const double of_gas = FIRST_STEP * (barostat->kind == TES_FLEXIBLE ? state.modes : 1);
+    const double first = is_gas ? of_gas : fmin(FIRST_STEP, usual);
     for (tes_mode *mode = state.mode; mode < state.mode + state.modes; mode++) {
         mode->longest_step =
             fmin(LONGEST_STEP, log1p(buffer / fmax(state.reach, 1e-9)) / largest_stretch(mode));
