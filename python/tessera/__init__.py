@@ -4,18 +4,22 @@ from tessera._native import PREFIX, Error
 from tessera.files import command, export, plot
 from tessera.plugins import Particles, Plugin
 from tessera.repeats import export_repeated
-from tessera.simulation import Measurement, Simulation, Update
+from tessera.simulation import GroupEnergy, Measurement, Simulation, check
+from tessera.updates import Update, updates_of
 
 __all__ = [
     "PREFIX",
     "Error",
+    "GroupEnergy",
     "Measurement",
     "Particles",
     "Plugin",
     "Simulation",
     "Update",
+    "check",
     "command",
     "export",
     "export_repeated",
     "plot",
+    "updates_of",
 ]

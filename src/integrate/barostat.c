@@ -8,6 +8,9 @@ static const double COMPRESSIBILITY = 4.5e-5;
 /* In nm, between molecules. */
 static const double WATER_SPACING = 0.31;
 
+/* A System with so many times a water molecule's volume for each particle is a gas. */
+static const double GAS_DILUTION = 100;
+
 /* As in OpenMM. */
 static const double FIRST_STEP = 0.01, LONGEST_STEP = 0.3, STEP_RATIO = 1.1;
 enum { TRIES_PER_REVIEW = 10 };
@@ -76,12 +79,26 @@ tes_barostat_state tes_barostat_state_make(const tes_model *model, double buffer
     const double coarseness = model->buffer_scale > 1 ? model->buffer_scale / WATER_SPACING : 1;
     const double volume = tes_box_volume(&model->box) / pow(coarseness, 3);
     const double usual = sqrt(state.thermal_energy * COMPRESSIBILITY / TES_BAR / volume);
+    const bool is_gas = volume > GAS_DILUTION * pow(WATER_SPACING, 3) * (double)model->atoms;
+    /* OpenMM moves all of a flexible box's modes at once, where each here has to wait its turn. */
+    const double of_gas = FIRST_STEP * (barostat->kind == TES_FLEXIBLE ? state.modes : 1);
+    const double first = is_gas ? of_gas : fmin(FIRST_STEP, usual);
     for (tes_mode *mode = state.mode; mode < state.mode + state.modes; mode++) {
         mode->longest_step =
             fmin(LONGEST_STEP, log1p(buffer / fmax(state.reach, 1e-9)) / largest_stretch(mode));
-        mode->step = fmin(fmin(FIRST_STEP, usual), mode->longest_step);
+        mode->step = fmin(first, mode->longest_step);
     }
     return state;
+}
+
+void tes_barostat_follow_settings(tes_barostat_state *state, const tes_barostat *barostat)
+{
+    if (state->modes == 0) return;
+    tes_barostat_state fresh = {0};
+    add_modes(&fresh, barostat);
+    for (int k = 0; k < state->modes; k++) state->mode[k].pressure = fresh.mode[k].pressure;
+    state->thermal_energy = TES_BOLTZMANN * barostat->temperature.value;
+    state->tension = barostat->tension.value * TES_BAR;
 }
 
 void tes_barostat_declare(tes_barostat_state *state, tes_registry *registry)
