@@ -4,7 +4,7 @@
 
 #include "base/thread.h"
 #include "options/request.h"
-#include "system/edits.h"
+#include "system/edits/edits.h"
 
 enum { TES_SETTINGS = TES_SETTING_FORCE_GROUPS + 1 };
 

@@ -47,7 +47,8 @@ static void prune(const tes_view *view, const tes_pair_list *list, tes_segment *
 {
     const uint32_t *outer = tes_segment_outer(list, segment);
     uint32_t *inner = tes_segment_outer(list, segment) + tes_whole_sectors(segment->outer_count);
-    for (int k = 0; k < segment->outer_count; k++) kind[k] = kind_of(view, list, segment, k);
+    for (int k = 0; k < segment->outer_count; k++)
+        kind[k] = (uint8_t)kind_of(view, list, segment, k);
     int count = 0, shell = 0, lj = 0;
     for (int wanted = MASKED; wanted <= NEAR; wanted++) {
         shell = count;

@@ -35,7 +35,7 @@ void tes_simulation_collect(tes_simulation *sim, tes_field field, tes_sink *sink
 
 static void keep(void *all, int64_t first, int count, const tes_dvec *values)
 {
-    memcpy((tes_dvec *)all + first, values, (size_t)count * sizeof *values);
+    if (all) memcpy((tes_dvec *)all + first, values, (size_t)count * sizeof *values);
 }
 
 tes_dvec *tes_simulation_gather(tes_simulation *sim, tes_field field)

@@ -3,7 +3,7 @@
 #define TES_MODEL_REVISION_H
 
 #include "model/model.h"
-#include "system/edits.h"
+#include "system/edits/edits.h"
 
 typedef struct {
     int64_t id; /**< In one copy. */

@@ -77,7 +77,7 @@ static tes_load even_load(const tes_model *model, const tes_run_plan *plan,
     for (int kind = 0; kind < TES_LINK_KINDS; kind++) {
         const double share = kind == TES_BETWEEN_NODES ? far : 1 - far;
         load.sent[TES_FLOW_HALO][kind] = load.received[TES_FLOW_HALO][kind] =
-            (tes_traffic){share * load.ghosts * TES_POINT_REALS * (double)machine->real_bytes,
+            (tes_traffic){share * load.ghosts * (double)(TES_POINT_REALS * machine->real_bytes),
                           share * tes_min(domain->ranks - 1, HALO_PEERS)};
     }
     return load;

@@ -88,7 +88,8 @@ def test_a_barostats_long_shifts_are_no_runaway(tmp_path, device):
     for k in range(26):
         bonds.addBond(k, k + 1, 0, 0.5)
     system.addForce(bonds)
-    system.addForce(openmm.MonteCarloAnisotropicBarostat([4e-7] * 3, 300, True, True, True, 1))
+    # Nothing would hold the shape of a gas's box with several free edges.
+    system.addForce(openmm.MonteCarloAnisotropicBarostat([4e-7] * 3, 300, True, False, False, 1))
     words = "--integrator", "langevin-middle", "--dt", "10fs", "--temperature", "300K"
     files = beads(tmp_path, system, 1, 0.1, 2)
     call(

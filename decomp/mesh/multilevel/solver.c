@@ -42,7 +42,7 @@ static void plan(tes_mesh *mesh, tes_local *local)
     tes_plan_level_transfer(&state->transfer, local->backend, levels, &pieces, potential,
                             &mesh->grid);
     tes_plan_level_exchange(&state->exchange, local, &mesh->split, state->transfer.charges);
-    const int top = levels->count - 1;
+    const int top = tes_max(levels->count - 1, 0);
     if (mesh->split.top_route == TES_TOP_BY_SUM)
         TES_RESERVE(local->backend, state->exact_top, tes_points_in(levels->size[top]));
     if (mesh->split.top_route == TES_TOP_BY_RELAY)

@@ -4,7 +4,7 @@
 #define TES_ENGINE_LIVE_REVISION_H
 
 #include "engine/simulation.h"
-#include "system/edits.h"
+#include "system/edits/edits.h"
 
 /** Overwrites just the numbers that have changed. The System and its revisions count on rank 0. */
 TES_NODISCARD tes_status tes_overwrite_values(tes_simulation *sim, const tes_system *revised,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "system/custom_input.h"
-#include "system/edits.h"
+#include "system/edits/edits.h"
 #include "system/ellipsoid_input.h"
 
 enum { NONBONDED_WIDTH = 3, ELLIPSOID_WIDTH = 8 };

@@ -1,4 +1,4 @@
-#include "system/edits.h"
+#include "system/edits/edits.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
