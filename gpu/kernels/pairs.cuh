@@ -91,6 +91,18 @@ TES_INLINE void add_product_if(bool condition, double a, double b, double &sum)
     if (condition) sum += a * b;
 }
 
+template <typename kind, typename tes_real>
+TES_INLINE void add_coulomb(tes_real of_unit_charges, tes_real product, bool with_lj, bool acts,
+                            tes_real &f_over_r)
+{
+    if (!with_lj)
+        f_over_r = (acts ? product : 0) * of_unit_charges;
+    else if (!kind::SHELL)
+        f_over_r += product * of_unit_charges;
+    else
+        add_product_if(acts, product, of_unit_charges, f_over_r);
+}
+
 enum chunk_kind { WITH_MASKS, IN_SHELL, NEAR };
 
 // Adds the forces between an entry and the cluster to `sums`, and returns the force on the entry's
@@ -104,8 +116,6 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
 {
     using custom_forces = typename kind::custom_forces;
     const tes_lj *own_lj = staged.own_lj, lj = v.lj;
-    const tes_vec at = v.at;
-    const tes_real charge = v.charge;
     const tes_pair_rule &rule = options.rule;
     const int terms = kind::TERMS == TES_ANY ? rule.split.terms : kind::TERMS;
     const int form = kind::FORM == TES_ANY ? (int)rule.lj.form : kind::FORM;
@@ -116,46 +126,38 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
         with_virial ? tes_lever_arm_at<tes_real>(options.lever_arm, v.slot) : tes_vec{};
     TES_UNROLL
     for (int k = 0; k < (CHUNK == IN_SHELL ? LJ_ATOMS : TES_CLUSTER); k++) {
-        const tes_vec d = k == 0 ? tes_negate(at) : tes_subtract(frame.position[k], at);
+        const tes_vec d = k == 0 ? tes_negate(v.at) : tes_subtract(frame.position[k], v.at);
         const tes_real r2 = tes_pair_distance_squared(d), inv_r = TES_RSQRT(r2);
         const bool is_near = CHUNK != IN_SHELL && r2 < TES_REAL_OF(rule.split.cutoff_squared);
         const bool counts =
             (kind::SHELL && k < LJ_ATOMS ? r2 < TES_REAL_OF(rule.cutoff_squared) : is_near) &&
             (CHUNK != WITH_MASKS || (mask & 1U << k));
-        // Where Coulomb is all that there is, `counts` takes care of its cutoff.
-        const bool with_coulomb = !kind::SHELL || k >= LJ_ATOMS || is_near;
+        const bool with_coulomb = !kind::SHELL || k >= LJ_ATOMS || is_near; // Else see `counts`.
         if (kind::OUTPUT == TES_OUTPUT_ALL_ASKED && options.outputs & TES_POTENTIALS) {
             const tes_real potential =
                 counts && is_near ? tes_split_short(&rule.split, r2, inv_r) : 0;
-            sums.force[k].x += potential * charge;
+            sums.force[k].x += potential * v.charge;
             reaction.x += potential * frame.charge[k];
             continue;
         }
         const bool with_lj = k < LJ_ATOMS && custom_forces::BESIDE_LJ;
-        const tes_real product = frame.charge[k] * charge, qq = with_coulomb ? product : 0;
+        const tes_real product = frame.charge[k] * v.charge, qq = with_coulomb ? product : 0;
         const tes_real sigma = with_lj ? own_lj[k].half_sigma + lj.half_sigma : 0;
         const tes_real depth = with_lj ? own_lj[k].root_depth * lj.root_depth : 0;
         const tes_real c6 = with_lj ? tes_lj_c6(own_lj[k].half_sigma, lj.half_sigma, depth) : 0;
         tes_real f_over_r =
             with_lj ? tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6) : 0;
-        if (CHUNK != IN_SHELL) {
-            const tes_real coulomb = tes_coulomb_force(&rule.split, terms, r2, inv_r, (tes_real)1);
-            if (!with_lj)
-                f_over_r = qq * coulomb;
-            else if (!kind::SHELL)
-                f_over_r += qq * coulomb;
-            else
-                add_product_if(with_coulomb, product, coulomb, f_over_r);
-        }
+        if (CHUNK != IN_SHELL)
+            add_coulomb<kind>(tes_coulomb_force(&rule.split, terms, r2, inv_r, (tes_real)1),
+                              product, with_lj, with_coulomb, f_over_r);
         custom_pair<tes_real> custom = {0, 0, 0};
-        if constexpr (custom_forces::EXIST) {
+        if constexpr (custom_forces::EXIST)
             if (k < LJ_ATOMS) {
                 custom = custom_forces::evaluate(
                     options, staged.own_custom_type[k], v.custom_type, r2, inv_r,
                     kind::OUTPUT >= TES_OUTPUT_REPORT && counts, sums.custom_forces);
                 f_over_r += custom.f_over_r;
             }
-        }
         if (counts) { // The compiler makes these conditional, without a branch.
             sums.force[k] = tes_add_scaled(sums.force[k], f_over_r, d);
             reaction = tes_add_scaled(reaction, -f_over_r, d);

@@ -29,6 +29,15 @@ static tes_piece_place place_of(const tes_pieces *pieces, int level, const tes_f
     return place;
 }
 
+static void plan_top_route(multilevel_state *state, tes_local *local, const tes_mesh_split *split)
+{
+    const int top = tes_clamp(split->levels->count - 1, 0, TES_MOST_LEVELS - 1);
+    if (split->top_route == TES_TOP_BY_SUM)
+        TES_RESERVE(local->backend, state->exact_top, tes_points_in(split->levels->size[top]));
+    if (split->top_route == TES_TOP_BY_RELAY)
+        tes_plan_relay(&state->relay, local, split, state->transfer.charges[top]);
+}
+
 static void plan(tes_mesh *mesh, tes_local *local)
 {
     if (!mesh->state) mesh->state = tes_allocate(1, sizeof(multilevel_state));
@@ -42,11 +51,7 @@ static void plan(tes_mesh *mesh, tes_local *local)
     tes_plan_level_transfer(&state->transfer, local->backend, levels, &pieces, potential,
                             &mesh->grid);
     tes_plan_level_exchange(&state->exchange, local, &mesh->split, state->transfer.charges);
-    const int top = tes_max(levels->count - 1, 0);
-    if (mesh->split.top_route == TES_TOP_BY_SUM)
-        TES_RESERVE(local->backend, state->exact_top, tes_points_in(levels->size[top]));
-    if (mesh->split.top_route == TES_TOP_BY_RELAY)
-        tes_plan_relay(&state->relay, local, &mesh->split, state->transfer.charges[top]);
+    plan_top_route(state, local, &mesh->split);
 }
 
 static void follow_box(const tes_mesh *mesh, tes_local *local)
