@@ -222,10 +222,9 @@ size_t tes_gro_format_box(const tes_dvec edge[3], char line[TES_GRO_LINE_BYTES])
     const double x[] = {edge[0].x, edge[1].y, edge[2].z, edge[0].y, edge[0].z,
                         edge[1].x, edge[1].z, edge[2].x, edge[2].y};
     const int count = edge[1].x != 0 || edge[2].x != 0 || edge[2].y != 0 ? 9 : 3;
-    for (int k = 0; k < count; k++) {
-        const size_t used = k ? strlen(line) : 0;
-        snprintf(line + used, TES_GRO_LINE_BYTES - used, " %9.5f%s", x[k] + 0.0,
-                 k + 1 == count ? "\n" : "");
-    }
+    size_t used = 0;
+    for (int k = 0; k < count && used < TES_GRO_LINE_BYTES; k++)
+        used += (size_t)snprintf(line + used, TES_GRO_LINE_BYTES - used, " %9.5f%s", x[k] + 0.0,
+                                 k + 1 == count ? "\n" : "");
     return strlen(line);
 }
