@@ -76,9 +76,7 @@ tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const t
                                  .connects = plan->exchanges && !rehearsal,
                                  .sums_top_grid = tes_plan_sums_top_grid(plan),
                                  .rehearses = plan->exchanges && rehearsal,
-                                 .reserves =
-                                     plan->exchanges && plan->mesh_leads &&
-                                     tes_plan_mesh_strategy(plan) != TES_STRATEGY_MULTILEVEL,
+                                 .reserves = tes_plan_reserves(plan),
                                  .mesh_leads = plan->mesh_leads,
                                  .exact = options->deterministic,
                                  .notices = options->notices,

@@ -7,8 +7,8 @@
 /* Who is where, and every rank's and node's piece of the top level. */
 typedef struct {
     int nodes, per_node;
-    int *rank;        /* [node][seat] */
-    tes_brick *piece; /* [node][seat] */
+    int *rank;        /* [node][node_rank] */
+    tes_brick *piece; /* [node][node_rank] */
     tes_brick *node_piece;
 } layout;
 
@@ -34,14 +34,12 @@ static layout lay_out(const tes_mesh_split *split, const tes_domain *domain)
     all.rank = tes_allocate((size_t)domain->ranks, sizeof *all.rank);
     all.piece = tes_allocate((size_t)domain->ranks, sizeof *all.piece);
     all.node_piece = tes_allocate((size_t)all.nodes, sizeof *all.node_piece);
-    int *seated = tes_allocate((size_t)all.nodes, sizeof *seated);
-    for (int rank = 0; rank < domain->ranks; rank++) {
+    for (int place = 0; place < domain->ranks; place++) {
+        const int rank = tes_brick_at_node_rank(split->ranks, place / per_node, place % per_node);
         const tes_domain seen = tes_domain_of(domain, rank);
-        const int node = tes_node_of(split->ranks, rank), place = node * per_node + seated[node]++;
         all.rank[place] = rank;
         all.piece[place] = tes_pieces_of(split, &seen).piece[top];
     }
-    free(seated);
     for (int node = 0; node < all.nodes; node++)
         all.node_piece[node] =
             union_of(all.piece + (ptrdiff_t)node * per_node, per_node, split->levels->size[top]);
@@ -61,13 +59,13 @@ static int64_t padded_points(const tes_brick *piece)
     return points + (-points & (TES_ALIGNED_REALS - 1));
 }
 
-/* The rank in a seat gets the pieces of the nodes that lie seat + 1 further on, and of every
- * per_node-th after them. So it trades only with ranks in the same seat, which a network of rails
- * joins directly. */
-static int64_t share_reals(const layout *all, int node, int seat)
+/* A rank gets the pieces of the nodes that lie node_rank + 1 further on, and of every
+ * per_node-th after them. So it trades only with ranks of the same node_rank, which a network of
+ * rails joins directly. */
+static int64_t share_reals(const layout *all, int node, int node_rank)
 {
     int64_t reals = 0;
-    for (int apart = seat + 1; apart < all->nodes; apart += all->per_node)
+    for (int apart = node_rank + 1; apart < all->nodes; apart += all->per_node)
         reals += padded_points(&all->node_piece[(node + apart) % all->nodes]);
     return reals;
 }
@@ -77,18 +75,19 @@ void tes_relay_traffic(const tes_mesh_split *split, const tes_domain *domain,
 {
     layout all = lay_out(split, domain);
     for (int place = 0; place < domain->ranks; place++) {
-        const int node = place / all.per_node, seat = place % all.per_node, rank = all.rank[place];
-        const double share = (double)share_reals(&all, node, seat);
+        const int node = place / all.per_node, node_rank = place % all.per_node,
+                  rank = all.rank[place];
+        const double share = (double)share_reals(&all, node, node_rank);
         for (int other = 0; other < all.per_node; other++) {
-            const int mate = all.rank[place - seat + other];
+            const int mate = all.rank[place - node_rank + other];
             if (mate == rank) continue;
             meter->message(meter->context, TES_FLOW_RELAY, rank, mate,
                            (double)tes_brick_points(&all.piece[place]));
             meter->message(meter->context, TES_FLOW_RELAY, rank, mate, share);
         }
-        for (int apart = seat + 1; apart < all.nodes; apart += all.per_node)
+        for (int apart = node_rank + 1; apart < all.nodes; apart += all.per_node)
             meter->message(meter->context, TES_FLOW_RELAY, rank,
-                           all.rank[tes_modulo(node - apart, all.nodes) * all.per_node + seat],
+                           all.rank[tes_modulo(node - apart, all.nodes) * all.per_node + node_rank],
                            (double)tes_brick_points(&all.node_piece[node]));
     }
     free_layout(&all);
@@ -99,7 +98,7 @@ typedef struct {
     tes_backend *backend;
     layout all;
     const int *size; /* The top grid's. */
-    int node, seat;
+    int node, node_rank;
     void *unused; /* The rest of the buffer. */
 } planner;
 
@@ -110,9 +109,9 @@ static void *take_reals(planner *p, int64_t reals)
     return taken;
 }
 
-static int rank_at(const planner *p, int node, int seat)
+static int rank_at(const planner *p, int node, int node_rank)
 {
-    return p->all.rank[tes_modulo(node, p->all.nodes) * p->all.per_node + seat];
+    return p->all.rank[tes_modulo(node, p->all.nodes) * p->all.per_node + node_rank];
 }
 
 static void add_message(const planner *p, tes_messages *messages, int peer, void *data,
@@ -124,8 +123,8 @@ static void add_message(const planner *p, tes_messages *messages, int peer, void
 static void reserve_buffer(planner *p)
 {
     int64_t reals = 0;
-    for (int seat = 0; seat < p->all.per_node; seat++)
-        reals += padded_points(&p->all.piece[p->node * p->all.per_node + seat]);
+    for (int node_rank = 0; node_rank < p->all.per_node; node_rank++)
+        reals += padded_points(&p->all.piece[p->node * p->all.per_node + node_rank]);
     for (int node = 0; node < p->all.nodes; node++)
         reals += padded_points(&p->all.node_piece[node]);
     p->unused = p->relay->buffer = tes_reserve_reals(p->backend, p->relay->buffer, reals);
@@ -138,47 +137,48 @@ static void plan_node_sum(planner *p, void *own_array)
     const tes_brick *piece = p->all.piece + (ptrdiff_t)p->node * p->all.per_node,
                     *sum = &p->all.node_piece[p->node];
     tes_grid_blocks blocks = {0};
-    for (int seat = 0; seat < p->all.per_node; seat++) {
-        void *array = seat == p->seat ? own_array : take_reals(p, padded_points(&piece[seat]));
-        tes_add_shared_blocks(&blocks, p->backend, p->size, &piece[seat], array, sum);
-        if (seat == p->seat) continue;
-        const int mate = rank_at(p, p->node, seat);
+    for (int node_rank = 0; node_rank < p->all.per_node; node_rank++) {
+        void *array =
+            node_rank == p->node_rank ? own_array : take_reals(p, padded_points(&piece[node_rank]));
+        tes_add_shared_blocks(&blocks, p->backend, p->size, &piece[node_rank], array, sum);
+        if (node_rank == p->node_rank) continue;
+        const int mate = rank_at(p, p->node, node_rank);
         add_message(p, &relay->sends[TES_RANK_PIECES], mate, own_array,
-                    tes_brick_points(&piece[p->seat]));
+                    tes_brick_points(&piece[p->node_rank]));
         add_message(p, &relay->receives[TES_RANK_PIECES], mate, array,
-                    tes_brick_points(&piece[seat]));
+                    tes_brick_points(&piece[node_rank]));
     }
     tes_upload_blocks(&relay->node_sum, p->backend, &blocks, sum->extent);
     relay->node_piece = take_reals(p, padded_points(sum));
     free(blocks.at);
 }
 
-/* Gives each seat's share its place, and stores where each node's piece then lies. */
+/* Gives each node_rank's share its place, and stores where each node's piece then lies. */
 static void plan_shares(planner *p, void **array)
 {
     tes_relay *relay = p->relay;
     const layout *all = &p->all;
     void *own_share = NULL;
-    for (int seat = 0; seat < all->per_node; seat++) {
-        if (seat == p->seat)
+    for (int node_rank = 0; node_rank < all->per_node; node_rank++) {
+        if (node_rank == p->node_rank)
             own_share = p->unused;
         else
-            add_message(p, &relay->receives[TES_PASSED_ON], rank_at(p, p->node, seat), p->unused,
-                        share_reals(all, p->node, seat));
-        for (int apart = seat + 1; apart < all->nodes; apart += all->per_node) {
+            add_message(p, &relay->receives[TES_PASSED_ON], rank_at(p, p->node, node_rank),
+                        p->unused, share_reals(all, p->node, node_rank));
+        for (int apart = node_rank + 1; apart < all->nodes; apart += all->per_node) {
             const int node = (p->node + apart) % all->nodes;
             array[node] = take_reals(p, padded_points(&all->node_piece[node]));
-            if (seat != p->seat) continue;
-            add_message(p, &relay->receives[TES_NODE_PIECES], rank_at(p, node, seat), array[node],
-                        tes_brick_points(&all->node_piece[node]));
-            add_message(p, &relay->sends[TES_NODE_PIECES], rank_at(p, p->node - apart, seat),
+            if (node_rank != p->node_rank) continue;
+            add_message(p, &relay->receives[TES_NODE_PIECES], rank_at(p, node, node_rank),
+                        array[node], tes_brick_points(&all->node_piece[node]));
+            add_message(p, &relay->sends[TES_NODE_PIECES], rank_at(p, p->node - apart, node_rank),
                         relay->node_piece, tes_brick_points(&all->node_piece[p->node]));
         }
     }
-    for (int seat = 0; seat < all->per_node; seat++)
-        if (seat != p->seat)
-            add_message(p, &relay->sends[TES_PASSED_ON], rank_at(p, p->node, seat), own_share,
-                        share_reals(all, p->node, p->seat));
+    for (int node_rank = 0; node_rank < all->per_node; node_rank++)
+        if (node_rank != p->node_rank)
+            add_message(p, &relay->sends[TES_PASSED_ON], rank_at(p, p->node, node_rank), own_share,
+                        share_reals(all, p->node, p->node_rank));
 }
 
 static void plan_top_sum(planner *p)
@@ -203,7 +203,7 @@ void tes_plan_relay(tes_relay *relay, tes_local *local, const tes_mesh_split *sp
                  .all = lay_out(split, &local->domain),
                  .size = split->levels->size[split->levels->count - 1],
                  .node = tes_node_of(split->ranks, local->domain.rank)};
-    while (rank_at(&p, p.node, p.seat) != local->domain.rank) p.seat++;
+    while (rank_at(&p, p.node, p.node_rank) != local->domain.rank) p.node_rank++;
     for (int stage = 0; stage < TES_RELAY_STAGES; stage++)
         relay->sends[stage].count = relay->receives[stage].count = 0;
     reserve_buffer(&p);
