@@ -27,6 +27,17 @@ static void activate(tes_forces *forces, const tes_force_module *module,
     if (active.self) TES_APPEND(forces->active, active);
 }
 
+static void upload_groups(tes_forces *forces)
+{
+    const tes_model *model = forces->model;
+    if (!model->separate_groups) return;
+    TES_ARRAY(uint8_t) group = {0};
+    for (int k = 0; k < model->force_count; k++) TES_APPEND(group, (uint8_t)model->forces[k].group);
+    forces->local->view.force_group = TES_UPLOAD(forces->backend, group);
+    free(group.at);
+    tes_select_groups(forces, model->groups);
+}
+
 void tes_forces_init(tes_forces *forces, tes_model *model, tes_run_plan *plan,
                      tes_partition *partition, const tes_force_setup *setup)
 {
@@ -38,6 +49,7 @@ void tes_forces_init(tes_forces *forces, tes_model *model, tes_run_plan *plan,
                            .profile = &partition->profile};
     tes_clear_sums(forces);
     tes_upload_params(forces);
+    upload_groups(forces);
     tes_start_exact_sums(forces, setup->registry);
     for (int k = 0; k < TES_COUNT_OF(MODULES); k++) activate(forces, MODULES[k], setup);
     if (setup->options->test_module) activate(forces, setup->options->test_module, setup);

@@ -14,3 +14,19 @@ void tes_forces_changed(tes_forces *forces, tes_force_change what)
         if (active->module->changed) active->module->changed(forces, active->self, what);
     }
 }
+
+void tes_select_groups(tes_forces *forces, uint32_t groups)
+{
+    const tes_model *model = forces->model;
+    forces->local->view.skipped_groups = (model->groups | model->separate_groups) & ~groups;
+}
+
+bool tes_group_counts(const tes_forces *forces, int group)
+{
+    return !(forces->local->view.skipped_groups >> group & 1);
+}
+
+bool tes_force_counts(const tes_forces *forces, int force)
+{
+    return tes_group_counts(forces, forces->model->forces[force].group);
+}

@@ -132,6 +132,15 @@ struct tes_forces {
     double compile_seconds;     /**< Spent on the custom forces' kernels. */
 };
 
+/** Leaves out of later evaluations, and of their constant terms, the loaded force groups that have
+ *  no bit in `groups`. The model's own groups restore the usual choice. Local, like the next two.
+ */
+void tes_select_groups(tes_forces *forces, uint32_t groups);
+
+/** Whether evaluations have a group or a force at present, provided that it is loaded. */
+bool tes_group_counts(const tes_forces *forces, int group);
+bool tes_force_counts(const tes_forces *forces, int force);
+
 /** A module's data, or NULL if it is not active. Local. */
 void *tes_module_data(const tes_forces *forces, const tes_force_module *module);
 

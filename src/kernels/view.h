@@ -70,7 +70,15 @@ typedef struct {
     tes_step_state *step_state;
     double *accumulator;
     tes_quantum quantum; /**< The forces' quantum. If there is one, all other sums are exact too. */
+    /** A bit for each loaded force group that this evaluation leaves out. */
+    uint32_t skipped_groups;
+    const uint8_t *force_group; /**< By force. NULL if no group is ever left out. */
 } tes_view;
+
+TES_INLINE bool tes_skips_force(const tes_view *view, int force)
+{
+    return TES_RARELY(view->skipped_groups) && view->skipped_groups >> view->force_group[force] & 1;
+}
 
 /** Adds to one of the accumulator's sums. A warp's items share a bin, or a row of bins as limbs. */
 TES_INLINE void tes_add_to_sum(const tes_view *view, int sum_index, int item, double value)

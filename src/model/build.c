@@ -24,6 +24,8 @@ static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
         tes_nonbonded *settings = &nb_set->settings;
         settings->no_direct |= !(groups >> system->forces.at[settings->force].group & 1);
         settings->no_reciprocal = !(groups >> settings->reciprocal_group & 1);
+        settings->has_separate_parts = !tes_groups_go_together(
+            system, system->forces.at[settings->force].group, settings->reciprocal_group);
         if (!settings->no_direct) continue;
         nb_set->tail = 0;
         settings->stated_tail = (tes_stated_tail){0, 0, 0};
@@ -126,6 +128,8 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
 {
     model->nonbonded_forces = input->system.nb_sets;
     model->groups = groups;
+    model->separate_groups = input->system.separate_groups;
+    groups |= model->separate_groups;
     *atom_records = NULL;
 
     TES_TRY(tes_drop_self_exclusions(&input->system, groups, err));

@@ -121,6 +121,7 @@ typedef struct {
     struct tes_lammps_notes *lammps; /**< NULL for other dialects, and on ranks other than 0. */
     tes_gromacs_notes gromacs;       /**< Zero for other dialects. */
     uint32_t groups;                 /**< A bit for each force group that counts. */
+    uint32_t separate_groups; /**< As in tes_system. They are loaded even if they do not count. */
     int force_count, parameter_count;
     tes_force *forces;
     tes_parameter *parameters;

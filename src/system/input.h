@@ -131,6 +131,7 @@ typedef struct {
 
     bool no_direct, no_reciprocal;
     int reciprocal_group;
+    bool has_separate_parts; /**< Whether steps evaluate one of those two parts alone. */
     /** Whether Generalized Born or ellipsoids use its pair lists (see kernels/multipass.h). */
     bool has_multipass;
     bool only_lists; /**< Whether only such a multi-pass force uses them. */
@@ -184,7 +185,16 @@ typedef struct {
     int idle_barostats;         /**< Those whose frequency is 0. */
     tes_barostat idle_barostat; /**< The last of them. */
     tes_repeats repeats;
+    /** A bit for each force group that a CustomIntegrator evaluates by itself. */
+    uint32_t separate_groups;
+    bool needs_constrained_terms; /**< Whether steps need the forces that constraints cancel. */
 } tes_system;
+
+/** Whether every evaluation has both of two force groups, or neither. */
+TES_INLINE bool tes_groups_go_together(const tes_system *system, int a, int b)
+{
+    return a == b || !((system->separate_groups >> a | system->separate_groups >> b) & 1);
+}
 
 typedef TES_ARRAY(tes_dvec) tes_vectors;
 

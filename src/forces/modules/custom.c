@@ -183,7 +183,7 @@ static void add_constant_terms(tes_forces *forces, void *self, double *sums)
     const double volume = tes_box_volume(&model->box);
     for (int64_t k = 0; k < model->formulae.pairs.count; k++) {
         const tes_pair_formula *pair = &model->formulae.pairs.at[k];
-        if (!pair->has_tail) continue;
+        if (!pair->has_tail || !tes_force_counts(forces, pair->descriptor.force)) continue;
         const tes_tail *tail = tail_of(&((custom_data *)self)->tails, model, pair);
         tes_add_uniform_energy(sums, tes_energy_index(pair->descriptor.force, false),
                                tail->value[0] / volume);

@@ -120,7 +120,8 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
         const tes_force_stage own = tes_nb_set_ignores_box(forces->model, nb_set)
                                         ? TES_STAGE_WITH_GHOSTS
                                         : TES_STAGE_MULTIPASS;
-        if (stage == own && forces->model->nb_set[nb_set].gb.exists)
+        const tes_gb *gb = &forces->model->nb_set[nb_set].gb;
+        if (stage == own && gb->exists && tes_force_counts(forces, gb->force))
             queue_gb(forces, data->of_set[nb_set], request->outputs);
     }
 }

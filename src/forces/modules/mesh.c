@@ -158,6 +158,11 @@ static void changed(tes_forces *forces, void *self, tes_force_change what)
     }
 }
 
+static bool counts(const tes_forces *forces, const tes_ewald_params *ewald)
+{
+    return tes_group_counts(forces, forces->model->nb_set[ewald->nb_set].settings.reciprocal_group);
+}
+
 static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
                     const tes_force_request *request)
 {
@@ -165,6 +170,7 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     if (request->mesh_part == TES_NO_MESH_FORCES && !request->outputs) return;
     for (int k = 0; k < forces->plan->meshes; k++) {
         const tes_ewald_params *ewald = &forces->plan->ewald[k];
+        if (!counts(forces, ewald)) continue;
         const bool has_wanted_charges =
             ewald->nb_set == request->nb_set && ewald->greens_function.kind != TES_DISPERSION;
         if (has_wanted_charges || !(request->outputs & TES_POTENTIALS))
@@ -178,6 +184,7 @@ static void add_constant_terms(tes_forces *forces, TES_UNUSED void *self, double
     const tes_model *model = forces->model;
     for (int k = 0; k < forces->plan->meshes; k++) {
         const tes_ewald_params *ewald = &forces->plan->ewald[k];
+        if (!counts(forces, ewald)) continue;
         const tes_moments *sources = tes_ewald_sources(ewald, model);
         const int index = tes_energy_index(model->nb_set[ewald->nb_set].settings.force, true);
         sums[index] += tes_ewald_self_potential(ewald) * sources->squares / 2;

@@ -64,6 +64,7 @@ static void queue_pairs(tes_forces *forces, const pair_data *data, int nb_set,
     const tes_nonbonded *settings = &forces->model->nb_set[nb_set].settings;
     if (request->prune && !is_pruned_early(forces, nb_set, partners))
         queue_pruning(forces, nb_set, partners);
+    if (!tes_force_counts(forces, settings->force)) return;
     if (settings->only_lists || tes_gb_fuses_nonbonded(forces, nb_set, request->outputs)) return;
     const tes_pair_options options = {
         .rule = forces->plan->rule[nb_set],
@@ -114,6 +115,7 @@ static void add_constant_terms(tes_forces *forces, TES_UNUSED void *self, double
     const double volume = tes_box_volume(&model->box);
     for (int k = 0; k < model->nb_sets; k++) {
         const tes_nb_set *set = &model->nb_set[k];
+        if (!tes_force_counts(forces, set->settings.force)) continue;
         const tes_stated_tail *stated = &set->settings.stated_tail;
         const int index = tes_energy_index(set->settings.force, false);
         tes_add_uniform_energy(sums, index, (set->tail + stated->virial) / volume);

@@ -190,7 +190,9 @@ static void unpack(tes_forces *forces, const plugin_data *data, const tes_partic
 
 static bool takes_part(const tes_forces *forces, const tes_plugin *plugin)
 {
-    return !tes_plugin_adds(plugin) || forces->model->groups >> plugin->group & 1;
+    const uint32_t loaded = forces->model->groups | forces->model->separate_groups;
+    return !tes_plugin_adds(plugin) ||
+           (loaded >> plugin->group & 1 && tes_group_counts(forces, plugin->group));
 }
 
 /* Plug-ins come last in an evaluation, since one may make the host wait. */

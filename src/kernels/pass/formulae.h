@@ -100,6 +100,7 @@ TES_PASS(custom_term)
     const tes_term *term = args->term + (int64_t)item * args->records;
     const double *parameter = view->topology.term_type[term->type].parameter;
     const tes_term_descriptor descriptor = args->descriptor[(int)parameter[0]];
+    if (tes_skips_force(view, descriptor.force)) return;
     const tes_point origin = TES_AS_REAL(tes_term_point)(view, term, 0);
     tes_dvec x[TES_TERM_ATOMS] = {{0, 0, 0}};
     TES_UNROLL
@@ -128,6 +129,7 @@ TES_PASS(custom_term)
 TES_PASS(centroid_term)
 {
     const tes_centroid_term term = args->centroid_term[item % args->centroid_terms];
+    if (tes_skips_force(view, args->descriptor[term.descriptor].force)) return;
     const int places = args->descriptor[term.descriptor].places;
     const int32_t *members = args->centroid_members + term.first_place;
     const int copy = item / args->centroid_terms;

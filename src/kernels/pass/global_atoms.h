@@ -101,7 +101,7 @@ TES_PASS(far_term)
     const tes_global_atoms *global_atoms = &args->global_atoms;
     const tes_far_term term = view->topology.far_term[item % global_atoms->terms];
     const tes_term_type *type = &view->topology.term_type[term.type];
-    if (type->nb_set != args->nb_set) return;
+    if (type->nb_set != args->nb_set || tes_skips_force(view, type->force)) return;
     const int first = item / global_atoms->terms * global_atoms->places,
               size = tes_term_size(type->kind);
     const tes_dvec *position = global_atoms->position + first;

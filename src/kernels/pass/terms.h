@@ -100,6 +100,7 @@ TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, b
     const tes_quantum none = {0, 0};
     const tes_term term = args->term[item];
     const tes_term_type *type = &view->topology.term_type[term.type];
+    if (tes_skips_force(view, type->force)) return;
     const int size = tes_standard_size(type->kind);
     tes_point point[TES_RECORD_ATOMS];
     tes_vec x[TES_RECORD_ATOMS], f[TES_RECORD_ATOMS];
@@ -148,6 +149,7 @@ TES_PASS(map)
 {
     const tes_term term[2] = {args->term[2 * item], args->term[2 * item + 1]};
     const tes_term_type *type = &view->topology.term_type[term[0].type];
+    if (tes_skips_force(view, type->force)) return;
     const tes_point origin = TES_AS_REAL(tes_term_point)(view, &term[0], 0);
     tes_vec x[TES_TERM_ATOMS], f[TES_TERM_ATOMS];
     TES_UNROLL

@@ -51,6 +51,8 @@ static bool suits(const tes_system *system, int nb_set, const tes_custom *custom
     const tes_nonbonded *host = &system->nonbonded[nb_set];
     const bool is_gb = custom->kind >= TES_CUSTOM_GB;
     if (!reaches(system, host, &custom->settings, groups) ||
+        !tes_groups_go_together(system, system->forces.at[host->force].group,
+                                system->forces.at[custom->force].group) ||
         (is_gb ? host->has_multipass : host->only_lists))
         return false;
     return (is_gb && wanted->count == 0) || excludes_the_same(system, nb_set, wanted);
@@ -75,7 +77,9 @@ static int lengthen_nb_set(tes_system *system, const tes_custom *custom, const p
         bool was_added = false;
         for (int64_t k = 0; k < system->custom_forces.count; k++)
             was_added |= system->custom_forces.at[k].force == host->force;
-        if (!was_added) continue;
+        if (!was_added || !tes_groups_go_together(system, system->forces.at[host->force].group,
+                                                  system->forces.at[custom->force].group))
+            continue;
         const tes_nonbonded before = *host;
         host->cutoff = fmax(host->cutoff, custom->settings.cutoff);
         host->force = custom->force;

@@ -198,7 +198,8 @@ tes_status tes_choose_ewald_params(const tes_model *model, int nb_set, tes_mesh_
     const bool keep = (own->settings.mesh.alpha != 0 && !own->settings.mesh.is_only_accuracy) ||
                       own->settings.method == TES_EWALD;
     /* Each part on its own depends on the split. */
-    const bool is_part = own->settings.no_direct || own->settings.no_reciprocal;
+    const bool is_part =
+        own->settings.no_direct || own->settings.no_reciprocal || own->settings.has_separate_parts;
     if (kind == TES_MESH_ESP && is_part)
         return TES_FAIL(
             err, TES_EINPUT,

@@ -83,8 +83,9 @@ static int set_of(const tes_system *system, const tes_input_term *term,
             return TES_SET_NONE;
         if (type->nb_set > 0) return TES_SET_EXCEPTIONS_1 + type->nb_set - 1;
     }
-    return is_constrained(term, of, model->topology.group_type) ? TES_SET_CONSTRAINED
-                                                                : TES_SET_COMMON;
+    return !system->needs_constrained_terms && is_constrained(term, of, model->topology.group_type)
+               ? TES_SET_CONSTRAINED
+               : TES_SET_COMMON;
 }
 
 /* The sets of atoms that anything but exceptions holds together. Frozen atoms are one set. */
