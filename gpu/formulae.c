@@ -85,9 +85,11 @@ void tes_prepare_formulae_gpu(tes_backend *backend, const tes_formula_uses *uses
     for (int nb_set = 0; nb_set < uses->model->nb_sets; nb_set++) {
         load_gb(&l, uses, nb_set, wide);
         const tes_pair_rule *rule = &uses->rule[nb_set];
+        const bool is_cv = uses->model->forces[uses->model->nb_set[nb_set].settings.force].owner;
+        const unsigned always = is_cv ? TES_ENERGIES : 0;
         const tes_pair_output wanted[] = {
-            TES_OUTPUT_ALL_ASKED, tes_pair_output_for(rule, wide, 0, uses->rounds),
-            tes_pair_output_for(rule, wide, uses->box_outputs, uses->rounds)};
+            TES_OUTPUT_ALL_ASKED, tes_pair_output_for(rule, wide, always, uses->rounds),
+            tes_pair_output_for(rule, wide, always | uses->box_outputs, uses->rounds)};
         for (int k = 0; k < (uses->steps ? TES_COUNT_OF(wanted) : 1); k++) {
             cudaKernel_t *kernel = &kernels->pairs[nb_set][wanted[k]];
             if (!*kernel)

@@ -38,14 +38,16 @@ static char *end(source *s, const char *kernel, const char *argument, size_t byt
 
 static bool serves(const tes_term_formula *formula, tes_formula_pass pass)
 {
-    return pass == TES_CUSTOM_CENTROID_TERMS ? formula->has_centroid_terms : formula->has_terms;
+    return formula->passes >> pass & 1;
 }
 
 char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wide)
 {
+    static const char *const ITEMS[TES_FORMULA_PASSES] = {"custom_term", "centroid_term",
+                                                          "custom_cv_term", "cv_tree"};
     const tes_term_formula *formula = model->formulae.terms.at;
     const int count = (int)model->formulae.terms.count;
-    int places = 0;
+    int places = pass == TES_CV_TREES && model->formulae.cvs.nodes.count > 0;
     int64_t instructions = 0;
     for (int k = 0; k < count; k++) {
         if (!serves(&formula[k], pass)) continue;
@@ -61,17 +63,15 @@ char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wid
             tes_emit_program(&model->formulae.code, &formula[k].program, k,
                              instructions > MOST_INLINED_IN_TERMS, s.file);
     fprintf(s.file,
-            "#define TES_PLACES %d\n#define TES_THREADS %d\n#define TES_ITEM %s\n"
+            "#define TES_PLACES %d\n#define TES_THREADS %d\n#define TES_ITEM tes_%s_item\n"
             "#define TES_DESCRIPTORS(X)",
-            places, TES_FORMULA_THREADS,
-            pass == TES_CUSTOM_CENTROID_TERMS ? "tes_centroid_term_item" : "tes_custom_term_item");
+            places, TES_FORMULA_THREADS, ITEMS[pass]);
     /* True positions, and those of centres, can be too large for single precision. */
     for (int k = 0; k < count; k++)
         if (serves(&formula[k], pass))
             fprintf(s.file, " X(%d, %s, %d)", k,
-                    pass == TES_CUSTOM_CENTROID_TERMS || formula[k].descriptor.is_absolute
-                        ? "double"
-                        : "TES_REAL",
+                    pass != TES_CUSTOM_TERMS || formula[k].descriptor.is_absolute ? "double"
+                                                                                  : "TES_REAL",
                     formula[k].descriptor.places);
     return end(&s, "custom_terms", "tes_formula_args", sizeof(tes_formula_args));
 }

@@ -308,7 +308,8 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
     const int priority[TES_STREAMS] = {
         [TES_STREAM_MAIN] = lowest,      [TES_STREAM_BOUNDARY] = highest + 1,
         [TES_STREAM_MESH] = highest,     [TES_STREAM_MOMENTUM] = highest,
-        [TES_STREAM_TOP_GRID] = highest, [TES_STREAM_TERMS] = highest + 1};
+        [TES_STREAM_TOP_GRID] = highest, [TES_STREAM_TERMS] = highest + 1,
+        [TES_STREAM_CVS] = highest};
     for (int stream_id = 0; stream_id < TES_STREAMS; stream_id++) {
         TES_CUDA(cudaStreamCreateWithPriority(&gpu->stream[stream_id], cudaStreamNonBlocking,
                                               priority[stream_id]));

@@ -21,6 +21,7 @@ typedef struct {
     size_t real_bytes;
     bool connects;      /**< Whether there will be messages through NCCL. */
     bool sums_top_grid; /**< Whether there will be some on the top grid's stream. */
+    bool sums_cvs;      /**< Likewise on that of the collective variables. */
     bool rehearses;     /**< Whether there will be a rehearsal's transfers instead. */
     bool reserves;      /**< Whether to keep some multiprocessors free for messages. */
     bool mesh_leads;    /**< Whether the mesh's latency counts for more than what it takes from the

@@ -11,6 +11,9 @@
 
 enum { SECONDS_FOR_THE_LAUNCHER = 5 };
 
+/* The collective variables' sums are small, but for the largest tiled jobs. */
+enum { CV_CHANNELS = 2 };
+
 /* The main thread and each communicator's thread spin, and a sixth runs CUDA's callbacks. */
 enum { CORES_FOR_A_NETWORK = 6 };
 
@@ -81,7 +84,8 @@ void tes_connect(tes_gpu *gpu, const tes_gpu_options *options)
         TES_CUDA(cudaEventCreateWithFlags(&transport->last_operation, cudaEventDisableTiming));
     for (int k = 0; k < TES_STREAMS; k++) {
         if (k == TES_STREAM_BOUNDARY || k == TES_STREAM_TERMS ||
-            (k == TES_STREAM_TOP_GRID && !options->sums_top_grid))
+            (k == TES_STREAM_TOP_GRID && !options->sums_top_grid) ||
+            (k == TES_STREAM_CVS && !options->sums_cvs))
             continue;
         ncclUniqueId id;
         if (tes_rank(comm) == 0) NCCL(ncclGetUniqueId(&id));
@@ -89,6 +93,7 @@ void tes_connect(tes_gpu *gpu, const tes_gpu_options *options)
         ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
         /* Three numbers need one channel, and further ones would only take memory. */
         if (k == TES_STREAM_MOMENTUM) config.minCTAs = config.maxCTAs = 1;
+        if (k == TES_STREAM_CVS) config.minCTAs = config.maxCTAs = CV_CHANNELS;
 #ifdef TES_NCCL_HAS_GRAPH_MODE
         config.graphUsageMode = 1; /* Graphs, but no mixing: see tes_use_transport(). */
 #endif

@@ -95,6 +95,10 @@ typedef struct {
     const double *parameter_values;
     /** 1 where a value is the State's or has been set, and so belongs in the next stage's State. */
     const int32_t *parameters_carried;
+    /** The collective variables of all CustomCVForces, in the order of the file. In an update,
+     *  number k is force `first_cv_force + k`. */
+    int32_t cvs, first_cv_force;
+    const char *const *cv_names; /**< A name that occurs again gets _2, _3 and so on. */
 } tes_summary;
 
 /** The context's sizes, names, parameters and present step. Local. */
@@ -126,6 +130,10 @@ typedef struct {
  *  that are not finite are no failure. */
 tes_status tes_context_evaluate(tes_context *context, uint32_t groups, int wants_forces,
                                 double *forces, const tes_group_energy **out, tes_error *err);
+
+/** Fills `values`, on each rank where that is not NULL, with the summary's collective variables,
+ *  whether or not the integrator uses their force groups. */
+tes_status tes_context_get_cvs(tes_context *context, double *values, tes_error *err);
 
 /** The kinetic energy of tes_context_measure(), for much less. */
 tes_status tes_context_get_kinetic_energy(tes_context *context, double *energy, tes_error *err);
@@ -202,6 +210,7 @@ tes_status tes_context_minimize(tes_context *context, double tolerance, int64_t 
 enum {
     TES_PARTICLE_OFFSETS = 0x100, /**< A NonbondedForce's: the scales of charge, sigma, epsilon. */
     TES_EXCEPTION_OFFSETS,
+    TES_FORCE_CONSTANT,     /**< An OrientationRestraintForce's k, as one item. */
     TES_FIRST_TABLE = 0x200 /**< Plus its index: a tabulated function's or a CMAP's values. */
 };
 

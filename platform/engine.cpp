@@ -119,6 +119,7 @@ void Engine::count_only_good_steps()
 void Engine::step()
 {
     refuse_in_callback();
+    stop_following();
     prepare();
     if (settings[TES_SETTING_STEP_SIZE] == 0)
         throw OpenMMException("Tessera: steps need a step size above 0");
@@ -183,24 +184,25 @@ const Vectors &Engine::fetch(Mirror &mirror, uint32_t field)
 
 const Vectors &Engine::positions()
 {
-    return fetch(held_positions, TES_FIELD_POSITIONS);
+    return follows_outer ? outer->positions() : fetch(held_positions, TES_FIELD_POSITIONS);
 }
 
 const Vectors &Engine::velocities()
 {
-    return fetch(held_velocities, TES_FIELD_VELOCITIES);
+    return follows_outer ? outer->velocities() : fetch(held_velocities, TES_FIELD_VELOCITIES);
 }
 
 const Box &Engine::box()
 {
     finish_steps();
-    return edges;
+    return follows_outer ? outer->box() : edges;
 }
 
 void Engine::set_positions(const Vectors &values)
 {
     refuse_in_callback();
     finish_steps();
+    stop_following();
     held_positions = {values, Holder::host};
     has_positions = true;
 }
@@ -209,12 +211,14 @@ void Engine::set_velocities(const Vectors &values)
 {
     refuse_in_callback();
     finish_steps();
+    stop_following();
     held_velocities = {values, Holder::host};
 }
 
 void Engine::set_box(const Box &given)
 {
     refuse_in_callback();
+    stop_following();
     is_box_new = given != box() || is_box_new;
     edges = given;
 }
@@ -231,6 +235,7 @@ void Engine::note_settings_of_input()
 void Engine::prepare()
 {
     if (read_integrator) read_integrator(settings);
+    copy_outer_state();
     if (!handle) load();
     if (!new_parameters.empty()) give_updates();
     if (context.getParameters() != given_parameters) give_parameters();
@@ -244,6 +249,7 @@ void Engine::prepare()
 void Engine::load()
 {
     if (!has_positions) throw OpenMMException("Particle positions have not been set");
+    if (make_input) input = std::exchange(make_input, nullptr)();
     const tes_file files[] = {{"<System>", input.system.data(), input.system.size()},
                               {"<Integrator>", input.integrator.data(), input.integrator.size()}};
     std::vector<tes_host_force> host_forces;
@@ -344,10 +350,13 @@ size_t Engine::index_of(const Force &force) const
 /* The updates of several forces wait for each other, since one rebuild can then serve them all. */
 void Engine::update(const Force &force)
 {
-    const size_t index = index_of(force);
-    Parameters parameters = parameters_of(force);
-    check_same_shape(input.forces[index].parameters, parameters);
-    new_parameters[index] = std::move(parameters);
+    const Parameters parameters = parameters_of(force);
+    for (Engine *host = this; host; host = host->outer) {
+        if (host->make_input) continue;
+        const size_t index = index_in(*host, force);
+        check_same_shape(host->input.forces[index].parameters, parameters);
+        host->new_parameters[index] = parameters;
+    }
 }
 
 /* Evaluations */
@@ -370,6 +379,7 @@ void Engine::prepare_evaluation()
 
 double Engine::potential_energy()
 {
+    if (Engine *host = leader()) return sum_of_cvs(*host);
     prepare_evaluation();
     const tes_group_energy *found = nullptr;
     run(call_of(TES_RELAY_EVALUATE, groups), static_cast<void *>(&found));
@@ -400,6 +410,7 @@ std::map<std::string, double> Engine::parameter_derivatives()
 
 double Engine::kinetic_energy()
 {
+    if (follows_outer) return outer->kinetic_energy();
     finish_steps();
     prepare();
     if (settings[TES_SETTING_STEP_SIZE] == 0) {
@@ -431,6 +442,7 @@ tes_grid_in_use Engine::grid(const Force &force, bool of_dispersion)
         return trial.grid(force, of_dispersion);
     }
     finish_steps();
+    copy_outer_state();
     if (!handle) load();
     tes_grid_in_use found{};
     run(call_of(TES_RELAY_GET_GRID, static_cast<int64_t>(index_of(force)), of_dispersion), &found);

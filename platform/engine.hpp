@@ -13,6 +13,7 @@
 
 namespace OpenMM
 {
+class CustomCVForce;
 class MinimizationReporter;
 }
 
@@ -76,6 +77,12 @@ class Engine
     void update(const OpenMM::Force &force);
     tes_grid_in_use grid(const OpenMM::Force &force, bool of_dispersion);
 
+    /* For the inner Context of a CustomCVForce. */
+    std::function<Input()> make_input; /**< Called only if it needs a simulation of its own. */
+    void serve(Engine &holder, const OpenMM::CustomCVForce &force);
+    /** Gives it the outer Context's state, from now until it is given another. */
+    void follow_outer();
+
     Chain chain(size_t beads);
     void set_chain(const Chain &values);
     void save(std::ostream &stream);
@@ -117,6 +124,15 @@ class Engine
     uint32_t groups = ~0U;
     bool are_host_forces_current = false, is_in_callback = false;
     std::exception_ptr callback_failure;
+
+    Engine *outer = nullptr;
+    const OpenMM::Force *outer_force = nullptr;
+    bool follows_outer = false;
+    void copy_outer_state();
+    void stop_following();
+    Engine *leader() const;
+    double sum_of_cvs(Engine &host) const;
+    size_t index_in(const Engine &host, const OpenMM::Force &force) const;
 
     void refuse_in_callback() const;
     void run(tes_relay_call call, void *out = nullptr);

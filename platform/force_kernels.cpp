@@ -67,6 +67,38 @@ struct Nonbonded : Kernel<CalcNonbondedForceKernel> {
     }
 };
 
+struct Gyration : Kernel<CalcRGForceKernel> {
+    using Kernel::Kernel;
+    void initialize(const System &, const RGForce &) override
+    {
+    }
+    double execute(ContextImpl &, bool, bool) override
+    {
+        return 0;
+    }
+};
+
+struct CollectiveVariables : Kernel<CalcCustomCVForceKernel> {
+    using Kernel::Kernel;
+    void initialize(const System &, const CustomCVForce &force, ContextImpl &inner) override
+    {
+        Engine::of(inner).serve(engine, force);
+    }
+    double execute(ContextImpl &context, ContextImpl &inner, bool, bool) override
+    {
+        copyState(context, inner);
+        return 0;
+    }
+    void copyState(ContextImpl &, ContextImpl &inner) override
+    {
+        Engine::of(inner).follow_outer();
+    }
+    void copyParametersToContext(ContextImpl &, const CustomCVForce &force) override
+    {
+        engine.update(force);
+    }
+};
+
 #ifdef TES_HAS_CONTEXT_IN_INITIALIZE
 using Host = ContextImpl;
 #else
@@ -104,6 +136,7 @@ void add_force_kernels(Platform &platform)
                 ForceKernel<CalcCustomCompoundBondForceKernel, CustomCompoundBondForce>,
                 ForceKernel<CalcCustomCentroidBondForceKernel, CustomCentroidBondForce>,
                 ForceKernel<CalcCustomGBForceKernel, CustomGBForce>,
+ForceKernel<CalcRMSDForceKernel, RMSDForce>, ForceKernel<CalcOrientationRestraintForceKernel, OrientationRestraintForce>, Gyration, CollectiveVariables,
                 HostKernel<CalcCustomCPPForceKernel, CustomCPPForceImpl>>(platform);
 #ifdef TES_HAS_PYTHON_FORCE
     add_kernels<HostKernel<CalcPythonForceKernel, const PythonForce>>(platform);

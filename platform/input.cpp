@@ -5,6 +5,7 @@
 #include <memory>
 #include <sstream>
 
+#include <openmm/CustomCVForce.h>
 #include <openmm/Force.h>
 #include <openmm/LangevinMiddleIntegrator.h>
 #include <openmm/NoseHooverIntegrator.h>
@@ -158,6 +159,17 @@ bool add_host_force(ContextImpl &context, ForceImpl &impl, Input &input)
     return custom != nullptr;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the library has refused deep nesting by now.
+void add_inner_forces(size_t holder, Input &input)
+{
+    const auto *force = dynamic_cast<const CustomCVForce *>(input.forces[holder].owner);
+    for (int k = 0; force && k < force->getNumCollectiveVariables(); k++) {
+        input.forces[holder].cvs.push_back(input.forces.size());
+        input.forces.push_back({&force->getCollectiveVariable(k), {}, {}});
+        add_inner_forces(input.forces.size() - 1, input);
+    }
+}
+
 void check(const Input &input)
 {
     const tes_file files[] = {{"<System>", input.system.data(), input.system.size()},
@@ -186,10 +198,11 @@ Input input_of(ContextImpl &context, const std::vector<std::string> &options)
     for (ForceImpl *impl : context.getForceImpls()) {
         if (add_host_force(context, *impl, input)) continue;
         forces += xml_of(impl->getOwner(), "Force");
-        input.forces.push_back({&impl->getOwner(), {}});
+        input.forces.push_back({&impl->getOwner(), {}, {}});
     }
     input.system = xml_with_forces(context.getSystem(), forces);
     check(input);
+    for (size_t k = 0, count = input.forces.size(); k < count; k++) add_inner_forces(k, input);
     for (Input::LibraryForce &force : input.forces) force.parameters = parameters_of(*force.owner);
     return input;
 }

@@ -30,10 +30,11 @@ struct Input {
     struct LibraryForce {
         const OpenMM::Force *owner; /**< Only identifies it: the System may have deleted it. */
         Parameters parameters;
+        std::vector<size_t> cvs; /**< A CustomCVForce's inner forces, by their indices here. */
     };
     std::string system, integrator; /**< XML, without the host forces. */
     std::string options;            /**< Each ends in a NUL. */
-    std::vector<LibraryForce> forces;
+    std::vector<LibraryForce> forces; /**< In the library's order, with the inner forces last. */
     std::vector<HostForce> host_forces;
 };
 

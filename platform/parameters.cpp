@@ -5,6 +5,7 @@
 #include <openmm/CMAPTorsionForce.h>
 #include <openmm/CustomAngleForce.h>
 #include <openmm/CustomBondForce.h>
+#include <openmm/CustomCVForce.h>
 #include <openmm/CustomCentroidBondForce.h>
 #include <openmm/CustomCompoundBondForce.h>
 #include <openmm/CustomExternalForce.h>
@@ -17,8 +18,10 @@
 #include <openmm/HarmonicBondForce.h>
 #include <openmm/NonbondedForce.h>
 #include <openmm/OpenMMException.h>
+#include <openmm/OrientationRestraintForce.h>
 #include <openmm/PeriodicTorsionForce.h>
 #include <openmm/RBTorsionForce.h>
+#include <openmm/RMSDForce.h>
 
 #include "relay.h"
 
@@ -235,6 +238,40 @@ class Reader
     {
         read_particles(f);
     }
+
+    void read(const CustomCVForce &f)
+    {
+        tables(f);
+    }
+
+    /* Each particle's row has its reference position, and whether it is chosen. */
+    template <class F> void read_fit(const F &f)
+    {
+        const std::vector<Vec3> &reference = f.getReferencePositions();
+        std::vector<bool> is_chosen(reference.size(), f.getParticles().empty());
+        for (const int particle : f.getParticles()) {
+            const auto index = static_cast<size_t>(particle);
+            if (index >= is_chosen.size() || is_chosen[index])
+                throw OpenMMException(f.getName() + ": Illegal or duplicated particle index " + std::to_string(particle));
+            is_chosen[index] = true;
+        }
+        rows(ITEMS, static_cast<int>(reference.size()), 0, 4, [&](int k) {
+            const auto index = static_cast<size_t>(k);
+            for (int axis = 0; axis < 3; axis++) v[axis] = reference[index][axis];
+            v[3] = is_chosen[index];
+        });
+    }
+
+    void read(const RMSDForce &f)
+    {
+        read_fit(f);
+    }
+
+    void read(const OrientationRestraintForce &f)
+    {
+        read_fit(f);
+        rows(TES_FORCE_CONSTANT, 1, 0, 1, [&](int) { v[0] = f.getK(); });
+    }
 };
 
 void append(std::vector<char> &bytes, const void *data, size_t count)
@@ -252,7 +289,7 @@ Parameters parameters_of(const Force &force)
                     RBTorsionForce, CMAPTorsionForce, GBSAOBCForce, GayBerneForce, CustomBondForce,
                     CustomAngleForce, CustomTorsionForce, CustomExternalForce,
                     CustomCompoundBondForce, CustomCentroidBondForce, CustomNonbondedForce,
-                    CustomGBForce>(force);
+                    CustomGBForce, CustomCVForce, RMSDForce, OrientationRestraintForce>(force);
     return std::move(reader.found);
 }
 

@@ -23,10 +23,6 @@ const char *const REFUSED_KERNELS[] = {"CalcConstantPotentialForce",
                                        "CalcCustomHbondForce",
                                        "CalcCustomManyParticleForce",
                                        "CalcLCPOForce",
-                                       "CalcCustomCVForce",
-                                       "CalcRMSDForce",
-                                       "CalcRGForce",
-                                       "CalcOrientationRestraintForce",
                                        "IntegrateVariableLangevinStep",
                                        "IntegrateVariableVerletStep",
                                        "IntegrateCustomStep",
@@ -169,9 +165,16 @@ class TesseraPlatform : public Platform
         context.setPlatformData(engine.release());
     }
 
-    void linkedContextCreated(ContextImpl &, ContextImpl &) const override
+    /* Of the forces with a Context of their own, contextCreated() has let only CustomCVForce pass. */
+    void linkedContextCreated(ContextImpl &context, ContextImpl &original) const override
     {
-        refuse("a force with a Context of its own is not supported");
+        Properties properties = Engine::of(original).properties;
+        properties["Options"] = "";
+        auto engine = std::make_unique<Engine>(context, Input{}, properties);
+        engine->make_input = [&context, properties] {
+            return input_of(context, options_of(context.getSystem(), properties));
+        };
+        context.setPlatformData(engine.release());
     }
 
     void contextDestroyed(ContextImpl &context) const override

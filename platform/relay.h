@@ -24,6 +24,7 @@ typedef enum {
     TES_RELAY_EVALUATE,           /**< integer: groups; out: const tes_group_energy * */
     TES_RELAY_EVALUATE_FORCES,    /**< integer: groups; out: the forces */
     TES_RELAY_GET,                /**< integer: field; out: the values */
+    TES_RELAY_GET_CVS,            /**< out: the values */
     TES_RELAY_GET_GRID,      /**< integer: force; real: 1 for dispersion; out: tes_grid_in_use */
     TES_RELAY_SET_STATE,     /**< state */
     TES_RELAY_SET_PARAMETER, /**< shared: name; real */

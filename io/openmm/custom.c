@@ -9,10 +9,9 @@
 
 enum { MOST_NAMES = 1000, LONGEST_AXIS = 1 << 20 };
 
-static tes_custom *custom_of(void *context)
+tes_custom *tes_custom_of(void *context)
 {
-    const tes_system *system = tes_system_of(context);
-    return &system->custom_forces.at[system->custom_forces.count - 1];
+    return &tes_system_of(context)->custom_forces.at[((tes_reader *)context)->custom];
 }
 
 static char *duplicate_text(const char *text)
@@ -25,7 +24,7 @@ static char *copy_text(tes_xml *xml, const char *attribute)
     return duplicate_text(tes_xml_required_text(xml, attribute));
 }
 
-static tes_definition *define_as(tes_xml *xml, tes_definitions *definitions, const char *name)
+tes_definition *tes_define(tes_xml *xml, tes_definitions *definitions, const char *name)
 {
     if (definitions->count == MOST_NAMES)
         tes_xml_fail(xml, "a force holds at most %d of <%s>", MOST_NAMES, tes_xml_name(xml));
@@ -36,17 +35,17 @@ static tes_definition *define_as(tes_xml *xml, tes_definitions *definitions, con
 
 static tes_definition *define(tes_xml *xml, tes_definitions *definitions)
 {
-    return define_as(xml, definitions, tes_xml_required_text(xml, "name"));
+    return tes_define(xml, definitions, tes_xml_required_text(xml, "name"));
 }
 
 static void read_item_parameter(tes_xml *xml, void *context)
 {
-    define(xml, &custom_of(context)->item_parameters);
+    define(xml, &tes_custom_of(context)->item_parameters);
 }
 
 static void read_computed(tes_xml *xml, void *context)
 {
-    define(xml, &custom_of(context)->computed)->expression = copy_text(xml, "expression");
+    define(xml, &tes_custom_of(context)->computed)->expression = copy_text(xml, "expression");
 }
 
 static void read_summed(tes_xml *xml, tes_definition *definition)
@@ -57,20 +56,20 @@ static void read_summed(tes_xml *xml, tes_definition *definition)
 
 static void read_summed_value(tes_xml *xml, void *context)
 {
-    read_summed(xml, define(xml, &custom_of(context)->computed));
+    read_summed(xml, define(xml, &tes_custom_of(context)->computed));
 }
 
 static void read_energy_term(tes_xml *xml, void *context)
 {
-    tes_definitions *terms = &custom_of(context)->energy_terms;
+    tes_definitions *terms = &tes_custom_of(context)->energy_terms;
     char name[32];
     snprintf(name, sizeof name, "energy term %d", (int)terms->count);
-    read_summed(xml, define_as(xml, terms, name));
+    read_summed(xml, tes_define(xml, terms, name));
 }
 
 static void read_gb_particle(tes_xml *xml, void *context)
 {
-    tes_custom *custom = custom_of(context);
+    tes_custom *custom = tes_custom_of(context);
     const double radius = tes_xml_number(xml, "r");
     if (radius <= TES_BORN_OFFSET)
         tes_xml_fail(xml, "the radius must be over the offset of %g nm", TES_BORN_OFFSET);
@@ -80,19 +79,19 @@ static void read_gb_particle(tes_xml *xml, void *context)
     TES_APPEND(custom->lines, tes_xml_line(xml));
 }
 
-static void read_global(tes_xml *xml, void *context)
+void tes_read_custom_global(tes_xml *xml, void *context)
 {
-    TES_APPEND(custom_of(context)->globals, tes_read_global(xml, context));
+    TES_APPEND(tes_custom_of(context)->globals, tes_read_global(xml, context));
 }
 
-static void read_derivative(tes_xml *xml, void *context)
+void tes_read_custom_derivative(tes_xml *xml, void *context)
 {
-    TES_APPEND(custom_of(context)->derivatives, tes_read_declared(xml, context, "name"));
+    TES_APPEND(tes_custom_of(context)->derivatives, tes_read_declared(xml, context, "name"));
 }
 
 static void read_item(tes_xml *xml, void *context)
 {
-    tes_custom *custom = custom_of(context);
+    tes_custom *custom = tes_custom_of(context);
     char name[32] = "index";
     for (int k = 0; k < custom->places; k++) {
         if (custom->kind != TES_CUSTOM_EXTERNAL)
@@ -111,12 +110,12 @@ static void read_exclusion(tes_xml *xml, void *context)
 {
     tes_exclusion exclusion = {.line = tes_xml_line(xml)};
     tes_read_atoms(xml, 2, exclusion.atom);
-    TES_APPEND(custom_of(context)->exclusions, exclusion);
+    TES_APPEND(tes_custom_of(context)->exclusions, exclusion);
 }
 
 static void start_set(tes_xml *xml, void *context)
 {
-    TES_APPEND(custom_of(context)->set_lines, tes_xml_line(xml));
+    TES_APPEND(tes_custom_of(context)->set_lines, tes_xml_line(xml));
 }
 
 static void start_interaction_group(tes_xml *xml, void *context)
@@ -128,7 +127,7 @@ static void start_interaction_group(tes_xml *xml, void *context)
 /* Adds a particle to the set that is `back` before the last. */
 static void add_member(tes_xml *xml, void *context, const char *attribute, int back, double weight)
 {
-    tes_custom *custom = custom_of(context);
+    tes_custom *custom = tes_custom_of(context);
     const tes_member member = {(int32_t)tes_xml_integer(xml, attribute, 0, INT32_MAX),
                                (int32_t)custom->set_lines.count - 1 - back, weight,
                                tes_xml_line(xml)};
@@ -171,7 +170,7 @@ static void start_function(tes_xml *xml, void *context)
     static const char *const TYPES[] = {"Continuous1DFunction", "Continuous2DFunction",
                                         "Continuous3DFunction", "Discrete1DFunction",
                                         "Discrete2DFunction",   "Discrete3DFunction"};
-    tes_table *table = &define(xml, &custom_of(context)->functions)->table;
+    tes_table *table = &define(xml, &tes_custom_of(context)->functions)->table;
     const char *type = tes_xml_text(xml, "type");
     int known = 0;
     while (type && known < TES_COUNT_OF(TYPES) && strcmp(TYPES[known], type) != 0) known++;
@@ -188,7 +187,7 @@ static void start_function(tes_xml *xml, void *context)
 
 static void read_function_value(tes_xml *xml, void *context)
 {
-    const tes_definitions *functions = &custom_of(context)->functions;
+    const tes_definitions *functions = &tes_custom_of(context)->functions;
     tes_definition *function = &functions->at[functions->count - 1];
     TES_APPEND(function->values, tes_read_any_number(xml, "v"));
     if (function->values.count > TES_MOST_PARAMS)
@@ -197,7 +196,7 @@ static void read_function_value(tes_xml *xml, void *context)
 }
 
 static const tes_xml_rule VALUES[] = {TES_LIST("Values", "Value", read_function_value), {0}};
-static const tes_xml_rule FUNCTION[] = {{"Function", start_function, VALUES}, {0}};
+const tes_xml_rule TES_FUNCTION_RULES[] = {{"Function", start_function, VALUES}, {0}};
 static const tes_xml_rule WEIGHTED[] = {{"Particle", read_weighted, NULL}, {0}};
 static const tes_xml_rule GROUP[] = {{"Group", start_set, WEIGHTED}, {0}};
 static const tes_xml_rule SETS[] = {TES_LIST("Set1", "Particle", read_first_member),
@@ -206,27 +205,28 @@ static const tes_xml_rule SETS[] = {TES_LIST("Set1", "Particle", read_first_memb
 static const tes_xml_rule INTERACTION[] = {{"InteractionGroup", start_interaction_group, SETS},
                                            {0}};
 
-#define ITEMS(item)                                                           \
-    TES_LIST("Per" item "Parameters", "Parameter", read_item_parameter),      \
-        TES_LIST("GlobalParameters", "Parameter", read_global),               \
-        TES_LIST("EnergyParameterDerivatives", "Parameter", read_derivative), \
+#define ITEMS(item)                                                                      \
+    TES_LIST("Per" item "Parameters", "Parameter", read_item_parameter),                 \
+        TES_LIST("GlobalParameters", "Parameter", tes_read_custom_global),               \
+        TES_LIST("EnergyParameterDerivatives", "Parameter", tes_read_custom_derivative), \
         TES_LIST(item "s", item, read_item)
 
 static const tes_xml_rule BONDS[] = {ITEMS("Bond"), {0}};
 static const tes_xml_rule ANGLES[] = {ITEMS("Angle"), {0}};
 static const tes_xml_rule TORSIONS[] = {ITEMS("Torsion"), {0}};
 static const tes_xml_rule EXTERNAL[] = {ITEMS("Particle"), {0}};
-static const tes_xml_rule COMPOUND[] = {ITEMS("Bond"), {"Functions", NULL, FUNCTION}, {0}};
+static const tes_xml_rule COMPOUND[] = {
+    ITEMS("Bond"), {"Functions", NULL, TES_FUNCTION_RULES}, {0}};
 static const tes_xml_rule CENTROID[] = {
-    ITEMS("Bond"), {"Functions", NULL, FUNCTION}, {"Groups", NULL, GROUP}, {0}};
+    ITEMS("Bond"), {"Functions", NULL, TES_FUNCTION_RULES}, {"Groups", NULL, GROUP}, {0}};
 static const tes_xml_rule NONBONDED[] = {ITEMS("Particle"),
-                                         {"Functions", NULL, FUNCTION},
+                                         {"Functions", NULL, TES_FUNCTION_RULES},
                                          {"InteractionGroups", NULL, INTERACTION},
                                          TES_LIST("ComputedValues", "Value", read_computed),
                                          TES_LIST("Exclusions", "Exclusion", read_exclusion),
                                          {0}};
 static const tes_xml_rule CUSTOM_GB[] = {ITEMS("Particle"),
-                                         {"Functions", NULL, FUNCTION},
+                                         {"Functions", NULL, TES_FUNCTION_RULES},
                                          TES_LIST("ComputedValues", "Value", read_summed_value),
                                          TES_LIST("EnergyTerms", "Term", read_energy_term),
                                          TES_LIST("Exclusions", "Exclusion", read_exclusion),
@@ -234,58 +234,60 @@ static const tes_xml_rule CUSTOM_GB[] = {ITEMS("Particle"),
 static const tes_xml_rule BUILT_IN_GB[] = {TES_LIST("Particles", "Particle", read_gb_particle),
                                            {0}};
 
-static tes_custom *start(tes_xml *xml, void *context, tes_custom_kind kind, int64_t places,
-                         const tes_xml_rule *children)
+tes_custom *tes_start_custom(tes_xml *xml, void *context, tes_custom_kind kind, int64_t places,
+                             const tes_xml_rule *children)
 {
     tes_system *system = tes_system_of(context);
-    const bool may_be_periodic = kind != TES_CUSTOM_EXTERNAL && kind < TES_CUSTOM_NONBONDED;
+    const bool may_be_periodic = kind != TES_CUSTOM_EXTERNAL && kind <= TES_CUSTOM_CENTROID;
     const tes_custom custom = {
         .force = (int)system->forces.count - 1,
         .places = (int)places,
         .kind = kind,
         .periodic = may_be_periodic && tes_xml_flag_or(xml, "usesPeriodic", false),
-        .expression = kind < TES_CUSTOM_GB ? copy_text(xml, "energy") : NULL};
+        .expression =
+            kind < TES_CUSTOM_GB && !tes_is_shape(kind) ? copy_text(xml, "energy") : NULL};
+    ((tes_reader *)context)->custom = system->custom_forces.count;
     TES_APPEND(system->custom_forces, custom);
     tes_xml_expect(xml, children);
-    return custom_of(context);
+    return tes_custom_of(context);
 }
 
 void tes_read_custom_bonds(tes_xml *xml, void *context)
 {
-    start(xml, context, TES_CUSTOM_BOND, 2, BONDS);
+    tes_start_custom(xml, context, TES_CUSTOM_BOND, 2, BONDS);
 }
 
 void tes_read_custom_angles(tes_xml *xml, void *context)
 {
-    start(xml, context, TES_CUSTOM_ANGLE, 3, ANGLES);
+    tes_start_custom(xml, context, TES_CUSTOM_ANGLE, 3, ANGLES);
 }
 
 void tes_read_custom_torsions(tes_xml *xml, void *context)
 {
-    start(xml, context, TES_CUSTOM_TORSION, 4, TORSIONS);
+    tes_start_custom(xml, context, TES_CUSTOM_TORSION, 4, TORSIONS);
 }
 
 void tes_read_custom_external(tes_xml *xml, void *context)
 {
-    start(xml, context, TES_CUSTOM_EXTERNAL, 1, EXTERNAL);
+    tes_start_custom(xml, context, TES_CUSTOM_EXTERNAL, 1, EXTERNAL);
 }
 
 void tes_read_custom_compound(tes_xml *xml, void *context)
 {
-    start(xml, context, TES_CUSTOM_COMPOUND, tes_xml_integer(xml, "particles", 1, TES_MOST_PLACES),
-          COMPOUND);
+    tes_start_custom(xml, context, TES_CUSTOM_COMPOUND,
+                     tes_xml_integer(xml, "particles", 1, TES_MOST_PLACES), COMPOUND);
 }
 
 void tes_read_custom_centroid(tes_xml *xml, void *context)
 {
-    start(xml, context, TES_CUSTOM_CENTROID, tes_xml_integer(xml, "groups", 1, TES_MOST_PLACES),
-          CENTROID);
+    tes_start_custom(xml, context, TES_CUSTOM_CENTROID,
+                     tes_xml_integer(xml, "groups", 1, TES_MOST_PLACES), CENTROID);
 }
 
 static tes_custom *start_pairs(tes_xml *xml, void *context, tes_custom_kind kind,
                                const tes_xml_rule *children)
 {
-    tes_custom *custom = start(xml, context, kind, 0, children);
+    tes_custom *custom = tes_start_custom(xml, context, kind, 0, children);
     tes_nonbonded *settings = &custom->settings;
     settings->force = custom->force;
     settings->method =
@@ -313,7 +315,7 @@ void tes_read_built_in_gb(tes_xml *xml, void *context)
     static const double SURFACE_ENERGY_OF_VERSION_1 = 2.25936;
     tes_custom *custom = start_pairs(xml, context, TES_BUILT_IN_GB, BUILT_IN_GB);
     for (int k = 0; k < TES_COUNT_OF(NAMES); k++)
-        define_as(xml, &custom->item_parameters, NAMES[k]);
+        tes_define(xml, &custom->item_parameters, NAMES[k]);
     custom->solute_dielectric = tes_xml_positive(xml, "soluteDielectric");
     custom->solvent_dielectric = tes_xml_positive(xml, "solventDielectric");
     custom->surface_energy =

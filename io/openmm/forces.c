@@ -32,6 +32,10 @@ static const force_class CLASSES[] = {
     {"CustomGBForce", 2, tes_read_custom_gb},
     {"GBSAOBCForce", 2, tes_read_built_in_gb},
     {"GayBerneForce", 1, tes_read_gay_berne},
+    {"CustomCVForce", 0, tes_read_custom_cv},
+    {"RMSDForce", 0, tes_read_rmsd},
+    {"RGForce", 0, tes_read_gyration},
+    {"OrientationRestraintForce", 0, tes_read_orientation},
     {"CMMotionRemover", 1, tes_read_remover},
     {"AndersenThermostat", 1, tes_read_andersen},
     {"MonteCarloBarostat", 1, tes_read_isotropic},
@@ -57,7 +61,7 @@ static bool is_periodic_custom(const tes_system *system)
             (custom->expression && strstr(custom->expression, "periodicdistance")));
 }
 
-void tes_read_force(tes_xml *xml, void *context)
+void tes_read_force_in(tes_xml *xml, void *context, int owner, const char *variable)
 {
     tes_system *system = tes_system_of(context);
     const char *type = tes_xml_text(xml, "type"), *name = tes_xml_text(xml, "name");
@@ -67,7 +71,14 @@ void tes_read_force(tes_xml *xml, void *context)
         return;
     }
     tes_force force = {.group = (int)tes_xml_integer_or(xml, "forceGroup", 0, 31, 0),
+                       .owner = owner,
                        .line = tes_xml_line(xml)};
+    if (owner) {
+        name = variable;
+        force.group = system->forces.at[owner - 1].group;
+        if (!strstr(type, "Force"))
+            tes_xml_fail(xml, "a %s has no energy, so it cannot be a collective variable", type);
+    }
     snprintf(force.type, sizeof force.type, "%s", type);
     if (snprintf(force.name, sizeof force.name, "%s", name ? name : type) >= TES_NAME_BYTES)
         tes_xml_fail(xml, "a force's name must be shorter than %d bytes", TES_NAME_BYTES);
@@ -80,6 +91,11 @@ void tes_read_force(tes_xml *xml, void *context)
     known->read(xml, context);
     system->forces.at[system->forces.count - 1].has_periodic_terms =
         ((tes_reader *)context)->periodic || is_periodic_custom(system);
+}
+
+void tes_read_force(tes_xml *xml, void *context)
+{
+    tes_read_force_in(xml, context, 0, NULL);
 }
 
 double tes_read_any_number(tes_xml *xml, const char *name)

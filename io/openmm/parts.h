@@ -2,8 +2,9 @@
 #ifndef TES_IO_OPENMM_PARTS_H
 #define TES_IO_OPENMM_PARTS_H
 
+#include "io/openmm/tags.h"
 #include "io/openmm/xml.h"
-#include "system/input.h"
+#include "system/custom_input.h"
 
 typedef struct {
     int64_t first_node;
@@ -20,6 +21,11 @@ typedef struct {
     /* Of the force being read. */
     bool periodic;
     TES_ARRAY(tes_map_place) maps;
+    int64_t custom; /**< Its index among the custom forces. */
+
+    /* By the depth of an open element. */
+    int64_t cv_force_at[TES_DEEPEST_TAG + 1];  /**< A CustomCVForce's index among those. */
+    bool awaits_force_at[TES_DEEPEST_TAG + 1]; /**< Whether a <CollectiveVariable> is empty. */
 } tes_reader;
 
 /** The children of <PeriodicBoxVectors>. */
@@ -55,6 +61,25 @@ int tes_read_declared(tes_xml *xml, void *context, const char *attribute);
 /** Reads the cutoff and the switch that go with the method. */
 void tes_read_cutoff(tes_xml *xml, tes_nonbonded *settings);
 
+/** Reads a <Force>. One with an `owner` is that force's collective variable of this name. */
+void tes_read_force_in(tes_xml *xml, void *context, int owner, const char *variable);
+
+/** Adds a custom force, which is then the one being read, and expects these children. */
+tes_custom *tes_start_custom(tes_xml *xml, void *context, tes_custom_kind kind, int64_t places,
+                             const tes_xml_rule *children);
+
+/** The custom force being read. */
+tes_custom *tes_custom_of(void *context);
+
+tes_definition *tes_define(tes_xml *xml, tes_definitions *definitions, const char *name);
+
+/** For a custom force's <GlobalParameters>, <EnergyParameterDerivatives> and <Functions>. */
+tes_xml_handler tes_read_custom_global, tes_read_custom_derivative;
+extern const tes_xml_rule TES_FUNCTION_RULES[];
+
+/** Checks a System's collective variables and shapes, and puts the inner forces last. */
+TES_NODISCARD tes_status tes_finish_cvs(tes_system *system, tes_error *err);
+
 /** Checks a System that has <Repeats>, and completes them. */
 TES_NODISCARD tes_status tes_finish_repeats(tes_system *system, tes_error *err);
 
@@ -80,6 +105,7 @@ tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryc
     tes_read_anisotropic, tes_read_membrane, tes_read_flexible, tes_read_custom_bonds,
     tes_read_custom_angles, tes_read_custom_torsions, tes_read_custom_external,
     tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded,
-    tes_read_custom_gb, tes_read_built_in_gb, tes_read_gay_berne;
+    tes_read_custom_gb, tes_read_built_in_gb, tes_read_gay_berne, tes_read_custom_cv, tes_read_rmsd,
+    tes_read_gyration, tes_read_orientation;
 
 #endif

@@ -12,7 +12,7 @@ const char *const TES_OPENMM_FILE_KINDS[] = {"System", "State", "Integrator"};
 
 void tes_read_version(tes_xml *xml, const char *type, int newest)
 {
-    const int version = (int)tes_xml_integer(xml, "version", 1, INT32_MAX);
+    const int version = (int)tes_xml_integer(xml, "version", newest > 0, INT32_MAX);
     if (version > newest)
         tes_xml_fail(xml, "version %d of %s is not supported; the newest known is %d", version,
                      type, newest);
@@ -106,6 +106,7 @@ static void *read_file(void *context)
     if (r->status == TES_OK && r->reader.box)
         r->status = TES_FAIL(&r->err, TES_EINPUT,
                              "%s: <PeriodicBoxVectors> with A, B and C is missing", r->path);
+    if (r->status == TES_OK) r->status = tes_finish_cvs(&r->input.system, &r->err);
     if (r->status == TES_OK && r->input.system.repeats.blocks.count)
         r->status = tes_finish_repeats(&r->input.system, &r->err);
     if (r->status == TES_OK && r->input.state.path) {

@@ -47,7 +47,7 @@ static tes_status refuse(const tes_system *system, int64_t line, const char *wha
 static tes_status check_custom(const tes_system *system, tes_custom *custom, tes_error *err)
 {
     const tes_force *force = &system->forces.at[custom->force];
-    if (custom->kind == TES_CUSTOM_CENTROID || custom->kind >= TES_CUSTOM_GB)
+    if (custom->kind >= TES_CUSTOM_CENTROID && custom->kind != TES_CUSTOM_NONBONDED)
         return refuse(system, force->line, force->type, err);
     if (custom->kind == TES_CUSTOM_NONBONDED && custom->settings.method != TES_CUTOFF_PERIODIC)
         return refuse(system, force->line, "a nonbonded force that is not periodic", err);

@@ -53,6 +53,11 @@ int64_t tes_xml_line(const tes_xml *xml)
     return xml->tag.line;
 }
 
+int tes_xml_depth(const tes_xml *xml)
+{
+    return xml->tag.depth;
+}
+
 bool tes_xml_failed(const tes_xml *xml)
 {
     return xml->status != TES_OK;

@@ -31,6 +31,7 @@ TES_NODISCARD tes_status tes_xml_read(const tes_file *file, tes_activity *activi
 const char *tes_xml_path(const tes_xml *xml);
 const char *tes_xml_name(const tes_xml *xml);
 int64_t tes_xml_line(const tes_xml *xml);
+int tes_xml_depth(const tes_xml *xml); /**< 1 for the outermost element. */
 bool tes_xml_failed(const tes_xml *xml);
 
 /** Stops reading, with the file and line put before the message. */

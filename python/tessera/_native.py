@@ -19,7 +19,7 @@ BAD_INPUT = 2
 PLUGIN_VERSION = 1
 ON_DEFAULT_STREAM = 1
 AS_GIVEN_STATE, QUIET = 1, 2
-PARTICLE_OFFSETS, FIRST_TABLE = 0x100, 0x200
+PARTICLE_OFFSETS, FORCE_CONSTANT, FIRST_TABLE = 0x100, 0x102, 0x200
 ALL_GROUPS = 2**32 - 1
 
 # In the order of tes_setting_id.
@@ -87,6 +87,9 @@ class tes_summary(c.Structure):
         parameter_names=Names,
         parameter_values=Doubles,
         parameters_carried=c.POINTER(c.c_int32),
+        cvs=c.c_int32,
+        first_cv_force=c.c_int32,
+        cv_names=Names,
     )
 
 

@@ -210,6 +210,15 @@ class Simulation:
         ]
 
     @property
+    def cv_forces(self) -> dict[str, int]:
+        """Each collective variable's name, and the index by which an Update knows its force."""
+        summary = self._summary
+        return {
+            summary.cv_names[k].decode(errors="replace"): summary.first_cv_force + k
+            for k in range(summary.cvs)
+        }
+
+    @property
     def parameters(self) -> dict[str, float]:
         summary = self._summary
         return {
@@ -272,6 +281,12 @@ class Simulation:
     def energy(self, groups: Groups = -1) -> GroupEnergy:
         """Of any force groups, whether or not the integrator uses them."""
         return self._evaluate(groups, None)
+
+    def collective_variables(self) -> dict[str, float]:
+        """Those of all CustomCVForces, whether or not the integrator uses their force groups."""
+        values = np.empty(self._summary.cvs)
+        self._call("tes_context_get_cvs", self._open, address_of(values))
+        return dict(zip(self.cv_forces, values.tolist(), strict=True))
 
     def kinetic_energy(self) -> float:
         energy = c.c_double()

@@ -19,7 +19,8 @@ class Update:
     """A row of `values` for each index, in the order of OpenMM's setters. Without `indices` they
     count from 0. `force` is an index in the System, and may be left out for the only
     NonbondedForce. With `offsets` the rows are the scales of its particles' or its exceptions'
-    offsets. With `table` they are the values of that tabulated function or map."""
+    offsets. With `table` they are the values of that tabulated function or map. With
+    `constant`, the one value is an OrientationRestraintForce's k."""
 
     indices: Any
     values: Any
@@ -27,9 +28,14 @@ class Update:
     exceptions: bool = False
     offsets: bool = False
     table: int | None = None
+    constant: bool = False
 
 
 def part_of(update: Update) -> int:
+    if update.constant:
+        if update.table is not None or update.exceptions or update.offsets:
+            raise Error("an Update's constant goes with no table, exceptions or offsets")
+        return native.FORCE_CONSTANT
     if update.table is None:
         return bool(update.exceptions) + (native.PARTICLE_OFFSETS if update.offsets else 0)
     if not 0 <= update.table < 2**30 or update.exceptions or update.offsets:
@@ -83,6 +89,7 @@ ITEMS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "CustomCentroidBondForce": ("Bond", last),
     "CustomNonbondedForce": ("Particle", whole),
     "CustomGBForce": ("Particle", whole),
+    "CustomCVForce": ("Item", whole),
 }
 
 
@@ -98,9 +105,24 @@ def values_of(function: Any) -> Any:
     return next((one for one in parameters if isinstance(one, list | tuple)), parameters)
 
 
+def updates_of_fit(force: Any, index: int) -> list[Update]:
+    """For an RMSDForce or an OrientationRestraintForce, where no particles means all."""
+    reference = np.asarray(plain(force.getReferencePositions()), dtype=float)
+    particles = list(force.getParticles())
+    chosen = np.isin(np.arange(len(reference)), particles) | (not particles)
+    if particles and chosen.sum() != len(particles):
+        raise Error(f"the {type(force).__name__} names a particle twice, or one that it lacks")
+    updates = [Update(None, np.column_stack([reference, chosen]), index)]
+    if hasattr(force, "getK"):
+        updates.append(Update(None, [[plain(force.getK())]], index, constant=True))
+    return updates
+
+
 def updates_of(force: Any, index: int) -> list[Update]:
     """All the parameters and tables that an OpenMM force now has, for the force with this index in
     the System. Its terms must have the particles that they had, and its tables their ranges."""
+    if hasattr(force, "getReferencePositions"):
+        return updates_of_fit(force, index)
     kind = next((one.__name__ for one in type(force).__mro__ if one.__name__ in ITEMS), None)
     if kind is None:
         raise Error(f"a {type(force).__name__} has no parameters to update")

@@ -93,11 +93,15 @@ tes_status tes_context_get(tes_context *context, uint32_t field, double *values,
 tes_status tes_resolve_force(const tes_model *model, int *force, tes_error *err)
 {
     if (*force != -1) return TES_OK;
-    if (model->nonbonded_forces != 1)
+    int found = 0;
+    for (int k = 0; k < model->nonbonded_forces; k++) {
+        if (model->forces[model->nb_set[k].settings.force].owner) continue;
+        *force = model->nb_set[k].settings.force;
+        found++;
+    }
+    if (found != 1)
         return TES_FAIL(err, TES_EINPUT,
-                        "the System has %d NonbondedForces, so give a force's index",
-                        model->nonbonded_forces);
-    *force = model->nb_set->settings.force;
+                        "the System has %d NonbondedForces, so give a force's index", found);
     return TES_OK;
 }
 
@@ -138,6 +142,9 @@ tes_status tes_context_get_charge_derivatives(tes_context *context, int force, d
     TES_TRY(tes_check_charge_derivatives(model, err));
     int nb_set;
     TES_TRY(find_nb_set(model, force, &nb_set, err));
+    if (model->forces[model->nb_set[nb_set].settings.force].owner)
+        return TES_FAIL(err, TES_EINPUT,
+                        "derivatives by the charges are not supported for a collective variable");
     TES_TRY(tes_state_cache_measure(context, err)); /* This reports a state that has blown up. */
     context->state_cache.is_measured = context->state_cache.is_evaluated = false;
     tes_simulation_find_potentials(context->sim, nb_set);

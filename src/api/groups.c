@@ -226,3 +226,21 @@ tes_status tes_context_evaluate(tes_context *context, uint32_t groups, int wants
     *out = &context->state_cache.group_energy;
     return TES_OK;
 }
+
+tes_status tes_context_get_cvs(tes_context *context, double *values, tes_error *err)
+{
+    TES_ENTER(context);
+    const tes_model *model = tes_simulation_model(context->sim);
+    uint32_t groups = 0;
+    for (int k = 0; k < model->inner_forces; k++)
+        groups |= 1U << model->forces[model->first_inner_force + k].group;
+    if (!groups) return TES_OK;
+    const bool is_aside = groups & ~model->groups;
+    TES_TRY(is_aside ? evaluate_aside(context, groups, err)
+                     : tes_state_cache_evaluate(context, err));
+    const tes_energies *energies =
+        is_aside ? &context->evaluators.at[context->evaluators.count - 1].energies
+                 : &context->state_cache.energies;
+    if (values) memcpy(values, energies->by_cv, (size_t)model->inner_forces * sizeof *values);
+    return TES_OK;
+}

@@ -14,7 +14,11 @@ void tes_state_cache_renew(tes_context *context)
         state_cache->values = tes_allocate(3 * (size_t)parameters, sizeof *state_cache->values);
         state_cache->carried = tes_allocate((size_t)parameters, sizeof *state_cache->carried);
     }
-    for (int k = 0; k < forces; k++) state_cache->names[k] = model->forces[k].name;
+    const int listed = tes_listed_force_count(model);
+    for (int k = 0; k < listed; k++)
+        state_cache->names[k] = model->forces[tes_listed_force(model, k)].name;
+    for (int k = 0; k < model->inner_forces; k++)
+        state_cache->names[listed + k] = model->forces[model->first_inner_force + k].name;
     for (int k = 0; k < parameters; k++) {
         state_cache->names[forces + k] = model->parameters[k].name;
         state_cache->values[k] = model->parameters[k].value;
@@ -24,12 +28,15 @@ void tes_state_cache_renew(tes_context *context)
     state_cache->summary = (tes_summary){.particles = model->atoms,
                                          .now = tes_simulation_instant(context->sim),
                                          .gpu = tes_simulation_backend(context->sim)->device,
-                                         .forces = forces,
+                                         .forces = listed,
                                          .parameters = parameters,
                                          .force_names = state_cache->names,
                                          .parameter_names = state_cache->names + forces,
                                          .parameter_values = state_cache->values,
-                                         .parameters_carried = state_cache->carried};
+                                         .parameters_carried = state_cache->carried,
+                                         .cvs = model->inner_forces,
+                                         .first_cv_force = model->first_inner_force,
+                                         .cv_names = state_cache->names + listed};
     state_cache->is_measured = state_cache->is_evaluated = false;
     context->version++;
 }

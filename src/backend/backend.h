@@ -25,8 +25,8 @@ typedef struct tes_fft tes_fft;
 struct tes_direct_exchange;
 
 /** The streams: queues of work that may run side by side. The momentum's and the top grid's each
- * hold a sum over all ranks, which in a large job takes most of a step. The terms' carries no
- * messages. */
+ * hold a sum over all ranks, which in a large job takes most of a step. So does that of the
+ * collective variables. The terms' carries no messages. */
 typedef enum {
     TES_STREAM_MAIN,
     TES_STREAM_BOUNDARY,
@@ -34,6 +34,7 @@ typedef enum {
     TES_STREAM_MOMENTUM,
     TES_STREAM_TOP_GRID,
     TES_STREAM_TERMS,
+    TES_STREAM_CVS,
     TES_STREAMS
 } tes_stream_id;
 
@@ -111,8 +112,6 @@ typedef enum {
     TES_FFT_BACKWARD /**< by_plane, which is spoilt, to potential. */
 } tes_fft_stage;
 
-/** The passes of kernels/pass/formulae.h. */
-typedef enum { TES_CUSTOM_TERMS, TES_CUSTOM_CENTROID_TERMS, TES_FORMULA_PASSES } tes_formula_pass;
 struct tes_formula_args;
 struct tes_patch_round;
 

@@ -18,8 +18,8 @@ const char *tes_phase_name(tes_phase phase)
 
 const char *tes_stream_name(tes_stream_id stream_id)
 {
-    static const char *const NAMES[TES_STREAMS] = {"main",     "boundary", "mesh",
-                                                   "momentum", "top_grid", "terms"};
+    static const char *const NAMES[TES_STREAMS] = {"main",     "boundary", "mesh", "momentum",
+                                                   "top_grid", "terms",    "cvs"};
     return NAMES[stream_id];
 }
 

@@ -15,8 +15,9 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
     const tes_units units = tes_units_of(model->units);
     tes_simulation_describe(sim, file);
     fprintf(file, "\n%-34s %20s\n", "term", units.name.energy);
-    for (int k = 0; k < model->force_count; k++)
-        fprintf(file, "%-34s %20.6f\n", model->forces[k].name, energies->by_force[k]);
+    for (int k = 0; k < tes_listed_force_count(model); k++)
+        fprintf(file, "%-34s %20.6f\n", model->forces[tes_listed_force(model, k)].name,
+                energies->by_force[k]);
     fprintf(file, "%-34s %20.6f\n", "potential energy", energies->potential);
     if (has_ewald_sum(model))
         fprintf(file, "%-34s %20.6f\n", "  of which reciprocal", energies->reciprocal);
@@ -29,6 +30,10 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
     for (int64_t k = 0; k < model->formulae.derivatives.count; k++)
         fprintf(file, "derivative by %-20s %20.6f\n",
                 model->parameters[model->formulae.derivatives.at[k]].name, energies->derivative[k]);
+    for (int k = 0; k < model->inner_forces; k++)
+        if (tes_counted_cv(model, k))
+            fprintf(file, "collective variable %-14s %20.6f\n", tes_counted_cv(model, k)->name,
+                    energies->by_cv[k]);
     for (int k = 0; k < model->live_parameters.states; k++)
         fprintf(file, "in state %-25d %20.6f\n", k, energies->by_state[k]);
 }
@@ -64,6 +69,15 @@ static void add_derivatives(tes_json *json, const tes_model *model, const tes_en
     tes_json_end(json);
 }
 
+static void add_cvs(tes_json *json, const tes_model *model, const tes_energies *energies)
+{
+    tes_json_object(json, "collective_variables", TES_JSON_ONE_LINE);
+    for (int k = 0; k < model->inner_forces; k++)
+        if (tes_counted_cv(model, k))
+            add_exact(json, tes_counted_cv(model, k)->name, energies->by_cv[k]);
+    tes_json_end(json);
+}
+
 static void add_state_energies(tes_json *json, const tes_model *model, const tes_energies *energies)
 {
     tes_json_array(json, "state_energies", TES_JSON_ONE_LINE);
@@ -75,11 +89,11 @@ static void add_state_energies(tes_json *json, const tes_model *model, const tes
 static void add_forces(tes_json *json, const tes_model *model, const tes_energies *energies)
 {
     tes_json_array(json, "forces", TES_JSON_LINES);
-    for (int k = 0; k < model->force_count; k++) {
+    for (int k = 0; k < tes_listed_force_count(model); k++) {
         tes_json_object(json, NULL, TES_JSON_ONE_LINE);
         tes_json_integer(json, "index", k);
-        tes_json_string(json, "type", model->forces[k].type);
-        tes_json_string(json, "name", model->forces[k].name);
+        tes_json_string(json, "type", model->forces[tes_listed_force(model, k)].type);
+        tes_json_string(json, "name", model->forces[tes_listed_force(model, k)].name);
         add_exact(json, "energy", energies->by_force[k]);
         tes_json_end(json);
     }
@@ -103,6 +117,7 @@ static void write_json(const tes_simulation *sim, const tes_energies *energies, 
             add_pressure(&json, "pressure", &units, energies->total_pressure);
     }
     if (model->formulae.derivatives.count > 0) add_derivatives(&json, model, energies);
+    if (model->inner_forces > 0) add_cvs(&json, model, energies);
     if (model->live_parameters.states > 0) add_state_energies(&json, model, energies);
     add_forces(&json, model, energies);
     tes_json_end(&json);

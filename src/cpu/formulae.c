@@ -1,5 +1,5 @@
-/* The custom terms and centroid terms, interpreted. */
-#include "kernels/pass/formulae.h"
+/* The passes that evaluate formulae, interpreted. */
+#include "kernels/pass/cvs/formulae.h"
 
 #include "cpu/ops.h"
 
@@ -28,6 +28,10 @@ void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_vie
     for (int item = 0; item < tes_items_in(count); item++)
         if (pass == TES_CUSTOM_TERMS)
             tes_custom_term_item(view, &own, item, NULL);
-        else
+        else if (pass == TES_CUSTOM_CENTROID_TERMS)
             tes_centroid_term_item(view, &own, item, NULL);
+        else if (pass == TES_CUSTOM_CV_TERMS)
+            tes_custom_cv_term_item(view, &own, item, NULL);
+        else
+            tes_cv_tree_item(view, &own, item, NULL);
 }

@@ -7,6 +7,7 @@
 #include "forces/evaluate.h"
 #include "forces/exact_sums.h"
 #include "forces/forces.h"
+#include "forces/modules/cvs.h"
 #include "forces/parameters.h"
 #include "forces/sums.h"
 #include "integrate/rigid.h"
@@ -63,11 +64,11 @@ static tes_status check_finite(const tes_simulation *sim, const tes_energies *en
 {
     const tes_model *model = &sim->model;
     const int64_t step = tes_simulation_step(sim);
-    for (int k = 0; k < model->force_count; k++)
+    for (int k = 0; k < tes_listed_force_count(model); k++)
         if (!isfinite(energies->by_force[k]))
             return TES_FAIL(err, TES_EUNSTABLE,
                             "the energy of force %d (%s) is not finite at step %" PRId64, k,
-                            model->forces[k].type, step);
+                            model->forces[tes_listed_force(model, k)].type, step);
     if (!isfinite(energies->kinetic))
         return TES_FAIL(err, TES_EUNSTABLE, "the kinetic energy is not finite at step %" PRId64,
                         step);
@@ -96,9 +97,10 @@ static void measure_states(tes_simulation *sim)
 static void split_energy(tes_simulation *sim, const double *sums, tes_energies *energies)
 {
     const tes_model *model = &sim->model;
-    for (int k = 0; k < model->force_count; k++) {
+    for (int listed = 0; listed < tes_listed_force_count(model); listed++) {
+        const int k = tes_listed_force(model, listed);
         energies->by_group[model->forces[k].group] += sums[tes_energy_index(k, false)];
-        sim->by_force[k] = sums[tes_energy_index(k, false)] + sums[tes_energy_index(k, true)];
+        sim->by_force[listed] = sums[tes_energy_index(k, false)] + sums[tes_energy_index(k, true)];
     }
     for (int k = 0; k < model->nonbonded_forces; k++) {
         const tes_nonbonded *settings = &model->nb_set[k].settings;
@@ -113,8 +115,10 @@ static tes_energies energies_of(tes_simulation *sim, const double *sums)
     const tes_model *model = &sim->model;
     tes_energies energies = {.potential = tes_total_energy(model, sums),
                              .by_force = sim->by_force,
+                             .by_cv = sim->by_cv,
                              .by_state = sim->by_state};
     split_energy(sim, sums, &energies);
+    tes_read_cvs(&sim->forces, sim->by_cv);
     for (int k = 0; k < model->formulae.derivatives.count; k++)
         energies.derivative[k] = sums[tes_first_derivative_index(model) + k];
     return energies;

@@ -64,8 +64,8 @@ struct tes_simulation {
     bool is_unconstrained; /**< Whether the positions are as given, until the next step. */
 
     int minimizer_column; /**< The first of the minimiser's per-atom extras, if it has any. */
-    double *by_force, *by_state; /**< The last measurement's energies. */
-    tes_dvec *field;             /**< In the back end's memory: room for a field of ellipsoids. */
+    double *by_force, *by_cv, *by_state; /**< The last measurement's energies. */
+    tes_dvec *field; /**< In the back end's memory: room for a field of ellipsoids. */
 };
 
 #endif

@@ -79,6 +79,7 @@ static void make_parts(tes_simulation *sim, const tes_options *options, bool res
     sim->partition.local.extras.width = registry->columns;
 
     sim->by_force = tes_allocate((size_t)model->force_count, sizeof *sim->by_force);
+    sim->by_cv = tes_allocate((size_t)model->inner_forces, sizeof *sim->by_cv);
     sim->by_state = tes_allocate((size_t)model->live_parameters.states, sizeof *sim->by_state);
 }
 
@@ -190,6 +191,7 @@ void tes_simulation_destroy(tes_simulation *sim)
     if (sim->comm != MPI_COMM_NULL) MPI_Comm_free(&sim->comm);
     free(sim->queued.at);
     free(sim->by_force);
+    free(sim->by_cv);
     free(sim->by_state);
     free(sim);
 }

@@ -102,7 +102,9 @@ void tes_simulation_set_links(tes_simulation *sim, const tes_link link[TES_LINK_
 typedef struct {
     double potential;
     double reciprocal;      /**< Mesh, self and net-charge terms; part of the NonbondedForces'. */
-    const double *by_force; /**< Valid until the next measurement, as is `by_state`. */
+    const double *by_force; /**< Of the listed forces. Valid until the next measurement, as are the
+                               next two. */
+    const double *by_cv; /**< By inner force: its collective variable, or NaN outside the groups. */
     const double *by_state; /**< The potential energy in each of the model's other states. */
     double by_group[TES_FORCE_GROUPS];
     double derivative[TES_MOST_DERIVATIVES]; /**< By the parameters that the model lists. */

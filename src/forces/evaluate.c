@@ -51,14 +51,19 @@ static int last_stream(const tes_forces *forces)
     return forces->plan->exchanges ? TES_STREAM_MOMENTUM : TES_STREAM_MESH;
 }
 
+static void fork_stream(tes_forces *forces, tes_stream_id stream_id)
+{
+    use_stream(forces, stream_id);
+    forces->backend->ops->order(forces->backend, stream_id, TES_STREAM_MAIN);
+    tes_profile_mark(forces->profile, TES_NO_PHASE);
+}
+
 static void fork_streams(tes_forces *forces)
 {
     if (!overlaps(forces)) return;
-    for (int stream_id = last_stream(forces); stream_id > TES_STREAM_MAIN; stream_id--) {
-        use_stream(forces, (tes_stream_id)stream_id);
-        forces->backend->ops->order(forces->backend, (tes_stream_id)stream_id, TES_STREAM_MAIN);
-        tes_profile_mark(forces->profile, TES_NO_PHASE);
-    }
+    if (forces->plan->cvs_run_aside) fork_stream(forces, TES_STREAM_CVS);
+    for (int stream_id = last_stream(forces); stream_id > TES_STREAM_MAIN; stream_id--)
+        fork_stream(forces, (tes_stream_id)stream_id);
 }
 
 static void join_streams(tes_forces *forces)
@@ -67,6 +72,8 @@ static void join_streams(tes_forces *forces)
     use_stream(forces, TES_STREAM_MAIN);
     for (int stream_id = last_stream(forces); stream_id > TES_STREAM_MAIN; stream_id--)
         forces->backend->ops->order(forces->backend, TES_STREAM_MAIN, (tes_stream_id)stream_id);
+    if (forces->plan->cvs_run_aside)
+        forces->backend->ops->order(forces->backend, TES_STREAM_MAIN, TES_STREAM_CVS);
     tes_profile_mark(forces->profile, TES_NO_PHASE);
 }
 
@@ -168,6 +175,8 @@ void tes_queue_forces(tes_forces *forces, tes_force_request request)
     if (!local_follows_mesh) queue_local(forces, &request);
     queue_momentum(forces, &request);
     queue_boundary(forces, &request);
+    use_stream(forces, forces->plan->cvs_run_aside ? TES_STREAM_CVS : TES_STREAM_BOUNDARY);
+    queue_stage(forces, TES_STAGE_CVS, &request);
     use_stream(forces, forces->plan->exchanges ? TES_STREAM_BOUNDARY : TES_STREAM_MESH);
     queue_stage(forces, TES_STAGE_MULTIPASS, &request);
     use_stream(forces, TES_STREAM_MESH);

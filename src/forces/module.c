@@ -7,6 +7,17 @@ void *tes_module_data(const tes_forces *forces, const tes_force_module *module)
     return NULL;
 }
 
+bool tes_evaluates_force(const tes_forces *forces, int force)
+{
+    return forces->inner_force ? force == forces->inner_force : !forces->model->forces[force].owner;
+}
+
+bool tes_evaluates_nb_set(const tes_forces *forces, int nb_set)
+{
+    return nb_set < forces->model->nb_sets &&
+           tes_evaluates_force(forces, forces->model->nb_set[nb_set].settings.force);
+}
+
 void tes_forces_changed(tes_forces *forces, tes_force_change what)
 {
     for (int64_t k = 0; k < forces->active.count; k++) {

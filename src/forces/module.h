@@ -40,6 +40,8 @@ typedef enum {
     TES_STAGE_TERMS, /**< Has the ghosts' and the global atoms' positions. Sends no messages. */
     TES_STAGE_WITH_GHOSTS, /**< Beside the terms. Also has the copy of forces/nonperiodic.h, and may
                               send messages. */
+    TES_STAGE_CVS, /**< Needs only owned atoms, and has a communicator of its own. If a collective
+                      variable is of pairs, it is like TES_STAGE_MULTIPASS instead. */
     TES_STAGE_MULTIPASS,   /**< Has pruned lists, and may exchange halo fields. */
     TES_STAGE_LONG_RANGE,  /**< Needs only owned atoms, and may use the mesh's communicator. */
     TES_STAGE_AFTER_RETURN /**< Follows the return of the ghosts' forces, and may make the host
@@ -49,9 +51,10 @@ typedef enum {
 typedef enum {
     TES_CHANGED_BOX, /**< The view's box, which the host may not know. What a module queues may be
                         replayed from a step graph, as in `enqueue`. */
-    TES_CHANGED_DOMAINS,   /**< The domain boundaries, the tiles or the plan. A repartition follows.
-                            */
-    TES_CHANGED_NB_PARAMS, /**< Charges or Lennard-Jones parameters. */
+    TES_CHANGED_DOMAINS, /**< The domain boundaries, the tiles or the plan. A repartition follows.
+                          */
+    TES_CHANGED_PARAMETERS, /**< The global parameters. */
+    TES_CHANGED_NB_PARAMS,  /**< Charges or Lennard-Jones parameters. */
     TES_CHANGED_FORMULAE, /**< The parameter buffer, and what points into it. A repartition follows.
                            */
     TES_CHANGED_CLOCK     /**< The model's first step or time, or the time step of the plan. */
@@ -90,6 +93,8 @@ typedef struct tes_force_module {
     /** Whether its steps take every count that a repartition changes as a tes_item_count. If not,
      *  each repartition on several ranks makes the step graphs stale. */
     bool stores_counts;
+    /** Whether it evaluates only the nonbonded sets that tes_evaluates_nb_set() names. */
+    bool serves_nb_sets;
 } tes_force_module;
 
 typedef struct {
@@ -126,6 +131,7 @@ struct tes_forces {
     void *torque;                 /**< By slot, summed like the forces. NULL without ellipsoids. */
     void *lever_arm;              /**< By slot, for the cutoff's impulse. */
 
+    int inner_force;   /**< While a collective variable of pairs is evaluated, its force. Else 0. */
     int force_range;   /**< The power of two up to which sums of forces are exact. */
     bool are_in_place; /**< Whether an evaluation has left forces, which the next must clear. */
     bool has_constrained_terms; /**< Whether those have been claimed since the repartition. */
@@ -143,6 +149,12 @@ bool tes_force_counts(const tes_forces *forces, int force);
 
 /** A module's data, or NULL if it is not active. Local. */
 void *tes_module_data(const tes_forces *forces, const tes_force_module *module);
+
+/** Whether the work being queued includes a force. Inner forces are evaluated one by one. Local. */
+bool tes_evaluates_force(const tes_forces *forces, int force);
+
+/** The same for a nonbonded set. Local. */
+bool tes_evaluates_nb_set(const tes_forces *forces, int nb_set);
 
 /** Calls every module's `changed`. Local. */
 void tes_forces_changed(tes_forces *forces, tes_force_change what);

@@ -7,7 +7,7 @@
 
 static bool has_params(const tes_model *model)
 {
-    return model->formulae.code.output.count > 0 || tes_model_has_multipass(model);
+    return tes_has_formulae(&model->formulae) || tes_model_has_multipass(model);
 }
 
 /* Copies the start of the model's parameter buffer. */
@@ -145,4 +145,5 @@ void tes_set_parameters(tes_forces *forces, const double *values)
         if (!isnan(values[k])) set_in_model(forces->model, k, values[k]);
     copy_params(forces, forces->model->parameter_count);
     if (forces->model->live_parameters.offset_targets.count > 0) apply_live_offsets(forces);
+    tes_forces_changed(forces, TES_CHANGED_PARAMETERS);
 }

@@ -62,6 +62,15 @@
     X(locate, 0, 0)                          \
     X(member_key, 0, 0)                      \
     X(member, 0, 0)                          \
+    /* kernels/pass/cvs/ */                  \
+    X(mark_cv_copy, 0, 0)                    \
+    X(find_cv_atom, 0, 0)                    \
+    X(sum_cv_member, 0, 0)                   \
+    X(push_cv_member, 0, 0)                  \
+    X(cv_shape, 0, 0)                        \
+    X(standard_cv_term, 0, 0)                \
+    X(fold_pair_cv, 0, 0)                    \
+    X(push_pair_cv, 0, 1)                    \
     /* kernels/pass/gb.h */                  \
     X(gb_load_params, 0, 0)                  \
     /* kernels/pass/ellipsoids.h */          \

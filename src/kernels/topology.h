@@ -42,9 +42,11 @@ typedef enum {
     TES_SET_FRAMES,
     TES_SET_MEMBERS,
     TES_SET_CUSTOM,
-    TES_SET_LONG_CUSTOM,  /**< Custom terms of two records. */
-    TES_SET_EXCEPTIONS_1, /**< The exceptions of each further nonbonded set. */
-    TES_SETS = TES_SET_EXCEPTIONS_1 + TES_NB_SETS - 1
+    TES_SET_LONG_CUSTOM, /**< Custom terms of two records. */
+    /** The exceptions of each nonbonded set. The first set's are common terms instead, unless it is
+     *  a collective variable. */
+    TES_SET_EXCEPTIONS,
+    TES_SETS = TES_SET_EXCEPTIONS + TES_NB_SETS
 } tes_set;
 
 /** One atom's view of a term that it is in. */

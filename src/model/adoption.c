@@ -21,7 +21,7 @@ static bool have_same_bytes(const void *a, const void *b, int64_t count, size_t 
 
 static bool have_same_terms(const tes_term_formula *a, const tes_term_formula *b)
 {
-    return SAME(descriptor) && SAME(program) && SAME(has_terms) && SAME(has_centroid_terms);
+    return SAME(descriptor) && SAME(program) && SAME(passes);
 }
 
 static bool have_same_pairs(const tes_pair_formula *a, const tes_pair_formula *b)
@@ -32,12 +32,19 @@ static bool have_same_pairs(const tes_pair_formula *a, const tes_pair_formula *b
            SAME(descriptor.is_shorter) && SAME(descriptor.inv_shell);
 }
 
+static bool have_same_cvs(const tes_cvs *a, const tes_cvs *b)
+{
+    return SAME_ARRAY(nodes) && SAME_ARRAY(atoms) && SAME_ARRAY(members) &&
+           SAME_ARRAY(standard_terms) && SAME_ARRAY(custom_terms) && SAME_ARRAY(term_centres);
+}
+
 /* A GPU's kernels are compiled from all this. */
 static bool have_same_kernels(const tes_formulae *a, const tes_formulae *b)
 {
     bool same = SAME_ARRAY(code.step) && SAME_ARRAY(code.output) && SAME_ARRAY(code.table) &&
                 SAME(terms.count) && SAME(pairs.count) && SAME(centres) &&
-                SAME(centroid_terms.count) && SAME_ARRAY(centroid_members);
+                SAME(centroid_terms.count) && SAME_ARRAY(centroid_members) &&
+                have_same_cvs(&a->cvs, &b->cvs);
     for (int64_t k = 0; same && k < a->terms.count; k++)
         same = have_same_terms(&a->terms.at[k], &b->terms.at[k]);
     for (int64_t k = 0; same && k < a->pairs.count; k++)

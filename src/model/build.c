@@ -4,6 +4,7 @@
 #include "model/custom/compile.h"
 #include "model/custom/ellipsoid_rows.h"
 #include "model/custom/tail.h"
+#include "model/cvs/trees.h"
 #include "model/dt_limit.h"
 #include "model/offsets.h"
 #include "model/space.h"
@@ -17,7 +18,8 @@
  * counts. */
 static const double MOST_GLOBAL_ENTRIES = 1e8;
 
-/* A force that is left out still joins molecules, so this comes after the molecules are found. */
+/* A force that is left out still joins molecules, as do the terms that collective variables have
+ * taken. So this comes after the molecules are found. */
 static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
 {
     for (tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets; nb_set++) {
@@ -34,8 +36,10 @@ static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
     int64_t kept = 0, instances = 0;
     for (int64_t k = 0; k < system->terms.count; k++) {
         const tes_term_type *type = &system->terms.at[k].type;
+        const tes_force *force = &system->forces.at[type->force];
+        const bool is_taken = force->owner && type->kind != TES_TERM_FRAME;
         if (type->kind == TES_TERM_EXCEPTION ? !model->nb_set[type->nb_set].settings.no_direct
-                                             : groups >> system->forces.at[type->force].group & 1)
+                                             : !is_taken && groups >> force->group & 1)
             system->terms.at[kept++] = system->terms.at[k];
     }
     system->terms.count = kept;
@@ -90,6 +94,8 @@ static void sum_up(const tes_input *input, tes_model *model)
     model->controls = system->controls;
     model->force_count = (int)system->forces.count;
     model->forces = TES_DUPLICATE(system->forces);
+    for (int k = 0; k < model->force_count; k++)
+        if (model->forces[k].owner && model->inner_forces++ == 0) model->first_inner_force = k;
     model->parameter_count = (int)system->parameters.count;
     model->parameters = TES_DUPLICATE(system->parameters);
     TES_SET_TABLE(model, map_node, system->map_nodes);
@@ -138,6 +144,7 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
     TES_TRY(tes_set_up_space(input, copies, model, err));
     TES_TRY(tes_apply_offsets(&input->system, model, err));
     TES_TRY(tes_check_tails(&input->system, model, err));
+    TES_TRY(tes_check_cv_schedules(&input->system, model, err));
 
     const size_t atoms = (size_t)input->system.particles.count;
     tes_grouping grouping = {.of = tes_allocate(atoms, sizeof *grouping.of)};

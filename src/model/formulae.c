@@ -3,6 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool tes_has_formulae(const tes_formulae *formulae)
+{
+    return formulae->code.output.count > 0 || formulae->cvs.nodes.count > 0;
+}
+
+void tes_pad_cv_members(tes_cvs *cvs, int node)
+{
+    while (cvs->members.count % TES_MEMBER_BATCH != 0)
+        TES_APPEND(cvs->members, ((tes_cv_member){.place = -1, .cv = node}));
+}
+
 int32_t tes_reserve_params(tes_formulae *formulae, int64_t count)
 {
     const int64_t start = (formulae->params.count + 3) / 4 * 4;

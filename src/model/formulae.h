@@ -3,13 +3,23 @@
 #define TES_MODEL_FORMULAE_H
 
 #include "formula/program.h"
+#include "kernels/cvs.h"
 #include "kernels/descriptors.h"
+
+/** The passes of kernels/pass/formulae.h and kernels/pass/cvs/formulae.h. */
+typedef enum {
+    TES_CUSTOM_TERMS,
+    TES_CUSTOM_CENTROID_TERMS,
+    TES_CUSTOM_CV_TERMS,
+    TES_CV_TREES,
+    TES_FORMULA_PASSES
+} tes_formula_pass;
 
 typedef struct {
     tes_term_descriptor descriptor;
     tes_program program;
-    /** Over all descriptors that share a program, and kept on the first of them. */
-    bool has_terms, has_centroid_terms;
+    /** A bit for each pass that evaluates the program, on the first descriptor that has it. */
+    unsigned passes;
 } tes_term_formula;
 
 typedef struct {
@@ -28,6 +38,21 @@ typedef struct {
     int64_t first_row, rows; /**< `first_row` is an index of `tail_params`. */
 } tes_tail_term;
 
+/** The collective variables of one copy (see kernels/cvs.h). */
+typedef struct {
+    TES_ARRAY(tes_cv) nodes;
+    TES_ARRAY(int32_t) roots;
+    TES_ARRAY(int32_t) atoms; /**< The members' rising ids. */
+    TES_ARRAY(tes_cv_member) members;
+    TES_ARRAY(tes_cv_term) standard_terms, custom_terms;
+    TES_ARRAY(int32_t) term_centres;
+    int centres;
+    int shared_sums, own_sums; /**< The nodes' own, in each of the two tables. */
+} tes_cvs;
+
+/** Fills the last batch of members with padding of this node. */
+void tes_pad_cv_members(tes_cvs *cvs, int node);
+
 typedef struct {
     tes_code code;
     int longest; /**< The most steps of a program. */
@@ -38,11 +63,15 @@ typedef struct {
     int centres;                       /**< In one copy, as are the centroid terms. */
     TES_ARRAY(tes_centroid_term) centroid_terms;
     TES_ARRAY(int32_t) centroid_members;
+    tes_cvs cvs;
     /* For long-range corrections, which only the host evaluates. */
     tes_code tail_code; /**< It uses the tables of `code`. */
     TES_ARRAY(tes_tail_term) tail_terms;
     TES_ARRAY(double) tail_params;
 } tes_formulae;
+
+/** Whether any pass or pair kernel evaluates formulae. */
+bool tes_has_formulae(const tes_formulae *formulae);
 
 /** Appends `count` zeros to the parameter buffer, from a multiple of four on. Returns where, or -1
  *  if there would be over TES_MOST_PARAMS. */

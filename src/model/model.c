@@ -77,6 +77,29 @@ bool tes_model_has_multipass(const tes_model *model)
     return false;
 }
 
+bool tes_model_has_pair_cvs(const tes_model *model)
+{
+    for (int64_t k = 0; k < model->formulae.cvs.nodes.count; k++)
+        if (model->formulae.cvs.nodes.at[k].kind == TES_CV_OF_PAIRS) return true;
+    return false;
+}
+
+int tes_listed_force_count(const tes_model *model)
+{
+    return model->force_count - model->inner_forces;
+}
+
+int tes_listed_force(const tes_model *model, int listed)
+{
+    return listed < model->first_inner_force ? listed : listed + model->inner_forces;
+}
+
+const tes_force *tes_counted_cv(const tes_model *model, int cv)
+{
+    const tes_force *force = &model->forces[model->first_inner_force + cv];
+    return model->groups >> force->group & 1 ? force : NULL;
+}
+
 const tes_box *tes_model_stated_box(const tes_model *model)
 {
     return model->is_open ? &model->tile : &model->box;

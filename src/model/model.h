@@ -123,6 +123,7 @@ typedef struct {
     uint32_t groups;                 /**< A bit for each force group that counts. */
     uint32_t separate_groups; /**< As in tes_system. They are loaded even if they do not count. */
     int force_count, parameter_count;
+    int first_inner_force, inner_forces; /**< Those inside CustomCVForces, among `forces`. */
     tes_force *forces;
     tes_parameter *parameters;
     int patterns;
@@ -153,6 +154,13 @@ typedef struct {
     X(formulae.pairs)                 \
     X(formulae.centroid_terms)        \
     X(formulae.centroid_members)      \
+    X(formulae.cvs.nodes)             \
+    X(formulae.cvs.roots)             \
+    X(formulae.cvs.atoms)             \
+    X(formulae.cvs.members)           \
+    X(formulae.cvs.standard_terms)    \
+    X(formulae.cvs.custom_terms)      \
+    X(formulae.cvs.term_centres)      \
     X(formulae.tail_code.step)        \
     X(formulae.tail_code.output)      \
     X(formulae.tail_terms)            \
@@ -199,6 +207,18 @@ double tes_model_charge_scale(const tes_model *model);
 TES_NODISCARD tes_status tes_check_charge_derivatives(const tes_model *model, tes_error *err);
 
 bool tes_model_has_multipass(const tes_model *model);
+
+/** Whether a collective variable is the energy of a nonbonded set. */
+bool tes_model_has_pair_cvs(const tes_model *model);
+
+/** The forces that users see listed: the System's own, and then those of plug-ins. */
+int tes_listed_force_count(const tes_model *model);
+
+/** The index in `forces` of one of those. */
+int tes_listed_force(const tes_model *model, int listed);
+
+/** The inner force of a collective variable, or NULL if its group does not count. */
+const tes_force *tes_counted_cv(const tes_model *model, int cv);
 
 /** The box that States and expressions see: an open system keeps its input's. */
 const tes_box *tes_model_stated_box(const tes_model *model);

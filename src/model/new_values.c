@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "formula/spline.h"
+#include "model/cvs/shapes.h"
 #include "model/offsets.h"
 #include "model/revision.h"
 #include "system/custom_input.h"
@@ -108,6 +109,14 @@ static void substitute_row(const tes_formulae *formulae, int64_t first, const su
     if (after) memcpy(values->params.at + first, after, s->bytes);
 }
 
+static void substitute_cv_rows(const tes_formulae *formulae, const tes_cv_term *term, int64_t count,
+                               int force, const substitution *s, tes_new_values *values)
+{
+    for (int64_t k = 0; k < count; k++)
+        if (formulae->cvs.nodes.at[term[k].cv].force == force)
+            substitute_row(formulae, term[k].first_parameter, s, values);
+}
+
 static void substitute_rows(const tes_model *model, int force, const substitution *s,
                             tes_new_values *values)
 {
@@ -123,6 +132,10 @@ static void substitute_rows(const tes_model *model, int force, const substitutio
         if (formulae->terms.at[term->descriptor].descriptor.force == force)
             substitute_row(formulae, term->first_parameter, s, values);
     }
+    const tes_cvs *cvs = &formulae->cvs;
+    substitute_cv_rows(formulae, cvs->standard_terms.at, cvs->standard_terms.count, force, s,
+                       values);
+    substitute_cv_rows(formulae, cvs->custom_terms.at, cvs->custom_terms.count, force, s, values);
 }
 
 static bool revise_terms(const tes_model *model, const tes_revision *revision,
@@ -130,7 +143,9 @@ static bool revise_terms(const tes_model *model, const tes_revision *revision,
 {
     substitution s;
     bool holds = find_substitution(revision, &s);
-    if (holds && revision->items.kind == TES_CUSTOM_ITEMS)
+    const tes_item_kind kind = revision->items.kind;
+    const bool is_inner = model->forces[revision->items.force].owner;
+    if (holds && (kind == TES_CUSTOM_ITEMS || (is_inner && kind != TES_NONBONDED_EXCEPTIONS)))
         substitute_rows(model, revision->items.force, &s, values);
     else if (holds)
         holds = substitute_types(model, revision->items.force, &s, values);
@@ -165,6 +180,19 @@ static bool revise_function(const tes_model *model, const tes_system *system,
     tes_fill_table(&model->formulae.code.table.at[first_table + number], function->values.at,
                    values->params.at);
     return true;
+}
+
+static bool revise_shape(const tes_model *model, const tes_system *system,
+                         const tes_revision *revision, tes_new_values *values)
+{
+    const tes_custom *custom = find_term_force(system, revision->items.force, &(int64_t){0});
+    const tes_cv *cv = model->formulae.cvs.nodes.at, *end = cv + model->formulae.cvs.nodes.count;
+    while (cv < end && cv->force != revision->items.force) cv++;
+    if (cv == end || !tes_shape_has_members(custom, &model->formulae.cvs,
+                                            (int)(cv - model->formulae.cvs.nodes.at)))
+        return false;
+    COPY_ONCE(values->params, model->formulae.params.at, model->formulae.params.count);
+    return tes_fill_shape(custom, values->params.at + cv->first_parameter);
 }
 
 static void replace_moments(tes_nb_set *set, tes_nb_params from, tes_nb_params to, double copies)
@@ -233,6 +261,8 @@ static bool revise(const tes_model *model, const tes_system *system, const tes_r
         return find_term_force(system, force, &(int64_t){0}) &&
                revise_terms(model, revision, values);
     case TES_FUNCTION_VALUES: return revise_function(model, system, revision, values);
+    case TES_SHAPE_PARTICLES:
+    case TES_SHAPE_FORCE_CONSTANT: return revise_shape(model, system, revision, values);
     case TES_MAP_VALUES:
         COPY_ONCE(values->map_nodes, system->map_nodes.at, system->map_nodes.count);
         return true;

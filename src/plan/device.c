@@ -75,6 +75,7 @@ tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const t
     const tes_gpu_options gpu = {.real_bytes = plan->machine.real_bytes,
                                  .connects = plan->exchanges && !rehearsal,
                                  .sums_top_grid = tes_plan_sums_top_grid(plan),
+                                 .sums_cvs = plan->cvs_run_aside,
                                  .rehearses = plan->exchanges && rehearsal,
                                  .reserves = tes_plan_reserves(plan),
                                  .mesh_leads = plan->mesh_leads,

@@ -157,14 +157,18 @@ static bool gb_varies(const tes_model *model, const tes_gb *gb)
 }
 
 /* Only charges tell what a multi-pass force loses with a pair, and a parameter can make that any
- * size. */
+ * size. So can the weight of a collective variable. */
 static bool has_unknown_losses(const tes_model *model)
 {
     for (const tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets;
-         nb_set++)
-        if (nb_set->settings.has_multipass && nb_set->settings.method != TES_NO_CUTOFF &&
+         nb_set++) {
+        const tes_nonbonded *settings = &nb_set->settings;
+        if (settings->method == TES_NO_CUTOFF) continue;
+        if (model->forces[settings->force].owner && !settings->no_direct) return true;
+        if (settings->has_multipass &&
             (nb_set->charge.squares == 0 || gb_varies(model, &nb_set->gb)))
             return true;
+    }
     return false;
 }
 

@@ -110,6 +110,12 @@ tes_traffic tes_load_traffic(const tes_model *model, const tes_run_plan *plan, c
         add(&traffic, (tes_traffic){(double)sizeof(tes_dvec) * model->formulae.centres *
                                         (double)tes_model_copy_count(model),
                                     1});
+    const tes_cvs *cvs = &model->formulae.cvs;
+    const double cv_sums =
+        (cvs->shared_sums + 3.0 * cvs->centres) * (plan->deterministic ? TES_LIMBS : 1);
+    if (cv_sums > 0)
+        add(&traffic,
+            (tes_traffic){sizeof(double) * cv_sums * (double)tes_model_copy_count(model), 1});
     add(&traffic, (tes_traffic){mesh.bytes / plan->mesh_every, mesh.messages / plan->mesh_every});
     return traffic;
 }

@@ -193,9 +193,13 @@ tes_status tes_choose_run_plan(const tes_model *model, const tes_options *option
         .loopback = options->loopback,
         .balances = machine->ranks > 1 && !options->no_balance,
         .overlaps = machine->is_gpu && !options->no_overlap && !is_sequential,
+        .cvs_run_aside = model->formulae.cvs.nodes.count > 0 && !tes_model_has_pair_cvs(model),
         .uses_graphs = machine->is_gpu && !options->no_graphs,
     };
     if (!tes_suits_mixed_precision(model)) plan->machine.real_bytes = sizeof(double);
+    /* A CV's own forces may be far smaller than the quantum of exact sums in single precision. */
+    if (plan->deterministic && tes_model_has_pair_cvs(model))
+        plan->machine.real_bytes = sizeof(double);
     if (machine->is_gpu) TES_TRY(check_formulae(model, err));
     const bool prefers_esp =
         options->mesh == TES_MESH_AUTO && options->strategy == TES_STRATEGY_MULTILEVEL;

@@ -30,8 +30,9 @@ typedef struct {
     int slabs;      /**< Of every mesh; see tes_mesh_split. */
     tes_list_tuning list_tuning; /**< Before any motion has been seen. */
     tes_rank_grid grid;
-    bool exchanges;  /**< Whether steps send messages. */
-    bool mesh_leads; /**< Whether the mesh's chain of kernels takes longer than the pairs. */
+    bool exchanges;     /**< Whether steps send messages. */
+    bool mesh_leads;    /**< Whether the mesh's chain of kernels takes longer than the pairs. */
+    bool cvs_run_aside; /**< Whether there are collective variables, on a stream of their own. */
     tes_top_route top_route;
     bool holds_back_pairs; /**< For both, see tes_mesh_split. */
     bool deterministic, loopback, balances, overlaps, uses_graphs;

@@ -7,12 +7,10 @@
 #include "integrate/barostat.h"
 #include "setup/dialect.h"
 
-/* Writes the heading of a force's column. The prefix keeps a spreadsheet from taking a name for a
- * formula, and keeps equal names apart. Commas and line ends are replaced, since simple readers
- * could not skip quoted ones. */
-static void write_force_column(int index, const char *name, FILE *file)
+/* Writes a name in a heading, after a prefix that keeps a spreadsheet from taking it for a formula.
+ * Commas and line ends are replaced, since simple readers could not skip quoted ones. */
+static void write_name(const char *name, FILE *file)
 {
-    fprintf(file, ",force_%d_", index);
     for (const char *c = name; *c; c++)
         fputc(strchr(",\"#", *c) || iscntrl((unsigned char)*c) ? '_' : *c, file);
 }
@@ -68,8 +66,15 @@ void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file
         fputs(",volume,density,box_x,box_y,box_z,pressure,pressure_impulse,"
               "pressure_xx,pressure_yy,pressure_zz,pressure_xy,pressure_xz,pressure_yz",
               file);
-    for (int k = 0; k < model->force_count && by_force; k++)
-        write_force_column(k, model->forces[k].name, file);
+    for (int k = 0; k < tes_listed_force_count(model) && by_force; k++) {
+        fprintf(file, ",force_%d_", k);
+        write_name(model->forces[tes_listed_force(model, k)].name, file);
+    }
+    for (int k = 0; k < model->inner_forces; k++) {
+        if (!tes_counted_cv(model, k)) continue;
+        fputs(",cv_", file);
+        write_name(tes_counted_cv(model, k)->name, file);
+    }
     write_parameter_columns(sim, file);
     fputc('\n', file);
 }
@@ -101,8 +106,10 @@ void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies
                 energies->translation_temperature / units.temperature,
                 energies->rotation_temperature / units.temperature);
     if (!model->is_open) write_box_values(model, &units, energies, file);
-    for (int k = 0; k < model->force_count && by_force; k++)
+    for (int k = 0; k < tes_listed_force_count(model) && by_force; k++)
         fprintf(file, ",%.12g", energies->by_force[k]);
+    for (int k = 0; k < model->inner_forces; k++)
+        if (tes_counted_cv(model, k)) fprintf(file, ",%.12g", energies->by_cv[k]);
     write_parameter_values(sim, energies, file);
     fputc('\n', file);
 }

@@ -79,6 +79,7 @@ static tes_status check_items(const tes_system *system, const tes_custom *custom
 
 tes_status tes_check_custom(const tes_system *system, tes_custom *custom, tes_error *err)
 {
+    if (tes_is_shape(custom->kind)) return TES_OK;
     TES_TRY(check_items(system, custom, err));
     for (int64_t k = 0; k < custom->functions.count; k++)
         TES_TRY(check_function(system, &custom->functions.at[k], err));
@@ -109,6 +110,7 @@ void tes_custom_free(tes_custom *custom)
     free_definitions(&custom->computed);
     free_definitions(&custom->functions);
     free_definitions(&custom->energy_terms);
+    free_definitions(&custom->variables);
     free(custom->globals.at);
     free(custom->derivatives.at);
     free(custom->lines.at);

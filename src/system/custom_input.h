@@ -13,10 +13,26 @@ typedef enum {
     TES_CUSTOM_EXTERNAL,
     TES_CUSTOM_COMPOUND,
     TES_CUSTOM_CENTROID,
+    TES_CUSTOM_CV,
+    TES_BUILT_IN_RMSD, /**< This and the next two measure a *shape*. */
+    TES_BUILT_IN_GYRATION,
+    TES_BUILT_IN_ORIENTATION,
     TES_CUSTOM_NONBONDED,
     TES_CUSTOM_GB,
     TES_BUILT_IN_GB /**< A GBSAOBCForce, whose parameters are charge, radius and scale. */
 } tes_custom_kind;
+
+static inline bool tes_is_shape(tes_custom_kind kind)
+{
+    return kind >= TES_BUILT_IN_RMSD && kind <= TES_BUILT_IN_ORIENTATION;
+}
+
+/** A shape's `values` have a row for each particle: its reference position, and 1 if it is chosen
+ *  or else 0. */
+enum { TES_IS_CHOSEN = 3, TES_SHAPE_WIDTH };
+
+/** In one CustomCVForce, as in OpenMM. */
+enum { TES_MOST_CVS = 32 };
 
 /** What an expression of a CustomGBForce is summed over, as OpenMM numbers it. */
 typedef enum { TES_OVER_ONE, TES_OVER_INCLUDED, TES_OVER_ALL } tes_summation;
@@ -55,6 +71,7 @@ typedef struct tes_custom {
     bool joins_first_set; /**< It has that nonbonded set's exclusions, and lists none itself. */
     char *expression;
     tes_definitions item_parameters, computed, functions, energy_terms;
+    tes_definitions variables; /**< The names of a CustomCVForce's collective variables. */
     TES_ARRAY(int32_t) globals, derivatives; /**< Indices of the System's parameters. */
 
     TES_ARRAY(int64_t) lines; /**< By item. */
@@ -66,6 +83,7 @@ typedef struct tes_custom {
     TES_ARRAY(tes_exclusion) exclusions;
     tes_nonbonded settings;
     double solute_dielectric, solvent_dielectric, surface_energy;
+    double force_constant; /**< Of an OrientationRestraintForce. */
 } tes_custom;
 
 /** Checks counts and indices, and makes the weights of each centroid add up to 1. */

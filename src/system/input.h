@@ -76,6 +76,9 @@ typedef struct {
     int group;
     /** Also for a force without terms. Nonbonded forces have their method instead. */
     bool has_periodic_terms;
+    /** For an *inner force*, one more than the index of the CustomCVForce that holds it; else 0. It
+     *  has that one's group, and the name of its collective variable. */
+    int owner;
     int64_t line;
 } tes_force;
 
@@ -172,7 +175,7 @@ typedef struct {
     TES_ARRAY(tes_input_term) terms;
     TES_ARRAY(tes_map_node) map_nodes;
     TES_ARRAY(tes_input_map) maps; /**< Those of OpenMM's files. */
-    TES_ARRAY(tes_force) forces;
+    TES_ARRAY(tes_force) forces; /**< The System's own, then inner ones, then those of plug-ins. */
     int nb_sets;
     tes_nonbonded nonbonded[TES_NB_SETS];
     TES_ARRAY(tes_input_nonbonded) charges[TES_NB_SETS];

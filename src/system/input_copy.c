@@ -28,6 +28,7 @@ static void own_custom(tes_custom *custom)
     own_definitions(&custom->computed);
     own_definitions(&custom->functions);
     own_definitions(&custom->energy_terms);
+    own_definitions(&custom->variables);
     OWN_ARRAY(custom->globals);
     OWN_ARRAY(custom->derivatives);
     OWN_ARRAY(custom->lines);

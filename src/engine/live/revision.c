@@ -111,16 +111,28 @@ static bool can_keep_plan(const tes_simulation *sim)
     return !sim->plan.deterministic;
 }
 
+/* A metadynamics bias changes only such tables, on which no plan depends. */
+static bool are_only_tables(const tes_revision *revisions, int count)
+{
+    for (int k = 0; k < count; k++) {
+        const tes_item_kind kind = revisions[k].items.kind;
+        if (kind != TES_FUNCTION_VALUES && kind != TES_SHAPE_PARTICLES &&
+            kind != TES_SHAPE_FORCE_CONSTANT)
+            return false;
+    }
+    return true;
+}
+
 /* Impulses of the meshes need a new model's check of the fastest bond. */
 tes_status tes_overwrite_values(tes_simulation *sim, const tes_system *revised,
                                 const tes_revision *revisions, int count, bool *is_done,
                                 tes_error *err)
 {
     *is_done = false;
-    if (!can_keep_plan(sim) || sim->plan.mesh_every > 1) return TES_OK;
+    const bool takes_any = can_keep_plan(sim) && sim->plan.mesh_every == 1;
     TES_TRY(tes_check_partition(&sim->partition, err));
     tes_new_values values = {0};
-    if (tes_rank(sim->comm) == 0)
+    if (tes_rank(sim->comm) == 0 && (takes_any || are_only_tables(revisions, count)))
         *is_done = tes_find_new_values(&sim->model, revised, revisions, count, &values);
     tes_broadcast(sim->comm, is_done, sizeof *is_done);
     tes_status status = TES_OK;

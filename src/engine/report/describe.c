@@ -143,9 +143,13 @@ static void describe_molecules(const tes_model *model, const tes_run_plan *plan,
     fputs("forces      ", file);
     const char *separator =
         model->dialect == TES_GROMACS_DIALECT ? "; " : " "; /* Those have blanks. */
-    for (int k = 0; k < model->force_count; k++)
-        fprintf(file, "%s%s", k ? separator : " ", model->forces[k].type);
+    for (int k = 0; k < tes_listed_force_count(model); k++)
+        fprintf(file, "%s%s", k ? separator : " ", model->forces[tes_listed_force(model, k)].type);
     fprintf(file, "\n");
+    for (int k = 0; k < model->force_count; k++)
+        if (model->forces[k].owner)
+            fprintf(file, "variable     %s is force %d, a %s inside force %d\n",
+                    model->forces[k].name, k, model->forces[k].type, model->forces[k].owner - 1);
     for (int k = 0; k < model->parameter_count; k++)
         fprintf(file, "parameter    %s = %.10g\n", model->parameters[k].name,
                 model->parameters[k].value);

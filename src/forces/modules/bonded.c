@@ -18,18 +18,19 @@ static void queue_set(tes_forces *forces, int set, int nb_set, unsigned outputs)
 }
 
 /* The terms that are too long for the halo, and so are among the global atoms. */
-static void queue_far_terms(tes_forces *forces, int nb_set, unsigned outputs)
+static void queue_far_terms(tes_forces *forces, int nb_set, unsigned outputs, bool takes_bonded)
 {
     const tes_global_atoms *global_atoms = &forces->partition->global_atoms;
     if (global_atoms->terms > 0)
         TES_EACH(forces->local, far_term, global_atoms->terms * global_atoms->copies.count,
-                 *global_atoms, forces->plan->rule[nb_set], outputs, nb_set);
+                 *global_atoms, forces->plan->rule[nb_set], outputs, nb_set,
+                 tes_evaluates_nb_set(forces, nb_set), takes_bonded);
 }
 
 void tes_queue_exceptions(tes_forces *forces, int nb_set, unsigned outputs)
 {
-    queue_set(forces, TES_SET_EXCEPTIONS_1 + nb_set - 1, nb_set, outputs);
-    if (nb_set < forces->model->nonbonded_forces) queue_far_terms(forces, nb_set, outputs);
+    queue_set(forces, TES_SET_EXCEPTIONS + nb_set, nb_set, outputs);
+    if (nb_set < forces->model->nonbonded_forces) queue_far_terms(forces, nb_set, outputs, false);
 }
 
 /* The terms are the partition's, so the module has no data of its own. */
@@ -49,7 +50,7 @@ static void enqueue(tes_forces *forces, TES_UNUSED void *self, tes_force_stage s
     if (!(outputs & TES_POTENTIALS))
         TES_EACH_COUNTED(forces->local, map, tes_term_count(forces->partition, TES_SET_MAPS),
                          maps->term, outputs);
-    queue_far_terms(forces, 0, outputs);
+    queue_far_terms(forces, 0, outputs, true);
 }
 
 const tes_force_module TES_BONDED_MODULE = {

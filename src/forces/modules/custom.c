@@ -49,7 +49,7 @@ static void *create(tes_forces *forces, const tes_force_setup *setup)
 {
     const tes_model *model = forces->model;
     const tes_run_plan *plan = forces->plan;
-    if (model->formulae.code.output.count == 0) return NULL;
+    if (!tes_has_formulae(&model->formulae)) return NULL;
     custom_data *data = tes_allocate(1, sizeof *data);
     upload(forces, &data->args);
     const unsigned box_outputs = model->controls.barostat.rescales ? TES_VIRIALS : TES_ENERGIES;
@@ -102,7 +102,8 @@ static void repartition(tes_forces *forces, void *self)
     const tes_formulae *formulae = &forces->model->formulae;
     bool takes_positions = formulae->centres > 0;
     for (int64_t k = 0; k < formulae->terms.count; k++)
-        takes_positions |= formulae->terms.at[k].descriptor.is_absolute;
+        takes_positions |= formulae->terms.at[k].descriptor.is_absolute &&
+                           formulae->terms.at[k].passes >> TES_CUSTOM_TERMS & 1;
     if (takes_positions)
         TES_EACH(local, locate, local->owned + local->ghosts,
                  TES_RESERVE(forces->backend, data->atom_of, tes_slot_count(local)));
@@ -183,7 +184,9 @@ static void add_constant_terms(tes_forces *forces, void *self, double *sums)
     const double volume = tes_box_volume(&model->box);
     for (int64_t k = 0; k < model->formulae.pairs.count; k++) {
         const tes_pair_formula *pair = &model->formulae.pairs.at[k];
-        if (!pair->has_tail || !tes_force_counts(forces, pair->descriptor.force)) continue;
+        if (!pair->has_tail || !tes_force_counts(forces, pair->descriptor.force) ||
+            !tes_evaluates_force(forces, pair->descriptor.force))
+            continue;
         const tes_tail *tail = tail_of(&((custom_data *)self)->tails, model, pair);
         tes_add_uniform_energy(sums, tes_energy_index(pair->descriptor.force, false),
                                tail->value[0] / volume);
@@ -217,3 +220,8 @@ const tes_force_module TES_CUSTOM_MODULE = {.create = create,
                                             .add_constant_terms = add_constant_terms,
                                             .destroy = destroy,
                                             .stores_counts = true};
+
+const tes_formula_args *tes_custom_args(const tes_forces *forces)
+{
+    return &((const custom_data *)tes_module_data(forces, &TES_CUSTOM_MODULE))->args;
+}

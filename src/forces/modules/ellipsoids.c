@@ -97,12 +97,13 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     if (!tes_force_counts(forces, model->nb_set[model->ellipsoids.nb_set].settings.force)) return;
     if (stage == TES_STAGE_BEFORE_FORK && request->outputs & TES_PER_ATOM)
         clear_per_atom(forces, args);
-    if (stage == TES_STAGE_MULTIPASS && !(request->outputs & TES_POTENTIALS))
+    if (stage == TES_STAGE_MULTIPASS && !(request->outputs & TES_POTENTIALS) &&
+        tes_evaluates_nb_set(forces, forces->model->ellipsoids.nb_set))
         queue_ellipsoids(forces, *args, request->outputs);
 }
 
 const tes_force_module TES_ELLIPSOID_MODULE = {
-    .create = create, .repartition = repartition, .enqueue = enqueue};
+    .create = create, .repartition = repartition, .enqueue = enqueue, .serves_nb_sets = true};
 
 const tes_ellipsoid_args *tes_ellipsoid_arrays(const tes_forces *forces)
 {

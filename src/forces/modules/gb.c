@@ -121,10 +121,11 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
                                         ? TES_STAGE_WITH_GHOSTS
                                         : TES_STAGE_MULTIPASS;
         const tes_gb *gb = &forces->model->nb_set[nb_set].gb;
-        if (stage == own && gb->exists && tes_force_counts(forces, gb->force))
+        if (stage == own && gb->exists && tes_force_counts(forces, gb->force) &&
+            tes_evaluates_nb_set(forces, nb_set))
             queue_gb(forces, data->of_set[nb_set], request->outputs);
     }
 }
 
 const tes_force_module TES_GB_MODULE = {
-    .create = create, .repartition = repartition, .enqueue = enqueue};
+    .create = create, .repartition = repartition, .enqueue = enqueue, .serves_nb_sets = true};

@@ -171,6 +171,7 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     for (int k = 0; k < forces->plan->meshes; k++) {
         const tes_ewald_params *ewald = &forces->plan->ewald[k];
         if (!counts(forces, ewald)) continue;
+        if (!tes_evaluates_nb_set(forces, ewald->nb_set)) continue;
         const bool has_wanted_charges =
             ewald->nb_set == request->nb_set && ewald->greens_function.kind != TES_DISPERSION;
         if (has_wanted_charges || !(request->outputs & TES_POTENTIALS))
@@ -185,6 +186,7 @@ static void add_constant_terms(tes_forces *forces, TES_UNUSED void *self, double
     for (int k = 0; k < forces->plan->meshes; k++) {
         const tes_ewald_params *ewald = &forces->plan->ewald[k];
         if (!counts(forces, ewald)) continue;
+        if (!tes_evaluates_nb_set(forces, ewald->nb_set)) continue;
         const tes_moments *sources = tes_ewald_sources(ewald, model);
         const int index = tes_energy_index(model->nb_set[ewald->nb_set].settings.force, true);
         sums[index] += tes_ewald_self_potential(ewald) * sources->squares / 2;
@@ -205,7 +207,8 @@ const tes_force_module TES_MESH_MODULE = {.create = create,
                                           .enqueue = enqueue,
                                           .add_constant_terms = add_constant_terms,
                                           .destroy = destroy,
-                                          .stores_counts = true};
+                                          .stores_counts = true,
+                                          .serves_nb_sets = true};
 
 const tes_mesh *tes_mesh_of(const tes_forces *forces, int number)
 {

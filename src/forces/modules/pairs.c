@@ -30,9 +30,10 @@ static void repartition(tes_forces *forces, void *self)
     }
 }
 
-static bool has_pairs(const tes_model *model, int nb_set, const tes_force_request *request)
+static bool has_pairs(const tes_forces *forces, int nb_set, const tes_force_request *request)
 {
-    return !model->nb_set[nb_set].settings.no_direct &&
+    return !forces->model->nb_set[nb_set].settings.no_direct &&
+           tes_evaluates_nb_set(forces, nb_set) &&
            (!(request->outputs & TES_POTENTIALS) || nb_set == request->nb_set);
 }
 
@@ -58,7 +59,7 @@ static void queue_pairs(tes_forces *forces, const pair_data *data, int nb_set,
                         tes_partners partners, const tes_force_request *request)
 {
     const tes_neighbours *neighbours = tes_neighbours_for(forces, nb_set);
-    if (!neighbours->in_use[partners] || !has_pairs(forces->model, nb_set, request)) return;
+    if (!neighbours->in_use[partners] || !has_pairs(forces, nb_set, request)) return;
     const tes_view view = tes_neighbours_view(neighbours, tes_local_for(forces, nb_set), nb_set);
     const tes_pair_list *list = &neighbours->list[nb_set][partners];
     const tes_nonbonded *settings = &forces->model->nb_set[nb_set].settings;
@@ -82,7 +83,7 @@ static void queue_pairs(tes_forces *forces, const pair_data *data, int nb_set,
 static void queue_further_set(tes_forces *forces, const pair_data *data, int nb_set,
                               const tes_force_request *request)
 {
-    if (!has_pairs(forces->model, nb_set, request)) return;
+    if (!has_pairs(forces, nb_set, request)) return;
     if (!forces->model->nb_set[nb_set].settings.only_lists)
         tes_neighbours_copy_nb_set(tes_neighbours_for(forces, nb_set),
                                    tes_local_for(forces, nb_set), nb_set);
@@ -105,6 +106,8 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
         queue_pairs(forces, self, 0, TES_WITH_OWNED, request);
     if (stage != TES_STAGE_WITH_GHOSTS) return;
     queue_pairs(forces, self, 0, TES_WITH_GHOSTS, request);
+    if (forces->inner_force && has_pairs(forces, 0, request))
+        tes_queue_exceptions(forces, 0, request->outputs);
     for (int nb_set = 1; nb_set < nb_sets; nb_set++)
         queue_further_set(forces, self, nb_set, request);
 }
@@ -114,6 +117,7 @@ static void add_constant_terms(tes_forces *forces, TES_UNUSED void *self, double
     const tes_model *model = forces->model;
     const double volume = tes_box_volume(&model->box);
     for (int k = 0; k < model->nb_sets; k++) {
+        if (!tes_evaluates_nb_set(forces, k)) continue;
         const tes_nb_set *set = &model->nb_set[k];
         if (!tes_force_counts(forces, set->settings.force)) continue;
         const tes_stated_tail *stated = &set->settings.stated_tail;
@@ -129,4 +133,5 @@ const tes_force_module TES_PAIR_MODULE = {.create = create,
                                           .repartition = repartition,
                                           .enqueue = enqueue,
                                           .add_constant_terms = add_constant_terms,
-                                          .stores_counts = true};
+                                          .stores_counts = true,
+                                          .serves_nb_sets = true};

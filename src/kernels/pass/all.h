@@ -8,6 +8,8 @@
 #include "kernels/pass/cluster.h"
 #include "kernels/pass/constraints/coupled.h"
 #include "kernels/pass/custom_forces.h"
+#include "kernels/pass/cvs/members.h"
+#include "kernels/pass/cvs/values.h"
 #include "kernels/pass/ellipsoids.h"
 #include "kernels/pass/gb.h"
 #include "kernels/pass/global_atoms.h"

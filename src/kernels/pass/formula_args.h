@@ -2,6 +2,7 @@
 #ifndef TES_KERNELS_PASS_FORMULA_ARGS_H
 #define TES_KERNELS_PASS_FORMULA_ARGS_H
 
+#include "kernels/cvs.h"
 #include "kernels/descriptors.h"
 #include "kernels/pass/custom_forces.h"
 
@@ -25,6 +26,13 @@ typedef struct tes_formula_args {
     const int32_t *centroid_members;
     int centroid_terms;
     tes_centres centres;
+
+    /* For collective variables. */
+    tes_cv_tables cv_tables;
+    const tes_cv_term *cv_term;
+    const int32_t *cv_root;
+    int cv_items;         /**< The terms or the trees of one copy. */
+    double output_weight; /**< See tes_root_weight(). */
 } tes_formula_args;
 
 #endif

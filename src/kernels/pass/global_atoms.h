@@ -92,6 +92,7 @@ typedef struct {
     tes_pair_rule rule;
     unsigned outputs;
     int nb_set; /**< The nonbonded set whose terms to take. Bonded terms are the first set's. */
+    bool takes_exceptions, takes_bonded;
 } tes_far_term_args;
 
 /** For each far term of each held copy: adds its forces on this rank's atoms. The owner of its
@@ -102,6 +103,7 @@ TES_PASS(far_term)
     const tes_far_term term = view->topology.far_term[item % global_atoms->terms];
     const tes_term_type *type = &view->topology.term_type[term.type];
     if (type->nb_set != args->nb_set || tes_skips_force(view, type->force)) return;
+    if (!(type->kind == TES_TERM_EXCEPTION ? args->takes_exceptions : args->takes_bonded)) return;
     const int first = item / global_atoms->terms * global_atoms->places,
               size = tes_term_size(type->kind);
     const tes_dvec *position = global_atoms->position + first;

@@ -6,6 +6,8 @@
 
 #include "formula/derive.h"
 #include "formula/spline.h"
+#include "model/cvs/shapes.h"
+#include "model/cvs/trees.h"
 
 enum { MOST_NODES = 1000000 };
 
@@ -175,6 +177,7 @@ static tes_status take(tes_compiler compiler, uint32_t groups, bool tiled, tes_m
     const bool counts =
         groups >> compiler.input->system.forces.at[compiler.custom->force].group & 1;
     const tes_custom_kind kind = compiler.custom->kind;
+    if (tes_is_shape(kind)) return tes_take_shape(&compiler, err);
     int nb_set = -1;
     if (counts && kind >= TES_CUSTOM_NONBONDED)
         TES_TRY(tes_find_nb_set(&compiler, groups, &nb_set, err));
@@ -207,6 +210,8 @@ tes_status tes_take_custom_forces(tes_input *input, const int copies[3], uint32_
         TES_TRY(list_derivatives(&compiler, err));
     }
 
+    int32_t *cv_of_force = tes_list_cvs(system, groups, formulae);
+    compiler.cv_of_force = cv_of_force;
     compilers by_nb_set[TES_NB_SETS + 1] = {{0}};
     tes_status status = TES_OK;
     for (int64_t k = 0; k < system->custom_forces.count && status == TES_OK; k++) {
@@ -214,6 +219,7 @@ tes_status tes_take_custom_forces(tes_input *input, const int copies[3], uint32_
         status = take(compiler, groups, copies[0] > 1 || copies[1] > 1 || copies[2] > 1, model,
                       by_nb_set, err);
     }
+    if (status == TES_OK) status = tes_finish_cv_trees(&compiler, err);
     free(tes_interner_finish(&programs.programs));
     free(programs.first_descriptor.at);
     for (int nb_set = -1; nb_set < TES_NB_SETS; nb_set++) {
@@ -226,5 +232,6 @@ tes_status tes_take_custom_forces(tes_input *input, const int copies[3], uint32_
             status = tes_take_custom_pairs(own->at, (int)own->count, nb_set, err);
         free(own->at);
     }
+    free(cv_of_force);
     return status;
 }

@@ -24,6 +24,7 @@ typedef struct {
     tes_input *input;
     tes_formulae *formulae;
     tes_term_programs *programs;
+    const int32_t *cv_of_force; /**< Each force's node among the collective variables, or -1. */
     const tes_custom *custom;
     double copies; /**< How many times the System is tiled. */
     tes_graph graph;

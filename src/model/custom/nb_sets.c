@@ -33,10 +33,17 @@ static bool excludes_the_same(const tes_system *system, int nb_set, const pair_k
     return same;
 }
 
+/* A collective variable is evaluated by itself. */
+static bool can_share(const tes_system *system, int force)
+{
+    return !system->forces.at[force].owner;
+}
+
 static bool reaches(const tes_system *system, const tes_nonbonded *host, const tes_nonbonded *guest,
                     uint32_t groups)
 {
     if (host->no_direct || !(groups >> system->forces.at[host->force].group & 1)) return false;
+    if (!can_share(system, host->force) || !can_share(system, guest->force)) return false;
     if ((host->method >= TES_CUTOFF_PERIODIC) != (guest->method >= TES_CUTOFF_PERIODIC))
         return false;
     if (host->method == TES_NO_CUTOFF || guest->method == TES_NO_CUTOFF)
@@ -77,8 +84,9 @@ static int lengthen_nb_set(tes_system *system, const tes_custom *custom, const p
         bool was_added = false;
         for (int64_t k = 0; k < system->custom_forces.count; k++)
             was_added |= system->custom_forces.at[k].force == host->force;
-        if (!was_added || !tes_groups_go_together(system, system->forces.at[host->force].group,
-                                                  system->forces.at[custom->force].group))
+        if (!was_added || !can_share(system, host->force) ||
+            !tes_groups_go_together(system, system->forces.at[host->force].group,
+                                    system->forces.at[custom->force].group))
             continue;
         const tes_nonbonded before = *host;
         host->cutoff = fmax(host->cutoff, custom->settings.cutoff);
@@ -105,9 +113,9 @@ tes_status tes_find_nb_set(const tes_compiler *compiler, uint32_t groups, int *n
     free(wanted.at);
     if (*nb_set == TES_NB_SETS)
         return TES_COMPILER_FAIL(
-            compiler,
-            "its exclusions or its method call for a pair list of its own, and a "
-            "System has at most %d of those",
+            compiler, "%s for a pair list of its own, and a System has at most %d of those",
+            can_share(system, custom->force) ? "its exclusions or its method call"
+                                             : "a collective variable of pairs calls",
             TES_NB_SETS);
     if (*nb_set == system->nb_sets) add_nb_set(system, custom);
     return TES_OK;

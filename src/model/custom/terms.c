@@ -1,11 +1,26 @@
-/* Custom forces on a few atoms or centres at a time. */
+/* Custom forces on a few atoms or centres at a time. A CustomCVForce is compiled as one term, whose
+ * coordinates are its collective variables. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "formula/derive.h"
 #include "formula/geometry.h"
 #include "model/custom/compile.h"
+#include "model/cvs/trees.h"
 #include "model/topology/typing.h"
+
+static int places_of(const tes_custom *custom)
+{
+    return custom->kind == TES_CUSTOM_CV ? (int)custom->variables.count / 3 + 1 : custom->places;
+}
+
+static void bind_variables(tes_compiler *compiler)
+{
+    for (int k = 0; k < compiler->custom->variables.count; k++)
+        tes_compiler_bind(
+            &compiler->scope, compiler->custom->variables.at[k].name, 0,
+            tes_input_node(&compiler->graph, TES_VARIABLES, TES_FIRST_COORDINATE + k));
+}
 
 static void bind_geometry(tes_compiler *compiler)
 {
@@ -36,12 +51,16 @@ static void bind_geometry(tes_compiler *compiler)
 static tes_program compile(tes_compiler *compiler, int32_t energy)
 {
     tes_graph *graph = &compiler->graph;
-    const int components = 3 * compiler->custom->places,
+    const int components = 3 * places_of(compiler->custom),
               variables = TES_FIRST_COORDINATE + components;
     int32_t root[TES_TERM_OUTPUTS] = {tes_constant_node(graph, 1), energy};
     int32_t force[TES_FIRST_COORDINATE + 3 * TES_MOST_PLACES];
     tes_find_gradient(graph, tes_scaled_node(graph, -1, energy), variables, force);
-    tes_virial_nodes(graph, force, variables, root + TES_TERM_VIRIAL);
+    if (compiler->custom->kind == TES_CUSTOM_CV)
+        for (int k = 0; k < TES_TENSOR; k++)
+            root[TES_TERM_VIRIAL + k] = tes_constant_node(graph, 0);
+    else
+        tes_virial_nodes(graph, force, variables, root + TES_TERM_VIRIAL);
     memcpy(root + TES_TERM_FORCES, force + TES_FIRST_COORDINATE, (size_t)components * sizeof *root);
     tes_compiler_derive(compiler, energy, root + TES_TERM_FORCES + components);
     return tes_compiler_compile(
@@ -82,6 +101,7 @@ static void add_member(const tes_compiler *compiler, int centre, tes_member memb
 typedef struct {
     tes_compiler *compiler;
     tes_term_formula *formula;
+    int cv; /* The force's node among the collective variables, or -1. */
     int first_centre;
     tes_interner lone_atoms; /* The atoms that are centres, for a force without groups. */
     tes_rows rows;           /* Like terms share their parameters, and so their type. */
@@ -94,7 +114,7 @@ static void add_centroid_term(term_builder *p, int64_t item, int32_t first_param
     const tes_centroid_term centroid_term = {(int32_t)formulae->terms.count - 1, first_parameter,
                                              (int32_t)formulae->centroid_members.count};
     TES_APPEND(formulae->centroid_terms, centroid_term);
-    p->formula->has_centroid_terms = true;
+    p->formula->passes |= 1U << TES_CUSTOM_CENTROID_TERMS;
     for (int a = 0; a < custom->places; a++) {
         const int32_t given = custom->atoms.at[item * custom->places + a];
         const int centre =
@@ -108,6 +128,31 @@ static void add_centroid_term(term_builder *p, int64_t item, int32_t first_param
     }
 }
 
+static tes_status add_cv_term(term_builder *p, int64_t item, int32_t first_parameter, bool tiled,
+                              tes_error *err)
+{
+    const tes_custom *custom = p->compiler->custom;
+    tes_formulae *formulae = p->compiler->formulae;
+    const int32_t *given = custom->atoms.at + item * custom->places;
+    const bool has_groups = custom->kind == TES_CUSTOM_CENTROID;
+    if (tiled && custom->periodic &&
+        (has_groups || !tes_cv_term_can_be_tiled(p->compiler->input, given, custom->places)))
+        return TES_COMPILER_FAIL(p->compiler, "%s",
+                                 "--replicate cannot tile its far-reaching periodic terms");
+    int32_t centres[TES_MOST_PLACES];
+    for (int a = 0; a < custom->places; a++)
+        centres[a] = has_groups ? p->first_centre + given[a]
+                                : tes_lone_cv_centre(&formulae->cvs, p->cv, &p->lone_atoms,
+                                                     p->first_centre, given[a]);
+    const tes_cv_term term = {.cv = p->cv,
+                              .kind = TES_TERM_CUSTOM,
+                              .descriptor = (int32_t)formulae->terms.count - 1,
+                              .first_parameter = first_parameter};
+    tes_add_cv_term_to(&formulae->cvs, term, centres, custom->places);
+    p->formula->passes |= 1U << TES_CUSTOM_CV_TERMS;
+    return TES_OK;
+}
+
 static tes_status add_item(term_builder *p, int64_t item, bool tiled, tes_error *err)
 {
     const tes_custom *custom = p->compiler->custom;
@@ -117,6 +162,7 @@ static tes_status add_item(term_builder *p, int64_t item, bool tiled, tes_error 
     TES_TRY(tes_compiler_enter_row(p->compiler, &p->rows,
                                    count ? custom->values.at + item * count : NULL, count,
                                    &first_parameter, err));
+    if (p->cv >= 0) return add_cv_term(p, item, first_parameter, tiled, err);
     if (custom->kind != TES_CUSTOM_CENTROID && custom->places <= TES_TERM_ATOMS) {
         tes_input_term term = {
             .type = {.kind = TES_TERM_CUSTOM + custom->places - 1,
@@ -128,7 +174,7 @@ static tes_status add_item(term_builder *p, int64_t item, bool tiled, tes_error 
                (size_t)custom->places * sizeof *term.atom);
         if (tes_term_is_near(input, &term)) {
             TES_APPEND(input->system.terms, term);
-            p->formula->has_terms = true;
+            p->formula->passes |= 1U << TES_CUSTOM_TERMS;
             return TES_OK;
         }
     }
@@ -144,12 +190,20 @@ static tes_status add_items(tes_compiler *compiler, int descriptor_index, bool t
 {
     const tes_custom *custom = compiler->custom;
     tes_formulae *formulae = compiler->formulae;
+    const int cv = compiler->cv_of_force[custom->force];
+    int *centres = cv >= 0 ? &formulae->cvs.centres : &formulae->centres;
     term_builder p = {.compiler = compiler,
                       .formula = &formulae->terms.at[descriptor_index],
-                      .first_centre = formulae->centres};
-    formulae->centres += (int)custom->set_lines.count;
-    for (int64_t k = 0; k < custom->members.count; k++)
-        add_member(compiler, p.first_centre + custom->members.at[k].set, custom->members.at[k]);
+                      .cv = cv,
+                      .first_centre = *centres};
+    *centres += (int)custom->set_lines.count;
+    for (int64_t k = 0; k < custom->members.count; k++) {
+        const tes_member member = custom->members.at[k];
+        if (cv >= 0)
+            tes_add_cv_member(&formulae->cvs, cv, p.first_centre + member.set, member);
+        else
+            add_member(compiler, p.first_centre + member.set, member);
+    }
     tes_status status = TES_OK;
     for (int64_t item = 0; item < custom->lines.count && status == TES_OK; item++)
         status = add_item(&p, item, tiled, err);
@@ -164,18 +218,24 @@ tes_status tes_take_custom_terms(tes_compiler *compiler, bool counts, bool tiled
     for (int k = 0; k < custom->item_parameters.count; k++)
         tes_compiler_bind(&compiler->scope, custom->item_parameters.at[k].name, 0,
                           tes_input_node(&compiler->graph, TES_OWN, k));
-    bind_geometry(compiler);
+    const bool is_of_cvs = custom->kind == TES_CUSTOM_CV;
+    (is_of_cvs ? bind_variables : bind_geometry)(compiler);
     int32_t energy;
     TES_TRY(tes_compiler_parse(compiler, &compiler->scope, NULL, &energy, err));
-    if (!counts || custom->lines.count == 0) return TES_OK;
-    if (tiled && compiler->scope.names_a_variable)
+    if (!counts || (custom->lines.count == 0 && !is_of_cvs)) return TES_OK;
+    if (tiled && !is_of_cvs && compiler->scope.names_a_variable)
         return TES_COMPILER_FAIL(compiler, "%s",
                                  "--replicate cannot tile a force that names coordinates");
 
-    tes_term_formula formula = {.descriptor = {custom->force, custom->places,
+    tes_term_formula formula = {.descriptor = {custom->force, places_of(custom),
                                                .is_absolute = compiler->scope.names_a_variable},
                                 .program = compile(compiler, energy)};
     share_program(compiler, &formula);
-    TES_APPEND(compiler->formulae->terms, formula);
-    return add_items(compiler, formula.descriptor.program_id, tiled, err);
+    tes_formulae *formulae = compiler->formulae;
+    TES_APPEND(formulae->terms, formula);
+    if (!is_of_cvs) return add_items(compiler, formula.descriptor.program_id, tiled, err);
+    formulae->cvs.nodes.at[compiler->cv_of_force[custom->force]].descriptor =
+        (int32_t)formulae->terms.count - 1;
+    formulae->terms.at[formula.descriptor.program_id].passes |= 1U << TES_CV_TREES;
+    return TES_OK;
 }

@@ -81,7 +81,8 @@ static int set_of(const tes_system *system, const tes_input_term *term,
         if (!has_mesh && type->parameter[0] == 0 && type->parameter[2] == 0 &&
             type->parameter[3] == 0 && !feels_field(system, term))
             return TES_SET_NONE;
-        if (type->nb_set > 0) return TES_SET_EXCEPTIONS_1 + type->nb_set - 1;
+        if (type->nb_set > 0 || system->forces.at[type->force].owner)
+            return TES_SET_EXCEPTIONS + type->nb_set;
     }
     return !system->needs_constrained_terms && is_constrained(term, of, model->topology.group_type)
                ? TES_SET_CONSTRAINED
@@ -123,7 +124,7 @@ static void choose_far_terms(const tes_input *input, const tes_model *model, tes
     uint8_t *why = tes_allocate((size_t)system->terms.count, sizeof *why);
     int64_t count[REASONS] = {0};
     for (int64_t k = 0; k < system->terms.count; k++) {
-        if (typed[k].set != TES_SET_COMMON && typed[k].set < TES_SET_EXCEPTIONS_1) continue;
+        if (typed[k].set != TES_SET_COMMON && typed[k].set < TES_SET_EXCEPTIONS) continue;
         const tes_input_term *term = &system->terms.at[k];
         const double span = tes_term_span(&input->state, term);
         if (span > halo) why[k] = IS_LONG;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "physics/born.h"
+#include "system/custom_input.h"
 #include "system/ellipsoid_input.h"
 #include "system/maps.h"
 
@@ -110,6 +111,11 @@ static const char *fault_of(const tes_items *items, int64_t item, const double *
     case TES_MAP_VALUES:
     case TES_CUSTOM_ITEMS:
     case TES_FUNCTION_VALUES: return NULL;
+    case TES_SHAPE_PARTICLES:
+        if (!is_whole(row[TES_IS_CHOSEN], 0, 1))
+            return "a particle is chosen by 1, or left out by 0";
+        if (row[TES_IS_CHOSEN] == 0) return NULL;
+        break;
     case TES_TORSION_TERMS:
         if (!is_whole(row[0], -HIGHEST_PERIODICITY, HIGHEST_PERIODICITY))
             return "a periodicity must be whole, and at most 1000";
@@ -126,6 +132,7 @@ static const char *fault_of(const tes_items *items, int64_t item, const double *
 static const char *noun_of(const tes_items *items)
 {
     if (items->part >= TES_PART_FIRST_TABLE) return "table value";
+    if (items->part == TES_PART_FORCE_CONSTANT) return "force constant";
     if (items->part >= TES_PART_PARTICLE_OFFSETS) return "offset";
     if (items->part == TES_PART_EXCEPTIONS) return "exception";
     return items->kind == TES_NONBONDED_PARTICLES ? "particle" : "item";
@@ -213,7 +220,7 @@ static bool add_differences(const tes_system *original, const tes_system *revise
 tes_edits tes_edits_between(const tes_system *original, const tes_system *revised)
 {
     static const int PARTS[] = {TES_PART_ITEMS, TES_PART_EXCEPTIONS, TES_PART_PARTICLE_OFFSETS,
-                                TES_PART_EXCEPTION_OFFSETS};
+                                TES_PART_EXCEPTION_OFFSETS, TES_PART_FORCE_CONSTANT};
     tes_edits edits = {0};
     for (int force = 0; force < original->forces.count; force++) {
         for (int k = 0; k < TES_COUNT_OF(PARTS); k++)

@@ -56,8 +56,18 @@ static bool find_nonbonded(const tes_system *system, int nb_set, tes_items *item
            take_offsets(system, nb_set, items);
 }
 
-static bool find_custom(const tes_custom *custom, tes_items *items)
+static bool find_shape(tes_custom *custom, tes_items *items)
 {
+    if (items->part == TES_PART_ITEMS)
+        return take(items, TES_SHAPE_PARTICLES, TES_SHAPE_WIDTH, custom->values.at,
+                    custom->values.count / TES_SHAPE_WIDTH, TES_SHAPE_WIDTH * sizeof(double));
+    return items->part == TES_PART_FORCE_CONSTANT && custom->kind == TES_BUILT_IN_ORIENTATION &&
+           take(items, TES_SHAPE_FORCE_CONSTANT, 1, &custom->force_constant, 1, sizeof(double));
+}
+
+static bool find_custom(tes_custom *custom, tes_items *items)
+{
+    if (tes_is_shape(custom->kind)) return find_shape(custom, items);
     const int width = (int)custom->item_parameters.count,
               table = items->part - TES_PART_FIRST_TABLE;
     if (items->part == TES_PART_ITEMS)
@@ -131,8 +141,9 @@ tes_status tes_find_items(const tes_system *system, int64_t force, int64_t part,
         tes_error_add(err, "table %" PRId64, part - TES_PART_FIRST_TABLE);
     else
         tes_error_add(err, "%s",
-                      part == TES_PART_ITEMS        ? "particles or terms to update"
-                      : part == TES_PART_EXCEPTIONS ? "exceptions"
-                                                    : "offsets");
+                      part == TES_PART_ITEMS            ? "particles or terms to update"
+                      : part == TES_PART_EXCEPTIONS     ? "exceptions"
+                      : part == TES_PART_FORCE_CONSTANT ? "force constant"
+                                                        : "offsets");
     return TES_EINPUT;
 }

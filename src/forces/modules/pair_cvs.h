@@ -1,0 +1,36 @@
+/* Collective variables that are the energy of a nonbonded set.
+ *
+ * The modules of the nonbonded sets evaluate each by itself, into forces and an accumulator of its
+ * own. Its forces are added to the atoms' and the ghosts' once its weight is known. Local unless
+ * marked. */
+#ifndef TES_FORCES_MODULES_PAIR_CVS_H
+#define TES_FORCES_MODULES_PAIR_CVS_H
+
+#include "forces/module.h"
+#include "kernels/pass/cvs/values.h"
+
+/** The arrays are in the back end's memory. */
+typedef struct {
+    int count;
+    struct {
+        int node;
+        void *force; /**< By slot. Zero between evaluations, as is the accumulator. */
+        tes_constant_term *constant;
+    } at[TES_NB_SETS];
+    double *accumulator;
+} tes_pair_cvs;
+
+void tes_pair_cvs_init(tes_pair_cvs *cvs, tes_forces *forces);
+void tes_pair_cvs_repartition(tes_pair_cvs *cvs, tes_forces *forces);
+
+/** Gives the device the self terms and the long-range corrections for the present parameters. */
+void tes_pair_cvs_renew_constants(const tes_pair_cvs *cvs, tes_forces *forces);
+
+/** Adds this rank's part of each to the shared sums. Collective. */
+void tes_queue_pair_cvs(const tes_pair_cvs *cvs, tes_forces *forces,
+                        const tes_force_request *request, const tes_cv_tables *tables);
+
+/** Adds their forces times their weights. */
+void tes_push_pair_cvs(const tes_pair_cvs *cvs, tes_forces *forces, const tes_cv_tables *tables);
+
+#endif
