@@ -32,7 +32,7 @@ def test_those_that_run_have_a_reader():
     ] == []
 
 
-@pytest.mark.parametrize("name", ["CustomCVForce", "DrudeForce", "CustomIntegrator"])
+@pytest.mark.parametrize("name", ["CustomHbondForce", "DrudeForce", "CustomIntegrator"])
 def test_the_others_are_refused_by_name(water, name):
     assert (name, "refused") in listed()
     path, old = (

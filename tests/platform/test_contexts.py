@@ -304,8 +304,6 @@ def test_after_a_blow_up_the_clock_counts_only_good_steps():
 @pytest.mark.parametrize(
     "refused",
     [
-        openmm.CustomCVForce("0"),
-        openmm.RMSDForce([Vec3(0, 0, 0)] * 4),
         openmm.CustomHbondForce("0"),
         openmm.DrudeForce(),
         openmm.AmoebaVdwForce(),
