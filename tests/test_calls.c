@@ -17,7 +17,7 @@ static const double SPACING = 0.33;
 typedef struct {
     double charge, epsilon; /* Of the first oxygen and the first hydrogen. */
     double stiffness[2];    /* Of the first bond and of the first custom bond. */
-    bool has_custom, has_barostat;
+    bool has_custom, has_barostat, has_bias, is_deterministic;
     int frequency, groups;
     double pressure, dt, temperature, friction;
     const tes_plugin *plugin;
@@ -75,6 +75,16 @@ static void write_springs(const recipe *r, FILE *xml)
     fputs("</Bonds></Force>", xml);
 }
 
+static void write_bias(FILE *xml)
+{
+    fputs("<Force type='CustomCVForce' version='0' forceGroup='31' energy='bias(size)'>"
+          "<CollectiveVariables><CollectiveVariable name='size'><Force type='RGForce' version='0'/>"
+          "</CollectiveVariable></CollectiveVariables><Functions><Function name='bias' "
+          "type='Continuous1DFunction' version='2' min='0' max='2'><Values><Value v='0'/>"
+          "<Value v='0'/></Values></Function></Functions></Force>",
+          xml);
+}
+
 static tes_file system_of(const recipe *r)
 {
     char *text;
@@ -98,6 +108,7 @@ static tes_file system_of(const recipe *r)
                 "<Force type='MonteCarloBarostat' version='1' pressure='%g' temperature='300' "
                 "frequency='%d'/>",
                 r->pressure, r->frequency);
+    if (r->has_bias) write_bias(xml);
     fputs("</Forces></System>", xml);
     fclose(xml);
     return (tes_file){"system", text, bytes};
@@ -131,9 +142,13 @@ static tes_context *create_at(const recipe *r, const field *x, const double *box
              r->dt, r->temperature, r->friction, r->groups);
     const tes_options tested = test_options();
     snprintf(device, sizeof device, "--device=%s", tested.device == TES_DEVICE_GPU ? "gpu" : "cpu");
-    const char *const options[] = {
-        device, "--seed=1", "--mesh=pme",
-        tested.precision == TES_PRECISION_DOUBLE ? "--precision=double" : NULL, NULL};
+    const char *const options[] = {device,
+                                   "--seed=1",
+                                   "--mesh=pme",
+                                   tested.precision == TES_PRECISION_DOUBLE ? "--precision=double"
+                                                                            : "--precision=mixed",
+                                   r->is_deterministic ? "--deterministic" : NULL,
+                                   NULL};
     const tes_file files[] = {system_of(r), {"integrator", integrator, strlen(integrator)}};
     const tes_start start = {TES_AS_GIVEN_STATE | TES_QUIET, (const double *)x, NULL, box};
     tes_context *context;
@@ -346,6 +361,29 @@ static void update(tes_context *context, int force, int64_t item, int width, con
     OK(tes_context_update(context, &(tes_update){force, 0, 1, &item, width, row}, 1, &err));
 }
 
+TEST(a_hill_of_metadynamics_needs_no_second_simulation_and_no_new_model)
+{
+    enum { BIAS = CUSTOM + 1 };
+    recipe r = USUAL;
+    r.has_bias = true;
+    for (int way = 0; way < 2; way++) {
+        r.is_deterministic = way;
+        tes_context *context = create(&r);
+        for (int hill = 1; hill <= 3; hill++) {
+            const tes_update table = {BIAS, TES_FIRST_TABLE, 2, NULL, 1, (double[]){0, 20 * hill}};
+            double size;
+            OK(tes_context_update(context, &table, 1, &err));
+            OK(tes_context_step(context, 4, &err));
+            OK(tes_context_get_cvs(context, &size, &err));
+            assert_near(size, 0.64, 0.02);
+            assert_near(energy_of(context, 1U << 31, NULL), 10 * hill * size, 1e-9);
+        }
+        assert_int_equal(context->replaced.tables + context->replaced.simulations, 0);
+        assert_int_equal(context->evaluators.count, 0);
+        tes_context_destroy(context);
+    }
+}
+
 /* A term's first change parts it from those that share its type. */
 TEST(parameters_are_patched_in_place)
 {
@@ -530,6 +568,7 @@ TEST_MAIN(cmocka_unit_test(any_groups_are_evaluated), cmocka_unit_test(lists_out
           cmocka_unit_test(settings_change_at_once_and_are_saved),
           cmocka_unit_test(a_barostat_is_switched_on_and_off),
           cmocka_unit_test(parameters_are_patched_in_place),
+          cmocka_unit_test(a_hill_of_metadynamics_needs_no_second_simulation_and_no_new_model),
           cmocka_unit_test(no_step_graph_outlives_a_change),
           cmocka_unit_test(a_state_counts_as_given_until_it_is_constrained),
           cmocka_unit_test(the_minimiser_reports_and_stops),

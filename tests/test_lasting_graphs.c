@@ -216,6 +216,21 @@ TEST(exact_sums_without_messages)
     compare_and_free(&input, options);
 }
 
+TEST(collective_variables)
+{
+    enum { ALONE, WITH_PAIRS, TILED };
+    for (int way = ALONE; way <= TILED; way++) {
+        tes_input input = molecules(TES_CUTOFF_PERIODIC, 3);
+        if (way != TILED) add_barostat(&input, TES_ISOTROPIC, 2000, 7);
+        add_cv_force(&input, way == WITH_PAIRS);
+        tes_options options = usual(TES_LANGEVIN_MIDDLE);
+        options.copies[0] = way == TILED ? 2 : 1;
+        options.splits_small_tables = way == TILED;
+        assert_true(compare(&input, options).lasting_intervals >= 2);
+        tes_input_free(&input);
+    }
+}
+
 TEST(barostats)
 {
     enum { PLAIN, WITH_LEVELS_AND_IMPULSES, WITH_SPLIT_CENTRES, RESCALING };
@@ -376,8 +391,8 @@ TEST(a_plugin_that_is_recorded)
 }
 
 TEST_MAIN(cmocka_unit_test(plain_dynamics_records_rarely), cmocka_unit_test(integrators_and_meshes),
-          cmocka_unit_test(exact_sums_without_messages), cmocka_unit_test(barostats),
-          cmocka_unit_test(custom_forces_sites_and_further_sets),
+          cmocka_unit_test(exact_sums_without_messages), cmocka_unit_test(collective_variables),
+          cmocka_unit_test(barostats), cmocka_unit_test(custom_forces_sites_and_further_sets),
           cmocka_unit_test(global_atoms_and_centroids), cmocka_unit_test(coupled_constraints),
           cmocka_unit_test(generalized_born), cmocka_unit_test(rigid_ellipsoids),
           cmocka_unit_test(ranks_that_empty_and_fill), cmocka_unit_test(a_plugin_that_is_recorded))

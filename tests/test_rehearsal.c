@@ -162,6 +162,27 @@ TEST(steps_follow_the_whole_job_through_migration_and_barostat_moves)
     }
 }
 
+/* A rank then holds only some copies' atoms, and not the same copies all the time. */
+TEST(each_copy_s_collective_variables_follow_the_whole_job)
+{
+    for (int job = 0; job < 2; job++) {
+        tes_input input = tile_of(job, 1.6, 0.7);
+        set_velocities(&input, (tes_dvec){-9, 7, 8});
+        add_cv_force(&input, false);
+        input.integrator.tolerance = 1e-10;
+        input.system.controls.com_removal_every = 0;
+        tes_options options = dynamics(TES_VERLET, 0.001, 300);
+        options.lists = TES_LISTS_EXACT;
+        options.splits_small_tables = job == 1;
+        const pair both = start_both(&input, options, job);
+        assert_same_measurement(both, by_precision(1e-9, 2e-5));
+        advance(both.whole, 20);
+        advance(both.rehearsed, 20);
+        assert_below(difference(both, TES_VELOCITIES), by_precision(1e-6, 1e-3));
+        end_both(both, &input);
+    }
+}
+
 /* The chain is longer than the whole job's box, so a patch lies on many ranks. */
 TEST(a_cut_network_of_constraints_follows_the_whole_job)
 {
@@ -251,4 +272,5 @@ TEST_MAIN(cmocka_unit_test(no_rank_has_a_larger_slab_than_the_rehearsed_one),
           cmocka_unit_test(bricks_may_be_thinner_than_the_cutoff),
           cmocka_unit_test(steps_follow_the_whole_job_through_migration_and_barostat_moves),
           cmocka_unit_test(a_cut_network_of_constraints_follows_the_whole_job),
+          cmocka_unit_test(each_copy_s_collective_variables_follow_the_whole_job),
           cmocka_unit_test(slabs_leave_out_the_mesh_and_nothing_else))

@@ -186,6 +186,10 @@ static bool needs_box(const tes_system *system)
                  (system->nb_sets == 0 || has_periodic_custom(system));
     for (int k = 0; k < system->nb_sets; k++)
         needs |= system->nonbonded[k].method >= TES_CUTOFF_PERIODIC;
+    for (int64_t k = 0; k < system->custom_forces.count; k++) {
+        const tes_custom *custom = &system->custom_forces.at[k];
+        needs |= custom->kind == TES_CUSTOM_PAIR_TERMS && custom->periodic;
+    }
     for (int64_t k = 0; k < system->terms.count; k++) needs |= system->terms.at[k].type.periodic;
     for (int64_t k = 0; k < system->sites.count; k++)
         needs |= system->sites.at[k].kind == TES_SITE_CRYSTAL;

@@ -13,6 +13,7 @@ typedef enum {
     TES_CUSTOM_EXTERNAL,
     TES_CUSTOM_COMPOUND,
     TES_CUSTOM_CENTROID,
+    TES_CUSTOM_PAIR_TERMS, /**< Made while loading. A term has both particles' parameters. */
     TES_CUSTOM_CV,
     TES_BUILT_IN_RMSD, /**< This and the next two measure a *shape*. */
     TES_BUILT_IN_GYRATION,

@@ -12,12 +12,14 @@ from custom_forces import add_pairs, chains_of
 from cv_forces import (
     biased,
     cv_force,
+    double_table,
     entangled,
     made_by,
     reference_of,
     shapes,
     taken_from,
     terms,
+    torsion_bias,
     values_in,
 )
 from mixed_system import MixedSystem, add_nonbonded_force
@@ -81,6 +83,42 @@ def test_pairs_of_every_class_beside_the_systems_own(start):
     mix.system.addForce(entangled(made_by(mix, *PAIRS.values()), scale=300))
     add_pairs(mix)
     assert_agrees(start_with(start, mix), mix, tolerance=1e-6)
+
+
+@pytest.mark.parametrize("method", ["CutoffPeriodic", "CutoffNonPeriodic", "NoCutoff"])
+def test_more_small_interaction_groups_than_there_are_pair_lists(start, method):
+    """The groups overlap. A table of a later force is overwritten, and one of theirs replaced."""
+    mix, forces = small(method=NonbondedForce.NoCutoff), []
+    for k in range(9):
+        force = openmm.CustomNonbondedForce("f(r)*(w1+w2)" if k % 2 else "c*f(r)*size1*size2")
+        force.setNonbondedMethod(getattr(force, method))
+        force.setUseSwitchingFunction(True)
+        force.setCutoffDistance(0.6)
+        force.setSwitchingDistance(0.3)
+        force.addGlobalParameter("c", 0.7)
+        if k % 2:
+            force.addComputedValue("w", "c*size^2")
+        else:
+            force.addEnergyParameterDerivative("c")
+        force.addPerParticleParameter("size")
+        for size in mix.random.uniform(0, 1, len(mix.positions)):
+            force.addParticle([size])
+        force.addExclusion(7, 1)
+        force.addTabulatedFunction("f", openmm.Continuous1DFunction([2, 1, k, 0], 0, 2))
+        force.addInteractionGroup(range(k, k + 12), range(5, 90))
+        force.addInteractionGroup(range(20), range(3))
+        forces.append(force)
+    for force in entangled(forces), torsion_bias(mix):
+        mix.system.addForce(force)
+    simulation = start_with(start, mix)
+    assert simulation.box.any() == (method == "CutoffPeriodic")
+    bias, pairs = mix.system.getForce(7), mix.system.getForce(6).getCollectiveVariable(2)
+    double_table(bias)
+    pairs.getTabulatedFunction(0).setFunctionParameters([1, 4, 1, 0], 0, 2)
+    pairs.setParticleParameters(7, [9])
+    for force, index in (bias, 7), (pairs, simulation.cv_forces["v2"]):
+        simulation.update(*tessera.updates_of(force, index))
+    assert_agrees(simulation, mix)
 
 
 @pytest.mark.parametrize("method", ["PME", "NoCutoff"])
@@ -172,9 +210,7 @@ def test_updates_of_tables_references_and_inner_terms_outlast_a_checkpoint(
     fit, bonds = (path.getCollectiveVariable(k) for k in range(2))
     index = simulation.cv_forces
 
-    table = bias.getTabulatedFunction(0)
-    columns, rows, heights, *ranges = table.getFunctionParameters()
-    table.setFunctionParameters(columns, rows, np.square(heights), *ranges)
+    double_table(bias)
     orientation.setK(70)
     fit.setReferencePositions(reference_of(mix))
     for k in range(bonds.getNumBonds()):

@@ -5,7 +5,7 @@ import openmm
 import pytest
 from conftest import plain
 from custom_forces import chains_of
-from cv_forces import biased, reference_of, values_in
+from cv_forces import biased, double_table, reference_of, values_in
 from openmm import app
 from pairs import assert_same, energy_of, pair_of, small, tight
 
@@ -19,9 +19,8 @@ def test_every_update_of_collective_variables():
     mix = biased(count=9)
     contexts = pair_of(mix, lambda: tight(openmm.VerletIntegrator(0.001)))
     orientation, bias, restraint = mix.system.getForces()[6:]
-    reference, table = reference_of(mix), bias.getTabulatedFunction(0)
-    columns, rows, heights, *ranges = table.getFunctionParameters()
-    table.setFunctionParameters(columns, rows, np.square(heights), *ranges)
+    reference = reference_of(mix)
+    double_table(bias)
     orientation.setK(5)
     orientation.setParticles([])
     for context in contexts:

@@ -1,6 +1,9 @@
 #include "tests/support/systems.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "system/custom_input.h"
 
 generator seeded(int seed)
 {
@@ -279,4 +282,43 @@ void add_barostat(tes_input *input, tes_barostat_kind kind, double pressure, int
     const tes_setting setting = {.value = pressure};
     input->system.controls.barostat =
         (tes_barostat){.kind = kind, .every = every, .pressure = {setting, setting, setting}};
+}
+
+static void add_variable(tes_system *system, tes_custom *outer, const char *name)
+{
+    TES_APPEND(system->forces, ((tes_force){.owner = outer->force + 1}));
+    TES_APPEND(outer->variables, ((tes_definition){.name = strdup(name)}));
+}
+
+void add_cv_force(tes_input *input, bool with_pairs)
+{
+    tes_system *system = &input->system;
+    const int first = (int)system->forces.count, atoms = (int)system->particles.count;
+    tes_custom outer = {.force = first,
+                        .kind = TES_CUSTOM_CV,
+                        .expression =
+                            strdup(with_pairs ? "(fit+bond)*near" : "900*fit^2*(1+bond)")},
+               fit = {.force = first + 1, .kind = TES_BUILT_IN_RMSD};
+    TES_APPEND(system->forces, (tes_force){0});
+    add_variable(system, &outer, "fit");
+    add_variable(system, &outer, "bond");
+    if (with_pairs) add_variable(system, &outer, "near");
+    generator random = seeded(atoms);
+    for (int i = 0; i < atoms; i++) {
+        const tes_dvec y = tes_add(input->state.positions.at[i], random_vector(&random, 0.3));
+        const double row[TES_SHAPE_WIDTH] = {y.y, y.z, y.x, i % 3 == 0};
+        for (int k = 0; k < TES_SHAPE_WIDTH; k++) TES_APPEND(fit.values, row[k]);
+    }
+    add_term(input, TES_TERM_BOND, (int[]){0, atoms - 1}, 0.1, 0.5, 0);
+    system->terms.at[system->terms.count - 1].type.force = first + 2;
+    TES_APPEND(system->custom_forces, outer);
+    TES_APPEND(system->custom_forces, fit);
+    if (!with_pairs) return;
+    tes_custom near = {
+        .force = first + 3,
+        .kind = TES_CUSTOM_NONBONDED,
+        .expression = strdup("(0.5-r)^2"),
+        .settings = {.force = first + 3, .method = TES_CUTOFF_PERIODIC, .cutoff = 0.5}};
+    for (int i = 0; i < atoms; i++) TES_APPEND(near.lines, 1);
+    TES_APPEND(system->custom_forces, near);
 }

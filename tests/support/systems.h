@@ -45,6 +45,10 @@ void add_constrained_chain(tes_input *input, tes_dvec start, int carbons);
 /** With this pressure along every axis, in bar. */
 void add_barostat(tes_input *input, tes_barostat_kind kind, double pressure, int every);
 
+/** A CustomCVForce over an RMSD, a bond and, if asked for, a sum over all pairs. It must be the
+ * last force to be added. */
+void add_cv_force(tes_input *input, bool with_pairs);
+
 void set_velocities(tes_input *input, tes_dvec velocity);
 
 /** Fills a fraction of the sites of a coarse lattice with waters, ions and small molecules that

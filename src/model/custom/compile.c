@@ -6,6 +6,7 @@
 
 #include "formula/derive.h"
 #include "formula/spline.h"
+#include "model/cvs/pair_terms.h"
 #include "model/cvs/shapes.h"
 #include "model/cvs/trees.h"
 
@@ -210,15 +211,18 @@ tes_status tes_take_custom_forces(tes_input *input, const int copies[3], uint32_
         TES_TRY(list_derivatives(&compiler, err));
     }
 
+    tes_expand_small_pair_cvs(&input->system);
     int32_t *cv_of_force = tes_list_cvs(system, groups, formulae);
     compiler.cv_of_force = cv_of_force;
     compilers by_nb_set[TES_NB_SETS + 1] = {{0}};
     tes_status status = TES_OK;
-    for (int64_t k = 0; k < system->custom_forces.count && status == TES_OK; k++) {
-        compiler.custom = &system->custom_forces.at[k];
-        status = take(compiler, groups, copies[0] > 1 || copies[1] > 1 || copies[2] > 1, model,
-                      by_nb_set, err);
-    }
+    /* Updates count on the tables of all CustomNonbondedForces coming last. */
+    for (int is_of_pairs = 0; is_of_pairs < 2; is_of_pairs++)
+        for (int64_t k = 0; k < system->custom_forces.count && status == TES_OK; k++) {
+            compiler.custom = &system->custom_forces.at[k];
+            if ((compiler.custom->kind == TES_CUSTOM_PAIR_TERMS) == is_of_pairs)
+                status = take(compiler, groups, compiler.copies > 1, model, by_nb_set, err);
+        }
     if (status == TES_OK) status = tes_finish_cv_trees(&compiler, err);
     free(tes_interner_finish(&programs.programs));
     free(programs.first_descriptor.at);

@@ -77,6 +77,11 @@ TES_NODISCARD tes_status tes_take_custom_terms(tes_compiler *compiler, bool coun
 TES_NODISCARD tes_status tes_find_nb_set(const tes_compiler *compiler, uint32_t groups, int *nb_set,
                                          tes_error *err);
 
+/** Binds the parameters and computed values of a pair's particle, 0 or 1. Its parameters are the
+ *  inputs of `source` from `first` on. */
+TES_NODISCARD tes_status tes_bind_particle(tes_compiler *compiler, int particle, int source,
+                                           int first, tes_error *err);
+
 /** Compiles all CustomNonbondedForces of one nonbonded set. With `nb_set` -1 it only checks their
  *  expressions. */
 TES_NODISCARD tes_status tes_take_custom_pairs(tes_compiler *compilers, int count, int nb_set,

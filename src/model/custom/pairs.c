@@ -83,12 +83,13 @@ static tes_status fill_rows(const tes_compiler *compiler, const type_table *c,
 }
 
 /* Computed values know the parameters by their plain names, and nothing of the distance. */
-static tes_status bind_particle(tes_compiler *compiler, int particle, tes_error *err)
+tes_status tes_bind_particle(tes_compiler *compiler, int particle, int source, int first,
+                             tes_error *err)
 {
     const tes_custom *custom = compiler->custom;
     tes_scope own = tes_compiler_inner_scope(compiler);
     for (int k = 0; k < custom->item_parameters.count; k++) {
-        const int32_t node = tes_input_node(own.graph, TES_OWN + particle, k);
+        const int32_t node = tes_input_node(own.graph, source, first + k);
         tes_compiler_bind(&own, custom->item_parameters.at[k].name, 0, node);
         tes_compiler_bind(&compiler->scope, custom->item_parameters.at[k].name, particle + 1, node);
     }
@@ -106,7 +107,7 @@ static tes_status parse(tes_compiler *compiler, int32_t *energy, tes_error *err)
 {
     TES_TRY(tes_compiler_open(compiler, err));
     for (int particle = 0; particle < 2; particle++)
-        TES_TRY(bind_particle(compiler, particle, err));
+        TES_TRY(tes_bind_particle(compiler, particle, TES_OWN + particle, 0, err));
     tes_compiler_bind(&compiler->scope, "r", 0,
                       tes_input_node(&compiler->graph, TES_VARIABLES, TES_DISTANCE));
     return tes_compiler_parse(compiler, &compiler->scope, NULL, energy, err);

@@ -6,6 +6,7 @@
 #include "formula/derive.h"
 #include "formula/geometry.h"
 #include "model/custom/compile.h"
+#include "model/cvs/pair_terms.h"
 #include "model/cvs/trees.h"
 #include "model/topology/typing.h"
 
@@ -158,7 +159,8 @@ static tes_status add_item(term_builder *p, int64_t item, bool tiled, tes_error 
     const tes_custom *custom = p->compiler->custom;
     tes_input *input = p->compiler->input;
     int32_t first_parameter;
-    const int64_t count = custom->item_parameters.count;
+    const int64_t count =
+        custom->item_parameters.count * (custom->kind == TES_CUSTOM_PAIR_TERMS ? 2 : 1);
     TES_TRY(tes_compiler_enter_row(p->compiler, &p->rows,
                                    count ? custom->values.at + item * count : NULL, count,
                                    &first_parameter, err));
@@ -212,16 +214,23 @@ static tes_status add_items(tes_compiler *compiler, int descriptor_index, bool t
     return status;
 }
 
-tes_status tes_take_custom_terms(tes_compiler *compiler, bool counts, bool tiled, tes_error *err)
+static tes_status parse(tes_compiler *compiler, int32_t *energy, tes_error *err)
 {
     const tes_custom *custom = compiler->custom;
+    if (custom->kind == TES_CUSTOM_PAIR_TERMS) return tes_parse_pair_term(compiler, energy, err);
     for (int k = 0; k < custom->item_parameters.count; k++)
         tes_compiler_bind(&compiler->scope, custom->item_parameters.at[k].name, 0,
                           tes_input_node(&compiler->graph, TES_OWN, k));
+    (custom->kind == TES_CUSTOM_CV ? bind_variables : bind_geometry)(compiler);
+    return tes_compiler_parse(compiler, &compiler->scope, NULL, energy, err);
+}
+
+tes_status tes_take_custom_terms(tes_compiler *compiler, bool counts, bool tiled, tes_error *err)
+{
+    const tes_custom *custom = compiler->custom;
     const bool is_of_cvs = custom->kind == TES_CUSTOM_CV;
-    (is_of_cvs ? bind_variables : bind_geometry)(compiler);
     int32_t energy;
-    TES_TRY(tes_compiler_parse(compiler, &compiler->scope, NULL, &energy, err));
+    TES_TRY(parse(compiler, &energy, err));
     if (!counts || (custom->lines.count == 0 && !is_of_cvs)) return TES_OK;
     if (tiled && !is_of_cvs && compiler->scope.names_a_variable)
         return TES_COMPILER_FAIL(compiler, "%s",

@@ -81,6 +81,12 @@ def torsion_bias(mix):
     return force
 
 
+def double_table(bias):
+    table = bias.getTabulatedFunction(0)
+    columns, rows, heights, *ranges = table.getFunctionParameters()
+    table.setFunctionParameters(columns, rows, 2 * np.array(heights), *ranges)
+
+
 def biased(*kinds, with_pairs=False, **keywords):
     """Three trees in groups 1 to 3: a shape by itself, a table, and a nested restraint."""
     mix = MixedSystem(*kinds or ("chain", "four_site", "ion"), **keywords)
