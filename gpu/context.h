@@ -53,6 +53,14 @@ typedef struct {
     cudaEvent_t is_filled;
 } tes_pinned_buffer;
 
+/** A call that the host makes after each launch of a step graph. */
+typedef struct {
+    void (*work)(const void *args);
+    void *args;
+} tes_host_call;
+
+typedef TES_ARRAY(tes_host_call) tes_host_work;
+
 typedef struct {
     tes_backend base;
     MPI_Comm comm;
@@ -63,6 +71,8 @@ typedef struct {
     bool uses_network; /**< Whether NCCL takes the ranks to be on several hosts. */
     int kernel_paths;  /**< See tes_find_kernel_paths(). */
     cudaGraphExec_t step_graph[TES_STEP_GRAPHS];
+    tes_host_work host_work[TES_STEP_GRAPHS];
+    tes_host_work *recorded_work;               /**< That of the graph being recorded, or NULL. */
     bool mesh_leads;                            /**< See tes_gpu_options. */
     tes_dependent_launches *dependent_launches; /**< See tes_queue. */
     TES_ARRAY(cudaEvent_t) stamps;
@@ -122,6 +132,13 @@ void tes_start_download_gpu(tes_backend *backend, tes_download *download, const 
                             size_t bytes);
 const void *tes_finish_download_gpu(tes_backend *backend, tes_download download);
 void tes_free_downloads(tes_gpu *gpu);
+
+void *tes_allocate_mapped_gpu(tes_backend *backend, size_t bytes);
+void tes_release_mapped_gpu(tes_backend *backend, void *mapped);
+void tes_run_on_host_gpu(tes_backend *backend, void (*work)(const void *), const void *args,
+                         size_t bytes);
+void tes_await_counter_gpu(tes_backend *backend, const uint64_t *counter, uint64_t value);
+void tes_clear_host_work(tes_host_work *work);
 
 void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void *context);
 void tes_replay_gpu(tes_backend *backend, int number);

@@ -229,8 +229,10 @@ static void destroy(tes_backend *backend)
 {
     tes_gpu *gpu = (tes_gpu *)backend;
     /* NCCL waits for the graphs that hold its operations to go. */
-    for (int k = 0; k < TES_STEP_GRAPHS; k++)
+    for (int k = 0; k < TES_STEP_GRAPHS; k++) {
         if (gpu->step_graph[k]) TES_CUDA(cudaGraphExecDestroy(gpu->step_graph[k]));
+        tes_clear_host_work(&gpu->host_work[k]);
+    }
     tes_disconnect(&gpu->transport);
     tes_unload_formulae(&gpu->custom_forces);
     tes_release_multiprocessors(gpu);
@@ -287,6 +289,10 @@ static const tes_backend_ops OPS = {
     .record = tes_record_gpu,
     .replay = tes_replay_gpu,
     .run_foreign = run_foreign,
+    .allocate_mapped = tes_allocate_mapped_gpu,
+    .release_mapped = tes_release_mapped_gpu,
+    .run_on_host = tes_run_on_host_gpu,
+    .await_counter = tes_await_counter_gpu,
     .attach = attach,
     .destroy = destroy,
 };

@@ -72,7 +72,10 @@ void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void
     gpu->dependent_launches =
         gpu->kernel_paths >= FIRST_DEPENDENT_LAUNCH_CAPABILITY ? &noted : NULL;
     gpu->transport.has_operation = false;
+    gpu->recorded_work = &gpu->host_work[number];
+    tes_clear_host_work(gpu->recorded_work);
     work(context);
+    gpu->recorded_work = NULL;
     gpu->dependent_launches = NULL;
     gpu->transport.has_operation = false;
     TES_CUDA(cudaStreamEndCapture(gpu->stream[TES_STREAM_MAIN], &graph));
@@ -88,4 +91,6 @@ void tes_replay_gpu(tes_backend *backend, int number)
     tes_gpu *gpu = (tes_gpu *)backend;
     tes_use_transport(&gpu->transport, TES_REPLAYING);
     TES_CUDA(cudaGraphLaunch(gpu->step_graph[number], gpu->stream[TES_STREAM_MAIN]));
+    const tes_host_work *calls = &gpu->host_work[number];
+    for (int64_t k = 0; k < calls->count; k++) calls->at[k].work(calls->at[k].args);
 }

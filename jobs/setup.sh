@@ -128,6 +128,17 @@ enter_python() {
     unset PYTHONDONTWRITEBYTECODE # The few modules in use are compiled when first imported.
 }
 
+# Points the tests to a PLUMED. Debian has none, so without conda they skip it.
+enter_plumed() {
+    local conda kernel=$root/.env/plumed/lib/libplumedKernel.so
+    conda=$(command -v micromamba mamba conda | head -n 1) || true
+    if [[ ${PLUMED_KERNEL:-} || ! $conda ]] || has plumed; then return; fi
+    if [[ ! -f $kernel ]]; then
+        "$conda" create --yes --quiet --prefix "$root/.env/plumed" --override-channels -c conda-forge 'plumed=*=nompi*'
+    fi
+    export PLUMED_KERNEL=$kernel
+}
+
 # Usage: build FOLDER [CMAKE OPTION...]
 build() {
     local folder=$root/$1

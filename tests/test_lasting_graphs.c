@@ -390,9 +390,57 @@ TEST(a_plugin_that_is_recorded)
     tes_plugins_close(&plugins);
 }
 
+/* The choice changes at every step, and now and then is of all particles. */
+static tes_status choose(void *data, int64_t step, const int64_t **ids, int64_t *count,
+                         TES_UNUSED tes_error *err)
+{
+    int64_t *own = data;
+    if (step % 17 == 16) return TES_OK;
+    *ids = own;
+    *count = step % 4;
+    for (int64_t k = 0; k < *count; k++) own[k] = (step + 20 - 7 * k) % 40;
+    return TES_OK;
+}
+
+static tes_status apply_once(TES_UNUSED void *data, const tes_particles *particles,
+                             TES_UNUSED tes_error *err)
+{
+    for (int64_t k = 0; k < particles->count; k++) {
+        const double phase = particles->positions[3 * k] + (double)particles->now.step;
+        particles->forces[3 * k] += 100 * sin(phase);
+        particles->energies[k] += 100 * cos(phase);
+    }
+    return TES_OK;
+}
+
+TEST(a_plugin_that_sees_each_step_once)
+{
+    int64_t ids[4];
+    const tes_plugin plugin = {.version = TES_PLUGIN_VERSION,
+                               .name = "once",
+                               .data = ids,
+                               .fields =
+                                   TES_FIELD_POSITIONS | TES_FIELD_FORCES | TES_FIELD_ENERGIES,
+                               .calling = TES_CALL_ONCE,
+                               .apply = apply_once,
+                               .choose = choose};
+    tes_plugins plugins = {0};
+    TES_APPEND(plugins.entries, (tes_plugin_entry){.plugin = &plugin});
+    tes_error err;
+    assert_int_equal(tes_plugins_open(&plugins, MPI_COMM_WORLD, &err), TES_OK);
+    tes_input input = molecules(TES_CUTOFF_PERIODIC, 19);
+    tes_options options = usual(TES_LANGEVIN_MIDDLE);
+    options.plugins = &plugins;
+    options.has_pressure = true;
+    options.pressure = 1;
+    compare_and_free(&input, options);
+    tes_plugins_close(&plugins);
+}
+
 TEST_MAIN(cmocka_unit_test(plain_dynamics_records_rarely), cmocka_unit_test(integrators_and_meshes),
           cmocka_unit_test(exact_sums_without_messages), cmocka_unit_test(collective_variables),
           cmocka_unit_test(barostats), cmocka_unit_test(custom_forces_sites_and_further_sets),
           cmocka_unit_test(global_atoms_and_centroids), cmocka_unit_test(coupled_constraints),
           cmocka_unit_test(generalized_born), cmocka_unit_test(rigid_ellipsoids),
-          cmocka_unit_test(ranks_that_empty_and_fill), cmocka_unit_test(a_plugin_that_is_recorded))
+          cmocka_unit_test(ranks_that_empty_and_fill), cmocka_unit_test(a_plugin_that_is_recorded),
+          cmocka_unit_test(a_plugin_that_sees_each_step_once))

@@ -165,6 +165,15 @@ void tes_watchdog_expect(tes_watchdog *watchdog, bool working)
     pthread_mutex_unlock(&watchdog->lock);
 }
 
+bool tes_watchdog_expects(tes_watchdog *watchdog)
+{
+    if (!watchdog) return false;
+    pthread_mutex_lock(&watchdog->lock);
+    const bool working = watchdog->working >= 0;
+    pthread_mutex_unlock(&watchdog->lock);
+    return working;
+}
+
 void tes_watchdog_stop(tes_watchdog *watchdog)
 {
     if (!watchdog) return;

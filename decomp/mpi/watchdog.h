@@ -26,6 +26,9 @@ void tes_watchdog_add_check(tes_watchdog *watchdog, void (*check)(void *), void 
 /** Says that work is being queued on a device, or that all of it has finished. Local. */
 void tes_watchdog_expect(tes_watchdog *watchdog, bool working);
 
+/** What tes_watchdog_expect() was last told. Local. */
+bool tes_watchdog_expects(tes_watchdog *watchdog);
+
 /** Stops and releases a watchdog. MPI_Finalize() ends the thread of one that is left running.
  * Collective. */
 void tes_watchdog_stop(tes_watchdog *watchdog);

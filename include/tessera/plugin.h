@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define TES_PLUGIN_VERSION 1
+#define TES_PLUGIN_VERSION 2
 
 /** A bit for each array of tes_particles. */
 enum {
@@ -41,7 +41,10 @@ typedef enum {
     /** Now and then, to record a CUDA graph. It may only queue work, the same for every step. */
     TES_CALL_TO_RECORD,
     /** As TES_CALL_ALWAYS, but with copies of the arrays in the host's memory, and no stream. */
-    TES_CALL_ON_HOST
+    TES_CALL_ON_HOST,
+    /** On rank 0 alone, with the particles of `choose` from all ranks, in the host's memory and in
+     * the order chosen. Each step comes once, however often it is taken. From version 2. */
+    TES_CALL_ONCE
 } tes_calling;
 
 typedef struct {
@@ -78,10 +81,13 @@ typedef struct {
     int32_t rank, ranks;
     int32_t communicator; /**< For MPI_Comm_f2c(). It is the plug-ins' own. */
     int32_t gpu;          /**< The number of the CUDA device, which is current, or -1. */
+    double step_size;     /**< At the start, or 0 without an integrator. From version 2. */
+    double temperature;   /**< The thermostat's at the start, or 0 if none is held. Likewise. */
 } tes_host;
 
-/** Each function gets `data`, is called on all ranks alike, and may be NULL but for `apply`. One
- *  that fails writes `err->message` and returns a status; that may happen on some ranks only. */
+/** Each function gets `data`, is called on all ranks alike unless `calling` says otherwise, and may
+ *  be NULL but for `apply`. One that fails writes `err->message` and returns a status; that may
+ *  happen on some ranks only. */
 typedef struct {
     int32_t version; /**< TES_PLUGIN_VERSION */
     int32_t group;   /**< Its force group, from 0 to 31. */
@@ -97,7 +103,7 @@ typedef struct {
     tes_status (*apply)(void *data, const tes_particles *particles, tes_error *err);
 
     /** Called after some tens of steps, when all their work is done. The steps before `step` are
-     * final. Any from it on are void, and will be taken again. */
+     * final. Any from it on are void, and will be taken again. TES_STOPPED ends a run there. */
     tes_status (*review)(void *data, int64_t step, tes_error *err);
 
     /** Gives the plug-in's state. Rank 0's bytes go into a checkpoint, and are copied before the
@@ -109,6 +115,11 @@ typedef struct {
 
     /** Called last, and only for a plug-in that tes_plugin_open() has made. */
     void (*close)(void *data);
+
+    /** With TES_CALL_ONCE, on rank 0: names the particles that `apply` needs at a step. They are
+     * copied before the next call. It gets all if it leaves both as they are. From version 2. */
+    tes_status (*choose)(void *data, int64_t step, const int64_t **ids, int64_t *count,
+                         tes_error *err);
 } tes_plugin;
 
 /** What a library for `--plugin` defines. `arguments` is the text of `--plugin-arguments`, or

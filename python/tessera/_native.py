@@ -16,8 +16,8 @@ PREFIX = Path(__file__).parent
 """Holds lib/ and, once installed, include/, for CMAKE_PREFIX_PATH."""
 
 BAD_INPUT = 2
-PLUGIN_VERSION = 1
-ON_DEFAULT_STREAM = 1
+PLUGIN_VERSION = 2
+ON_DEFAULT_STREAM, ONCE = 1, 4
 AS_GIVEN_STATE, QUIET = 1, 2
 PARTICLE_OFFSETS, FORCE_CONSTANT, FIRST_TABLE = 0x100, 0x102, 0x200
 ALL_GROUPS = 2**32 - 1
@@ -185,6 +185,7 @@ class tes_plugin(c.Structure):
         save=hook(c.POINTER(c.c_char_p), c.POINTER(c.c_size_t)),
         load=hook(c.c_void_p, c.c_size_t),
         close=c.c_void_p,
+        choose=hook(c.c_int64, c.POINTER(c.c_void_p), c.POINTER(c.c_int64)),
     )
 
 

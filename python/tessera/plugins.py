@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from tessera._native import (
     BAD_INPUT,
     FIELDS,
     ON_DEFAULT_STREAM,
+    ONCE,
     PLUGIN_VERSION,
     Error,
     encode,
@@ -75,10 +77,13 @@ class Particles:
 
 
 class Plugin:
-    """Subclass it, name the `fields` that it reads and adds to, and write `apply`."""
+    """Subclass it, name the `fields` that it reads and adds to, and write `apply`. One that sets
+    `once` is applied on rank 0 alone, to NumPy arrays of the particles of `choose`, and sees each
+    step exactly once."""
 
     fields: Sequence[str] = ()
     group = 0
+    once = False
 
     @property
     def name(self) -> str:
@@ -87,6 +92,10 @@ class Plugin:
     def apply(self, particles: Particles) -> None:
         """At every evaluation, on every rank. On a GPU, work belongs on the default stream."""
         raise NotImplementedError("a Plugin needs an apply()")
+
+    def choose(self, step: int) -> ArrayLike | None:
+        """With `once`: the ids of the particles that it needs at a step, or None for all."""
+        return None
 
     def review(self, step: int) -> None:
         """The steps before this one stand. Any from it on are void, and will be taken again."""
@@ -124,9 +133,17 @@ def bind(plugin: Plugin, raised: list[BaseException]) -> tes_plugin:
         state[0] = bytes(plugin.save())
         data[0], count[0] = state[0], len(state[0])
 
+    chosen: list[NDArray[np.int64]] = []  # Likewise.
+
+    def choose(step: int, ids: Any, count: Any) -> None:
+        if (named := plugin.choose(step)) is not None:
+            chosen[:] = [np.array(named, np.int64).ravel()]
+            ids[0], count[0] = chosen[0].ctypes.data, chosen[0].size
+
     hooks: dict[str, Callable[..., None]] = {
         "apply": lambda particles: plugin.apply(Particles(particles.contents)),
         "review": plugin.review,
+        "choose": choose,
         "save": save,
         "load": lambda data, count: plugin.load(c.string_at(data, count)),
     }
@@ -136,6 +153,6 @@ def bind(plugin: Plugin, raised: list[BaseException]) -> tes_plugin:
         group=plugin.group,
         name=encode(plugin.name),
         fields=sum(FIELDS[field][0] for field in set(plugin.fields)),
-        calling=ON_DEFAULT_STREAM,
+        calling=ONCE if plugin.once else ON_DEFAULT_STREAM,
         **{name: types[name](guarded(hook, raised)) for name, hook in hooks.items()},
     )

@@ -221,6 +221,15 @@ typedef struct {
      *  CUDA's default stream in its place. */
     void (*run_foreign)(tes_backend *, bool is_default_stream,
                         void (*work)(void *context, void *stream), void *context);
+    /** Zeroed memory of the host's that passes can use too, while they run. */
+    void *(*allocate_mapped)(tes_backend *, size_t bytes);
+    void (*release_mapped)(tes_backend *, void *mapped);
+    /** Calls `work` now, or within a step graph right after each launch of it, on a copy of its
+     *  arguments. The graph's passes may be waiting for it, so it must queue nothing. */
+    void (*run_on_host)(tes_backend *, void (*work)(const void *host_args), const void *host_args,
+                        size_t bytes);
+    /** Returns when a pass has raised a counter in mapped memory to this value. */
+    void (*await_counter)(tes_backend *, const uint64_t *mapped, uint64_t value);
     /** Makes its device the calling thread's, and itself the watchdog's charge. */
     void (*attach)(tes_backend *);
 

@@ -17,6 +17,7 @@ static bool same_file(const char *a, const char *b)
 static bool is_input(const tes_request *request, const char *included, const char *path)
 {
     bool found = same_file(path, included) || same_file(path, request->options.states) ||
+                 same_file(path, request->plugins.plumed.input) ||
                  same_file(path, request->options.restraint_positions);
     for (int k = 0; k < request->file_count; k++) found |= same_file(path, request->files[k].name);
     for (int64_t k = 0; k < request->plugins.entries.count; k++)

@@ -156,6 +156,22 @@ static void run_foreign(TES_UNUSED tes_backend *backend, TES_UNUSED bool is_defa
     work(context, NULL);
 }
 
+static void *allocate_mapped(TES_UNUSED tes_backend *backend, size_t bytes)
+{
+    return tes_allocate(bytes, 1);
+}
+
+static void run_on_host(TES_UNUSED tes_backend *backend, void (*work)(const void *),
+                        const void *args, TES_UNUSED size_t bytes)
+{
+    work(args);
+}
+
+static void await_counter(TES_UNUSED tes_backend *backend, const uint64_t *counter, uint64_t value)
+{
+    if (*counter != value) tes_abort("bug: the host waits for a pass that was not queued");
+}
+
 static void destroy(tes_backend *backend)
 {
     cpu_backend *cpu = (cpu_backend *)backend;
@@ -205,6 +221,10 @@ static const tes_backend_ops OPS = {
     .stamp = stamp,
     .stamped = stamped,
     .run_foreign = run_foreign,
+    .allocate_mapped = allocate_mapped,
+    .release_mapped = release,
+    .run_on_host = run_on_host,
+    .await_counter = await_counter,
     .attach = do_nothing,
     .destroy = destroy,
 };

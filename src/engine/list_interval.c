@@ -2,6 +2,7 @@
 
 #include "engine/parts.h"
 #include "forces/evaluate.h"
+#include "forces/forces.h"
 #include "integrate/barostat_step.h"
 
 /* A shorter list interval does not pay for a graph that may end with it. */
@@ -192,12 +193,13 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
     while (p->done < end) {
         const int64_t step = tes_simulation_step(sim) + p->done,
                       plain_steps = steps_before_move(sim, step);
+        tes_settle_graphs(sim, tes_forces_before_step(&sim->forces, step));
         if (plain_steps == 0) {
             take_barostat_step(sim, p, step, replays);
             continue;
         }
         graph_kind kind = p->age == 0 ? PRUNING_STEP : PLAIN_STEP;
-        if (replays && p->age == 0 && plain_steps >= prune_interval &&
+        if (replays && !sim->forces.needs_host && p->age == 0 && plain_steps >= prune_interval &&
             end - p->done >= prune_interval && can_replay_prune_interval(sim, p, step))
             kind = PRUNE_INTERVAL;
         step_group group = group_at(sim, kind, step);

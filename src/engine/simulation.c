@@ -98,7 +98,8 @@ static tes_status prepare(tes_simulation *sim, const tes_options *options, bool 
     const tes_model *model = &sim->model;
     if (tes_plugin_count(options->plugins) > 0) {
         sim->plugins = options->plugins;
-        TES_TRY(tes_plugins_start(sim->plugins, model->atoms, sim->backend->device, err));
+        TES_TRY(
+            tes_plugins_start(sim->plugins, model, &sim->integrator, sim->backend->device, err));
     }
     const bool moves = is_new && (options->dynamics || options->minimizes);
     sim->is_unconstrained = moves && options->takes_state_as_given;

@@ -5,6 +5,7 @@
 #include "backend/direct.h"
 #include "engine/parts.h"
 #include "forces/evaluate.h"
+#include "forces/modules/gathered.h"
 #include "forces/modules/plugins.h"
 
 /* How long a wait may last in the trial, in ns. All other kernels have run once by then. */
@@ -37,7 +38,8 @@ static void queue_without_plugins(tes_forces *forces, bool prune)
     forces->active.at = TES_DUPLICATE(forces->active);
     forces->active.count = 0;
     for (int64_t k = 0; k < count; k++)
-        if (all[k].module != &TES_PLUGIN_MODULE) forces->active.at[forces->active.count++] = all[k];
+        if (all[k].module != &TES_PLUGIN_MODULE && all[k].module != &TES_GATHERED_MODULE)
+            forces->active.at[forces->active.count++] = all[k];
     clear_forces(forces);
     tes_queue_forces(forces, (tes_force_request){.prune = prune});
     free(forces->active.at);

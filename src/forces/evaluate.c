@@ -135,6 +135,7 @@ static void queue_terms(tes_forces *forces, const tes_force_request *request)
 static void queue_boundary(tes_forces *forces, const tes_force_request *request)
 {
     use_stream(forces, TES_STREAM_BOUNDARY);
+    queue_stage(forces, TES_STAGE_BEFORE_HALO, request);
     tes_halo_send_points(&forces->partition->halo, forces->local);
     tes_sum_global_positions(forces->partition);
     if (forces->plan->exchanges)

@@ -7,6 +7,7 @@
 #include "forces/modules/custom.h"
 #include "forces/modules/cvs.h"
 #include "forces/modules/ellipsoids.h"
+#include "forces/modules/gathered.h"
 #include "forces/modules/gb.h"
 #include "forces/modules/mesh.h"
 #include "forces/modules/pairs.h"
@@ -17,8 +18,8 @@
 
 /* Within a stage the modules queue their work in this order. */
 static const tes_force_module *const MODULES[] = {
-    &TES_BONDED_MODULE,    &TES_CUSTOM_MODULE, &TES_PAIR_MODULE, &TES_GB_MODULE,
-    &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE,   &TES_CV_MODULE,   &TES_PLUGIN_MODULE,
+    &TES_BONDED_MODULE, &TES_CUSTOM_MODULE, &TES_PAIR_MODULE, &TES_GB_MODULE,
+ &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE, &TES_CV_MODULE, &TES_GATHERED_MODULE, &TES_PLUGIN_MODULE,
 };
 
 static void activate(tes_forces *forces, const tes_force_module *module,
@@ -90,6 +91,17 @@ void tes_set_box(tes_forces *forces, const tes_box *box)
     forces->model->box = forces->local->domain.box = *box;
     tes_each(forces->local, TES_PASS_set_box, box, 1);
     tes_follow_box(forces);
+}
+
+bool tes_forces_before_step(tes_forces *forces, int64_t step)
+{
+    bool are_graphs_stale = false;
+    for (int64_t k = 0; k < forces->active.count && forces->needs_host; k++) {
+        const tes_active_module *active = &forces->active.at[k];
+        if (active->module->before_step)
+            are_graphs_stale |= active->module->before_step(forces, active->self, step);
+    }
+    return are_graphs_stale;
 }
 
 tes_status tes_forces_check(tes_forces *forces, tes_error *err)

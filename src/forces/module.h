@@ -37,6 +37,7 @@ typedef struct {
 typedef enum {
     TES_STAGE_BEFORE_FORK, /**< Ahead of all streams. */
     TES_STAGE_LOCAL,       /**< Needs only owned atoms. */
+    TES_STAGE_BEFORE_HALO, /**< Likewise, and is short: the halo and the terms wait for it. */
     TES_STAGE_TERMS, /**< Has the ghosts' and the global atoms' positions. Sends no messages. */
     TES_STAGE_WITH_GHOSTS, /**< Beside the terms. Also has the copy of forces/nonperiodic.h, and may
                               send messages. */
@@ -78,6 +79,9 @@ typedef struct tes_force_module {
     /** Once the owned atoms and the ghosts have new slots, and the terms are claimed. */
     void (*repartition)(tes_forces *forces, void *self);
     void (*changed)(tes_forces *forces, void *self, tes_force_change what);
+    /** Before a step is queued or replayed, if the module has set `needs_host`. It may wait for the
+     *  device. Returns whether it has made the step graphs stale, which it must do on all ranks. */
+    bool (*before_step)(tes_forces *forces, void *self, int64_t step);
     /** Called for every stage. What it queues may be replayed from a step graph, so it must not
      *  allocate, and whatever changes from step to step must be in the back end's memory. */
     void (*enqueue)(tes_forces *forces, void *self, tes_force_stage stage,
@@ -135,6 +139,7 @@ struct tes_forces {
     int force_range;   /**< The power of two up to which sums of forces are exact. */
     bool are_in_place; /**< Whether an evaluation has left forces, which the next must clear. */
     bool has_constrained_terms; /**< Whether those have been claimed since the repartition. */
+    bool needs_host;            /**< Whether it acts between any two steps, so no graph has two. */
     double compile_seconds;     /**< Spent on the custom forces' kernels. */
 };
 

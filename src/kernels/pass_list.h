@@ -85,9 +85,12 @@
     /* kernels/pass/parameters.h */          \
     X(schedule, 0, 0)                        \
     X(renew_nb_params, 0, 0)                 \
-    /* kernels/pass/plugins.h */             \
+    /* kernels/pass/plugins/ */              \
     X(plugin_pack, 0, 0)                     \
     X(plugin_unpack, 0, 0)                   \
+    X(find_gathered, 0, 0)                   \
+    X(send_gathered, 0, 0)                   \
+    X(take_answer, 0, 0)                     \
     /* kernels/pass/assign.h */              \
     X(assign, 0, 0)                          \
     /* kernels/pass/summed_table.h */        \

@@ -50,6 +50,8 @@ tes_status tes_request_open(tes_request *request, MPI_Comm comm, bool watches, t
     if (request->command != TES_CONTEXT && tes_rank(comm) == 0)
         request->options.activity = tes_activity_open(stderr, SECONDS_UNSHOWN);
     request->options.plugins = &request->plugins;
+    request->plugins.plumed.folder = request->command == TES_RUN ? request->out : NULL;
+    request->plugins.plumed.is_deterministic = request->options.deterministic;
     if (watches)
         request->options.watchdog =
             start_watchdog(request->comm, request->timeout, request->options.notices);

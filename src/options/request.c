@@ -41,6 +41,8 @@ static tes_status take_option(const char *const **at, tes_request *request, tes_
     if (strcmp(option->name, "trajectory") == 0 && *text)
         return TES_FAIL(err, TES_EINPUT, "the trajectories are past the limit of %d",
                         TES_MOST_TRAJECTORIES - 1);
+    if (strcmp(option->name, "plumed") == 0 && *text)
+        return TES_FAIL(err, TES_EINPUT, "--plumed is given twice; its file can INCLUDE others");
     if (strcmp(option->name, "plugin-arguments") == 0)
         return TES_FAIL(err, TES_EINPUT,
                         "each --plugin-arguments must follow a --plugin of its own");

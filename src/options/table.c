@@ -203,9 +203,25 @@ SETTER(set_plugin)
 SETTER(set_plugin_arguments)
 {
     const int64_t count = request->plugins.entries.count;
-    if (count == 0 || request->plugins.entries.at[count - 1].arguments) return false;
+    if (count == 0 || !request->plugins.entries.at[count - 1].path ||
+        request->plugins.entries.at[count - 1].arguments)
+        return false;
     request->plugins.entries.at[count - 1].arguments = text;
     return true;
+}
+
+SETTER(set_plumed)
+{
+    const bool is_first = !request->plugins.plumed.input;
+    request->plugins.plumed.input = text;
+    TES_APPEND(request->plugins.entries, (tes_plugin_entry){.is_plumed = true});
+    return *text && is_first;
+}
+
+SETTER(set_plumed_log)
+{
+    request->plugins.plumed.log = text;
+    return *text;
 }
 
 enum {
@@ -277,6 +293,9 @@ const tes_option TES_OPTIONS[] = {
      set_groups},
     {"plugin", "LIB.so", SIMULATE, "load a plug-in; may be repeated", set_plugin},
     {"plugin-arguments", "TEXT", SIMULATE, "for the --plugin before it", set_plugin_arguments},
+    {"plumed", "PATH", SIMULATE, "a PLUMED input file", set_plumed},
+    {"plumed-log", "PATH", SIMULATE, "for PLUMED's log (default: in run's folder, or else none)",
+     set_plumed_log},
     {"device", "auto|cpu|gpu", ALL, "auto takes the GPU if every rank has one", set_device},
     {"precision", "mixed|double", READ_INPUT, "on the GPU (default: mixed)", set_precision},
     {"pair-lists", "auto|exact|estimated", TAKE_OR_PLAN_STEPS,

@@ -100,16 +100,25 @@ static bool is_untouched(const tes_job *job)
     return job->measured != done && !tes_records_due_fields(&job->records);
 }
 
+static void end_for_plugin(tes_job *job, const tes_error *reason)
+{
+    job->steps = tes_simulation_steps(job->sim);
+    tes_run_log_note(&job->run_log, "ends", "after %" PRId64 " steps, for %s", job->steps,
+                     reason->message);
+}
+
 static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *err)
 {
     for (int64_t done = progress->first; done < job->steps;) {
         const double start = MPI_Wtime();
         const int64_t list_interval = next_interval(job),
                       limit = list_interval < job->steps - done ? list_interval : job->steps - done;
-        TES_TRY(done > progress->first && is_untouched(job)
-                    ? tes_simulation_advance_again(job->sim, limit, err)
-                    : tes_simulation_advance(job->sim, limit, err));
+        const tes_status status = done > progress->first && is_untouched(job)
+                                      ? tes_simulation_advance_again(job->sim, limit, err)
+                                      : tes_simulation_advance(job->sim, limit, err);
+        if (status != TES_OK && status != TES_STOPPED) return status;
         done = tes_simulation_steps(job->sim);
+        if (status == TES_STOPPED) end_for_plugin(job, err);
         tes_progress_show(progress, done);
         const double end = MPI_Wtime();
         if (done < job->steps) TES_TRY(between_intervals(job, end - start, err));

@@ -85,8 +85,9 @@ void tes_fingerprint_input(const tes_input *input, const tes_options *o, tes_che
     }
     for (int64_t k = 0; k < tes_plugin_count(o->plugins); k++) {
         const tes_plugin_entry *entry = &o->plugins->entries.at[k];
-        add_words(&s, true, "--plugin %s", entry->plugin->name);
-        if (!entry->arguments) continue;
+        add_words(&s, entry->is_plumed, "--plumed (with the fingerprint %s)", entry->arguments);
+        add_words(&s, !entry->is_plumed, "--plugin %s", entry->plugin->name);
+        if (!entry->arguments || entry->is_plumed) continue;
         add_words(&s, true, "--plugin-arguments %s", entry->arguments);
         tes_hash_past(s.hash, entry->arguments); /* add_words() cuts long ones. */
     }

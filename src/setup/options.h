@@ -42,14 +42,24 @@ typedef struct {
     double to, time;
 } tes_ramp;
 
+/** What the PLUMED plug-in is made from (see setup/plumed/plumed.h). Any may be NULL. */
+typedef struct {
+    const char *input, *log;
+    const char *folder; /**< A run's. */
+    bool is_deterministic;
+} tes_plumed_options;
+
 typedef struct {
     const tes_plugin *plugin;
-    const char *path, *arguments; /**< Of a plug-in from a library; each may be NULL. */
+    const char *path, *arguments;   /**< Of a plug-in from a library; each may be NULL. */
+    bool is_plumed;                 /**< Its `arguments` are then a fingerprint of its input. */
+    struct tes_step_record *record; /**< With TES_CALL_ONCE, on rank 0. */
 } tes_plugin_entry;
 
 /** The plug-ins of a command or a context (see setup/plugins.h). */
 typedef struct {
     TES_ARRAY(tes_plugin_entry) entries;
+    tes_plumed_options plumed;
     MPI_Comm comm;
     bool is_open, has_started;
 } tes_plugins;

@@ -4,6 +4,7 @@
 #define TES_SETUP_PLUGINS_H
 
 #include "io/checkpoint/sections.h"
+#include "model/model.h"
 #include "setup/options.h"
 
 enum {
@@ -33,10 +34,12 @@ void tes_note_failure(const char *name, tes_status status, tes_error *reported, 
 /* The functions below accept NULL for no plug-ins. */
 
 /** Calls each plug-in's `start`, the first time only. */
-TES_NODISCARD tes_status tes_plugins_start(tes_plugins *plugins, int64_t particles, int gpu,
+TES_NODISCARD tes_status tes_plugins_start(tes_plugins *plugins, const tes_model *model,
+                                           const tes_integrator *integrator, int gpu,
                                            tes_error *err);
 
-/** Tells each plug-in that the steps before `step` are final. */
+/** Tells each plug-in that the steps before `step` are final. Gives TES_STOPPED if one asks for
+ * that. */
 TES_NODISCARD tes_status tes_plugins_review(const tes_plugins *plugins, int64_t step,
                                             tes_error *err);
 

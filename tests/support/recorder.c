@@ -130,6 +130,12 @@ OPERATION(solve_patches, (const tes_view *view, const tes_patch_round *round),
           (0, KEPT(view), .first = KEPT(round)), c->view, c->first)
 // clang-format on
 
+static void run_on_host(TES_UNUSED tes_backend *backend, void (*work)(const void *),
+                        const void *args, size_t bytes)
+{
+    queue_host_work(work, args, bytes);
+}
+
 static void clear(graph *own)
 {
     for (int64_t k = 0; k < own->copies.count; k++) free(own->copies.at[k]);
@@ -185,6 +191,7 @@ void start_recorder(tes_simulation *sim)
     sim->backend->ops = ops;
     sim->plan.uses_graphs = true;
     if (sim->backend->is_gpu) return;
+    ops->run_on_host = run_on_host;
     ops->zero = zero;
     ops->copy = copy;
     ops->each = each;

@@ -24,28 +24,53 @@ tes_time_origin tes_time_origin_of(const tes_model *model, double dt)
                              model->is_open ? 0 : 1 / tes_units_of(model->units).length};
 }
 
+tes_plugin_units tes_plugin_units_of(const tes_forces *forces)
+{
+    const tes_units units = tes_units_of(forces->model->units);
+    tes_plugin_units own = {.origin = tes_coordinate_origin(forces->model),
+                            .length = 1 / units.length,
+                            .mass = 1 / units.mass,
+                            .charge = tes_model_charge_scale(forces->model)};
+    tes_broadcast(forces->local->comm, &own.origin, sizeof own.origin);
+    return own;
+}
+
+int tes_force_of_plugin(const tes_model *model, const tes_plugins *plugins, int64_t number)
+{
+    int force = model->force_count;
+    for (int64_t k = number; k < plugins->entries.count; k++)
+        force -= tes_plugin_adds(plugins->entries.at[k].plugin);
+    return force;
+}
+
+bool tes_plugin_takes_part(const tes_forces *forces, const tes_plugin *plugin)
+{
+    const uint32_t loaded = forces->model->groups | forces->model->separate_groups;
+    return !tes_plugin_adds(plugin) ||
+           (loaded >> plugin->group & 1 && tes_group_counts(forces, plugin->group));
+}
+
 static void *create(tes_forces *forces, const tes_force_setup *setup)
 {
     const tes_plugins *plugins = setup->options->plugins;
-    if (tes_plugin_count(plugins) == 0) return NULL;
-    const tes_model *model = forces->model;
-    const tes_units units = tes_units_of(model->units);
-    plugin_data *data = tes_allocate(1, sizeof *data);
-    *data = (plugin_data){.plugins = plugins,
-                          .first_force = model->force_count,
-                          .packed = {.time_origin = tes_time_origin_of(model, setup->dt),
-                                     .origin = tes_coordinate_origin(model),
-                                     .length_scale = 1 / units.length,
-                                     .mass_scale = 1 / units.mass,
-                                     .charge_scale = tes_model_charge_scale(model)},
-                          .added.force_scale = 1 / units.length};
-    tes_broadcast(forces->local->comm, &data->packed.origin, sizeof data->packed.origin);
-    for (int64_t k = 0; k < plugins->entries.count; k++) {
+    unsigned fields = 0;
+    bool has_any = false;
+    for (int64_t k = 0; k < tes_plugin_count(plugins); k++) {
         const tes_plugin *plugin = plugins->entries.at[k].plugin;
-        data->fields |= plugin->fields | plugin->energy_fields;
-        data->first_force -= tes_plugin_adds(plugin);
+        if (plugin->calling == TES_CALL_ONCE) continue;
+        has_any = true;
+        fields |= plugin->fields | plugin->energy_fields;
         forces->plan->uses_graphs &= plugin->calling == TES_CALL_TO_RECORD;
     }
+    if (!has_any) return NULL;
+    const tes_plugin_units units = tes_plugin_units_of(forces);
+    plugin_data *data = tes_allocate(1, sizeof *data);
+    *data = (plugin_data){
+        .plugins = plugins,
+        .fields = fields,
+        .first_force = tes_force_of_plugin(forces->model, plugins, 0),
+        .packed = {.time_origin = tes_time_origin_of(forces->model, setup->dt), .units = units},
+        .added.force_scale = units.length};
     return data;
 }
 
@@ -188,13 +213,6 @@ static void unpack(tes_forces *forces, const plugin_data *data, const tes_partic
              forces->torque, tes_energy_index(force, false), data->added.force_scale);
 }
 
-static bool takes_part(const tes_forces *forces, const tes_plugin *plugin)
-{
-    const uint32_t loaded = forces->model->groups | forces->model->separate_groups;
-    return !tes_plugin_adds(plugin) ||
-           (loaded >> plugin->group & 1 && tes_group_counts(forces, plugin->group));
-}
-
 /* Plug-ins come last in an evaluation, since one may make the host wait. */
 static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
                     const tes_force_request *request)
@@ -209,7 +227,8 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     const int steps_begun_now = begins_step || request->step_has_begun;
     unsigned needed = 0;
     for (const tes_plugin_entry *entry = first; entry < end; entry++)
-        needed |= fields_of(entry->plugin, request->outputs);
+        if (entry->plugin->calling != TES_CALL_ONCE)
+            needed |= fields_of(entry->plugin, request->outputs);
     pack(forces, data, needed & TES_FIELDS_READ & ~(unsigned)STEADY_FIELDS, steps_begun_now);
 
     data->steps_begun += begins_step;
@@ -220,7 +239,7 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     for (const tes_plugin_entry *entry = first; entry < end;
          force += tes_plugin_adds(entry++->plugin)) {
         const tes_plugin *plugin = entry->plugin;
-        if (!takes_part(forces, plugin)) continue;
+        if (plugin->calling == TES_CALL_ONCE || !tes_plugin_takes_part(forces, plugin)) continue;
         const unsigned fields = fields_of(plugin, request->outputs);
         plugin_call call = {plugin, particles_for(forces, data, fields), &data->failure};
         call.particles.is_step = begins_step;

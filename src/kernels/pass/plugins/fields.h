@@ -1,6 +1,6 @@
 /* The arrays that plug-ins read and add to, in the input's units. */
-#ifndef TES_KERNELS_PASS_PLUGINS_H
-#define TES_KERNELS_PASS_PLUGINS_H
+#ifndef TES_KERNELS_PASS_PLUGINS_FIELDS_H
+#define TES_KERNELS_PASS_PLUGINS_FIELDS_H
 
 #include "base/units.h"
 #include "kernels/pass/ellipsoids.h"
@@ -25,6 +25,29 @@ TES_INLINE tes_instant tes_instant_of(const tes_time_origin *time_origin, int64_
     return now;
 }
 
+/** What turns the engine's quantities into the input's. */
+typedef struct {
+    tes_dvec origin;
+    double length, mass, charge;
+} tes_plugin_units;
+
+TES_INLINE tes_dvec tes_plugin_position(const tes_view *view, const tes_plugin_units *units,
+                                        int atom)
+{
+    return tes_add_scaled(units->origin, units->length, tes_true_position(view, atom));
+}
+
+TES_INLINE double tes_plugin_charge(const tes_view *view, const tes_plugin_units *units, int atom)
+{
+    return units->charge * view->atom[atom].nb_params.charge / sqrt(TES_COULOMB);
+}
+
+TES_INLINE double tes_plugin_mass(const tes_view *view, const tes_plugin_units *units, int atom)
+{
+    const tes_pattern *pattern = tes_pattern_of(view, atom);
+    return units->mass * view->topology.group_type[pattern->group_type].mass[pattern->member];
+}
+
 typedef struct {
     unsigned fields; /**< The fields to fill. */
     int owned;
@@ -37,8 +60,7 @@ typedef struct {
 
     tes_atom_extras extras;
     tes_time_origin time_origin;
-    tes_dvec origin;
-    double length_scale, mass_scale, charge_scale;
+    tes_plugin_units units;
 } tes_plugin_pack_args;
 
 /** For each owned atom, and at least once. */
@@ -50,21 +72,15 @@ TES_PASS(plugin_pack)
                                         view->step_state->step - args->steps_begun_now, view->box);
     if (item >= args->owned) return;
     if (fields & TES_FIELD_POSITIONS)
-        args->position[item] =
-            tes_add_scaled(args->origin, args->length_scale, tes_true_position(view, item));
+        args->position[item] = tes_plugin_position(view, &args->units, item);
     if (fields & TES_FIELD_VELOCITIES)
-        args->velocity[item] = tes_scale(args->length_scale, view->velocity[item]);
+        args->velocity[item] = tes_scale(args->units.length, view->velocity[item]);
     if (fields & TES_FIELD_ORIENTATIONS)
         args->orientation[item] = tes_orientation_of(args->extras, item);
     if (fields & TES_FIELD_IDS) args->id[item] = view->atom[item].id;
     if (fields & TES_FIELD_CHARGES)
-        args->charge[item] =
-            args->charge_scale * view->atom[item].nb_params.charge / sqrt(TES_COULOMB);
-    if (fields & TES_FIELD_MASSES) {
-        const tes_pattern *pattern = tes_pattern_of(view, item);
-        args->mass[item] =
-            args->mass_scale * view->topology.group_type[pattern->group_type].mass[pattern->member];
-    }
+        args->charge[item] = tes_plugin_charge(view, &args->units, item);
+    if (fields & TES_FIELD_MASSES) args->mass[item] = tes_plugin_mass(view, &args->units, item);
 }
 
 /** Arrays that a plug-in has not added to are NULL. */
