@@ -18,8 +18,9 @@
 
 /* Within a stage the modules queue their work in this order. */
 static const tes_force_module *const MODULES[] = {
-    &TES_BONDED_MODULE, &TES_CUSTOM_MODULE, &TES_PAIR_MODULE, &TES_GB_MODULE,
- &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE, &TES_CV_MODULE, &TES_GATHERED_MODULE, &TES_PLUGIN_MODULE,
+    &TES_BONDED_MODULE, &TES_CUSTOM_MODULE,    &TES_PAIR_MODULE,
+    &TES_GB_MODULE,     &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE,
+    &TES_CV_MODULE,     &TES_GATHERED_MODULE,  &TES_PLUGIN_MODULE,
 };
 
 static void activate(tes_forces *forces, const tes_force_module *module,
