@@ -13,6 +13,7 @@
 
 namespace OpenMM
 {
+class CustomCPPForceImpl;
 class CustomCVForce;
 class MinimizationReporter;
 }
@@ -79,7 +80,9 @@ class Engine
 
     /* For the inner Context of a CustomCVForce. */
     std::function<Input()> make_input; /**< Called only if it needs a simulation of its own. */
-    void serve(Engine &holder, const OpenMM::CustomCVForce &force);
+    Engine *outer = nullptr;
+    std::vector<OpenMM::CustomCPPForceImpl *> inner_cpp_forces; /**< Of all Contexts within it. */
+    void serve(const OpenMM::CustomCVForce &force);
     /** Gives it the outer Context's state, from now until it is given another. */
     void follow_outer();
 
@@ -125,7 +128,6 @@ class Engine
     bool are_host_forces_current = false, is_in_callback = false;
     std::exception_ptr callback_failure;
 
-    Engine *outer = nullptr;
     const OpenMM::Force *outer_force = nullptr;
     bool follows_outer = false;
     void copy_outer_state();

@@ -82,7 +82,7 @@ struct CollectiveVariables : Kernel<CalcCustomCVForceKernel> {
     using Kernel::Kernel;
     void initialize(const System &, const CustomCVForce &force, ContextImpl &inner) override
     {
-        Engine::of(inner).serve(engine, force);
+        Engine::of(inner).serve(force);
     }
     double execute(ContextImpl &context, ContextImpl &inner, bool, bool) override
     {
@@ -117,6 +117,14 @@ template <class Interface, class F> struct HostKernel : Kernel<Interface> {
     }
 };
 
+struct Cpp : HostKernel<CalcCustomCPPForceKernel, CustomCPPForceImpl> {
+    using HostKernel::HostKernel;
+    void initialize(const Host &, CustomCPPForceImpl &impl) override
+    {
+        for (Engine *host = engine.outer; host; host = host->outer) host->inner_cpp_forces.push_back(&impl);
+    }
+};
+
 } // namespace
 
 void add_force_kernels(Platform &platform)
@@ -137,7 +145,7 @@ void add_force_kernels(Platform &platform)
                 ForceKernel<CalcCustomCentroidBondForceKernel, CustomCentroidBondForce>,
                 ForceKernel<CalcCustomGBForceKernel, CustomGBForce>,
 ForceKernel<CalcRMSDForceKernel, RMSDForce>, ForceKernel<CalcOrientationRestraintForceKernel, OrientationRestraintForce>, Gyration, CollectiveVariables,
-                HostKernel<CalcCustomCPPForceKernel, CustomCPPForceImpl>>(platform);
+                Cpp>(platform);
 #ifdef TES_HAS_PYTHON_FORCE
     add_kernels<HostKernel<CalcPythonForceKernel, const PythonForce>>(platform);
 #endif

@@ -16,9 +16,8 @@ using namespace OpenMM;
 namespace tessera
 {
 
-void Engine::serve(Engine &holder, const CustomCVForce &force)
+void Engine::serve(const CustomCVForce &force)
 {
-    outer = &holder;
     outer_force = &force;
     follow_outer();
 }
@@ -26,6 +25,7 @@ void Engine::serve(Engine &holder, const CustomCVForce &force)
 void Engine::follow_outer()
 {
     follows_outer = true;
+    for (Engine *host = outer; host; host = host->outer) host->are_host_forces_current = false;
     time = outer->time;
     step_count = outer->step_count;
     for (const auto &[name, value] : context.getParameters()) {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include <openmm/CustomCVForce.h>
+#include <openmm/CustomVolumeForce.h>
 #include <openmm/Force.h>
 #include <openmm/LangevinMiddleIntegrator.h>
 #include <openmm/NoseHooverIntegrator.h>
@@ -19,7 +20,7 @@
 #include <openmm/PythonForce.h>
 #endif
 
-#include "library.hpp"
+#include "engine.hpp"
 
 using namespace OpenMM;
 
@@ -159,6 +160,35 @@ bool add_host_force(ContextImpl &context, ForceImpl &impl, Input &input)
     return custom != nullptr;
 }
 
+/* Puts a force of the library's in place of the first one of this class. */
+void replace_by_plugin(std::string &xml, const std::string &type, size_t plugin)
+{
+    const size_t inside = xml.find(" type=\"" + type + '"'), begin = xml.rfind('<', inside);
+    size_t end = xml.find('>', inside);
+    if (xml[end - 1] != '/') end = xml.find('>', xml.find("</Force>", end));
+    xml.replace(begin, end + 1 - begin, R"(<Force type="PluginForce" version="0" plugin=")" + std::to_string(plugin) + "\"/>");
+}
+
+/* OpenMM makes the inner Contexts later, and their CustomVolumeForces in this same order. */
+// NOLINTNEXTLINE(misc-no-recursion): OpenMM has recursed as deep to serialise it.
+void add_inner_host_forces(ContextImpl &context, const Force &force, int group, size_t &volume_forces, std::string &xml, Input &input)
+{
+    if (const auto *holder = dynamic_cast<const CustomCVForce *>(&force))
+        for (int k = 0; k < holder->getNumCollectiveVariables(); k++)
+            add_inner_host_forces(context, holder->getCollectiveVariable(k), group, volume_forces, xml, input);
+#ifdef TES_HAS_PYTHON_FORCE
+    if (const auto *python = dynamic_cast<const PythonForce *>(&force)) {
+        replace_by_plugin(xml, "PythonForce", input.host_forces.size());
+        input.host_forces.push_back({group, python_force(context, *python).compute});
+    }
+#endif
+    if (!dynamic_cast<const CustomVolumeForce *>(&force)) return;
+    replace_by_plugin(xml, "CustomVolumeForce", input.host_forces.size());
+    input.host_forces.push_back({group, [&context, number = volume_forces++](const Vectors &positions, Vectors &forces) {
+        return Engine::of(context).inner_cpp_forces.at(number)->computeForce(context, positions, forces);
+    }});
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): the library has refused deep nesting by now.
 void add_inner_forces(size_t holder, Input &input)
 {
@@ -195,10 +225,14 @@ Input input_of(ContextImpl &context, const std::vector<std::string> &options)
     for (const std::string &option : options) input.options += option + '\0';
     input.integrator = integrator_xml(context.getIntegrator());
     std::string forces;
+    size_t volume_forces = 0;
     for (ForceImpl *impl : context.getForceImpls()) {
         if (add_host_force(context, *impl, input)) continue;
-        forces += xml_of(impl->getOwner(), "Force");
-        input.forces.push_back({&impl->getOwner(), {}, {}});
+        const Force &force = impl->getOwner();
+        std::string xml = xml_of(force, "Force");
+        add_inner_host_forces(context, force, force.getForceGroup(), volume_forces, xml, input);
+        forces += xml;
+        input.forces.push_back({&force, {}, {}});
     }
     input.system = xml_with_forces(context.getSystem(), forces);
     check(input);

@@ -171,6 +171,7 @@ class TesseraPlatform : public Platform
         Properties properties = Engine::of(original).properties;
         properties["Options"] = "";
         auto engine = std::make_unique<Engine>(context, Input{}, properties);
+        engine->outer = &Engine::of(original);
         engine->make_input = [&context, properties] {
             return input_of(context, options_of(context.getSystem(), properties));
         };

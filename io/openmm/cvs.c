@@ -67,6 +67,15 @@ void tes_read_custom_cv(tes_xml *xml, void *context)
     reader->cv_force_at[tes_xml_depth(xml)] = reader->custom;
 }
 
+/* Tessera adds this class to OpenMM's. */
+void tes_read_plugin_cv(tes_xml *xml, void *context)
+{
+    const tes_system *system = tes_system_of(context);
+    tes_force *force = &system->forces.at[system->forces.count - 1];
+    force->plugin = (int)tes_xml_integer(xml, "plugin", 0, INT32_MAX - 1) + 1;
+    if (!force->owner) tes_xml_fail(xml, "a PluginForce can only be a collective variable");
+}
+
 static void add_shape_row(tes_custom *custom, tes_dvec reference)
 {
     const double row[TES_SHAPE_WIDTH] = {reference.x, reference.y, reference.z, 0};
@@ -187,7 +196,7 @@ static void make_names_distinct(tes_system *system)
         if (!force->owner) continue;
         const int32_t first = tes_intern(&names, force->name, strlen(force->name));
         char *end = force->name + strnlen(force->name, TES_NAME_BYTES - ROOM_FOR_NUMBER);
-        for (int32_t number = first; number < uses.count;) {
+        for (int32_t number = first; uses.at && number < uses.count;) {
             snprintf(end, ROOM_FOR_NUMBER, "_%d", ++uses.at[first]);
             number = tes_intern(&names, force->name, strlen(force->name));
         }

@@ -36,6 +36,7 @@ static const force_class CLASSES[] = {
     {"RMSDForce", 0, tes_read_rmsd},
     {"RGForce", 0, tes_read_gyration},
     {"OrientationRestraintForce", 0, tes_read_orientation},
+    {"PluginForce", 0, tes_read_plugin_cv},
     {"CMMotionRemover", 1, tes_read_remover},
     {"AndersenThermostat", 1, tes_read_andersen},
     {"MonteCarloBarostat", 1, tes_read_isotropic},

@@ -106,6 +106,6 @@ tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryc
     tes_read_custom_angles, tes_read_custom_torsions, tes_read_custom_external,
     tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded,
     tes_read_custom_gb, tes_read_built_in_gb, tes_read_gay_berne, tes_read_custom_cv, tes_read_rmsd,
-    tes_read_gyration, tes_read_orientation;
+    tes_read_gyration, tes_read_orientation, tes_read_plugin_cv;
 
 #endif

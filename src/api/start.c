@@ -104,6 +104,8 @@ static tes_status check_system(const tes_file *files, int file_count, tes_option
     if (input->dialect != TES_OPENMM_DIALECT || input->state.path || !input->system.path)
         return TES_FAIL(err, TES_EINPUT, "the check takes an OpenMM System, and no State");
     TES_TRY(invent_state(input, err));
+    /* The plug-ins that collective variables stand for are given only to a context. */
+    for (int64_t k = 0; k < input->system.forces.count; k++) input->system.forces.at[k].plugin = 0;
     options->dynamics =
         input->integrator.kind != TES_NO_INTEGRATOR || options->integrator != TES_NO_INTEGRATOR;
     for (int axis = 0; axis < 3; axis++) options->copies[axis] = 0;

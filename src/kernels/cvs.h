@@ -12,7 +12,7 @@
 typedef enum {
     TES_CV_OF_CVS,   /**< A CustomCVForce. */
     TES_CV_OF_TERMS, /**< Terms among centres, which every rank evaluates. */
-    TES_CV_OF_PAIRS, /**< A nonbonded set, of which each rank evaluates its part. */
+    TES_CV_OF_PAIRS, /**< A nonbonded set or a plug-in, of which each rank evaluates its part. */
     TES_CV_RMSD,
     TES_CV_GYRATION,
     TES_CV_ORIENTATION

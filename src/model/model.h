@@ -208,7 +208,7 @@ TES_NODISCARD tes_status tes_check_charge_derivatives(const tes_model *model, te
 
 bool tes_model_has_multipass(const tes_model *model);
 
-/** Whether a collective variable is the energy of a nonbonded set. */
+/** Whether a collective variable is the energy of a nonbonded set or a plug-in. */
 bool tes_model_has_pair_cvs(const tes_model *model);
 
 /** The forces that users see listed: the System's own, and then those of plug-ins. */

@@ -153,8 +153,31 @@ static tes_status check_needs(const tes_plugin_entry *entry, const tes_options *
     return TES_OK;
 }
 
+/* A collective variable is evaluated before the step has begun on the device. */
+static tes_status check_variable(const tes_options *options, const tes_system *system,
+                                 const tes_force *force, tes_error *err)
+{
+    if (force->plugin > tes_plugin_count(options->plugins))
+        return TES_FAIL_AT(
+            system, force->line,
+            "the collective variable %s needs plug-in %d, counted from 0, but %d are loaded",
+            force->name, force->plugin - 1, (int)tes_plugin_count(options->plugins));
+    const tes_plugin *plugin = options->plugins->entries.at[force->plugin - 1].plugin;
+    if (plugin->fields & TES_FIELD_ENERGIES && plugin->calling != TES_CALL_TO_RECORD &&
+        plugin->calling <= TES_CALL_ON_HOST &&
+        !((plugin->fields | plugin->energy_fields) & (TES_FIELD_VELOCITIES | TES_FIELD_INSTANT)))
+        return TES_OK;
+    return FAIL(plugin,
+                "cannot be the collective variable %s: it must add energies, be called at each "
+                "evaluation, and ask for neither velocities nor the instant",
+                force->name);
+}
+
 tes_status tes_plugins_add_to_system(const tes_options *options, tes_input *input, tes_error *err)
 {
+    for (int64_t k = 0; k < input->system.forces.count; k++)
+        if (input->system.forces.at[k].plugin)
+            TES_TRY(check_variable(options, &input->system, &input->system.forces.at[k], err));
     for (int64_t k = 0; k < tes_plugin_count(options->plugins); k++) {
         const tes_plugin *plugin = options->plugins->entries.at[k].plugin;
         TES_TRY(check_needs(&options->plugins->entries.at[k], options, input, err));

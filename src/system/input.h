@@ -79,6 +79,7 @@ typedef struct {
     /** For an *inner force*, one more than the index of the CustomCVForce that holds it; else 0. It
      *  has that one's group, and the name of its collective variable. */
     int owner;
+    int plugin; /**< For an inner force that stands for a plug-in, one more than its number. */
     int64_t line;
 } tes_force;
 

@@ -26,7 +26,7 @@ from mixed_system import MixedSystem, add_nonbonded_force
 from openmm import NonbondedForce
 from test_derivatives import BAR
 from test_implicit_solvent import add_custom, add_obc
-from world import context_like, near, parts_of, verlet
+from world import context_like, near, once, parts_of, verlet
 
 import tessera
 from tessera import Update
@@ -232,6 +232,32 @@ def test_updates_of_tables_references_and_inner_terms_outlast_a_checkpoint(
         with pytest.raises(tessera.Error, match=message):
             simulation.update(Update(None, rows, index["fit"]))
     assert_agrees(simulation, mix)
+
+
+class Height(tessera.Plugin):
+    fields = "positions", "forces", "energies"
+
+    def apply(self, particles):
+        particles.forces[:, 2] -= 1
+        if particles.energies is not None:
+            particles.energies[:] += particles.positions[:, 2]
+
+
+def test_a_plugin_as_a_variable(start, folder):
+    mix, height = MixedSystem("ion", count=8), openmm.CustomExternalForce("z")
+    for atom in range(8):
+        height.addParticle(atom)
+    mix.system.addForce(cv_force("h^2", h=height))
+    stand_in = '<Force type="PluginForce" version="0" plugin="0"/>'
+    text = openmm.XmlSerializer.serialize(mix.system)
+    text = re.sub(r"(?s)<Force [^>]*CustomExternalForce.*?</Force>", stand_in, text)
+    once(lambda: (folder / "system.xml").write_text(text))
+    parts = folder / "system.xml", *parts_of(mix, verlet())[1:]
+    simulation = start(*parts, plugins=[Height()])
+    simulation.step(5)
+    assert_agrees(simulation, mix)
+    with pytest.raises(tessera.Error, match="variable h needs plug-in 0"):
+        start(*parts)
 
 
 def kabsch(x, y):

@@ -5,7 +5,7 @@ import openmm
 import pytest
 from conftest import plain
 from custom_forces import chains_of
-from cv_forces import biased, double_table, reference_of, values_in
+from cv_forces import biased, cv_force, double_table, reference_of, values_in
 from openmm import app
 from pairs import assert_same, energy_of, pair_of, small, tight
 
@@ -82,3 +82,26 @@ def test_metadynamics_lays_the_hills_that_it_does_on_openmm():
         found.append([*meta.getCollectiveVariables(simulation), *plain(meta.getFreeEnergy()).flat])
     assert min(found[1]) < -10
     assert found[0] == pytest.approx(found[1], abs=1e-6)
+
+
+def stretch(state):
+    x = plain(state.getPositions(asNumpy=True))
+    strength = state.getParameters()["strength"]
+    return strength * np.sum(x**2) / 2, -strength * x
+
+
+def test_a_python_force_and_the_volume_as_variables():
+    mix = small("chain", "ion")
+    mix.system.addForce(openmm.PythonForce(stretch, {"strength": 0.5}))
+    volumes = [openmm.CustomVolumeForce(text) for text in ("v", "ax")]
+    inner = cv_force("sqrt(s)*v", s=openmm.PythonForce(stretch, {"strength": 0.5}), v=volumes[0])
+    mix.system.addForce(cv_force("w^2*edge", w=inner, edge=volumes[1]))
+    mix.system.getForce(7).setForceGroup(4)
+    contexts = pair_of(mix)
+    for context in contexts:
+        context.getIntegrator().step(3)
+        context.setParameter("strength", 2)
+        context.setPeriodicBoxVectors(*1.1 * mix.box)
+    assert_same_values(contexts)
+    for groups in -1, {0}, {4}:
+        assert_same(contexts, groups)

@@ -190,10 +190,16 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     tes_profile_mark(forces->profile, TES_PHASE_TERMS);
 }
 
+static void destroy(TES_UNUSED tes_forces *forces, void *self)
+{
+    free(((cv_data *)self)->pairs.at);
+}
+
 const tes_force_module TES_CV_MODULE = {.create = create,
                                         .repartition = repartition,
                                         .changed = changed,
                                         .enqueue = enqueue,
+                                        .destroy = destroy,
                                         .stores_counts = true};
 
 void tes_read_cvs(const tes_forces *forces, double *values)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "forces/modules/plugins.h"
 #include "forces/nonperiodic.h"
 #include "forces/sums.h"
 
@@ -18,6 +19,7 @@ static int sums_of_a_cv(const tes_model *model)
 void tes_pair_cvs_init(tes_pair_cvs *cvs, tes_forces *forces)
 {
     const tes_model *model = forces->model;
+    cvs->at = tes_allocate((size_t)model->formulae.cvs.nodes.count, sizeof *cvs->at);
     for (int node = 0; node < model->formulae.cvs.nodes.count; node++) {
         if (model->formulae.cvs.nodes.at[node].kind != TES_CV_OF_PAIRS) continue;
         TES_RESERVE(forces->backend, cvs->at[cvs->count].constant, sums_of_a_cv(model));
@@ -101,14 +103,19 @@ void tes_queue_pair_cvs(const tes_pair_cvs *cvs, tes_forces *forces,
     const tes_model *model = forces->model;
     void *const force = local->view.force;
     double *const accumulator = local->view.accumulator;
-    const tes_force_request own = {.outputs = request->outputs | TES_ENERGIES,
-                                   .prune = request->prune};
+    tes_force_request own = *request;
+    own.outputs |= TES_ENERGIES;
+    own.mesh_part = TES_MESH_FORCES;
     for (int k = 0; k < cvs->count; k++) {
         const tes_cv *cv = node_of(cvs, forces, k);
         local->view.force = cvs->at[k].force;
         local->view.accumulator = cvs->accumulator;
         forces->inner_force = cv->force;
-        queue_stages(forces, &own, ignores_box(model, cv->force));
+        if (model->forces[cv->force].plugin)
+            TES_PLUGIN_MODULE.enqueue(forces, tes_module_data(forces, &TES_PLUGIN_MODULE),
+                                      TES_STAGE_AFTER_RETURN, &own);
+        else
+            queue_stages(forces, &own, ignores_box(model, cv->force));
         TES_EACH(local, fold_pair_cv, sums_of_a_cv(model) * TES_BINS, tables->shared, cv->first_sum,
                  tes_energy_index(cv->force, false), tes_first_derivative_index(model),
                  local->domain.rank == 0 ? cvs->at[k].constant : NULL);

@@ -1,6 +1,6 @@
-/* Collective variables that are the energy of a nonbonded set.
+/* Collective variables that are the energy of a nonbonded set or of a plug-in.
  *
- * The modules of the nonbonded sets evaluate each by itself, into forces and an accumulator of its
+ * Their usual modules evaluate each by itself, into forces and an accumulator of its
  * own. Its forces are added to the atoms' and the ghosts' once its weight is known. Local unless
  * marked. */
 #ifndef TES_FORCES_MODULES_PAIR_CVS_H
@@ -9,15 +9,18 @@
 #include "forces/module.h"
 #include "kernels/pass/cvs/values.h"
 
-/** The arrays are in the back end's memory. */
+/** Its arrays are in the back end's memory. */
+typedef struct {
+    int node;
+    void *force; /**< By slot. Zero between evaluations. */
+    tes_constant_term *constant;
+} tes_pair_cv;
+
+/** Release `at` with free(). */
 typedef struct {
     int count;
-    struct {
-        int node;
-        void *force; /**< By slot. Zero between evaluations, as is the accumulator. */
-        tes_constant_term *constant;
-    } at[TES_NB_SETS];
-    double *accumulator;
+    tes_pair_cv *at;
+    double *accumulator; /**< In the back end's memory. Zero between evaluations. */
 } tes_pair_cvs;
 
 void tes_pair_cvs_init(tes_pair_cvs *cvs, tes_forces *forces);

@@ -213,6 +213,18 @@ static void unpack(tes_forces *forces, const plugin_data *data, const tes_partic
              forces->torque, tes_energy_index(force, false), data->added.force_scale);
 }
 
+/* One that is a collective variable is called only for that, whatever its own group. */
+static bool is_called(const tes_forces *forces, const tes_plugin *plugin, int64_t number)
+{
+    const tes_model *model = forces->model;
+    if (forces->inner_force)
+        return model->forces[forces->inner_force].plugin == number + 1 &&
+               tes_force_counts(forces, forces->inner_force);
+    for (int k = 0; k < model->inner_forces; k++)
+        if (model->forces[model->first_inner_force + k].plugin == number + 1) return false;
+    return plugin->calling != TES_CALL_ONCE && tes_plugin_takes_part(forces, plugin);
+}
+
 /* Plug-ins come last in an evaluation, since one may make the host wait. */
 static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
                     const tes_force_request *request)
@@ -231,15 +243,15 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
             needed |= fields_of(entry->plugin, request->outputs);
     pack(forces, data, needed & TES_FIELDS_READ & ~(unsigned)STEADY_FIELDS, steps_begun_now);
 
-    data->steps_begun += begins_step;
-    const int64_t step =
-        tes_partition_step(forces->partition) + (steps_begun_now ? data->steps_begun - 1 : 0);
+    const int64_t step = tes_partition_step(forces->partition) +
+                         (steps_begun_now ? data->steps_begun + begins_step - 1 : 0);
+    data->steps_begun += begins_step && !forces->inner_force;
     const tes_instant now = tes_instant_of(&data->packed.time_origin, step, &forces->model->box);
     int force = data->first_force;
     for (const tes_plugin_entry *entry = first; entry < end;
          force += tes_plugin_adds(entry++->plugin)) {
         const tes_plugin *plugin = entry->plugin;
-        if (plugin->calling == TES_CALL_ONCE || !tes_plugin_takes_part(forces, plugin)) continue;
+        if (!is_called(forces, plugin, entry - first)) continue;
         const unsigned fields = fields_of(plugin, request->outputs);
         plugin_call call = {plugin, particles_for(forces, data, fields), &data->failure};
         call.particles.is_step = begins_step;
@@ -249,7 +261,9 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
         else
             forces->backend->ops->run_foreign(
                 forces->backend, plugin->calling == TES_CALL_ON_DEFAULT_STREAM, apply, &call);
-        if (fields & TES_FIELDS_ADDED) unpack(forces, data, &call.particles, force);
+        if (fields & TES_FIELDS_ADDED)
+            unpack(forces, data, &call.particles,
+                   forces->inner_force ? forces->inner_force : force);
         clear_added(forces, data, fields);
     }
     tes_profile_mark(forces->profile, TES_PHASE_TERMS);

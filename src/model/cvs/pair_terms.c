@@ -5,7 +5,7 @@
 #include "formula/geometry.h"
 
 /* Every rank evaluates them all. */
-enum { MOST_PAIRS = 1 << 15 };
+static const double MOST_PAIRS = 1 << 15;
 
 typedef struct {
     const tes_member *at;

@@ -28,7 +28,8 @@ typedef struct {
 static force_traits *traits_of_forces(const tes_system *system)
 {
     force_traits *traits = tes_allocate((size_t)system->forces.count, sizeof *traits);
-    for (int64_t k = 0; k < system->forces.count; k++) traits[k].kind = TES_CV_OF_TERMS;
+    for (int64_t k = 0; k < system->forces.count; k++)
+        traits[k].kind = system->forces.at[k].plugin ? TES_CV_OF_PAIRS : TES_CV_OF_TERMS;
     for (int k = 0; k < system->nb_sets; k++)
         traits[system->nonbonded[k].force].kind = TES_CV_OF_PAIRS;
     if (system->ellipsoids) traits[system->ellipsoids->settings.force].kind = TES_CV_OF_PAIRS;
@@ -188,8 +189,7 @@ static tes_status check_tiling(const tes_compiler *compiler, tes_error *err)
         if (cvs->nodes.at[k].kind == TES_CV_OF_PAIRS)
             return TES_FAIL_AT(
                 system, force->line,
-                "--replicate cannot tile the collective variable %s, since the pairs "
-                "of a %s join the copies",
+                "--replicate cannot tile the collective variable %s, since a %s joins the copies",
                 force->name, force->type);
     }
     const double items = (double)(cvs->members.count + cvs->term_centres.count),
