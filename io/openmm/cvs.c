@@ -76,17 +76,13 @@ void tes_read_plugin_cv(tes_xml *xml, void *context)
     if (!force->owner) tes_xml_fail(xml, "a PluginForce can only be a collective variable");
 }
 
-static void add_shape_row(tes_custom *custom, tes_dvec reference)
-{
-    const double row[TES_SHAPE_WIDTH] = {reference.x, reference.y, reference.z, 0};
-    for (int k = 0; k < TES_SHAPE_WIDTH; k++) TES_APPEND(custom->values, row[k]);
-}
-
 static void read_reference(tes_xml *xml, void *context)
 {
-    const tes_dvec reference = {tes_read_any_number(xml, "x"), tes_read_any_number(xml, "y"),
-                                tes_read_any_number(xml, "z")};
-    add_shape_row(tes_custom_of(context), reference);
+    const double row[TES_SHAPE_WIDTH] = {tes_read_any_number(xml, "x"),
+                                         tes_read_any_number(xml, "y"),
+                                         tes_read_any_number(xml, "z"), 0};
+    tes_custom *custom = tes_custom_of(context);
+    for (int k = 0; k < TES_SHAPE_WIDTH; k++) TES_APPEND(custom->values, row[k]);
 }
 
 static void read_chosen(tes_xml *xml, void *context)
@@ -117,28 +113,39 @@ void tes_read_orientation(tes_xml *xml, void *context)
         tes_xml_number(xml, "k");
 }
 
-/* Moves the list of chosen particles into the rows, where updates can change it. */
+static tes_status check_chosen(const tes_system *system, const tes_custom *custom, tes_error *err)
+{
+    tes_interner seen = {0};
+    tes_status status = TES_OK;
+    for (int64_t k = 0; k < custom->members.count && status == TES_OK; k++) {
+        const tes_member *member = &custom->members.at[k];
+        status = tes_check_atoms(system, &member->atom, 1, member->line, err);
+        if (tes_intern(&seen, &member->atom, sizeof member->atom) < k)
+            status = TES_FAIL_AT(system, member->line, "particle %d is named twice", member->atom);
+    }
+    free(tes_interner_finish(&seen));
+    return status;
+}
+
+/* No particles means all. With a reference they move into its rows, where updates can change them.
+ */
 static tes_status finish_shape(const tes_system *system, tes_custom *custom, tes_error *err)
 {
     const int64_t atoms = system->particles.count;
     const tes_force *force = &system->forces.at[custom->force];
-    for (int64_t i = 0; i < atoms && custom->kind == TES_BUILT_IN_GYRATION; i++)
-        add_shape_row(custom, (tes_dvec){0, 0, 0});
+    TES_TRY(check_chosen(system, custom, err));
+    const bool takes_all = custom->members.count == 0;
+    for (int32_t i = 0; i < atoms && takes_all; i++)
+        TES_APPEND(custom->members, (tes_member){.atom = i});
+    if (custom->kind == TES_BUILT_IN_GYRATION) return TES_OK;
     if (custom->values.count != atoms * TES_SHAPE_WIDTH)
         return TES_FAIL_AT(system, force->line,
                            "the %s has %" PRId64 " reference positions, but needs one for each of "
                            "the System's %" PRId64 " particles",
                            force->type, custom->values.count / TES_SHAPE_WIDTH, atoms);
-    for (int64_t i = 0; i < atoms && custom->members.count == 0; i++)
-        custom->values.at[i * TES_SHAPE_WIDTH + TES_IS_CHOSEN] = 1;
-    for (int64_t k = 0; k < custom->members.count; k++) {
-        const tes_member *member = &custom->members.at[k];
-        TES_TRY(tes_check_atoms(system, &member->atom, 1, member->line, err));
-        double *row = custom->values.at + (int64_t)member->atom * TES_SHAPE_WIDTH;
-        if (row[TES_IS_CHOSEN] != 0)
-            return TES_FAIL_AT(system, member->line, "particle %d is named twice", member->atom);
-        row[TES_IS_CHOSEN] = 1;
-    }
+    for (int64_t k = 0; k < custom->members.count; k++)
+        custom->values.at[(int64_t)custom->members.at[k].atom * TES_SHAPE_WIDTH + TES_IS_CHOSEN] =
+            1;
     custom->members.count = 0;
     return TES_OK;
 }

@@ -142,9 +142,6 @@ tes_status tes_context_get_charge_derivatives(tes_context *context, int force, d
     TES_TRY(tes_check_charge_derivatives(model, err));
     int nb_set;
     TES_TRY(find_nb_set(model, force, &nb_set, err));
-    if (model->forces[model->nb_set[nb_set].settings.force].owner)
-        return TES_FAIL(err, TES_EINPUT,
-                        "derivatives by the charges are not supported for a collective variable");
     TES_TRY(tes_state_cache_measure(context, err)); /* This reports a state that has blown up. */
     context->state_cache.is_measured = context->state_cache.is_evaluated = false;
     tes_simulation_find_potentials(context->sim, nb_set);

@@ -65,6 +65,11 @@ double tes_model_charge_scale(const tes_model *model)
 
 tes_status tes_check_charge_derivatives(const tes_model *model, tes_error *err)
 {
+    for (int k = 0; k < model->nonbonded_forces; k++)
+        if (model->forces[model->nb_set[k].settings.force].owner)
+            return TES_FAIL(err, TES_EINPUT,
+                            "derivatives by the charges are not supported where a NonbondedForce "
+                            "is a collective variable");
     if (model->dialect != TES_GROMACS_DIALECT) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,
                     "derivatives by the charges are not supported for GROMACS input");

@@ -28,8 +28,8 @@ static inline bool tes_is_shape(tes_custom_kind kind)
     return kind >= TES_BUILT_IN_RMSD && kind <= TES_BUILT_IN_ORIENTATION;
 }
 
-/** A shape's `values` have a row for each particle: its reference position, and 1 if it is chosen
- *  or else 0. */
+/** A shape with a reference has a row of `values` for each particle: its reference position, and 1
+ * if it is chosen or else 0. An RGForce has `members` instead. */
 enum { TES_IS_CHOSEN = 3, TES_SHAPE_WIDTH };
 
 /** In one CustomCVForce, as in OpenMM. */

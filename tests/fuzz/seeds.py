@@ -1,5 +1,6 @@
 """Writes each fuzzer's first inputs, which are small but have every kind of content."""
 
+import copy
 import gzip
 import sys
 import tempfile
@@ -89,7 +90,12 @@ def custom_seeds():
         pairs.addParticle([k % 2 + 0.3])
     mix = MixedSystem("chain", count=1)
     state = mix.context().getState(positions=True)
-    for force in *bonds, compound, centroid, external, pairs:
+    variables = openmm.CustomCVForce("g*a*b+c")
+    for name, inner in zip(
+        "abc", (openmm.RMSDForce(mix.positions), openmm.RGForce([0, 2]), pairs), strict=True
+    ):
+        variables.addCollectiveVariable(name, copy.copy(inner))
+    for force in *bonds, compound, centroid, external, pairs, variables:
         system = openmm.System()
         for _ in range(5):
             system.addParticle(1)

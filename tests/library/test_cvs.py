@@ -26,6 +26,7 @@ from mixed_system import MixedSystem, add_nonbonded_force
 from openmm import NonbondedForce
 from test_derivatives import BAR
 from test_implicit_solvent import add_custom, add_obc
+from test_plugins import arrays_in
 from world import context_like, near, once, parts_of, verlet
 
 import tessera
@@ -141,7 +142,7 @@ def test_a_system_whose_only_nonbonded_force_is_inside(start, method):
     simulation.update(Update([2], [[0.7, 0.2, 0.3]], simulation.cv_forces["v0"]))
     mix.system.getForce(0).getCollectiveVariable(0).setParticleParameters(2, 0.7, 0.2, 0.3)
     assert_agrees(simulation, mix)
-    with pytest.raises(tessera.Error, match="not supported for a collective variable"):
+    with pytest.raises(tessera.Error, match=r"not supported where .* collective variable"):
         simulation.charge_derivatives(simulation.cv_forces["v0"])
 
 
@@ -237,13 +238,16 @@ def test_updates_of_tables_references_and_inner_terms_outlast_a_checkpoint(
 class Height(tessera.Plugin):
     fields = "positions", "forces", "energies"
 
+    def __init__(self, view):
+        self.view = view
+
     def apply(self, particles):
-        particles.forces[:, 2] -= 1
-        if particles.energies is not None:
-            particles.energies[:] += particles.positions[:, 2]
+        self.view(particles.forces)[:, 2] -= 1
+        self.view(particles.energies)[:] += self.view(particles.positions)[:, 2]
 
 
-def test_a_plugin_as_a_variable(start, folder):
+def test_a_plugin_as_a_variable(start, folder, device):
+    view, _ = arrays_in("numpy" if device == "cpu" else "cupy")
     mix, height = MixedSystem("ion", count=8), openmm.CustomExternalForce("z")
     for atom in range(8):
         height.addParticle(atom)
@@ -253,7 +257,7 @@ def test_a_plugin_as_a_variable(start, folder):
     text = re.sub(r"(?s)<Force [^>]*CustomExternalForce.*?</Force>", stand_in, text)
     once(lambda: (folder / "system.xml").write_text(text))
     parts = folder / "system.xml", *parts_of(mix, verlet())[1:]
-    simulation = start(*parts, plugins=[Height()])
+    simulation = start(*parts, plugins=[Height(view)])
     simulation.step(5)
     assert_agrees(simulation, mix)
     with pytest.raises(tessera.Error, match="variable h needs plug-in 0"):
@@ -297,6 +301,15 @@ def test_minimising_meets_a_restraint(start):
     assert abs(simulation.collective_variables()["size"] - 0.35) > 0.05
     simulation.minimize(max_iterations=40)
     assert simulation.collective_variables()["size"] == pytest.approx(0.35, abs=2e-3)
+
+
+def test_an_expression_that_becomes_undefined_is_named(start):
+    mix = MixedSystem("ion", count=8)
+    size = np.linalg.norm(np.std(mix.positions, axis=0))
+    root = cv_force(f"sqrt(size-{size - 1e-3})", size=openmm.RGForce())
+    mix.system.addForce(cv_force("1e4*root", root=root))
+    with pytest.raises(tessera.Error, match="the collective variable root has no finite value"):
+        start_with(start, mix, verlet()).step(50)
 
 
 BAD = [

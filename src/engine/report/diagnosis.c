@@ -5,6 +5,7 @@
 
 #include "engine/parts.h"
 #include "engine/report/blowup_report.h"
+#include "forces/modules/cvs.h"
 #include "forces/modules/ellipsoids.h"
 #include "model/dt_limit.h"
 #include "setup/dialect.h"
@@ -158,6 +159,19 @@ static bool name_bad_contact(tes_simulation *sim, tes_error *err)
     return true;
 }
 
+static bool name_undefined_cv(const tes_simulation *sim, tes_error *err)
+{
+    const int force = tes_find_undefined_cv(&sim->forces);
+    if (force < 0) return false;
+    const tes_force *own = &sim->model.forces[force];
+    if (own->owner)
+        tes_error_add(err, "; the collective variable %s", own->name);
+    else
+        tes_error_add(err, "; force %d (%s)", force, own->name);
+    tes_error_add(err, " has no finite value or slope");
+    return true;
+}
+
 static void name_worst_atom(tes_simulation *sim, int64_t group, tes_error *err)
 {
     const int64_t coincident = tes_find_coincident(sim);
@@ -175,7 +189,8 @@ static void name_worst_atom(tes_simulation *sim, int64_t group, tes_error *err)
 
 void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
 {
-    if (!name_bad_contact(sim, err)) name_worst_atom(sim, group, err);
+    if (!name_bad_contact(sim, err) && !name_undefined_cv(sim, err))
+        name_worst_atom(sim, group, err);
     tes_broadcast(sim->comm, err, sizeof *err); /* Only rank 0 can put it in a script's terms. */
 }
 

@@ -217,3 +217,29 @@ void tes_read_cvs(const tes_forces *forces, double *values)
     }
     free(result);
 }
+
+/* A value that nothing depends on does no harm. */
+static int blame_in(const tes_cvs *cvs, const tes_cv_result *result)
+{
+    for (int64_t k = cvs->nodes.count - 1; k >= 0; k--)
+        if (!isfinite(result[k].shape.value) && result[k].weight != 0)
+            return cvs->nodes.at[k].force;
+    for (int64_t k = 0; k < cvs->nodes.count; k++)
+        if (!isfinite(result[k].weight)) return cvs->nodes.at[cvs->nodes.at[k].parent].force;
+    return -1;
+}
+
+int tes_find_undefined_cv(const tes_forces *forces)
+{
+    const cv_data *data = tes_module_data(forces, &TES_CV_MODULE);
+    if (!data) return -1;
+    const int64_t count = (int64_t)copies_of(forces) * data->tables.cvs;
+    tes_cv_result *result = tes_allocate((size_t)count, sizeof *result);
+    TES_COPY(forces->backend, result, data->tables.result, count);
+    double force = -1;
+    for (int64_t first = 0; first < count && force < 0; first += data->tables.cvs)
+        force = blame_in(&forces->model->formulae.cvs, result + first);
+    free(result);
+    tes_host_max(forces->local->comm, &force, 1);
+    return (int)force;
+}

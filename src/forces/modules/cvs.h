@@ -10,4 +10,8 @@ extern const tes_force_module TES_CV_MODULE;
  *  model's groups gets NaN. Local. */
 void tes_read_cvs(const tes_forces *forces, double *values);
 
+/** The innermost force to blame if, in the last evaluation, a tree had no finite energy or weights.
+ *  Else -1. Collective. */
+int tes_find_undefined_cv(const tes_forces *forces);
+
 #endif

@@ -1,42 +1,54 @@
 #include "model/cvs/shapes.h"
 
-static const double *next_chosen(const tes_custom *custom, int32_t *atom)
+/* Walks over a shape's chosen particles. Zero-initialise it. */
+typedef struct {
+    int64_t next;
+    int32_t atom;
+    const double *reference;
+} chosen_particle;
+
+/* An RGForce has members in place of rows, and no reference. */
+static bool next_chosen(const tes_custom *custom, chosen_particle *p)
 {
-    while ((int64_t)++*atom * TES_SHAPE_WIDTH < custom->values.count) {
-        const double *row = custom->values.at + (int64_t)*atom * TES_SHAPE_WIDTH;
-        if (row[TES_IS_CHOSEN] != 0) return row;
+    static const double NO_REFERENCE[3] = {0};
+    if (p->next < custom->members.count) {
+        *p = (chosen_particle){p->next + 1, custom->members.at[p->next].atom, NO_REFERENCE};
+        return true;
     }
-    return NULL;
+    while (p->next * TES_SHAPE_WIDTH < custom->values.count) {
+        *p = (chosen_particle){p->next + 1, (int32_t)p->next,
+                               custom->values.at + p->next * TES_SHAPE_WIDTH};
+        if (p->reference[TES_IS_CHOSEN] != 0) return true;
+    }
+    return false;
 }
 
 static int32_t count_chosen(const tes_custom *custom)
 {
     int32_t count = 0;
-    for (int32_t atom = -1; next_chosen(custom, &atom);) count++;
+    for (chosen_particle p = {0}; next_chosen(custom, &p);) count++;
     return count;
 }
 
 bool tes_shape_has_members(const tes_custom *custom, const tes_cvs *cvs, int node)
 {
-    int32_t atom = -1;
+    chosen_particle p = {0};
     for (int64_t k = 0; k < cvs->members.count; k++) {
         const tes_cv_member *member = &cvs->members.at[k];
         if (member->cv != node || member->place < 0) continue;
-        if (!next_chosen(custom, &atom) || atom != cvs->atoms.at[member->place]) return false;
+        if (!next_chosen(custom, &p) || p.atom != cvs->atoms.at[member->place]) return false;
     }
-    return !next_chosen(custom, &atom);
+    return !next_chosen(custom, &p);
 }
 
 /* The sums take the reference's own mean for 0, so a second round removes what rounding has left
- * of it. An RGForce has no reference. */
+ * of it. */
 bool tes_fill_shape(const tes_custom *custom, double *parameter)
 {
     const int64_t count = count_chosen(custom);
     double *reference = parameter + TES_REFERENCE_POSITIONS, *next = reference, square = 0;
-    const double *row;
-    for (int32_t atom = -1; (row = next_chosen(custom, &atom));)
-        for (int axis = 0; axis < 3; axis++)
-            *next++ = custom->kind == TES_BUILT_IN_GYRATION ? 0 : row[axis];
+    for (chosen_particle p = {0}; next_chosen(custom, &p);)
+        for (int axis = 0; axis < 3; axis++) *next++ = p.reference[axis];
     for (int axis = 0; axis < 3; axis++) {
         parameter[TES_REFERENCE_CENTRE + axis] = 0;
         for (int round = 0; round < 2; round++) {
@@ -68,8 +80,8 @@ tes_status tes_take_shape(const tes_compiler *compiler, tes_error *err)
                                  "the reference positions of its particles must be finite");
     tes_pad_cv_members(cvs, -1);
     int32_t index = cv->first_parameter + TES_REFERENCE_POSITIONS;
-    for (int32_t atom = -1; next_chosen(custom, &atom); index += 3)
-        TES_APPEND(cvs->members, ((tes_cv_member){.place = atom, .cv = node, .index = index}));
+    for (chosen_particle p = {0}; next_chosen(custom, &p); index += 3)
+        TES_APPEND(cvs->members, ((tes_cv_member){.place = p.atom, .cv = node, .index = index}));
     tes_pad_cv_members(cvs, node);
     return TES_OK;
 }

@@ -58,7 +58,7 @@ static bool find_nonbonded(const tes_system *system, int nb_set, tes_items *item
 
 static bool find_shape(tes_custom *custom, tes_items *items)
 {
-    if (items->part == TES_PART_ITEMS)
+    if (items->part == TES_PART_ITEMS && custom->kind != TES_BUILT_IN_GYRATION)
         return take(items, TES_SHAPE_PARTICLES, TES_SHAPE_WIDTH, custom->values.at,
                     custom->values.count / TES_SHAPE_WIDTH, TES_SHAPE_WIDTH * sizeof(double));
     return items->part == TES_PART_FORCE_CONSTANT && custom->kind == TES_BUILT_IN_ORIENTATION &&
