@@ -110,6 +110,7 @@ typedef struct {
     double group_energies[32];
     const double *force_energies;
     const double *parameter_derivatives; /**< NaN where no force asks for one. */
+    double work; /**< Of the schedules since the input State, or NaN if it is not summed. */
 } tes_measurement;
 
 /** Evaluates energies, temperature and pressure, unless the context has not changed since. */

@@ -13,6 +13,7 @@ enum { INTERVAL = 9, INTERVALS = 10 };
 typedef struct {
     tes_dvec *position;
     int64_t atoms;
+    double work;
     graph_counts counts;
     tes_barostat_state barostat;
     int lasting_intervals; /* Those whose graphs outlasted the repartition after them. */
@@ -53,6 +54,7 @@ static outcome run(const tes_input *input, tes_options options, bool replays)
             sim->partition.local.domain.boundary[3 * sim->partition.local.domain.ranks - 3] != wall;
     }
     found.position = collect(sim, TES_POSITIONS);
+    found.work = tes_simulation_sums_work(sim) ? measure(sim).work : 0;
     found.counts = recorder_counts();
     found.barostat = sim->stepper.barostat;
     if (replays) stop_recorder(sim);
@@ -64,6 +66,7 @@ static outcome compare(const tes_input *input, tes_options options)
 {
     const outcome wanted = run(input, options, false), found = run(input, options, true);
     assert_memory_equal(found.position, wanted.position, (size_t)found.atoms * sizeof(tes_dvec));
+    assert_memory_equal(&found.work, &wanted.work, sizeof found.work);
     free(wanted.position);
     free(found.position);
 
@@ -357,6 +360,25 @@ TEST(ranks_that_empty_and_fill)
     compare_and_free(&input, options);
 }
 
+TEST(scheduled_offsets_and_their_work)
+{
+    tes_input input = molecules(TES_LJPME, 21);
+    TES_APPEND(input.system.parameters, ((tes_parameter){.name = "on"}));
+    for (int atom = 0; atom < 30; atom++)
+        TES_APPEND(input.system.offsets,
+                   ((tes_offset){.target = atom, .scale = {0.1 * (atom % 3) - 0.08, 0.01, 0}}));
+    tes_ramp ramp = {"on", .legs = 3, .value = {0, 1, 1, 0.5}, .time = {0.003, 0.004, 0.075}};
+    tes_options options = usual(TES_LANGEVIN_MIDDLE);
+    options.schedules.at = &ramp;
+    options.schedules.count = 1;
+    options.has_pressure = true;
+    options.pressure = 1;
+    const outcome found = compare(&input, options);
+    assert_true(found.work != 0);
+    assert_true(found.lasting_intervals >= 2);
+    tes_input_free(&input);
+}
+
 static void pull(const void *data)
 {
     const tes_particles *particles = data;
@@ -442,5 +464,7 @@ TEST_MAIN(cmocka_unit_test(plain_dynamics_records_rarely), cmocka_unit_test(inte
           cmocka_unit_test(barostats), cmocka_unit_test(custom_forces_sites_and_further_sets),
           cmocka_unit_test(global_atoms_and_centroids), cmocka_unit_test(coupled_constraints),
           cmocka_unit_test(generalized_born), cmocka_unit_test(rigid_ellipsoids),
-          cmocka_unit_test(ranks_that_empty_and_fill), cmocka_unit_test(a_plugin_that_is_recorded),
+          cmocka_unit_test(ranks_that_empty_and_fill),
+          cmocka_unit_test(scheduled_offsets_and_their_work),
+          cmocka_unit_test(a_plugin_that_is_recorded),
           cmocka_unit_test(a_plugin_that_sees_each_step_once))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tessera._native import ALL_GROUPS, Error, encode, tes_file
 
-SWITCHES = ("balance", "graphs", "overlap")
+SWITCHES = ("balance", "graphs", "overlap", "work")
 REPEATED = ("plugin", "plugin_arguments", "schedule", "set")
 WALL_TIMES = ("checkpoint_every", "max_time", "timeout")
 ALIASES = {"integrator_kind": "integrator"}  # That keyword takes an object or a file.

@@ -103,6 +103,7 @@ class tes_measurement(c.Structure):
         group_energies=c.c_double * 32,
         force_energies=Doubles,
         parameter_derivatives=Doubles,
+        work=c.c_double,
     )
 
 

@@ -35,7 +35,8 @@ STEPS_PER_CALL = 1000  # Python sees an interrupt only between calls.
 
 @dataclass(frozen=True)
 class Measurement:
-    """In kJ/mol, K and bar. The pressure is NaN without a periodic box."""
+    """In kJ/mol, K and bar. The pressure is NaN without a periodic box, and the work without a
+    schedule that does any."""
 
     potential_energy: float
     kinetic_energy: float
@@ -45,6 +46,7 @@ class Measurement:
     force_energies: Array
     group_energies: Array
     parameter_derivatives: dict[str, float]
+    work: float
 
 
 @dataclass(frozen=True)
@@ -264,6 +266,7 @@ class Simulation:
             np.array(found.force_energies[: self._summary.forces]),
             np.array(found.group_energies),
             self._derivatives_of(found),
+            found.work,
         )
 
     def _derivatives_of(self, found: Any) -> dict[str, float]:

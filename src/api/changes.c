@@ -4,6 +4,7 @@
 
 #include "api/context.h"
 #include "engine/live/controls.h"
+#include "model/schedules.h"
 #include "model/validate.h"
 #include "setup/dialect.h"
 #include "setup/live_parameters.h"
@@ -94,7 +95,7 @@ static tes_status find_parameter(const tes_model *model, const char *name, int *
     if (*index < 0)
         return TES_FAIL(err, TES_EINPUT, "there is no global parameter %.200s",
                         name ? name : "without a name");
-    if (tes_is_scheduled(&model->live_parameters, *index))
+    if (tes_follows_schedule(model, *index))
         return TES_FAIL(err, TES_EINPUT, "%s follows a --schedule, so it cannot be set", name);
     return TES_OK;
 }

@@ -51,6 +51,10 @@ static tes_status build(const tes_context *context, uint32_t groups, bool minimi
     options->dynamics = options->draws_velocities = false;
     options->minimizes = minimizes;
     options->takes_state_as_given = true;
+    if (options->schedules.count > 0) { /* A barostat may have its pressure from one. */
+        options->barostat = TES_AS_GIVEN;
+        options->barostat_time = 0;
+    }
     options->schedules.count = options->mesh_every = 0;
     options->groups = recipe.input.integrator.groups = groups;
     if (split_a_sum(tes_simulation_model(context->sim), groups)) options->mesh = TES_MESH_PME;

@@ -91,7 +91,8 @@ tes_status tes_state_cache_measure(tes_context *context, tes_error *err)
         .temperature = energies.temperature / units.temperature,
         .pressure = model->is_open ? NAN : tes_pressure_in(&units, energies.total_pressure),
         .force_energies = energies.by_force,
-        .parameter_derivatives = derivatives};
+        .parameter_derivatives = derivatives,
+        .work = energies.work};
     for (int row = 0; row < 3; row++)
         for (int column = 0; column < 3; column++)
             m->pressure_tensor[row][column] =

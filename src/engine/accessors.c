@@ -92,3 +92,18 @@ tes_activity *tes_simulation_activity(const tes_simulation *sim)
 {
     return sim->activity;
 }
+
+bool tes_simulation_sums_work(const tes_simulation *sim)
+{
+    return sim->forces.switching.sums_work;
+}
+
+double tes_simulation_held_temperature(const tes_simulation *sim)
+{
+    const tes_integrator *integrator = &sim->integrator;
+    const tes_collisions *collisions = &sim->model.controls.collisions;
+    if (integrator->annealing.points)
+        return tes_annealed_temperature(&integrator->annealing, tes_simulation_time(sim));
+    if (tes_integrator_has(integrator->kind, TES_HAS_THERMOSTAT)) return integrator->temperature;
+    return collisions->exists ? collisions->temperature.value : 0;
+}

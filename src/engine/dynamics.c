@@ -11,8 +11,9 @@
 #include "engine/report/diagnosis.h"
 #include "forces/evaluate.h"
 #include "forces/forces.h"
-#include "forces/parameters.h"
+#include "integrate/work.h"
 #include "model/dt_limit.h"
+#include "model/schedules.h"
 #include "setup/plugins.h"
 
 /* Returns to the last review. */
@@ -108,6 +109,7 @@ static tes_status accept_steps(tes_simulation *sim, const tes_findings *found, i
                                bool pauses, tes_error *err)
 {
     TES_TRY(check_box(sim, err));
+    tes_accept_work(&sim->stepper, sim->partition.steps + steps);
     sim->partition.steps += steps;
     sim->partition.profile.steps += steps;
     sim->partition.start_state = found->step_state;

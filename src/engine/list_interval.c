@@ -3,6 +3,7 @@
 #include "engine/parts.h"
 #include "forces/evaluate.h"
 #include "forces/forces.h"
+#include "forces/switching.h"
 #include "integrate/barostat_step.h"
 
 /* A shorter list interval does not pay for a graph that may end with it. */
@@ -200,7 +201,9 @@ static void queue_until(tes_simulation *sim, progress *p, int end, bool replays)
         }
         graph_kind kind = p->age == 0 ? PRUNING_STEP : PLAIN_STEP;
         if (replays && !sim->forces.needs_host && p->age == 0 && plain_steps >= prune_interval &&
-            end - p->done >= prune_interval && can_replay_prune_interval(sim, p, step))
+            end - p->done >= prune_interval &&
+            tes_steps_switch_alike(&sim->forces, step, prune_interval) &&
+            can_replay_prune_interval(sim, p, step))
             kind = PRUNE_INTERVAL;
         step_group group = group_at(sim, kind, step);
         run_group(&group, replays);

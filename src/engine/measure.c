@@ -10,7 +10,9 @@
 #include "forces/modules/cvs.h"
 #include "forces/parameters.h"
 #include "forces/sums.h"
+#include "forces/switching.h"
 #include "integrate/rigid.h"
+#include "integrate/work.h"
 #include "kernels/pass/update.h"
 
 static void evaluate_watched(tes_simulation *sim, unsigned outputs, int nb_set)
@@ -94,6 +96,19 @@ static void measure_states(tes_simulation *sim)
     free(own);
 }
 
+/* The parameters have changed for the next step already, and the work includes that. Returns NaN
+ * if no force's has. */
+static double energy_before_switch(tes_simulation *sim)
+{
+    tes_forces *forces = &sim->forces;
+    if (!forces->switching.sums_work || !tes_step_switches(forces, tes_simulation_step(sim)))
+        return NAN;
+    double *sums = tes_evaluate_before_switch(forces, TES_ENERGIES | TES_UNFITTED);
+    const double energy = tes_total_energy(&sim->model, sums);
+    free(sums);
+    return energy;
+}
+
 static void split_energy(tes_simulation *sim, const double *sums, tes_energies *energies)
 {
     const tes_model *model = &sim->model;
@@ -165,9 +180,12 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     TES_TRY(complete_lists(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
     measure_states(sim);
+    const double before_switch = energy_before_switch(sim);
     double *sums = tes_evaluate(&sim->forces,
                                 TES_ENERGIES | TES_UNFITTED | (model->is_open ? 0 : TES_VIRIALS));
     *energies = energies_of(sim, sums);
+    energies->work = tes_work_so_far(
+        &sim->stepper, isnan(before_switch) ? 0 : energies->potential - before_switch);
     measure_motion(sim, energies);
     if (!model->is_open) energies->pressure = tes_pressure_of(&sim->stepper, sums);
     tes_watchdog_expect(sim->watchdog, false);

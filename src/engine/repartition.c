@@ -9,8 +9,8 @@
 #include "engine/parts.h"
 #include "engine/space.h"
 #include "forces/forces.h"
-#include "forces/parameters.h"
 #include "integrate/barostat_step.h"
+#include "model/schedules.h"
 
 /* Makes a stream the current one, and has it wait for what is queued so far. */
 static void hand_over_to(tes_simulation *sim, tes_stream_id stream_id)
@@ -113,8 +113,12 @@ static tes_status renew(tes_simulation *sim, double farthest_move, tes_error *er
     tes_partition *partition = &sim->partition;
     tes_local *local = &partition->local;
     double clock = MPI_Wtime();
-    TES_TRY(tes_fit_space(sim, err));
     tes_follow_schedules(&sim->model, partition->steps);
+    TES_TRY(tes_fit_space(sim, err));
+    if (sim->forces.switching.reach == TES_REACHES_OFFSETS) {
+        tes_list_tuning_weigh(&sim->list_tuning, &sim->model, sim->plan.rule);
+        tes_broadcast(sim->comm, &sim->list_tuning, sizeof sim->list_tuning);
+    }
     partition->start_box = sim->model.box;
     const tes_peers *neighbours = tes_halo_neighbours_within(&partition->halo, farthest_move);
     if (!neighbours) tes_route_atoms(local);

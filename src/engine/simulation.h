@@ -108,6 +108,7 @@ typedef struct {
     const double *by_state; /**< The potential energy in each of the model's other states. */
     double by_group[TES_FORCE_GROUPS];
     double derivative[TES_MOST_DERIVATIVES]; /**< By the parameters that the model lists. */
+    double work; /**< Of the schedules since the input State, or NaN if it is not summed. */
     double kinetic, temperature;
     double rotational; /**< Part of the kinetic energy. */
     double translation_temperature, rotation_temperature;
@@ -170,6 +171,12 @@ double tes_simulation_time(const tes_simulation *sim);
 /** The step, the time and the box, in the input's units and in the reduced form that OpenMM
  * demands. Local. */
 tes_instant tes_simulation_instant(const tes_simulation *sim);
+
+/** Whether measurements have the schedules' work. Local. */
+bool tes_simulation_sums_work(const tes_simulation *sim);
+
+/** The thermostat's temperature at present, or 0 without one. Local. */
+double tes_simulation_held_temperature(const tes_simulation *sim);
 
 /** The most steps that the next advance will try. Local. */
 int tes_simulation_list_interval(const tes_simulation *sim);

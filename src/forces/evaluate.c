@@ -3,14 +3,15 @@
 #include "decomp/scaling_groups.h"
 #include "forces/exact_sums.h"
 #include "forces/nonperiodic.h"
-#include "forces/parameters.h"
 #include "forces/sites.h"
 #include "forces/sums.h"
+#include "forces/switching.h"
 
 static void queue_stage(tes_forces *forces, tes_force_stage stage, const tes_force_request *request)
 {
     for (int64_t k = 0; k < forces->active.count; k++) {
         const tes_active_module *active = &forces->active.at[k];
+        if (request->skips_nb_sets && active->module->serves_nb_sets) continue;
         if (active->module->enqueue) active->module->enqueue(forces, active->self, stage, request);
     }
 }
@@ -164,10 +165,10 @@ static void queue_return(tes_forces *forces, const tes_force_request *request)
     queue_stage(forces, TES_STAGE_AFTER_RETURN, request);
 }
 
-void tes_queue_forces(tes_forces *forces, tes_force_request request)
+static void queue_evaluation(tes_forces *forces, tes_force_request request)
 {
     const bool local_follows_mesh = forces->plan->mesh_leads && !begins_step_first(forces);
-    if (!request.step_has_begun) tes_queue_schedules(forces);
+    if (!request.step_has_begun) tes_queue_schedules(forces, &request);
     if (request.outputs & TES_VIRIALS) queue_lever_arms(forces);
     tes_profile_mark(forces->profile, TES_NO_PHASE);
     queue_stage(forces, TES_STAGE_BEFORE_FORK, &request);
@@ -201,6 +202,53 @@ void tes_clear_forces(tes_forces *forces)
     forces->are_in_place = false;
 }
 
+static void queue_energies(tes_forces *forces, tes_force_request request)
+{
+    queue_evaluation(forces, request);
+    forces->are_in_place = true;
+    tes_clear_forces(forces);
+}
+
+/* The work is the change in energy, at the step's positions and on one pair list. The step's own
+ * evaluation gives the second energy, unless it has other outputs or far more forces. */
+static void queue_with_work(tes_forces *forces, tes_force_request request)
+{
+    tes_view *view = &forces->local->view;
+    double *const accumulator = view->accumulator;
+    tes_force_request energies = {.outputs = TES_ENERGIES,
+                                  .prune = request.prune,
+                                  .mesh_part = TES_NO_MESH_FORCES,
+                                  .applies_offsets = true,
+                                  .is_before_switch = true,
+                                  .skips_nb_sets = forces->switching.reach == TES_REACHES_TERMS};
+    const bool is_fused = !request.outputs && !energies.skips_nb_sets;
+    view->accumulator = tes_clear_switching_sums(forces);
+    queue_energies(forces, energies);
+
+    view->accumulator += tes_sum_count(forces->model) * TES_BINS;
+    energies.prune = energies.is_before_switch = false;
+    request.prune &= energies.skips_nb_sets;
+    request.applies_offsets = is_fused;
+    request.outputs |= is_fused ? TES_ENERGIES : 0;
+    if (is_fused)
+        queue_evaluation(forces, request);
+    else
+        queue_energies(forces, energies);
+    tes_queue_work(forces);
+    view->accumulator = accumulator;
+    if (!is_fused) queue_evaluation(forces, request);
+}
+
+void tes_queue_forces(tes_forces *forces, tes_force_request request)
+{
+    const bool switches = forces->switching.is_on && request.begin_step;
+    request.applies_offsets |= switches;
+    if (switches && forces->switching.sums_work)
+        queue_with_work(forces, request);
+    else
+        queue_evaluation(forces, request);
+}
+
 static void claim_constrained_terms(tes_forces *forces)
 {
     if (forces->model->set_size[TES_SET_CONSTRAINED] == 0 || forces->has_constrained_terms) return;
@@ -212,11 +260,10 @@ static void claim_constrained_terms(tes_forces *forces)
         tes_abort("bug: an update group lies on two ranks");
 }
 
-void tes_queue_forces_afresh(tes_forces *forces, unsigned outputs, int nb_set)
+static void queue_afresh(tes_forces *forces, tes_force_request request)
 {
     claim_constrained_terms(forces);
-    const tes_force_request request = {
-        .outputs = outputs, .nb_set = nb_set, .prune = true, .constrained_terms = true};
+    request.prune = request.constrained_terms = request.applies_offsets = true;
     const int range_of_steps = forces->force_range;
     do {
         tes_clear_forces(forces);
@@ -228,11 +275,26 @@ void tes_queue_forces_afresh(tes_forces *forces, unsigned outputs, int nb_set)
     if (forces->plan->list_tuning.dt > 0) tes_set_force_range(forces, range_of_steps);
 }
 
-double *tes_evaluate(tes_forces *forces, unsigned outputs)
+void tes_queue_forces_afresh(tes_forces *forces, unsigned outputs, int nb_set)
+{
+    queue_afresh(forces, (tes_force_request){.outputs = outputs, .nb_set = nb_set});
+}
+
+static double *evaluate(tes_forces *forces, tes_force_request request)
 {
     double *sums = tes_allocate((size_t)tes_sum_count(forces->model), sizeof *sums);
-    tes_queue_forces_afresh(forces, outputs, 0);
+    queue_afresh(forces, request);
     tes_add_constant_terms(forces, sums);
     tes_read_sums(forces, sums);
     return sums;
+}
+
+double *tes_evaluate(tes_forces *forces, unsigned outputs)
+{
+    return evaluate(forces, (tes_force_request){.outputs = outputs});
+}
+
+double *tes_evaluate_before_switch(tes_forces *forces, unsigned outputs)
+{
+    return evaluate(forces, (tes_force_request){.outputs = outputs, .is_before_switch = true});
 }

@@ -17,4 +17,8 @@ void tes_queue_forces_afresh(tes_forces *forces, unsigned outputs, int nb_set);
 /** Evaluates all forces anew, and returns their sums, to be released with free(). */
 double *tes_evaluate(tes_forces *forces, unsigned outputs);
 
+/** tes_evaluate() with the scheduled parameters of the step before, but for the constant terms.
+ *  Another evaluation must follow before any step. */
+double *tes_evaluate_before_switch(tes_forces *forces, unsigned outputs);
+
 #endif

@@ -15,6 +15,7 @@
 #include "forces/nonperiodic.h"
 #include "forces/parameters.h"
 #include "forces/sums.h"
+#include "forces/switching.h"
 
 /* Within a stage the modules queue their work in this order. */
 static const tes_force_module *const MODULES[] = {
@@ -51,7 +52,8 @@ void tes_forces_init(tes_forces *forces, tes_model *model, tes_run_plan *plan,
                            .backend = partition->local.backend,
                            .profile = &partition->profile};
     tes_clear_sums(forces);
-    tes_upload_params(forces);
+    tes_renew_params(forces);
+    tes_start_switching(forces, setup);
     upload_groups(forces);
     tes_start_exact_sums(forces, setup->registry);
     for (int k = 0; k < TES_COUNT_OF(MODULES); k++) activate(forces, MODULES[k], setup);
@@ -71,6 +73,7 @@ void tes_forces_free(tes_forces *forces)
 tes_status tes_forces_repartition(tes_forces *forces, tes_error *err)
 {
     forces->are_in_place = forces->has_constrained_terms = false;
+    forces->switching.has_offsets = false;
     TES_TRY(tes_nonperiodic_repartition(forces, err));
     for (int64_t k = 0; k < forces->active.count; k++) {
         const tes_active_module *active = &forces->active.at[k];
@@ -96,7 +99,7 @@ void tes_set_box(tes_forces *forces, const tes_box *box)
 
 bool tes_forces_before_step(tes_forces *forces, int64_t step)
 {
-    bool are_graphs_stale = false;
+    bool are_graphs_stale = tes_prepare_switch(forces, step);
     for (int64_t k = 0; k < forces->active.count && forces->needs_host; k++) {
         const tes_active_module *active = &forces->active.at[k];
         if (active->module->before_step)

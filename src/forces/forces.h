@@ -24,7 +24,8 @@ void tes_follow_box(tes_forces *forces);
 /** Tells of any module's failure since the last call. */
 TES_NODISCARD tes_status tes_forces_check(tes_forces *forces, tes_error *err);
 
-/** Calls every module's `before_step`, and returns whether any has made the step graphs stale. */
+/** Readies the schedules and the modules for a step. Returns whether the step graphs have gone
+ * stale. */
 bool tes_forces_before_step(tes_forces *forces, int64_t step);
 
 #endif

@@ -30,6 +30,11 @@ typedef struct {
     void (*begin_step)(void *context);
     void *context;
     bool step_has_begun; /**< For a second evaluation within one step. */
+
+    /* For schedules. */
+    bool applies_offsets;  /**< Whether scheduled offsets may have changed. */
+    bool is_before_switch; /**< Whether parameters are to be those of the step before. */
+    bool skips_nb_sets;
 } tes_force_request;
 
 /** The places in an evaluation where a module can queue work. forces/evaluate.c alone gives them
@@ -115,6 +120,21 @@ typedef struct {
         *spare_accumulator; /**< Takes the sums of ranks other than the first, and is never read. */
 } tes_nonperiodic;
 
+/** How steps follow the schedules of forces (see forces/switching.h). */
+typedef struct {
+    tes_schedule_reach reach;
+    bool is_on;       /**< Whether the steps being queued change a force's parameter. */
+    int sums_work;    /**< Saved, since a run from before there was a column for it has none. */
+    bool has_offsets; /**< Whether they have been applied since the last repartition. */
+
+    /* In the back end's memory. */
+    double *sums; /**< Two buffers like the accumulator's: before and after a change. */
+    double *work; /**< This rank's, since the last review. */
+    struct tes_offset_copy *copy;
+    tes_live_offset *offset;
+    int copies;
+} tes_switching;
+
 struct tes_forces {
     /* Borrowed from the simulation. The last three are the partition's. */
     tes_model *model;
@@ -127,6 +147,7 @@ struct tes_forces {
     TES_ARRAY(tes_active_module)
     active; /**< The modules that the model needs, in the table's order. */
     tes_nonperiodic nonperiodic;
+    tes_switching switching;
 
     /* In the back end's memory. */
     tes_param_buffer params;      /**< Zeroed unless there are custom or multi-pass forces. */

@@ -4,10 +4,12 @@
 
 #include "kernels/pass/parameters.h"
 #include "model/offsets.h"
+#include "model/schedules.h"
 
 static bool has_params(const tes_model *model)
 {
-    return tes_has_formulae(&model->formulae) || tes_model_has_multipass(model);
+    return tes_has_formulae(&model->formulae) || tes_model_has_multipass(model) ||
+           tes_reach_of_schedules(&model->live_parameters) == TES_REACHES_OFFSETS;
 }
 
 /* Copies the start of the model's parameter buffer. */
@@ -33,84 +35,101 @@ void tes_renew_params(tes_forces *forces)
     copy_params(forces, count);
 }
 
-void tes_upload_params(tes_forces *forces)
-{
-    tes_renew_params(forces);
-    if (has_params(forces->model))
-        forces->schedule = TES_UPLOAD(forces->backend, forces->model->live_parameters.schedules);
-}
+typedef TES_ARRAY(tes_offset_copy) offset_copies;
 
-void tes_queue_schedules(tes_forces *forces)
+/* A copy's `first_offset` is its target, for a start. */
+static offset_copies find_copies(const tes_model *model)
 {
-    if (forces->params.wide && forces->model->live_parameters.schedules.count > 0)
-        TES_EACH(forces->local, schedule, (int)forces->model->live_parameters.schedules.count,
-                 forces->schedule, forces->params, forces->model->step);
-}
-
-static void set_in_model(tes_model *model, int parameter, double value)
-{
-    model->parameters[parameter].value = model->formulae.params.at[parameter] = value;
-}
-
-void tes_follow_schedules(tes_model *model, int64_t steps)
-{
-    for (int64_t k = 0; k < model->live_parameters.schedules.count; k++) {
-        const tes_schedule *schedule = &model->live_parameters.schedules.at[k];
-        set_in_model(model, schedule->parameter, tes_scheduled_value(schedule, steps));
+    const tes_topology *topology = &model->topology;
+    offset_copies copies = {0};
+    for (int k = 0; k < model->sizes.term_type; k++) {
+        const tes_term_type *type = &topology->term_type[k];
+        if (type->kind == TES_TERM_EXCEPTION && type->parameter[3] != 0)
+            TES_APPEND(copies, ((tes_offset_copy){TES_IN_TERM_TYPES, k,
+                                                  .first_offset = (int)type->parameter[3] - 1}));
     }
-}
-
-/* Renews the sums of charges and roots of C6. They start from those as loaded,
- * so that the loaded parameters give them back exactly. */
-static void renew_moments(tes_forces *forces, const tes_nb_params *by_target)
-{
-    tes_model *model = forces->model;
-    const double copies = (double)tes_model_copy_count(model);
-    for (int k = 0; k < model->nb_sets; k++) {
-        model->nb_set[k].charge = model->nb_set[k].loaded[0];
-        model->nb_set[k].root_c6 = model->nb_set[k].loaded[1];
+    for (int k = 0; k < model->sizes.nb_params; k++) {
+        const int target = topology->pattern[model->patterns + k].nb_index.offset_target - 1;
+        if (target >= 0)
+            TES_APPEND(copies, ((tes_offset_copy){TES_IN_NB_PARAMS, k, .first_offset = target}));
     }
-    for (int64_t k = 0; k < model->live_parameters.offset_targets.count; k++) {
+    const int global_atoms = model->sizes.global_atoms;
+    for (int k = 0; k < model->live_parameters.offset_targets.count; k++) {
         const tes_offset_target *target = &model->live_parameters.offset_targets.at[k];
-        const tes_nb_params old = tes_nb_params_of(&target->loaded);
-        const double from[] = {old.charge, tes_nb_root_c6(old)},
-                     to[] = {by_target[k].charge, tes_nb_root_c6(by_target[k])};
-        tes_moments *moments[] = {&model->nb_set[target->nb_set].charge,
-                                  &model->nb_set[target->nb_set].root_c6};
-        for (int m = 0; m < 2 && target->atom >= 0; m++) {
-            if (from[m] == to[m]) continue;
-            tes_moments_include(moments[m], from[m], -copies);
-            tes_moments_include(moments[m], to[m], copies);
-        }
+        TES_APPEND(copies, ((tes_offset_copy){TES_IN_TARGETS, k, .first_offset = k}));
+        if (global_atoms == 0) continue;
+        const int place = tes_last_at_most(topology->global_atoms, global_atoms, target->atom);
+        if (topology->global_atoms[place] == target->atom)
+            TES_APPEND(copies, ((tes_offset_copy){TES_IN_GLOBAL_ATOMS,
+                                                  target->nb_set * global_atoms + place,
+                                                  .first_offset = k}));
     }
+    return copies;
+}
+
+void tes_upload_offsets(tes_forces *forces)
+{
+    const tes_live_parameters *live = &forces->model->live_parameters;
+    const int64_t targets = live->offset_targets.count, count = live->live_offsets.count;
+    int32_t *end = tes_allocate((size_t)targets + 1, sizeof *end); /* Of each target's offsets. */
+    for (int64_t k = 0; k < count; k++) end[live->live_offsets.at[k].offset_target + 1]++;
+    for (int64_t k = 0; k < targets; k++) end[k + 1] += end[k];
+    tes_live_offset *sorted = tes_allocate((size_t)count, sizeof *sorted);
+    for (int64_t k = 0; k < count; k++)
+        sorted[end[live->live_offsets.at[k].offset_target]++] = live->live_offsets.at[k];
+
+    offset_copies copies = find_copies(forces->model);
+    for (tes_offset_copy *copy = copies.at; copy < copies.at + copies.count; copy++) {
+        const int target = copy->first_offset;
+        copy->loaded = live->offset_targets.at[target].loaded;
+        copy->first_offset = target ? end[target - 1] : 0;
+        copy->offsets = end[target] - copy->first_offset;
+    }
+    tes_switching *switching = &forces->switching;
+    switching->copies = (int)copies.count;
+    TES_RESERVE(forces->backend, forces->offset_params, targets);
+    TES_RESERVE(forces->backend, switching->copy, copies.count);
+    TES_RESERVE(forces->backend, switching->offset, count);
+    TES_COPY(forces->backend, switching->copy, copies.at, copies.count);
+    TES_COPY(forces->backend, switching->offset, sorted, count);
+    free(copies.at);
+    free(sorted);
+    free(end);
+}
+
+static void queue_atoms(tes_forces *forces)
+{
+    tes_local *local = forces->local;
+    TES_EACH_COUNTED(local, renew_nb_params, tes_held_count(local), forces->offset_params,
+                     tes_owned_count(local));
+    tes_forces_changed(forces, TES_CHANGED_NB_PARAMS);
+}
+
+void tes_queue_offsets(tes_forces *forces)
+{
+    const tes_switching *switching = &forces->switching;
+    TES_EACH(forces->local, apply_offsets, switching->copies, switching->copy, switching->offset,
+             forces->params.wide, forces->offset_params);
+    queue_atoms(forces);
 }
 
 static void renew_tables(tes_model *model, const tes_input_nonbonded *set,
                          const tes_nb_params *by_target)
 {
     tes_topology *topology = &model->topology;
-    for (tes_term_type *type = topology->term_type;
-         type < topology->term_type + model->sizes.term_type; type++) {
-        if (type->kind != TES_TERM_EXCEPTION || type->parameter[3] == 0) continue;
-        const tes_input_nonbonded *own = &set[(int64_t)type->parameter[3] - 1];
-        type->parameter[0] = own->charge;
-        type->parameter[1] = own->sigma;
-        type->parameter[2] = own->epsilon;
+    offset_copies copies = find_copies(model);
+    for (const tes_offset_copy *copy = copies.at; copy < copies.at + copies.count; copy++) {
+        const int target = copy->first_offset;
+        if (copy->table == TES_IN_NB_PARAMS) topology->nb_params[copy->row] = by_target[target];
+        if (copy->table == TES_IN_GLOBAL_ATOMS)
+            topology->global_nb_params[copy->row] = by_target[target];
+        if (copy->table != TES_IN_TERM_TYPES) continue;
+        double *parameter = topology->term_type[copy->row].parameter;
+        parameter[0] = set[target].charge;
+        parameter[1] = set[target].sigma;
+        parameter[2] = set[target].epsilon;
     }
-    for (int k = 0; k < model->sizes.nb_params; k++) {
-        const int target = topology->pattern[model->patterns + k].nb_index.offset_target - 1;
-        if (target >= 0) topology->nb_params[k] = by_target[target];
-    }
-    for (int64_t k = 0;
-         k < model->live_parameters.offset_targets.count && model->sizes.global_atoms > 0; k++) {
-        const tes_offset_target *target = &model->live_parameters.offset_targets.at[k];
-        const int place =
-            tes_last_at_most(topology->global_atoms, model->sizes.global_atoms, target->atom);
-        if (topology->global_atoms[place] == target->atom)
-            topology
-                ->global_nb_params[(int64_t)target->nb_set * model->sizes.global_atoms + place] =
-                by_target[k];
-    }
+    free(copies.at);
 }
 
 static void apply_live_offsets(tes_forces *forces)
@@ -122,7 +141,7 @@ static void apply_live_offsets(tes_forces *forces)
     tes_nb_params *by_target = tes_allocate(targets, sizeof *by_target);
     tes_apply_live_offsets(&model->live_parameters, model->formulae.params.at, set);
     for (size_t k = 0; k < targets; k++) by_target[k] = tes_nb_params_of(&set[k]);
-    renew_moments(forces, by_target);
+    tes_renew_moments(model, set);
     renew_tables(model, set, by_target);
 
 #define RENEW(name) \
@@ -132,9 +151,7 @@ static void apply_live_offsets(tes_forces *forces)
     RENEW(global_nb_params);
     TES_RESERVE(forces->backend, forces->offset_params, targets);
     TES_COPY(forces->backend, forces->offset_params, by_target, targets);
-    TES_EACH(local, renew_nb_params, local->owned + local->ghosts, forces->offset_params,
-             local->owned);
-    tes_forces_changed(forces, TES_CHANGED_NB_PARAMS);
+    queue_atoms(forces);
     free(by_target);
     free(set);
 }
@@ -142,7 +159,7 @@ static void apply_live_offsets(tes_forces *forces)
 void tes_set_parameters(tes_forces *forces, const double *values)
 {
     for (int k = 0; k < forces->model->parameter_count; k++)
-        if (!isnan(values[k])) set_in_model(forces->model, k, values[k]);
+        if (!isnan(values[k])) tes_set_in_model(forces->model, k, values[k]);
     copy_params(forces, forces->model->parameter_count);
     if (forces->model->live_parameters.offset_targets.count > 0) apply_live_offsets(forces);
     tes_forces_changed(forces, TES_CHANGED_PARAMETERS);

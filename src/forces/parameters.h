@@ -5,14 +5,11 @@
 
 #include "forces/module.h"
 
-/** Gives the back end the model's parameter buffer and schedules, if any force reads them. */
-void tes_upload_params(tes_forces *forces);
+/** Lists where the topology's tables hold each offset target, for the back end to apply offsets. */
+void tes_upload_offsets(tes_forces *forces);
 
-/** Queues the pass that sets the scheduled parameters for the step state's step. */
-void tes_queue_schedules(tes_forces *forces);
-
-/** Sets the scheduled parameters in the model, for so many steps after the input State. */
-void tes_follow_schedules(tes_model *model, int64_t steps);
+/** Queues that, from the back end's parameter buffer. It may be replayed from a step graph. */
+void tes_queue_offsets(tes_forces *forces);
 
 /** Gives each global parameter a value, unless that is NaN. Those that change must have been marked
  *  as varying before the model was built. */

@@ -7,10 +7,11 @@
 #include "decomp/scaling_groups.h"
 #include "forces/evaluate.h"
 #include "forces/forces.h"
-#include "forces/parameters.h"
 #include "forces/sites.h"
 #include "forces/sums.h"
 #include "integrate/pressure.h"
+#include "integrate/work.h"
+#include "model/schedules.h"
 
 /* A move that takes no more than this fraction of the inner buffer does not age its list. */
 static const double NEGLIGIBLE_FRACTION = 0.1;
@@ -78,11 +79,16 @@ static double constant_energy(tes_stepper *stepper)
     return energy;
 }
 
-static void follow_annealing(tes_stepper *stepper, int64_t step)
+/* The work so far is summed first, since part of it depends on the box that is about to change. */
+static void follow_schedules(tes_stepper *stepper, int64_t step)
 {
+    tes_model *model = stepper->model;
     const tes_integrator *integrator = stepper->integrator;
-    const double time =
-        stepper->model->time + (double)(step - stepper->model->step) * integrator->dt;
+    tes_sum_host_work(stepper, step - model->step);
+    tes_follow_schedules(model, step - model->step);
+    if (model->live_parameters.schedules.count > 0)
+        tes_barostat_follow_settings(&stepper->barostat, &model->controls.barostat);
+    const double time = model->time + (double)(step - model->step) * integrator->dt;
     if (integrator->annealing.points)
         stepper->barostat.thermal_energy =
             TES_BOLTZMANN * tes_annealed_temperature(&integrator->annealing, time);
@@ -94,8 +100,7 @@ bool tes_propose_move(tes_stepper *stepper, int64_t step)
     tes_take_verdict(stepper);
     tes_model *model = stepper->model;
     tes_move *move = &stepper->move.proposed;
-    tes_follow_schedules(model, step - model->step);
-    follow_annealing(stepper, step);
+    follow_schedules(stepper, step);
     move->before = model->box;
     move->trial = tes_barostat_propose(&stepper->barostat, model, step, &stepper->move.mode);
     tes_broadcast(stepper->local->comm, &move->trial, sizeof move->trial);
@@ -239,8 +244,7 @@ bool tes_take_rescaling_step(tes_stepper *stepper, int64_t step, bool prune)
     tes_local *local = stepper->local;
     double *sums = zeroed_sums(stepper);
     tes_clear_sums(stepper->forces);
-    tes_follow_schedules(stepper->model, step - stepper->model->step);
-    follow_annealing(stepper, step);
+    follow_schedules(stepper, step);
     tes_queue_forces(stepper->forces, tes_step_request(stepper, step, prune, TES_VIRIALS));
     tes_add_constant_terms(stepper->forces, sums);
     tes_read_sums(stepper->forces, sums);

@@ -4,10 +4,11 @@
 
 static void draw_velocities(tes_stepper *stepper, const tes_step_rule *rule)
 {
-    TES_EACH_COUNTED(
-        stepper->local, brownian_noise, tes_group_count(stepper->local),
-        sqrt(2 * TES_BOLTZMANN * stepper->integrator->temperature * rule->kick / rule->dt),
-        rule->seed);
+    const bool anneals = stepper->annealed.annealing != NULL;
+    if (anneals) tes_each(stepper->local, TES_PASS_anneal_noise, &stepper->annealed, 1);
+    const double twice_kt = anneals ? 2 : 2 * TES_BOLTZMANN * stepper->integrator->temperature;
+    TES_EACH_COUNTED(stepper->local, brownian_noise, tes_group_count(stepper->local),
+                     sqrt(twice_kt * rule->kick / rule->dt), rule->seed, anneals);
 }
 
 static void queue_update(tes_stepper *stepper)

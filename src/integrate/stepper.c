@@ -31,6 +31,10 @@ static void declare_state(tes_stepper *stepper, tes_registry *registry)
     tes_declare(registry, "network_iterations", TES_VALUE(stepper->coupled.iterations), TES_SAVED);
     tes_declare(registry, "network_bound", TES_VALUE(stepper->coupled.eigenvalues[1]), TES_SAVED);
     tes_barostat_declare(&stepper->barostat, registry);
+    if (!stepper->forces->switching.work) return;
+    tes_declare(registry, "work", TES_VALUE(stepper->work), TES_SAVED | TES_ROLLED_BACK);
+    tes_declare(registry, "work.steps", TES_VALUE(stepper->work_steps),
+                TES_SAVED | TES_ROLLED_BACK);
 }
 
 void tes_stepper_init(tes_stepper *stepper, const tes_integrator *integrator, tes_forces *forces,
@@ -103,7 +107,7 @@ static void begin_step(void *context)
         const tes_collide_args args = {tes_scaling_table_of(local, TES_CONSTRAINED_GROUPS),
                                        -expm1(-frequency * stepper->integrator->dt),
                                        sqrt(TES_BOLTZMANN * collisions->temperature.value),
-                                       collisions->seed};
+                                       collisions->seed, stepper->annealed};
         stepper->backend->ops->each_counted(stepper->backend, TES_PASS_collide, &local->view, &args,
                                             tes_group_count(local), momentum);
     }

@@ -52,6 +52,10 @@ struct tes_stepper {
     double
         interval_strain; /**< The most that the box has been from that at the last repartition. */
     tes_move_state move;
+
+    double work; /**< Of the schedules (see integrate/work.h). */
+    int64_t
+        work_steps; /**< The steps since the input State up to which that has the host's part. */
 };
 
 /** The arguments are borrowed. A barostat acts only if `has_barostat`. Local. */

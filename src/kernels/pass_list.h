@@ -84,6 +84,7 @@
     X(rigid_field, 0, 0)                     \
     /* kernels/pass/parameters.h */          \
     X(schedule, 0, 0)                        \
+    X(apply_offsets, 0, 0)                   \
     X(renew_nb_params, 0, 0)                 \
     /* kernels/pass/plugins/ */              \
     X(plugin_pack, 0, 0)                     \

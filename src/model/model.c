@@ -5,12 +5,6 @@
 #include "base/units.h"
 #include "system/lammps_notes.h"
 
-tes_nb_params tes_nb_params_of(const tes_input_nonbonded *given)
-{
-    return (tes_nb_params){given->charge * sqrt(TES_COULOMB),
-                           given->epsilon > 0 ? given->sigma / 2 : 0, sqrt(24 * given->epsilon)};
-}
-
 void tes_moments_include(tes_moments *moments, double value, double copies)
 {
     moments->sum += copies * value;

@@ -234,8 +234,6 @@ bool tes_nb_set_ignores_box(const tes_model *model, int nb_set);
  *  not ignore the box. */
 double tes_model_halo_cutoff(const tes_model *model);
 
-tes_nb_params tes_nb_params_of(const tes_input_nonbonded *given);
-
 /** Adds an atom's value so many times, or takes it away. */
 void tes_moments_include(tes_moments *moments, double value, double copies);
 

@@ -86,6 +86,7 @@ CHOICE_SETTER(set_mesh_levels, options.mesh_levels, int, 2)
 CHOICE_SETTER(set_transport, options.transport, tes_transport_kind, TES_TRANSPORT_AUTO)
 CHOICE_SETTER(set_balance, options.no_balance, bool, false)
 CHOICE_SETTER(set_graphs, options.no_graphs, bool, false)
+CHOICE_SETTER(set_work, options.no_work, bool, false)
 CHOICE_SETTER(set_overlap, options.no_overlap, bool, false)
 
 SETTER(set_mesh)
@@ -286,7 +287,8 @@ const tes_option TES_OPTIONS[] = {
      "for a topology's position restraints (default: its .gro file)", set_restraint_positions},
     {"set", "name=value", READ_INPUT, "set a global parameter; may be repeated", set_parameter},
     {"schedule", "name=from,to,100ps", TAKE_STEPS,
-     "change one along a line, over that time; may be repeated", set_schedule},
+     "move one, or temperature or pressure; up to 255 legs of ,to,time", set_schedule},
+    {"work", "on|off", TAKE_STEPS, "sum the schedules' work at every step (default: on)", set_work},
     {"states", "PATH", TES_ENERGY | TES_RUN,
      "also give the energy at each set of parameters in this table", set_states},
     {"groups", "0,2", READ_INPUT, "the force groups that count (default: all, or the Integrator's)",

@@ -118,14 +118,43 @@ bool tes_parse_parameter(const char *text, tes_parameter *parameter)
     return rest && !*rest;
 }
 
+/* Copies the text up to a comma, and moves past that, or to NULL after the last. */
+static bool take_field(const char **at, char field[TES_NAME_BYTES])
+{
+    const size_t length = *at ? strcspn(*at, ",") : TES_NAME_BYTES;
+    if (length >= TES_NAME_BYTES) return false;
+    snprintf(field, TES_NAME_BYTES, "%.*s", (int)length, *at);
+    *at = (*at)[length] ? *at + length + 1 : NULL;
+    return true;
+}
+
+static bool take_ramp_value(const char **at, tes_ramp *ramp, double *value)
+{
+    char field[TES_NAME_BYTES], *unit;
+    if (!take_field(at, field)) return false;
+    *value = strtod(field, &unit);
+    if (unit == field || !isfinite(*value)) return false;
+    if (!*unit) return true;
+    const char before = ramp->unit;
+    ramp->unit = strcasecmp(unit, "K") == 0 ? 'K' : 'b';
+    return (!before || before == ramp->unit) &&
+           (ramp->unit == 'K' || tes_parse_pressure(field, value));
+}
+
 bool tes_parse_ramp(const char *text, tes_ramp *ramp)
 {
-    const char *rest = after_parameter(text, &ramp->from);
-    if (!rest || *rest != ',') return false;
-    char *end;
-    ramp->to = strtod(rest + 1, &end);
-    return end != rest + 1 && isfinite(ramp->to) && *end == ',' &&
-           tes_parse_time(end + 1, &ramp->time);
+    const size_t length = strcspn(text, "=");
+    if (length == 0 || length >= TES_NAME_BYTES || !text[length]) return false;
+    *ramp = (tes_ramp){0};
+    memcpy(ramp->name, text, length);
+    const char *at = text + length + 1;
+    if (!take_ramp_value(&at, ramp, ramp->value)) return false;
+    for (char time[TES_NAME_BYTES]; at; ramp->legs++)
+        if (ramp->legs == TES_MOST_LEGS ||
+            !take_ramp_value(&at, ramp, &ramp->value[ramp->legs + 1]) || !take_field(&at, time) ||
+            !tes_parse_time(time, &ramp->time[ramp->legs]))
+            return false;
+    return ramp->legs > 0;
 }
 
 bool tes_parse_groups(const char *text, uint32_t *groups)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "integrate/barostat.h"
+#include "model/schedules.h"
 #include "setup/dialect.h"
 
 /* Writes a name in a heading, after a prefix that keeps a spreadsheet from taking it for a formula.
@@ -18,26 +19,30 @@ static void write_name(const char *name, FILE *file)
 /* kT of the ensemble that the run samples, or 0 if it holds no temperature. */
 static double thermal_energy(const tes_simulation *sim)
 {
-    const tes_integrator *integrator = tes_simulation_integrator(sim);
-    const tes_collisions *collisions = &tes_simulation_model(sim)->controls.collisions;
-    return TES_BOLTZMANN * (tes_integrator_has(integrator->kind, TES_HAS_THERMOSTAT)
-                                ? integrator->temperature
-                            : collisions->exists ? collisions->temperature.value
-                                                 : 0);
+    return TES_BOLTZMANN * tes_simulation_held_temperature(sim);
+}
+
+/* An annealing may pass through 0 K, and the columns must stay. */
+static bool has_reduced_potentials(const tes_simulation *sim)
+{
+    return tes_simulation_integrator(sim)->annealing.points || thermal_energy(sim) > 0;
 }
 
 /* A parameter's name is that of an XML attribute, and so needs no quotes. */
 static void write_parameter_columns(const tes_simulation *sim, FILE *file)
 {
     const tes_model *model = tes_simulation_model(sim);
-    for (int64_t k = 0; k < model->live_parameters.schedules.count; k++)
-        fprintf(file, ",parameter_%s",
-                model->parameters[model->live_parameters.schedules.at[k].parameter].name);
+    for (int64_t k = 0; k < model->live_parameters.schedules.count; k++) {
+        const tes_schedule *schedule = &model->live_parameters.schedules.at[k];
+        fprintf(file, ",%s_%s", schedule->parameter < 0 ? "target" : "parameter",
+                tes_scheduled_name(model, schedule));
+    }
     for (int64_t k = 0; k < model->formulae.derivatives.count; k++)
         fprintf(file, ",derivative_%s", model->parameters[model->formulae.derivatives.at[k]].name);
     for (int k = 0; k < model->live_parameters.states; k++) fprintf(file, ",state_energy_%d", k);
-    for (int k = 0; k < model->live_parameters.states && thermal_energy(sim) > 0; k++)
+    for (int k = 0; k < model->live_parameters.states && has_reduced_potentials(sim); k++)
         fprintf(file, ",reduced_potential_%d", k);
+    if (tes_simulation_sums_work(sim)) fputs(",work", file);
 }
 
 static void write_parameter_values(const tes_simulation *sim, const tes_energies *energies,
@@ -46,14 +51,16 @@ static void write_parameter_values(const tes_simulation *sim, const tes_energies
     const tes_model *model = tes_simulation_model(sim);
     for (int64_t k = 0; k < model->live_parameters.schedules.count; k++)
         fprintf(file, ",%.12g",
-                model->parameters[model->live_parameters.schedules.at[k].parameter].value);
+                tes_scheduled_value(&model->live_parameters.schedules.at[k],
+                                    tes_simulation_steps(sim)));
     for (int64_t k = 0; k < model->formulae.derivatives.count; k++)
         fprintf(file, ",%.12g", energies->derivative[k]);
     for (int k = 0; k < model->live_parameters.states; k++)
         fprintf(file, ",%.12g", energies->by_state[k]);
     const double work = tes_barostat_enthalpy(&model->controls.barostat, &model->box);
-    for (int k = 0; k < model->live_parameters.states && thermal_energy(sim) > 0; k++)
+    for (int k = 0; k < model->live_parameters.states && has_reduced_potentials(sim); k++)
         fprintf(file, ",%.12g", (energies->by_state[k] + work) / thermal_energy(sim));
+    if (tes_simulation_sums_work(sim)) fprintf(file, ",%.12g", energies->work);
 }
 
 void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file)

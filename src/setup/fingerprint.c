@@ -80,9 +80,12 @@ void tes_fingerprint_input(const tes_input *input, const tes_options *o, tes_che
     add_parameters(&s, &o->parameters);
     for (int64_t k = 0; k < o->schedules.count; k++) {
         const tes_ramp *ramp = &o->schedules.at[k];
-        add_words(&s, true, "--schedule %s=%.15g,%.15g,%.15gps", ramp->from.name, ramp->from.value,
-                  ramp->to, ramp->time);
+        add_words(&s, true, "--schedule %s=%.15g,%.15g,%.15gps", ramp->name, ramp->value[0],
+                  ramp->value[1], ramp->time[0]);
+        for (int leg = 1; leg < ramp->legs; leg++)
+            add_words(&s, true, ",%.15g,%.15gps", ramp->value[leg + 1], ramp->time[leg]);
     }
+    add_words(&s, o->no_work && o->schedules.count > 0, "--work off");
     for (int64_t k = 0; k < tes_plugin_count(o->plugins); k++) {
         const tes_plugin_entry *entry = &o->plugins->entries.at[k];
         add_words(&s, entry->is_plumed, "--plumed (with the fingerprint %s)", entry->arguments);

@@ -9,6 +9,7 @@
 #include "base/selection.h"
 #include "decomp/mpi/watchdog.h"
 #include "kernels/direct.h"
+#include "kernels/live_parameters.h"
 #include "model/ewald/choice.h"
 #include "tessera.h"
 
@@ -37,9 +38,12 @@ typedef enum {
     TES_CONSTANT_VOLUME
 } tes_barostat_choice;
 
+/** A --schedule. */
 typedef struct {
-    tes_parameter from;
-    double to, time;
+    char name[TES_NAME_BYTES];
+    char unit; /**< 'K' or 'b' if a value is in kelvin or in bar, or else 0. */
+    int legs;
+    double value[TES_MOST_LEGS + 1], time[TES_MOST_LEGS]; /**< The times are the legs' lengths. */
 } tes_ramp;
 
 /** What the PLUMED plug-in is made from (see setup/plumed/plumed.h). Any may be NULL. */
@@ -92,6 +96,7 @@ typedef struct {
     /* Options that replace what the input says. */
     tes_parameters parameters;
     TES_ARRAY(tes_ramp) schedules;
+    bool no_work;       /**< Whether their work is left unsummed. */
     const char *states; /**< A file of other parameters at which to measure the energy. */
     const char *restraint_positions; /**< A .gro file for GROMACS's position restraints. */
     uint32_t groups;                 /**< A bit for each force group to evaluate. */

@@ -10,6 +10,7 @@
 #include "setup/notices.h"
 #include "setup/plugins.h"
 #include "setup/remarks.h"
+#include "setup/schedules.h"
 #include "setup/seed.h"
 #include "system/origin.h"
 
@@ -40,8 +41,11 @@ static tes_status take_parameters(const tes_options *options, tes_input *input, 
         own->at[index].is_carried = true;
     }
     for (int k = 0; k < options->schedules.count; k++) {
-        const int index = tes_find_parameter(own, options->schedules.at[k].from.name);
-        if (index >= 0) own->at[index].is_carried = true;
+        const tes_ramp *ramp = &options->schedules.at[k];
+        const int index = tes_find_parameter(own, ramp->name);
+        if (index < 0) continue;
+        own->at[index].value = ramp->value[0];
+        own->at[index].is_carried = true;
     }
     return TES_OK;
 }
@@ -67,7 +71,8 @@ static void drop_stale_temperature(const tes_options *options, const tes_input *
 {
     const double held = input->integrator.temperature;
     if (!own->is_carried || own->value == held || held < 0 ||
-        tes_find_parameter(&options->parameters, own->name) >= 0)
+        tes_find_parameter(&options->parameters, own->name) >= 0 ||
+        tes_find_ramp(options, own->name))
         return;
     tes_note(options->notices, "%s: its %s of %g K is left out, since the thermostat holds %g K",
              input->state.path, own->name, own->value, held);
@@ -285,9 +290,12 @@ static tes_status check_mesh_every(const tes_options *options, const tes_input *
     return TES_OK;
 }
 
-static tes_status build(tes_input *input, const tes_options *options, uint64_t saved_seed,
+static tes_status build(tes_input *input, const tes_options *given, uint64_t saved_seed,
                         tes_model *model, tes_atom_record **atom_records, tes_error *err)
 {
+    tes_options own = *given;
+    const tes_options *options = &own;
+    TES_TRY(tes_start_scheduled_controls(&input->system, &own, err));
     TES_TRY(tes_validate_input(input, options->minimizes, err));
     TES_TRY(take_parameters(options, input, err));
     if (!saved_seed) TES_TRY(check_boost(options, input, err));
@@ -313,6 +321,7 @@ static tes_status build(tes_input *input, const tes_options *options, uint64_t s
     TES_TRY(tes_take_live_parameters(options, input, &model->live_parameters, err));
     TES_TRY(tes_model_build(input, copies, groups, model, atom_records, err));
     TES_TRY(tes_check_states(options, model, err));
+    TES_TRY(tes_check_scheduled_offsets(model, err));
     if (options->dynamics) TES_TRY(tes_validate_dynamics(input, err));
     TES_TRY(check_mesh_every(options, input, model, err));
     tes_remark_on_settings(options, input, model);

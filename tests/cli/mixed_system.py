@@ -207,6 +207,13 @@ def with_offsets(method=NonbondedForce.PME):
     return mix
 
 
+def with_mild_offsets(method=NonbondedForce.PME):
+    """Steps are stable at any value of "a" from 0 to 1."""
+    mix = with_offsets(method)
+    mix.nonbonded.setExceptionParameterOffset(0, "a", 0, 0.1, 0, 0)
+    return mix
+
+
 def add_nonbonded_force(mix, method, cutoff):
     """Another NonbondedForce, with other charges, sizes and exclusions."""
     force = mix.add_nonbonded(method)

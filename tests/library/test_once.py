@@ -50,15 +50,18 @@ class Spring(tessera.Plugin):
         self.steps = list(np.frombuffer(state, np.int64))
 
 
-def accelerating():
+def accelerate(mix):
     """The lists are suited to speeds that soon are far too low."""
-    mix = MixedSystem("water", "ion", count=32)
     field = openmm.CustomExternalForce("-1500*m*x")
     field.addPerParticleParameter("m")
     for k in range(len(mix.positions)):
         field.addParticle(k, [mix.system.getParticleMass(k)._value])
     mix.system.addForce(field)
     return mix
+
+
+def accelerating():
+    return accelerate(MixedSystem("water", "ion", count=32))
 
 
 def add_springs(mix):

@@ -11,6 +11,7 @@
 #include "forces/parameters.h"
 #include "model/offsets.h"
 #include "model/revision.h"
+#include "model/schedules.h"
 #include "setup/settings.h"
 
 static tes_atom *download_atoms(tes_simulation *sim)
@@ -35,6 +36,10 @@ static void upload_and_free_atoms(tes_simulation *sim, tes_atom *atoms)
 /* A repartition takes the atoms' parameters to the slots, the ghosts and the lists. */
 static tes_status follow_atoms(tes_simulation *sim, tes_error *err)
 {
+    if (sim->forces.switching.reach == TES_REACHES_OFFSETS) {
+        tes_follow_schedules(&sim->model, sim->partition.steps);
+        tes_upload_offsets(&sim->forces);
+    }
     tes_forces_changed(&sim->forces, TES_CHANGED_NB_PARAMS);
     tes_list_tuning_weigh(&sim->list_tuning, &sim->model, sim->plan.rule);
     tes_share_list_tuning(sim);

@@ -5,6 +5,7 @@
 
 #include "engine/parts.h"
 #include "model/ewald/mesh_error.h"
+#include "model/schedules.h"
 #include "setup/plugins.h"
 #include "system/lammps_notes.h"
 
@@ -84,8 +85,11 @@ static void describe_live_parameters(const tes_model *model, FILE *file)
     const tes_live_parameters *live_parameters = &model->live_parameters;
     for (int64_t k = 0; k < live_parameters->schedules.count; k++) {
         const tes_schedule *s = &live_parameters->schedules.at[k];
-        fprintf(file, "schedule     %s from %.10g to %.10g in %.10g steps\n",
-                model->parameters[s->parameter].name, s->from, s->to, s->steps);
+        fprintf(file, "schedule     %s from %.10g", tes_scheduled_name(model, s), s->value[0]);
+        for (int leg = 0; leg < s->legs; leg++)
+            fprintf(file, "%s to %.10g in %.10g steps", leg ? "," : "", s->value[leg + 1],
+                    s->steps[leg + 1] - s->steps[leg]);
+        fputc('\n', file);
     }
     for (int state = 0; state < live_parameters->states; state++) {
         const double *value = live_parameters->values.at + (int64_t)state * model->parameter_count;

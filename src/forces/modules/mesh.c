@@ -91,8 +91,9 @@ static void *scaled_sources(const tes_ewald_params *ewald, tes_local *local, dou
                             void *array)
 {
     array = tes_reserve_reals(local->backend, array, local->owned);
-    TES_EACH(local, source, local->owned, tes_local_nb_params(local, ewald->nb_set),
-             ewald->greens_function.kind == TES_DISPERSION, scale, array);
+    TES_EACH_COUNTED(local, source, tes_owned_count(local),
+                     tes_local_nb_params(local, ewald->nb_set),
+                     ewald->greens_function.kind == TES_DISPERSION, scale, array);
     return array;
 }
 

@@ -243,8 +243,8 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
             needed |= fields_of(entry->plugin, request->outputs);
     pack(forces, data, needed & TES_FIELDS_READ & ~(unsigned)STEADY_FIELDS, steps_begun_now);
 
-    const int64_t step = tes_partition_step(forces->partition) +
-                         (steps_begun_now ? data->steps_begun + begins_step - 1 : 0);
+    const int64_t step =
+        tes_partition_step(forces->partition) + data->steps_begun + begins_step - steps_begun_now;
     data->steps_begun += begins_step && !forces->inner_force;
     const tes_instant now = tes_instant_of(&data->packed.time_origin, step, &forces->model->box);
     int force = data->first_force;

@@ -118,12 +118,16 @@ typedef struct {
     double first_time, dt;
 } tes_annealing_args;
 
+TES_INLINE double tes_thermal_energy_at(const tes_annealing_args *args, int64_t step)
+{
+    const double time = args->first_time + (double)(step - args->first_step) * args->dt;
+    return TES_BOLTZMANN * tes_annealed_temperature(args->annealing, time);
+}
+
 /** The kT of the step that has begun. */
 TES_INLINE double tes_annealed_thermal_energy(const tes_view *view, const tes_annealing_args *args)
 {
-    const double time =
-        args->first_time + (double)(view->step_state->step - 1 - args->first_step) * args->dt;
-    return TES_BOLTZMANN * tes_annealed_temperature(args->annealing, time);
+    return tes_thermal_energy_at(args, view->step_state->step - 1);
 }
 
 typedef tes_annealing_args tes_anneal_noise_args;
@@ -157,6 +161,7 @@ typedef struct {
     tes_scaling_table constrained_groups;
     double chance, thermal_speed;
     uint64_t seed;
+    tes_annealing_args annealed; /**< If there is one, it replaces the thermal speed. */
 } tes_collide_args;
 
 /** For each update group, before a step: Andersen's thermostat, which strikes all the atoms that
@@ -172,10 +177,13 @@ TES_PASS(collide)
     if (tes_random_uniform(args->seed, step, random_key, group_type->is_coupled,
                            TES_RANDOM_COLLIDES) >= args->chance)
         return;
+    const double thermal_speed = args->annealed.annealing
+                                     ? sqrt(tes_thermal_energy_at(&args->annealed, step))
+                                     : args->thermal_speed;
     for (int a = 0; a < group_type->size; a++) {
         tes_dvec *velocity = &view->velocity[group.first_atom + a];
         const tes_dvec drawn =
-            tes_scale(args->thermal_speed * group_type->root_inv_mass[a],
+            tes_scale(thermal_speed * group_type->root_inv_mass[a],
                       TES_AS_REAL(tes_random_normal)(args->seed, step, group.anchor_id, a,
                                                      TES_RANDOM_COLLISION));
         for (int axis = 0; axis < 3; axis++)
@@ -188,6 +196,7 @@ TES_PASS(collide)
 typedef struct {
     double speed; /**< The noise's speed for a unit mass. */
     uint64_t seed;
+    bool is_scaled; /**< Whether the step state's scale multiplies it. */
 } tes_brownian_noise_args;
 
 /** For each update group: the random part of a Brownian step, as the velocities that it starts
@@ -196,9 +205,10 @@ TES_PASS(brownian_noise)
 {
     const tes_group group = view->group[item];
     const tes_group_type *group_type = &view->topology.group_type[group.group_type];
+    const double speed = args->is_scaled ? args->speed * view->step_state->scale : args->speed;
     for (int a = 0; a < group_type->size; a++)
         view->velocity[group.first_atom + a] =
-            tes_scale(args->speed * group_type->root_inv_mass[a],
+            tes_scale(speed * group_type->root_inv_mass[a],
                       TES_AS_REAL(tes_random_normal)(args->seed, view->step_state->step,
                                                      group.anchor_id, a, TES_RANDOM_THERMOSTAT));
 }

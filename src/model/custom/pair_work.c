@@ -117,11 +117,12 @@ static void set_time(const tes_live_parameters *live_parameters, double steps, d
 {
     for (int64_t k = 0; k < live_parameters->schedules.count; k++) {
         const tes_schedule *schedule = &live_parameters->schedules.at[k];
+        if (schedule->reach == TES_REACHES_CONTROLS) continue;
         params[schedule->parameter] = tes_scheduled_value(schedule, (int64_t)ceil(steps));
     }
 }
 
-/* Tries both ends of each schedule that the force reads, and times between. False if none. */
+/* Tries the legs' ends of each schedule that the force reads, and times between. False if none. */
 static bool include_schedules(const sampling *s, const tes_live_parameters *live_parameters,
                               tes_pair_work *work, double *by_custom_type)
 {
@@ -131,12 +132,15 @@ static bool include_schedules(const sampling *s, const tes_live_parameters *live
     bool found = false;
     for (int64_t k = 0; k < live_parameters->schedules.count; k++) {
         const tes_schedule *schedule = &live_parameters->schedules.at[k];
-        if (!tes_program_reads(&s->formulae->code, &s->pair->program, schedule->parameter))
+        if (schedule->reach == TES_REACHES_CONTROLS ||
+            !tes_program_reads(&s->formulae->code, &s->pair->program, schedule->parameter))
             continue;
         found = true;
-        for (int time = -1; time < times; time++) {
-            const double fraction = time < 0 ? 1 : fmod(time * GOLDEN, 1);
-            set_time(live_parameters, fraction * schedule->steps, s->params);
+        const int legs = schedule->legs;
+        for (int time = -legs; time < times; time++) {
+            const double steps =
+                time < 0 ? schedule->steps[-time] : fmod(time * GOLDEN, 1) * schedule->steps[legs];
+            set_time(live_parameters, steps, s->params);
             include_parameters(s, work, by_custom_type);
         }
     }

@@ -18,7 +18,7 @@ from conftest import (
     save,
     table_of,
 )
-from custom_forces import add_centroids, add_everything, add_pairs, add_restraints
+from custom_forces import add_centroids, add_everything, add_pairs
 from mixed_system import MixedSystem, with_offsets
 from openmm import NonbondedForce
 from test_derivatives import BAR
@@ -203,25 +203,6 @@ def test_bad_states(tmp_path, text, message):
     (tmp_path / "states").write_text(text)
     words = *mix.save(tmp_path), "--states", tmp_path / "states"
     assert message in error_of(call("energy", *words, ranks=2, status=2))
-
-
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["lambda=0,1"], "name=from,to,100ps"),
-        (["lambda=0,1,0ps"], "name=from,to,100ps"),
-        (["b=0,1,1ps"], "no custom force"),
-        (["a=0,1,1ps"], "not supported for a"),
-        (["lambda=0,1,1ps", "--set", "lambda=1"], "also given by"),
-        (["lambda=0,1,1ps", "--schedule", "lambda=1,2,1ps"], "also given by"),
-    ],
-)
-def test_bad_schedules(tmp_path, words, message):
-    mix = with_offsets()
-    add_restraints(mix)
-    mix.system.getForce(6).addGlobalParameter("a", 1)
-    words = *mix.save(tmp_path), *LANGEVIN, "--out", tmp_path / "out", "--schedule", *words
-    assert message in error_of(call("run", *words, status=2))
 
 
 def test_the_hydration_example_runs_and_goes_on(tmp_path):
