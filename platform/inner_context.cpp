@@ -25,7 +25,6 @@ void Engine::serve(const CustomCVForce &force)
 void Engine::follow_outer()
 {
     follows_outer = true;
-    for (Engine *host = outer; host; host = host->outer) host->are_host_forces_current = false;
     time = outer->time;
     step_count = outer->step_count;
     for (const auto &[name, value] : context.getParameters()) {
@@ -33,6 +32,7 @@ void Engine::follow_outer()
         if (given != outer->context.getParameters().end() && given->second != value)
             context.setParameter(name, given->second);
     }
+    for (Engine *host = outer; host; host = host->outer) host->are_host_forces_current = false;
 }
 
 void Engine::copy_outer_state()

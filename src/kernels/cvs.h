@@ -48,8 +48,13 @@ enum { TES_SUM_OF_SQUARES = 3, TES_SUMS_OF_PRODUCTS, TES_SHAPE_SUMS = TES_SUMS_O
 /** Any other node's sums. They start with the accumulator's two tensors. */
 enum { TES_CV_VALUE = TES_FIRST_ENERGY, TES_CV_DERIVATIVES };
 
-/** Each shape's members fill whole warps, so that those add to one row of sums. */
-enum { TES_MEMBER_BATCH = 32 };
+/** A GPU's warp takes a batch of members, and each of its threads a few of those. A shape has whole
+ *  batches, so that the warp adds to one row of sums. */
+enum {
+    TES_ITEMS_IN_BATCH = 32,
+    TES_MEMBERS_IN_ITEM = 4,
+    TES_MEMBER_BATCH = TES_ITEMS_IN_BATCH * TES_MEMBERS_IN_ITEM
+};
 
 /** An atom's part in a shape, or in a centre. */
 typedef struct {

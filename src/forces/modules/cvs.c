@@ -120,10 +120,11 @@ static void queue_members(tes_forces *forces, const cv_data *data, tes_pass pass
     const tes_cv_member_args args = {.tables = data->tables,
                                      .atoms = data->atoms,
                                      .member = data->member,
-                                     .members = (int)forces->model->formulae.cvs.members.count,
+                                     .items = (int)forces->model->formulae.cvs.members.count /
+                                              TES_MEMBERS_IN_ITEM,
                                      .params = forces->params.wide,
                                      .outputs = outputs};
-    tes_each(forces->local, pass, &args, data->atoms.rows * args.members);
+    tes_each(forces->local, pass, &args, data->atoms.rows * args.items);
 }
 
 /* The rows form a grid like the copies', which a rehearsal can sum. */

@@ -58,40 +58,37 @@ typedef struct {
     tes_cv_tables tables;
     tes_cv_atoms atoms;
     const tes_cv_member *member;
-    int members; /**< In one copy. */
+    int items; /**< In one row. */
     const double *params;
     unsigned outputs;
 } tes_cv_member_args;
 
+/** An item's members. All their loads come first, so that a GPU's thread waits for them together.
+ */
 typedef struct {
-    tes_cv_member member;
     int copy;
-    int atom; /**< -1 unless this rank owns it. */
-} tes_held_member;
+    const tes_cv *shape; /**< NULL if they are those of centres. */
+    tes_cv_member member[TES_MEMBERS_IN_ITEM];
+    int atom[TES_MEMBERS_IN_ITEM]; /**< -1 unless this rank owns it. */
+} tes_held_members;
 
-TES_INLINE tes_held_member tes_held_member_of(const tes_cv_member_args *args, int item)
+TES_INLINE tes_held_members tes_held_members_of(const tes_cv_member_args *args, int item)
 {
     const tes_cv_atoms *atoms = &args->atoms;
-    const int row = item / args->members;
-    tes_held_member held = {args->member[item % args->members],
-                            atoms->copy ? atoms->copy[row] : row, -1};
-    if (held.member.place >= 0)
-        held.atom = atoms->holder[(int64_t)row * atoms->places + held.member.place] - 1;
+    const int row = item / args->items, own = item % args->items;
+    const tes_cv_member *first =
+        args->member + own / TES_ITEMS_IN_BATCH * TES_MEMBER_BATCH + own % TES_ITEMS_IN_BATCH;
+    const int32_t *holder = atoms->holder + (int64_t)row * atoms->places;
+    tes_held_members held;
+    held.copy = atoms->copy ? atoms->copy[row] : row;
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++) held.member[k] = first[k * TES_ITEMS_IN_BATCH];
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++)
+        held.atom[k] = held.member[k].place < 0 ? -1 : holder[held.member[k].place] - 1;
+    const int cv = held.member[0].cv;
+    held.shape = cv >= 0 && tes_cv_is_shape(&args->tables.cv[cv]) ? &args->tables.cv[cv] : NULL;
     return held;
-}
-
-/** A member's true position, as if it were in the first copy. A rehearsal's images then have equal
- *  sums. */
-TES_INLINE tes_dvec tes_member_position(const tes_view *view, const tes_cv_member_args *args,
-                                        const tes_held_member *held)
-{
-    const tes_dvec position = tes_true_position(view, held->atom);
-    if (held->copy == 0) return position;
-    const int *copies = args->atoms.copies;
-    const int row = held->copy / copies[2], plane = row / copies[1];
-    return tes_subtract(position, tes_box_point(view->box, (double)plane / copies[0],
-                                                (double)(row % copies[1]) / copies[1],
-                                                (double)(held->copy % copies[2]) / copies[2]));
 }
 
 TES_INLINE tes_dvec tes_vector_at(const double *values)
@@ -99,69 +96,132 @@ TES_INLINE tes_dvec tes_vector_at(const double *values)
     return tes_vector(values[0], values[1], values[2]);
 }
 
-/** A position from the centre of a shape's reference, which tends to keep the sums small. */
-TES_INLINE tes_dvec tes_shape_position(const tes_view *view, const tes_cv_member_args *args,
-                                       const tes_held_member *held, const tes_cv *cv)
+/** What the members' positions count from. Each copy has its own origin, so that a rehearsal's
+ * images have equal sums. The centre of a shape's reference tends to keep its sums small. */
+TES_INLINE tes_dvec tes_member_origin(const tes_view *view, const tes_cv_member_args *args,
+                                      const tes_held_members *held)
 {
-    return tes_subtract(tes_member_position(view, args, held),
-                        tes_vector_at(args->params + cv->first_parameter + TES_REFERENCE_CENTRE));
+    const tes_dvec origin =
+        held->shape
+            ? tes_vector_at(args->params + held->shape->first_parameter + TES_REFERENCE_CENTRE)
+            : tes_vector(0.0, 0.0, 0.0);
+    if (held->copy == 0) return origin;
+    const int *copies = args->atoms.copies;
+    const int row = held->copy / copies[2], plane = row / copies[1];
+    return tes_add(origin, tes_box_point(view->box, (double)plane / copies[0],
+                                         (double)(row % copies[1]) / copies[1],
+                                         (double)(held->copy % copies[2]) / copies[2]));
+}
+
+/** Stores the positions, and a shape's reference. They are zero for what this rank lacks. */
+TES_INLINE void tes_load_members(const tes_view *view, const tes_cv_member_args *args,
+                                 const tes_held_members *held, tes_dvec *x, tes_dvec *y)
+{
+    const tes_dvec origin = tes_member_origin(view, args, held);
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++) {
+        x[k] = y[k] = tes_vector(0.0, 0.0, 0.0);
+        if (held->atom[k] < 0) continue;
+        x[k] = tes_subtract(tes_true_position(view, held->atom[k]), origin);
+        if (held->shape) y[k] = tes_vector_at(args->params + held->member[k].index);
+    }
+}
+
+TES_INLINE void tes_add_to_shape(const tes_cv_sums *sums, const tes_held_members *held,
+                                 const tes_dvec *x, const tes_dvec *y)
+{
+    const tes_dvec zero = {0, 0, 0};
+    tes_shape_moments own = {zero, 0, {zero, zero, zero}};
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++) {
+        own.position = tes_add(own.position, x[k]);
+        own.square += tes_dot(x[k], x[k]);
+        TES_UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            own.product[axis] = tes_add_scaled(own.product[axis], tes_component(x[k], axis), y[k]);
+    }
+    const int first = held->shape->first_sum;
+    tes_add_to_cv_vector(sums, held->copy, first, own.position);
+    tes_add_to_cv_sum(sums, held->copy, first + TES_SUM_OF_SQUARES, own.square);
+    if (held->shape->kind == TES_CV_GYRATION) return;
+    TES_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        tes_add_to_cv_vector(sums, held->copy, first + TES_SUMS_OF_PRODUCTS + 3 * axis,
+                             own.product[axis]);
 }
 
 typedef tes_cv_member_args tes_sum_cv_member_args, tes_push_cv_member_args;
 
-/** For each member of each row: adds it to the shared sums. One that this rank lacks adds zeros, so
- *  that its warp can still add as one. */
+/** For each item of each row: adds its members to the shared sums. One without atoms on this rank
+ * adds zeros, so that its warp can still add as one. */
 TES_PASS(sum_cv_member)
 {
-    const tes_held_member held = tes_held_member_of(args, item);
-    if (held.member.cv < 0) return;
-    const tes_cv *cv = &args->tables.cv[held.member.cv];
+    const tes_held_members held = tes_held_members_of(args, item);
     const tes_cv_sums *sums = &args->tables.shared;
-    tes_dvec x = {0, 0, 0}, y = {0, 0, 0};
-    if (!tes_cv_is_shape(cv)) {
-        if (held.atom >= 0)
-            x = tes_scale(held.member.weight, tes_member_position(view, args, &held));
-        tes_add_to_cv_vector(sums, held.copy, sums->first_centre + 3 * held.member.index, x);
+    tes_dvec x[TES_MEMBERS_IN_ITEM], y[TES_MEMBERS_IN_ITEM];
+    tes_load_members(view, args, &held, x, y);
+    if (held.shape) {
+        tes_add_to_shape(sums, &held, x, y);
         return;
     }
-    if (held.atom >= 0) {
-        x = tes_shape_position(view, args, &held, cv);
-        y = tes_vector_at(args->params + held.member.index);
-    }
-    tes_add_to_cv_vector(sums, held.copy, cv->first_sum, x);
-    tes_add_to_cv_sum(sums, held.copy, cv->first_sum + TES_SUM_OF_SQUARES, tes_dot(x, x));
-    if (cv->kind == TES_CV_GYRATION) return;
     TES_UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        tes_add_to_cv_vector(sums, held.copy, cv->first_sum + TES_SUMS_OF_PRODUCTS + 3 * axis,
-                             tes_scale(tes_component(x, axis), y));
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++)
+        if (held.member[k].cv >= 0)
+            tes_add_to_cv_vector(sums, held.copy, sums->first_centre + 3 * held.member[k].index,
+                                 tes_scale(held.member[k].weight, x[k]));
 }
 
-/** For each member of each row that this rank owns: adds its force, and a shape's virial. */
+TES_INLINE void tes_find_shape_forces(const tes_view *view, const tes_cv_member_args *args,
+                                      const tes_held_members *held, int item, tes_dvec *force)
+{
+    const tes_cv_result result = tes_cv_results(&args->tables, held->copy)[held->member[0].cv];
+    tes_dvec x[TES_MEMBERS_IN_ITEM], y[TES_MEMBERS_IN_ITEM];
+    tes_load_members(view, args, held, x, y);
+    double virial[TES_TENSOR] = {0, 0, 0, 0, 0, 0};
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++) {
+        if (held->atom[k] < 0 || result.weight == 0) continue;
+        force[k] = tes_scale(-result.weight, tes_shape_gradient(&result.shape, x[k], y[k]));
+        if (args->outputs & TES_VIRIALS)
+            tes_add_outer(virial, force[k], tes_subtract(x[k], result.shape.centre));
+    }
+    if (args->outputs & TES_VIRIALS) tes_add_tensor_to_sums(view, TES_VIRIAL, item, virial);
+}
+
+TES_INLINE void tes_find_centre_forces(const tes_cv_tables *tables, const tes_held_members *held,
+                                       tes_dvec *force)
+{
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++) {
+        if (held->atom[k] < 0) continue;
+        const tes_cv_member *member = &held->member[k];
+        const double weight = tes_cv_results(tables, held->copy)[member->cv].weight;
+        if (weight != 0)
+            force[k] = tes_scale(weight * member->weight,
+                                 tes_cv_vector(&tables->own, held->copy,
+                                               tables->own.first_centre + 3 * member->index));
+    }
+}
+
+/** For each item of each row: adds the forces on the members that this rank owns, and a shape's
+ * virial. */
 TES_PASS(push_cv_member)
 {
-    const tes_held_member held = tes_held_member_of(args, item);
-    if (held.atom < 0) return;
-    const tes_cv *cv = &args->tables.cv[held.member.cv];
-    const tes_cv_result *result = tes_cv_results(&args->tables, held.copy) + held.member.cv;
-    if (result->weight == 0) return;
-    tes_dvec force;
-    if (tes_cv_is_shape(cv)) {
-        const tes_dvec x = tes_shape_position(view, args, &held, cv),
-                       y = tes_vector_at(args->params + held.member.index);
-        force = tes_scale(-result->weight, tes_shape_gradient(&result->shape, x, y));
-        if (args->outputs & TES_VIRIALS) {
-            double virial[TES_TENSOR] = {0, 0, 0, 0, 0, 0};
-            tes_add_outer(virial, force, tes_subtract(x, result->shape.centre));
-            tes_add_tensor_to_sums(view, TES_VIRIAL, item, virial);
-        }
-    } else {
-        const tes_cv_sums *sums = &args->tables.own;
-        force =
-            tes_scale(result->weight * held.member.weight,
-                      tes_cv_vector(sums, held.copy, sums->first_centre + 3 * held.member.index));
+    const tes_held_members held = tes_held_members_of(args, item);
+    int slot[TES_MEMBERS_IN_ITEM];
+    tes_dvec force[TES_MEMBERS_IN_ITEM];
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++) {
+        slot[k] = held.atom[k] < 0 ? -1 : view->slot[held.atom[k]];
+        force[k] = tes_vector(0.0, 0.0, 0.0);
     }
-    tes_push_slot(view, view->slot[held.atom], TES_AS_REAL(tes_narrow)(force));
+    if (held.shape)
+        tes_find_shape_forces(view, args, &held, item, force);
+    else
+        tes_find_centre_forces(&args->tables, &held, force);
+    TES_UNROLL
+    for (int k = 0; k < TES_MEMBERS_IN_ITEM; k++)
+        if (slot[k] >= 0) tes_push_slot(view, slot[k], TES_AS_REAL(tes_narrow)(force[k]));
 }
 
 #endif
