@@ -26,8 +26,8 @@ include(cmake/Gpu.cmake)
 
 if(TESSERA_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  # Reports need only line numbers, and tracking variables too takes a third longer to compile.
-  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g1>")
+  # Reports need only line numbers. Tracking variables too, or -O3, takes far longer to compile.
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g1;-O2>")
   add_link_options(${sanitizers})
 endif()
 

@@ -59,7 +59,7 @@ def execute(*command, status=0, env=None, cwd=None, timeout=300):
 
 
 def call(*words, ranks=1, status=0, env=None):
-    return execute(MPIRUN, ranks, PROGRAM, *words, status=status, env=env)
+    return execute(MPIRUN, ranks if ranks > 1 else "alone", PROGRAM, *words, status=status, env=env)
 
 
 def error_of(done):

@@ -93,7 +93,8 @@ def test_tasks_that_mpi_has_not_joined_are_told(water, tmp_path):
     lone = "env", "-u", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS=8", PROGRAM
     assert "--mpi=pmix" in execute(MPIRUN, 1, *lone, *run, tmp_path / "lone").stderr
     assert "--mpi=pmix" in (tmp_path / "lone/run.log").read_text()
-    assert "srun" not in call(*run, tmp_path / "joined", env={"SLURM_STEP_NUM_TASKS": "8"}).stderr
+    joined = "env", "SLURM_STEP_NUM_TASKS=8", PROGRAM
+    assert "srun" not in execute(MPIRUN, 1, *joined, *run, tmp_path / "joined").stderr
 
 
 def test_mpi_can_be_asked_for_fewer_threads(water):
