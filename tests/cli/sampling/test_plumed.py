@@ -253,6 +253,27 @@ def test_a_changed_input_does_not_resume(tmp_path):
     assert "--plumed (with the" in error_of(call(*words, *changed, "--steps", 2, status=2))
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "without-work",
+        *(pytest.param(f"from-{n}", marks=needs_plumed) for n in ("files", "journal")),
+    ],
+)
+def test_stored_runs_go_on(tmp_path, name):
+    """The first is from before schedules had a column for their work."""
+    fixture = ROOT / "tests/fixtures/format-4-biased"
+    shutil.copytree(fixture / name, tmp_path, dirs_exist_ok=True)
+    words = fixture / "system.xml", fixture / "state.xml", "--steps", 40
+    words += ("--plumed", fixture / "plumed.dat") * name.startswith("from")
+    words += ("--deterministic",) * name.endswith("journal")
+    call("run", *words, *(fixture / "options.txt").read_text().split())
+    found, wanted = (
+        np.loadtxt(path, delimiter=",", skiprows=1) for path in ("out/energy.csv", "unbroken.csv")
+    )
+    assert found == pytest.approx(wanted, rel=1e-7)
+
+
 def test_a_missing_kernel_is_named(tmp_path):
     words = "energy", *mixture().save(tmp_path), *plumed(tmp_path, RESTRAINTS)
     done = call(*words, env={"PLUMED_KERNEL": str(tmp_path / "absent.so")}, ranks=2, status=2)
