@@ -96,7 +96,6 @@ typedef struct {
     /* Options that replace what the input says. */
     tes_parameters parameters;
     TES_ARRAY(tes_ramp) schedules;
-    bool no_work;       /**< Whether their work is left unsummed. */
     const char *states; /**< A file of other parameters at which to measure the energy. */
     const char *restraint_positions; /**< A .gro file for GROMACS's position restraints. */
     uint32_t groups;                 /**< A bit for each force group to evaluate. */
@@ -106,6 +105,7 @@ typedef struct {
     double dt, temperature, friction, pressure, barostat_time;
     uint64_t seed;
     bool draws_velocities; /**< Even if the State has velocities. */
+    bool no_work;          /**< Whether the schedules' work is left unsummed. */
 
     /* Options that decide who computes what and when. Only a multilevel mesh changes what comes
      * out. */

@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "io/output.h"
+
 /* That of PLUMED 2.7, which can read its input from memory. */
 enum { OLDEST_API = 8 };
 
@@ -39,17 +41,18 @@ static const char LIBRARY[] = "libplumedKernel.so";
 
 static bool find_beside_program(char path[PATH_MAX])
 {
-    for (const char *at = getenv("PATH"); at && *at; at += strspn(at, ":")) {
-        const int length = (int)strcspn(at, ":");
-        char program[PATH_MAX];
-        snprintf(program, sizeof program, "%.*s/plumed", length, at);
-        at += length;
-        if (access(program, X_OK) != 0 || !realpath(program, path)) continue;
-        char *name = strrchr(path, '/');
-        snprintf(name, (size_t)(path + PATH_MAX - name), "/../lib/%s", LIBRARY);
-        return access(path, F_OK) == 0;
-    }
-    return false;
+    const char *given = getenv("PATH");
+    char *folders = given ? strdup(given) : NULL, *rest, program[PATH_MAX];
+    bool is_found = false;
+    for (const char *folder = folders ? strtok_r(folders, ":", &rest) : NULL; folder && !is_found;
+         folder = strtok_r(NULL, ":", &rest))
+        is_found = tes_join_path(program, folder, "plumed") && access(program, X_OK) == 0 &&
+                   realpath(program, path);
+    free(folders);
+    if (!is_found) return false;
+    char *name = strrchr(path, '/');
+    snprintf(name, (size_t)(path + PATH_MAX - name), "/../lib/%s", LIBRARY);
+    return access(path, F_OK) == 0;
 }
 
 /* A kernel may need a later libstdc++ than MPI has brought into the process, as conda's does on
@@ -60,10 +63,11 @@ static void *open_library(const char *path)
     static char apart_path[PATH_MAX];
     static void *apart;
     pthread_mutex_lock(&lock);
+    // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the user chooses the library.
     void *library = strcmp(path, apart_path) == 0 ? apart : dlopen(path, RTLD_NOW | BINDING);
-    if (!library && access(path, F_OK) == 0 && (library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW))) {
-        apart = library;
-        snprintf(apart_path, sizeof apart_path, "%s", path);
+    if (!library && access(path, F_OK) == 0) {
+        library = apart = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
+        snprintf(apart_path, sizeof apart_path, "%s", library ? path : "");
     }
     pthread_mutex_unlock(&lock);
     return library;

@@ -12,6 +12,8 @@
 
 enum { HASHED_BYTES = 4096 };
 
+static const char OPEN_FILES[] = "/proc/self/fd";
+
 /* The mark at a length, or with -1 bytes if the file is shorter. */
 static tes_output_mark mark_at(const char *path, int64_t bytes)
 {
@@ -53,16 +55,18 @@ static void make_relative(char path[PATH_MAX])
 tes_plumed_outputs tes_find_open_outputs(const tes_plumed_outputs *but_for)
 {
     tes_plumed_outputs found = {0};
-    DIR *folder = opendir("/proc/self/fd");
+    DIR *folder = opendir(OPEN_FILES);
     if (!folder) tes_abort("--plumed needs /proc, to find the files that PLUMED writes");
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (*entry->d_name == '.') continue;
         const int file = (int)strtol(entry->d_name, NULL, 10), flags = fcntl(file, F_GETFL);
         struct stat status;
+        char link[PATH_MAX];
         tes_plumed_output own = {.is_appended = flags & O_APPEND};
         if (flags < 0 || (flags & O_ACCMODE) != O_WRONLY || fcntl(file, F_GETFD) != 0 ||
             fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
-            readlinkat(dirfd(folder), entry->d_name, own.path, sizeof own.path - 1) < 0)
+            !tes_join_path(link, OPEN_FILES, entry->d_name) ||
+            readlink(link, own.path, sizeof own.path - 1) < 0)
             continue;
         make_relative(own.path);
         if (is_among(but_for, own.path) || is_among(&found, own.path)) continue;
