@@ -27,6 +27,9 @@ WITH_PACKAGE = {
     "MPLBACKEND": "agg",
 }
 
+# Open MPI otherwise waits a second or two after a rank fails, and starts a daemon for a lone one.
+QUICK_MPI = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_ess_singleton_isolated": "1"}
+
 # A program that loads a sanitized library has to start with the sanitizer's own.
 LINKED = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout
 ASAN = re.findall(r"/\S*libasan\S*", LINKED)
@@ -51,8 +54,7 @@ def execute(*command, status=0, env=None, cwd=None, timeout=300):
         text=True,
         stdin=subprocess.DEVNULL,
         timeout=timeout,
-        # Open MPI otherwise waits a second or two after a rank fails.
-        env=os.environ | {"OMPI_MCA_odls_base_sigkill_timeout": "0"} | (env or {}),
+        env=os.environ | QUICK_MPI | (env or {}),
     )
     assert status is None or done.returncode == status, done.stderr
     return done
