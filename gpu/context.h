@@ -36,6 +36,8 @@ typedef struct {
 typedef struct {
     cudaKernel_t pass[TES_FORMULA_PASSES], pairs[TES_NB_SETS][TES_OUTPUT_ALL_ASKED + 1];
     cudaKernel_t gb[TES_NB_SETS][TES_GB_STAGES][2]; /**< Without outputs, and with. */
+    const tes_schemes *schemes;
+    TES_ARRAY(cudaKernel_t) of_schemes; /**< By a CustomIntegrator's kernel. */
     TES_ARRAY(cudaLibrary_t) libraries;
 } tes_custom_kernels;
 
@@ -150,6 +152,9 @@ void tes_custom_pairs_gpu(tes_backend *backend, const tes_view *view, const tes_
                           const tes_pair_options *options);
 void tes_custom_gb_gpu(tes_backend *backend, dim3 grid, const tes_view *view,
                        const tes_pair_list *list, const tes_gb_args *args);
+void tes_prepare_schemes_gpu(tes_backend *backend, const tes_schemes *schemes);
+void tes_scheme_kernel_gpu(tes_backend *backend, const tes_view *view, const tes_scheme_args *args,
+                           tes_item_count groups, tes_item_count atoms);
 void tes_unload_formulae(tes_custom_kernels *kernels);
 
 tes_fft *tes_fft_create_gpu(tes_backend *backend, const tes_fft_shape *shape);

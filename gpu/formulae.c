@@ -1,9 +1,10 @@
-/* Loading and launching the kernels of the custom forces. */
+/* Loading and launching the kernels of the custom forces and integrators. */
 #include <stdlib.h>
 
 #include "decomp/mpi/collective.h"
 #include "gpu/compiler.h"
 #include "gpu/context.h"
+#include "gpu/scheme_source.h"
 #include "kernels/pass/formula_args.h"
 
 enum { WARP = 32 };
@@ -138,9 +139,49 @@ void tes_custom_gb_gpu(tes_backend *backend, dim3 grid, const tes_view *view,
         cudaLaunchKernel(kernel, grid, block, (void **)arguments, 0, tes_queue_of(backend).stream));
 }
 
+void tes_prepare_schemes_gpu(tes_backend *backend, const tes_schemes *schemes)
+{
+    if (schemes->kernel.count == 0) return;
+    loader l = {.gpu = (tes_gpu *)backend, .capability = capability_of_device()};
+    int32_t *number = tes_allocate((size_t)schemes->kernel.count, sizeof *number);
+    MPI_Comm_split(l.gpu->comm, l.capability, 0, &l.alike);
+    cudaLibrary_t library =
+        load_library(&l, tes_generate_schemes(schemes, tes_queue_of(backend).wide, number));
+    MPI_Comm_free(&l.alike);
+    l.gpu->custom_forces.schemes = schemes;
+    for (int64_t k = 0; k < schemes->kernel.count; k++) {
+        char name[32];
+        snprintf(name, sizeof name, "scheme_%d", number[k]);
+        TES_APPEND(l.gpu->custom_forces.of_schemes, kernel_in(library, name));
+    }
+    free(number);
+}
+
+void tes_scheme_kernel_gpu(tes_backend *backend, const tes_view *view, const tes_scheme_args *args,
+                           tes_item_count groups, tes_item_count atoms)
+{
+    const tes_custom_kernels *all = &((tes_gpu *)backend)->custom_forces;
+    const tes_scheme_kernel *kernel = &all->schemes->kernel.at[args->kernel];
+    tes_queue queue = tes_queue_of(backend);
+    const void *arguments[] = {view, args, &groups, &atoms, (const void *)&queue.limbs};
+    if (kernel->does & TES_IS_GLOBAL) {
+        launch(backend, all->of_schemes.at[args->kernel], 1, 1, 1, arguments);
+        return;
+    }
+    if (groups.capacity == 0) return;
+    launch(backend, all->of_schemes.at[args->kernel], groups.capacity, TES_SCHEME_THREADS,
+           TES_SCHEME_THREADS, arguments);
+    tes_note_dependent_launch(queue, args->starts_early);
+    tes_launch_fold(queue, kernel->sums, args->scalars + TES_FIRST_SUM_SCALAR);
+    if (!queue.limbs || !(kernel->does & TES_TALLIES_MOMENTUM)) return;
+    queue.limbs += (ptrdiff_t)TES_KERNEL_SUMS * TES_LIMBS;
+    tes_launch_fold(queue, 3, view->step_state->momentum);
+}
+
 void tes_unload_formulae(tes_custom_kernels *kernels)
 {
     for (int64_t k = 0; k < kernels->libraries.count; k++)
         TES_CUDA(cudaLibraryUnload(kernels->libraries.at[k]));
     free(kernels->libraries.at);
+    free(kernels->of_schemes.at);
 }

@@ -85,6 +85,14 @@ tes_status tes_context_queue_steps(tes_context *context, int64_t steps, tes_erro
 /* Reading. A struct that is handed out lasts until the context next changes, and may gain members
  * at its end. */
 
+/** A variable of a CustomIntegrator. */
+typedef struct {
+    const char *name;
+    int32_t integrator; /**< Its place in a CompoundIntegrator, or 0. */
+    int32_t is_per_dof;
+    double value; /**< Of a global one. */
+} tes_integrator_variable;
+
 typedef struct {
     int64_t particles;
     tes_instant now;
@@ -99,6 +107,14 @@ typedef struct {
      *  number k is force `first_cv_force + k`. */
     int32_t cvs, first_cv_force;
     const char *const *cv_names; /**< A name that occurs again gets _2, _3 and so on. */
+    double step_size;
+    /** A CompoundIntegrator's count of integrators, and its current one. Else 0. */
+    int32_t integrators, integrator;
+    /** Of each of those, or of the only one: as --integrator names it, or "custom". */
+    const char *const *integrator_types;
+    int32_t variables;
+    /** By integrator: the global ones, then the per-DOF ones. */
+    const tes_integrator_variable *variable;
 } tes_summary;
 
 /** The context's sizes, names, parameters and present step. Local. */
@@ -178,6 +194,23 @@ typedef enum {
 /** Changes a setting of the dynamics. */
 tes_status tes_context_set_setting(tes_context *context, tes_setting_id setting, double value,
                                    tes_error *err);
+
+/** Has another integrator of a CompoundIntegrator take the steps. Each keeps its own settings. */
+tes_status tes_context_select_integrator(tes_context *context, int index, tes_error *err);
+
+/* These take a variable's index in the summary. A per-DOF one has three values for each particle.
+ */
+
+tes_status tes_context_set_global_variable(tes_context *context, int variable, double value,
+                                           tes_error *err);
+
+/** Fills `values` on each rank where that is not NULL. */
+tes_status tes_context_get_per_dof_variable(tes_context *context, int variable, double *values,
+                                            tes_error *err);
+
+/** `values` counts on rank 0 only. */
+tes_status tes_context_set_per_dof_variable(tes_context *context, int variable,
+                                            const double *values, tes_error *err);
 
 /** What steps carry on besides the particles and the box. It is plain data, and suits any input. */
 typedef struct {

@@ -1,4 +1,6 @@
 /* Integrators, thermostats and barostats. The library runs them all within its steps. */
+#include <regex>
+
 #include <openmm/MonteCarloAnisotropicBarostat.h>
 #include <openmm/MonteCarloFlexibleBarostat.h>
 #include <openmm/MonteCarloMembraneBarostat.h>
@@ -35,32 +37,99 @@ void read_thermostat(const NoseHooverIntegrator &integrator, Settings &settings)
     settings[TES_SETTING_FRICTION] = integrator.getCollisionFrequency();
 }
 
-template <class Interface, class I> struct Stepper : Kernel<Interface> {
+void read_thermostat(const CustomIntegrator &, Settings &)
+{
+}
+
+template <class Interface, class I> struct Member : Kernel<Interface> {
     using Kernel<Interface>::Kernel;
     /* An Integrator may be deleted before its Context. */
-    ~Stepper() override
+    ~Member() override
     {
-        this->engine.read_integrator = nullptr;
+        if (index < this->engine.members.size()) this->engine.members[index].read = nullptr;
     }
     void initialize(const System &, const I &integrator) override
     {
-        this->engine.read_integrator = [&integrator](Settings &settings) {
+        const auto read = [&integrator](Settings &settings) {
             settings[TES_SETTING_STEP_SIZE] = integrator.getStepSize();
             settings[TES_SETTING_CONSTRAINT_TOLERANCE] = integrator.getConstraintTolerance();
             settings[TES_SETTING_FORCE_GROUPS] =
                 static_cast<uint32_t>(integrator.getIntegrationForceGroups());
             read_thermostat(integrator, settings);
         };
-        this->engine.note_settings_of_input();
+        const Integrator *any = &integrator;
+        index = this->engine.add_member(read, dynamic_cast<const CustomIntegrator *>(any));
     }
+
+  protected:
+    size_t index = SIZE_MAX;
+
+    Engine &selected()
+    {
+        this->engine.member = index;
+        return this->engine;
+    }
+};
+
+template <class Interface, class I> struct Stepper : Member<Interface, I> {
+    using Member<Interface, I>::Member;
     void execute(ContextImpl &, const I &) override
     {
-        this->engine.step();
+        this->selected().step();
     }
     double computeKineticEnergy(ContextImpl &, const I &) override
     {
-        return this->engine.kinetic_energy();
+        return this->selected().kinetic_energy();
     }
+};
+
+struct Program : Member<IntegrateCustomStepKernel, CustomIntegrator> {
+    using Member::Member;
+    void initialize(const System &system, const CustomIntegrator &integrator) override
+    {
+        static const std::regex FORCES(R"(\b(f|energy)\d*\b)");
+        Member::initialize(system, integrator);
+        for (int k = 0; k < integrator.getNumComputations(); k++) {
+            auto type = CustomIntegrator::BlockEnd;
+            std::string variable, expression;
+            integrator.getComputationStep(k, type, variable, expression);
+            reads_forces = reads_forces || std::regex_search(expression, FORCES);
+            if (type == CustomIntegrator::ComputeGlobal || type == CustomIntegrator::ComputeSum)
+                foreign_targets.insert(variable);
+        }
+        for (int k = 0; k < integrator.getNumGlobalVariables(); k++)
+            foreign_targets.erase(integrator.getGlobalVariableName(k));
+    }
+    /* OpenMM reads parameters and the step size without asking, so such steps cannot be put off. */
+    void execute(ContextImpl &, CustomIntegrator &integrator, bool &) override
+    {
+        selected().step(reads_forces);
+        if (!foreign_targets.empty()) engine.follow_program(integrator, foreign_targets);
+    }
+    double computeKineticEnergy(ContextImpl &, CustomIntegrator &, bool &) override
+    {
+        return selected().kinetic_energy();
+    }
+    void getGlobalVariables(ContextImpl &, std::vector<double> &values) const override
+    {
+        values = engine.global_variables(index);
+    }
+    void setGlobalVariables(ContextImpl &, const std::vector<double> &values) override
+    {
+        engine.set_global_variables(index, values);
+    }
+    void getPerDofVariable(ContextImpl &, int variable, Vectors &values) const override
+    {
+        values = engine.per_dof_variable(index, variable);
+    }
+    void setPerDofVariable(ContextImpl &, int variable, const Vectors &values) override
+    {
+        engine.set_per_dof_variable(index, variable, values);
+    }
+
+  private:
+    bool reads_forces = false;
+    std::set<std::string> foreign_targets; /**< The Context's parameters that it sets, and dt. */
 };
 
 /* There is at most one chain, for the whole System. The Engine's checkpoint holds it. */
@@ -243,7 +312,7 @@ void add_dynamics_kernels(Platform &platform)
 {
     add_kernels<Stepper<IntegrateVerletStepKernel, VerletIntegrator>,
                 Stepper<IntegrateLangevinMiddleStepKernel, LangevinMiddleIntegrator>,
-                Stepper<IntegrateBrownianStepKernel, BrownianIntegrator>, NoseHoover,
+                Stepper<IntegrateBrownianStepKernel, BrownianIntegrator>, NoseHoover, Program,
                 WithinSteps<ApplyAndersenThermostatKernel, AndersenThermostat>,
                 WithinSteps<RemoveCMMotionKernel, CMMotionRemover>, Strain>(platform);
 }

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include <openmm/CompoundIntegrator.h>
 #include <openmm/LocalEnergyMinimizer.h>
 #include <openmm/OpenMMException.h>
 #include <openmm/System.h>
@@ -116,12 +117,13 @@ void Engine::count_only_good_steps()
 
 /* Steps */
 
-void Engine::step()
+void Engine::step(bool needs_positions)
 {
     refuse_in_callback();
     stop_following();
+    if (!needs_positions && !handle) load();
     prepare();
-    if (settings[TES_SETTING_STEP_SIZE] == 0)
+    if (settings[TES_SETTING_STEP_SIZE] == 0 && !members[member].is_program)
         throw OpenMMException("Tessera: steps need a step size above 0");
     held_positions.holder = held_velocities.holder = Holder::library;
     steps_put_off++;
@@ -226,29 +228,25 @@ void Engine::set_box(const Box &given)
 /* Giving the library what has changed. It still has the old values while it takes the steps that
  * were put off under them. */
 
-void Engine::note_settings_of_input()
-{
-    read_integrator(settings);
-    given_settings = settings;
-}
-
 void Engine::prepare()
 {
-    if (read_integrator) read_integrator(settings);
     copy_outer_state();
+    if (!handle && !has_positions) throw OpenMMException("Particle positions have not been set");
     if (!handle) load();
+    if (member != given_member) give_member();
+    if (member < members.size() && members[member].read) members[member].read(settings);
     if (!new_parameters.empty()) give_updates();
     if (context.getParameters() != given_parameters) give_parameters();
     if (settings != given_settings) give_settings();
     if (held_positions.holder == Holder::host || held_velocities.holder == Holder::host ||
         is_box_new)
         give_state();
+    if (!new_globals.empty() || !new_per_dof.empty()) give_variables();
     if (new_integrator_state || new_chain) give_integrator_state();
 }
 
 void Engine::load()
 {
-    if (!has_positions) throw OpenMMException("Particle positions have not been set");
     if (make_input) input = std::exchange(make_input, nullptr)();
     const tes_file files[] = {{"<System>", input.system.data(), input.system.size()},
                               {"<Integrator>", input.integrator.data(), input.integrator.size()}};
@@ -330,7 +328,7 @@ void Engine::give_settings()
     for (size_t k = 0; k < settings.size(); k++) {
         if (settings[k] == given_settings[k]) continue;
         /* The library keeps its last step size, which step() and kinetic_energy() allow for. */
-        if (k == TES_SETTING_STEP_SIZE && settings[k] == 0) {
+        if (k == TES_SETTING_STEP_SIZE && settings[k] == 0 && !members[member].is_program) {
             finish_steps();
         } else {
             queue_steps();
@@ -413,7 +411,7 @@ double Engine::kinetic_energy()
     if (follows_outer) return outer->kinetic_energy();
     finish_steps();
     prepare();
-    if (settings[TES_SETTING_STEP_SIZE] == 0) {
+    if (settings[TES_SETTING_STEP_SIZE] == 0 && !members[member].is_program) {
         double sum = 0;
         int particle = 0;
         for (const Vec3 &velocity : velocities())
@@ -494,6 +492,8 @@ void Engine::minimize(double tolerance, int most_iterations, MinimizationReporte
                                         {gradient, gradient + count}, values);
         });
     };
+    if (const auto *compound = dynamic_cast<const CompoundIntegrator *>(&context.getIntegrator()))
+        member = static_cast<size_t>(compound->getCurrentIntegrator());
     are_host_forces_current = false;
     prepare_evaluation();
     tes_relay_call call = call_of(TES_RELAY_MINIMIZE, std::max(most_iterations, 0), tolerance);

@@ -7,6 +7,7 @@
 #include <exception>
 #include <iosfwd>
 #include <optional>
+#include <set>
 
 #include "input.hpp"
 #include "library.hpp"
@@ -15,8 +16,9 @@ namespace OpenMM
 {
 class CustomCPPForceImpl;
 class CustomCVForce;
+class CustomIntegrator;
 class MinimizationReporter;
-}
+} // namespace OpenMM
 
 namespace tessera
 {
@@ -49,12 +51,30 @@ class Engine
     double time = 0;
     long long step_count = 0;
 
-    /** OpenMM tells a platform of no new setting, so the integrator's are read before each use. */
-    std::function<void(Settings &)> read_integrator;
+    /** The integrator, or one of a CompoundIntegrator's. */
+    struct Member {
+        /** OpenMM tells a platform of no new setting, so they are read before each use. */
+        std::function<void(Settings &)> read;
+        bool is_program = false;
+        Settings given{}; /**< What the library has for it, while another is current. */
+        int first_variable = 0, first_per_dof = 0, end_variable = 0;
+    };
+    std::vector<Member> members;
+    size_t member = 0; /**< The one that is wanted. */
     Settings settings{};
 
-    /** Takes the present settings for those that the XML has. */
-    void note_settings_of_input();
+    /** Returns its index. Its present settings must be those that the XML has. */
+    size_t add_member(std::function<void(Settings &)> read,
+                      const OpenMM::CustomIntegrator *program);
+
+    std::vector<double> global_variables(size_t of);
+    void set_global_variables(size_t of, const std::vector<double> &values);
+    Vectors per_dof_variable(size_t of, int variable);
+    void set_per_dof_variable(size_t of, int variable, const Vectors &values);
+
+    /** Gives OpenMM the step size, and the parameters of these names, that the last step has set.
+     */
+    void follow_program(OpenMM::CustomIntegrator &program, const std::set<std::string> &names);
 
     const Vectors &positions();
     const Vectors &velocities();
@@ -63,7 +83,8 @@ class Engine
     void set_velocities(const Vectors &values);
     void set_box(const Box &given);
 
-    void step();
+    /** A program that reads no forces may run before there are positions. */
+    void step(bool needs_positions = true);
 
     /** Notes the groups that the next three evaluate. */
     void select_groups(int mask);
@@ -118,6 +139,9 @@ class Engine
     std::optional<Chain> new_chain;
     std::map<std::string, double> given_parameters;
     Settings given_settings{};
+    size_t given_member = 0;
+    std::map<int, double> new_globals; /**< By the library's index, like the next. */
+    std::map<int, Vectors> new_per_dof;
 
     int64_t steps_put_off = 0, most_put_off = 1;
     int64_t library_step = 0; /**< Where the library will be after the steps that it was given. */
@@ -153,6 +177,9 @@ class Engine
     void give_updates();
     void give_parameters();
     void give_settings();
+    void give_member();
+    void take_settings_of(size_t index);
+    void give_variables();
     void give_integrator_state();
     std::optional<tes_integrator_state> integrator_state();
     size_t index_of(const OpenMM::Force &force) const;

@@ -121,7 +121,8 @@ struct Cpp : HostKernel<CalcCustomCPPForceKernel, CustomCPPForceImpl> {
     using HostKernel::HostKernel;
     void initialize(const Host &, CustomCPPForceImpl &impl) override
     {
-        for (Engine *host = engine.outer; host; host = host->outer) host->inner_cpp_forces.push_back(&impl);
+        for (Engine *host = engine.outer; host; host = host->outer)
+            host->inner_cpp_forces.push_back(&impl);
     }
 };
 
@@ -144,8 +145,9 @@ void add_force_kernels(Platform &platform)
                 ForceKernel<CalcCustomCompoundBondForceKernel, CustomCompoundBondForce>,
                 ForceKernel<CalcCustomCentroidBondForceKernel, CustomCentroidBondForce>,
                 ForceKernel<CalcCustomGBForceKernel, CustomGBForce>,
-ForceKernel<CalcRMSDForceKernel, RMSDForce>, ForceKernel<CalcOrientationRestraintForceKernel, OrientationRestraintForce>, Gyration, CollectiveVariables,
-                Cpp>(platform);
+                ForceKernel<CalcRMSDForceKernel, RMSDForce>,
+                ForceKernel<CalcOrientationRestraintForceKernel, OrientationRestraintForce>,
+                Gyration, CollectiveVariables, Cpp>(platform);
 #ifdef TES_HAS_PYTHON_FORCE
     add_kernels<HostKernel<CalcPythonForceKernel, const PythonForce>>(platform);
 #endif

@@ -59,7 +59,8 @@ size_t Engine::index_in(const Engine &host, const Force &force) const
     const System &system = context.getSystem();
     for (int k = 0; k < system.getNumForces(); k++)
         if (&system.getForce(k) == &force)
-            return host.input.forces[outer->index_in(host, *outer_force)].cvs.at(static_cast<size_t>(k));
+            return host.input.forces[outer->index_in(host, *outer_force)].cvs.at(
+                static_cast<size_t>(k));
     throw OpenMMException("This Force is not present in the Context");
 }
 

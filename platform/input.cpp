@@ -5,7 +5,9 @@
 #include <memory>
 #include <sstream>
 
+#include <openmm/CompoundIntegrator.h>
 #include <openmm/CustomCVForce.h>
+#include <openmm/CustomIntegrator.h>
 #include <openmm/CustomVolumeForce.h>
 #include <openmm/Force.h>
 #include <openmm/LangevinMiddleIntegrator.h>
@@ -83,10 +85,47 @@ std::string xml_with_forces(const System &system, const std::string &forces)
     return text.replace(text.rfind(empty), empty.size(), "<Forces>\n" + forces + "</Forces>");
 }
 
+/* The variables' values come later, through the kernel. OpenMM would fetch them from that of the
+ * Context before, which reinitialize() has deleted. */
+std::string program_xml(const CustomIntegrator &given)
+{
+    CustomIntegrator bare(given.getStepSize());
+    bare.setConstraintTolerance(given.getConstraintTolerance());
+    bare.setIntegrationForceGroups(given.getIntegrationForceGroups());
+    bare.setRandomNumberSeed(given.getRandomNumberSeed());
+    bare.setKineticEnergyExpression(given.getKineticEnergyExpression());
+    for (int k = 0; k < given.getNumGlobalVariables(); k++)
+        bare.addGlobalVariable(given.getGlobalVariableName(k), 0);
+    for (int k = 0; k < given.getNumPerDofVariables(); k++)
+        bare.addPerDofVariable(given.getPerDofVariableName(k), 0);
+    for (int k = 0; k < given.getNumTabulatedFunctions(); k++)
+        bare.addTabulatedFunction(given.getTabulatedFunctionName(k),
+                                  given.getTabulatedFunction(k).Copy());
+    for (int k = 0; k < given.getNumComputations(); k++) {
+        auto type = CustomIntegrator::BlockEnd;
+        std::string variable, expression;
+        given.getComputationStep(k, type, variable, expression);
+        switch (type) {
+        case CustomIntegrator::ComputeGlobal: bare.addComputeGlobal(variable, expression); break;
+        case CustomIntegrator::ComputePerDof: bare.addComputePerDof(variable, expression); break;
+        case CustomIntegrator::ComputeSum: bare.addComputeSum(variable, expression); break;
+        case CustomIntegrator::ConstrainPositions: bare.addConstrainPositions(); break;
+        case CustomIntegrator::ConstrainVelocities: bare.addConstrainVelocities(); break;
+        case CustomIntegrator::UpdateContextState: bare.addUpdateContextState(); break;
+        case CustomIntegrator::IfBlockStart: bare.beginIfBlock(expression); break;
+        case CustomIntegrator::WhileBlockStart: bare.beginWhileBlock(expression); break;
+        case CustomIntegrator::BlockEnd: bare.endBlock(); break;
+        }
+    }
+    return xml_of<Integrator>(bare, "Integrator");
+}
+
 /* Without a thermostat, a NoseHooverIntegrator takes the steps of LangevinMiddle without friction.
  */
 std::string equivalent_xml(const Integrator &integrator)
 {
+    if (const auto *program = dynamic_cast<const CustomIntegrator *>(&integrator))
+        return program_xml(*program);
     if (typeid(integrator) != typeid(NoseHooverIntegrator)) return xml_of(integrator, "Integrator");
     const int thermostats =
         static_cast<const NoseHooverIntegrator &>(integrator).getNumThermostats();
@@ -104,7 +143,25 @@ std::string integrator_xml(const Integrator &integrator)
     std::string text = equivalent_xml(integrator);
     const std::string zero = " stepSize=\"0\"";
     const size_t at = text.find(zero);
-    return at == std::string::npos ? text : text.replace(at, zero.size(), " stepSize=\".001\"");
+    return at == std::string::npos
+               ? text
+               : text.replace(at, zero.size(),
+                              " stepSize=\"" + std::to_string(STAND_IN_STEP_SIZE) + "\"");
+}
+
+void take_integrator(const Integrator &integrator, Input &input)
+{
+    const auto *compound = dynamic_cast<const CompoundIntegrator *>(&integrator);
+    if (!compound) {
+        input.integrator = integrator_xml(integrator);
+        return;
+    }
+    input.current_member = static_cast<size_t>(compound->getCurrentIntegrator());
+    input.integrator = R"(<Integrator type="CompoundIntegrator" version="1" currentIntegrator=")" +
+                       std::to_string(input.current_member) + "\">\n";
+    for (int k = 0; k < compound->getNumIntegrators(); k++)
+        input.integrator += integrator_xml(compound->getIntegrator(k));
+    input.integrator += "</Integrator>\n";
 }
 
 #ifdef TES_HAS_PYTHON_FORCE
@@ -166,16 +223,20 @@ void replace_by_plugin(std::string &xml, const std::string &type, size_t plugin)
     const size_t inside = xml.find(" type=\"" + type + '"'), begin = xml.rfind('<', inside);
     size_t end = xml.find('>', inside);
     if (xml[end - 1] != '/') end = xml.find('>', xml.find("</Force>", end));
-    xml.replace(begin, end + 1 - begin, R"(<Force type="PluginForce" version="0" plugin=")" + std::to_string(plugin) + "\"/>");
+    xml.replace(begin, end + 1 - begin,
+                R"(<Force type="PluginForce" version="0" plugin=")" + std::to_string(plugin) +
+                    "\"/>");
 }
 
 /* OpenMM makes the inner Contexts later, and their CustomVolumeForces in this same order. */
 // NOLINTNEXTLINE(misc-no-recursion): OpenMM has recursed as deep to serialise it.
-void add_inner_host_forces(ContextImpl &context, const Force &force, int group, size_t &volume_forces, std::string &xml, Input &input)
+void add_inner_host_forces(ContextImpl &context, const Force &force, int group,
+                           size_t &volume_forces, std::string &xml, Input &input)
 {
     if (const auto *holder = dynamic_cast<const CustomCVForce *>(&force))
         for (int k = 0; k < holder->getNumCollectiveVariables(); k++)
-            add_inner_host_forces(context, holder->getCollectiveVariable(k), group, volume_forces, xml, input);
+            add_inner_host_forces(context, holder->getCollectiveVariable(k), group, volume_forces,
+                                  xml, input);
 #ifdef TES_HAS_PYTHON_FORCE
     if (const auto *python = dynamic_cast<const PythonForce *>(&force)) {
         replace_by_plugin(xml, "PythonForce", input.host_forces.size());
@@ -184,9 +245,11 @@ void add_inner_host_forces(ContextImpl &context, const Force &force, int group, 
 #endif
     if (!dynamic_cast<const CustomVolumeForce *>(&force)) return;
     replace_by_plugin(xml, "CustomVolumeForce", input.host_forces.size());
-    input.host_forces.push_back({group, [&context, number = volume_forces++](const Vectors &positions, Vectors &forces) {
-        return Engine::of(context).inner_cpp_forces.at(number)->computeForce(context, positions, forces);
-    }});
+    input.host_forces.push_back(
+        {group, [&context, number = volume_forces++](const Vectors &positions, Vectors &forces) {
+             return Engine::of(context).inner_cpp_forces.at(number)->computeForce(
+                 context, positions, forces);
+         }});
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the library has refused deep nesting by now.
@@ -223,7 +286,7 @@ Input input_of(ContextImpl &context, const std::vector<std::string> &options)
 {
     Input input;
     for (const std::string &option : options) input.options += option + '\0';
-    input.integrator = integrator_xml(context.getIntegrator());
+    take_integrator(context.getIntegrator(), input);
     std::string forces;
     size_t volume_forces = 0;
     for (ForceImpl *impl : context.getForceImpls()) {

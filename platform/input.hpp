@@ -20,6 +20,9 @@ namespace tessera
 
 using Vectors = std::vector<OpenMM::Vec3>;
 
+/** What the XML has for a step size of 0, which the library would refuse there. */
+constexpr double STAND_IN_STEP_SIZE = 0.001;
+
 /** A PythonForce or a CustomCPPForce. `compute` fills the forces, and returns the energy. */
 struct HostForce {
     int group;
@@ -32,8 +35,9 @@ struct Input {
         Parameters parameters;
         std::vector<size_t> cvs; /**< A CustomCVForce's inner forces, by their indices here. */
     };
-    std::string system, integrator; /**< XML, without the host forces. */
-    std::string options;            /**< Each ends in a NUL. */
+    std::string system, integrator;   /**< XML, without the host forces. */
+    std::string options;              /**< Each ends in a NUL. */
+    size_t current_member = 0;        /**< Of a CompoundIntegrator. */
     std::vector<LibraryForce> forces; /**< In the library's order, with the inner forces last. */
     std::vector<HostForce> host_forces;
 };

@@ -252,7 +252,8 @@ class Reader
         for (const int particle : f.getParticles()) {
             const auto index = static_cast<size_t>(particle);
             if (index >= is_chosen.size() || is_chosen[index])
-                throw OpenMMException(f.getName() + ": Illegal or duplicated particle index " + std::to_string(particle));
+                throw OpenMMException(f.getName() + ": Illegal or duplicated particle index " +
+                                      std::to_string(particle));
             is_chosen[index] = true;
         }
         rows(ITEMS, static_cast<int>(reference.size()), 0, 4, [&](int k) {

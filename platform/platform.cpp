@@ -25,7 +25,6 @@ const char *const REFUSED_KERNELS[] = {"CalcConstantPotentialForce",
                                        "CalcLCPOForce",
                                        "IntegrateVariableLangevinStep",
                                        "IntegrateVariableVerletStep",
-                                       "IntegrateCustomStep",
                                        "IntegrateDPDStep",
                                        "IntegrateQTBStep",
                                        "CalcATMForce",
@@ -165,7 +164,8 @@ class TesseraPlatform : public Platform
         context.setPlatformData(engine.release());
     }
 
-    /* Of the forces with a Context of their own, contextCreated() has let only CustomCVForce pass. */
+    /* Of the forces with a Context of their own, contextCreated() has let only CustomCVForce pass.
+     */
     void linkedContextCreated(ContextImpl &context, ContextImpl &original) const override
     {
         Properties properties = Engine::of(original).properties;

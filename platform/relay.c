@@ -131,6 +131,21 @@ static tes_status update(tes_context *context, const tes_relay_call *call, tes_e
     return status;
 }
 
+static tes_status use_variables(tes_context *context, const tes_relay_call *call, tes_error *err)
+{
+    const int index = (int)call->integer;
+    switch (call->function) {
+    case TES_RELAY_SELECT_INTEGRATOR: return tes_context_select_integrator(context, index, err);
+    case TES_RELAY_SET_GLOBAL_VARIABLE:
+        return tes_context_set_global_variable(context, index, call->real, err);
+    case TES_RELAY_GET_PER_DOF_VARIABLE:
+        return tes_context_get_per_dof_variable(context, index, call->out, err);
+    case TES_RELAY_SET_PER_DOF_VARIABLE:
+        return tes_context_set_per_dof_variable(context, index, call->data, err);
+    default: return refuse(err, "the relay has no such call");
+    }
+}
+
 static tes_status use(tes_context *context, const tes_relay_call *call, tes_error *err)
 {
     union {
@@ -174,7 +189,7 @@ static tes_status use(tes_context *context, const tes_relay_call *call, tes_erro
     case TES_RELAY_MINIMIZE:
         return tes_context_minimize(context, call->real, call->integer, call->report, call->data,
                                     err);
-    default: return refuse(err, "the relay has no such call");
+    default: return use_variables(context, call, err);
     }
 }
 

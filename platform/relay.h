@@ -34,6 +34,10 @@ typedef enum {
     TES_RELAY_UPDATE,               /**< integer: count; shared: each tes_update, indices, values */
     TES_RELAY_GET_INTEGRATOR_STATE, /**< out */
     TES_RELAY_SET_INTEGRATOR_STATE, /**< shared */
+    TES_RELAY_SELECT_INTEGRATOR,    /**< integer */
+    TES_RELAY_SET_GLOBAL_VARIABLE,  /**< integer; real */
+    TES_RELAY_GET_PER_DOF_VARIABLE, /**< integer; out: the values */
+    TES_RELAY_SET_PER_DOF_VARIABLE, /**< integer; data: the values */
     TES_RELAY_MINIMIZE              /**< real: tolerance; integer: iterations; report, data */
 } tes_relay_function;
 

@@ -1,10 +1,11 @@
 /* Usage: compile_kernels CAPABILITY FILE...
- * Compiles each kernel that the System's custom forces can need, which takes no GPU, and prints its
- * source. */
+ * Compiles each kernel that the System's custom forces and a CustomIntegrator can need, which takes
+ * no GPU, and prints its source. */
 #include <stdlib.h>
 
 #include "gpu/compiler.h"
 #include "gpu/generate.h"
+#include "gpu/scheme_source.h"
 #include "plan/run_plan.h"
 #include "setup/reading.h"
 #include "setup/settings.h"
@@ -34,6 +35,9 @@ static tes_status compile_all(const tes_model *model, int capability, bool wide,
                         capability);
     for (int nb_set = 0; nb_set < model->nb_sets; nb_set++)
         compile(tes_generate_gb(model, nb_set, true, wide), capability);
+    int32_t *number = tes_allocate((size_t)model->schemes.kernel.count, sizeof *number);
+    compile(tes_generate_schemes(&model->schemes, wide, number), capability);
+    free(number);
     return TES_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include "setup/plugins.h"
 #include "setup/reading.h"
-#include "system/custom_input.h"
+#include "system/scheme/input.h"
 #include "tests/support/recorder.h"
 #include "tests/support/steps.h"
 
@@ -379,6 +379,59 @@ TEST(scheduled_offsets_and_their_work)
     tes_input_free(&input);
 }
 
+static void add_variable(tes_definitions *all, const char *name, int values)
+{
+    tes_definition variable = {.name = strdup(name)};
+    for (int k = 0; k < values; k++) TES_APPEND(variable.values, 0);
+    TES_APPEND(*all, variable);
+}
+
+static void add_computation(tes_scheme_input *scheme, tes_computation_kind kind,
+                            const char *variable, const char *expression)
+{
+    TES_APPEND(scheme->computations,
+               ((tes_computation){kind, strdup(variable), strdup(expression), 1}));
+}
+
+/* The host foresees the first condition, and must wait for the second. */
+static void add_program(tes_input *input, bool waits)
+{
+    tes_scheme_input *scheme = tes_add_scheme_input(&input->schemes, 1);
+    scheme->settings.kind = TES_CUSTOM_INTEGRATOR;
+    scheme->settings.dt = 0.001;
+    scheme->kinetic_energy = strdup(TES_USUAL_KINETIC_ENERGY);
+    input->integrator = scheme->settings;
+    add_variable(&scheme->globals, "n", 1);
+    add_variable(&scheme->globals, "heat", 1);
+    add_variable(&scheme->per_dof, "start", 3);
+    add_computation(scheme, TES_UPDATE_STATE, "", "");
+    add_computation(scheme, TES_COMPUTE_GLOBAL, "n", "1-n");
+    add_computation(scheme, TES_COMPUTE_SUM, "heat", "m*v*v");
+    add_computation(scheme, TES_BEGIN_IF, "", waits ? "sin(energy)>0" : "n=1");
+    add_computation(scheme, TES_COMPUTE_PER_DOF, "v", "v+0.01*gaussian*sin(heat)+1e-4*f1/m");
+    add_computation(scheme, TES_CONSTRAIN_VELOCITIES, "", "");
+    add_computation(scheme, TES_END_BLOCK, "", "");
+    add_computation(scheme, TES_COMPUTE_PER_DOF, "start", "x");
+    add_computation(scheme, TES_COMPUTE_PER_DOF, "x", "x+dt*(v+dt*f/m)");
+    add_computation(scheme, TES_CONSTRAIN_POSITIONS, "", "");
+    add_computation(scheme, TES_COMPUTE_PER_DOF, "v", "(x-start)/dt");
+}
+
+TEST(custom_integrators)
+{
+    enum { PLAIN, WAITING, WITH_BAROSTAT, COUPLED };
+    for (int way = PLAIN; way <= COUPLED; way++) {
+        tes_input input = molecules(way == PLAIN ? TES_PME : TES_CUTOFF_PERIODIC, 21);
+        input.system.controls.com_removal_every = way == PLAIN ? 0 : 50;
+        if (way == WITH_BAROSTAT) add_barostat(&input, TES_ISOTROPIC, 2000, 7);
+        if (way == COUPLED) constrain_all_bonds(&input);
+        add_program(&input, way == WAITING);
+        const tes_options options = usual(TES_NO_INTEGRATOR);
+        assert_true(compare(&input, options).lasting_intervals >= 2);
+        tes_input_free(&input);
+    }
+}
+
 static void pull(const void *data)
 {
     const tes_particles *particles = data;
@@ -461,7 +514,8 @@ TEST(a_plugin_that_sees_each_step_once)
 
 TEST_MAIN(cmocka_unit_test(plain_dynamics_records_rarely), cmocka_unit_test(integrators_and_meshes),
           cmocka_unit_test(exact_sums_without_messages), cmocka_unit_test(collective_variables),
-          cmocka_unit_test(barostats), cmocka_unit_test(custom_forces_sites_and_further_sets),
+          cmocka_unit_test(barostats), cmocka_unit_test(custom_integrators),
+          cmocka_unit_test(custom_forces_sites_and_further_sets),
           cmocka_unit_test(global_atoms_and_centroids), cmocka_unit_test(coupled_constraints),
           cmocka_unit_test(generalized_born), cmocka_unit_test(rigid_ellipsoids),
           cmocka_unit_test(ranks_that_empty_and_fill),

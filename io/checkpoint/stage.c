@@ -157,6 +157,7 @@ static tes_status take_state(const tes_checkpoint_reader *reader, int64_t per_co
     state->positions_line = 1;
     state->velocities_line = stage.has_velocities != 0;
     take_chain(head, state);
+    state->omits_variables = tes_find_keyed_state(&reader->sections, "program.globals") != NULL;
     state->box = tes_box_make(stage.box[0], stage.box[1], stage.box[2]);
     /* Reducing a copy's box could change the lattice of all copies. */
     if (head->atoms > per_copy)

@@ -164,13 +164,19 @@ static void read_axis(tes_xml *xml, tes_table *table, int axis)
         tes_xml_fail(xml, "%s must lie below %s", name[1], name[2]);
 }
 
+static tes_definitions *functions_of(void *context)
+{
+    tes_definitions *of_integrator = ((tes_reader *)context)->functions;
+    return of_integrator ? of_integrator : &tes_custom_of(context)->functions;
+}
+
 /* The oldest files have only the Continuous1DFunction, without a type. */
 static void start_function(tes_xml *xml, void *context)
 {
     static const char *const TYPES[] = {"Continuous1DFunction", "Continuous2DFunction",
                                         "Continuous3DFunction", "Discrete1DFunction",
                                         "Discrete2DFunction",   "Discrete3DFunction"};
-    tes_table *table = &define(xml, &tes_custom_of(context)->functions)->table;
+    tes_table *table = &define(xml, functions_of(context))->table;
     const char *type = tes_xml_text(xml, "type");
     int known = 0;
     while (type && known < TES_COUNT_OF(TYPES) && strcmp(TYPES[known], type) != 0) known++;
@@ -187,7 +193,7 @@ static void start_function(tes_xml *xml, void *context)
 
 static void read_function_value(tes_xml *xml, void *context)
 {
-    const tes_definitions *functions = &tes_custom_of(context)->functions;
+    const tes_definitions *functions = functions_of(context);
     tes_definition *function = &functions->at[functions->count - 1];
     TES_APPEND(function->values, tes_read_any_number(xml, "v"));
     if (function->values.count > TES_MOST_PARAMS)

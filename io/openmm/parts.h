@@ -4,7 +4,7 @@
 
 #include "io/openmm/tags.h"
 #include "io/openmm/xml.h"
-#include "system/custom_input.h"
+#include "system/scheme/input.h"
 
 typedef struct {
     int64_t first_node;
@@ -26,6 +26,9 @@ typedef struct {
     /* By the depth of an open element. */
     int64_t cv_force_at[TES_DEEPEST_TAG + 1];  /**< A CustomCVForce's index among those. */
     bool awaits_force_at[TES_DEEPEST_TAG + 1]; /**< Whether a <CollectiveVariable> is empty. */
+
+    tes_scheme_input *scheme;   /**< The integrator being read, if it has a tes_scheme_input. */
+    tes_definitions *functions; /**< Its tabulated functions. NULL for a force's. */
 } tes_reader;
 
 /** The children of <PeriodicBoxVectors>. */
@@ -83,6 +86,9 @@ TES_NODISCARD tes_status tes_finish_cvs(tes_system *system, tes_error *err);
 /** Checks a System that has <Repeats>, and completes them. */
 TES_NODISCARD tes_status tes_finish_repeats(tes_system *system, tes_error *err);
 
+/** Checks an input that has `schemes`, and gives it the current one as its integrator. */
+TES_NODISCARD tes_status tes_finish_integrator(tes_input *input, int64_t line, tes_error *err);
+
 /** The rule for a list of like elements. */
 #define TES_LIST(outer, inner, handler)     \
     {                                       \
@@ -94,6 +100,12 @@ TES_NODISCARD tes_status tes_finish_repeats(tes_system *system, tes_error *err);
 
 tes_xml_handler tes_read_system, tes_read_repeat, tes_read_force, tes_read_state,
     tes_read_integrator;
+
+/** These read into the reader's scheme: a CustomIntegrator's program, and <GlobalVariables>. */
+tes_xml_handler tes_read_program, tes_read_global_variables;
+
+/** The children of <PerDofVariables>, and of <Functions>. */
+extern const tes_xml_rule TES_PER_DOF_RULES[], TES_FUNCTION_RULES[];
 
 /** The children of a <Particle> of the System. */
 extern const tes_xml_rule TES_SITE_RULES[];

@@ -109,6 +109,8 @@ static void *read_file(void *context)
     if (r->status == TES_OK) r->status = tes_finish_cvs(&r->input.system, &r->err);
     if (r->status == TES_OK && r->input.system.repeats.blocks.count)
         r->status = tes_finish_repeats(&r->input.system, &r->err);
+    if (r->status == TES_OK && r->input.schemes)
+        r->status = tes_finish_integrator(&r->input, r->reader.root_line, &r->err);
     if (r->status == TES_OK && r->input.state.path) {
         tes_find_origin(&r->input.state);
         r->input.fingerprint[TES_STATE_FILE] = tes_state_fingerprint(&r->input.state);
@@ -138,6 +140,7 @@ static tes_status merge_file(reading *r, tes_input *input, tes_error *err)
     }
     if (part == TES_INTEGRATOR_FILE) {
         input->integrator = r->input.integrator;
+        input->schemes = r->input.schemes;
         input->integrator_path = r->path;
     }
     r->input = tes_input_empty();

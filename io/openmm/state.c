@@ -71,22 +71,39 @@ static void read_integrator_variables(tes_xml *xml, void *context)
 {
     static const char *const STARTS[] = {"alphaGroup", "alphaTotal", "threshold_energy", "Vmax"};
     bool *has_boost = &state_of(context)->has_boost;
-    *has_boost = tes_xml_text(xml, "alpha") && tes_xml_text(xml, "E");
+    *has_boost |= tes_xml_text(xml, "alpha") && tes_xml_text(xml, "E");
     for (int k = 0; tes_xml_attribute(xml, k); k++)
         for (int s = 0; s < TES_COUNT_OF(STARTS); s++)
             *has_boost |= strncmp(tes_xml_attribute(xml, k), STARTS[s], strlen(STARTS[s])) == 0;
-    tes_xml_skip(xml);
+    tes_read_global_variables(xml, context);
 }
+
+static tes_xml_handler start_member_state;
 
 static const tes_xml_rule INTEGRATOR_STATE[] = {
     {"GlobalVariables", read_integrator_variables, NULL},
+    {"PerDofVariables", NULL, TES_PER_DOF_RULES},
+    {"IntegratorParameters", start_member_state, INTEGRATOR_STATE},
     {"Chain", start_chain, (const tes_xml_rule[]){{"Bead", read_bead, NULL}, {0}}},
     {"*", skip, NULL},
     {0}};
 
-static void start_integrator_state(tes_xml *xml, TES_UNUSED void *context)
+static void start_integrator_state(tes_xml *xml, void *context)
 {
+    ((tes_reader *)context)->scheme =
+        tes_add_scheme_input(&state_of(context)->variables, tes_xml_line(xml));
     for (int k = 0; tes_xml_attribute(xml, k); k++) tes_xml_text(xml, tes_xml_attribute(xml, k));
+}
+
+/* A CompoundIntegrator has no variables of its own, so its first member takes its place. */
+static void start_member_state(tes_xml *xml, void *context)
+{
+    tes_schemes_input *all = state_of(context)->variables;
+    if (all->is_compound)
+        start_integrator_state(xml, context);
+    else
+        tes_xml_text(xml, "version");
+    all->is_compound = true;
 }
 
 static const tes_xml_rule STATE[] = {

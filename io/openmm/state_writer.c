@@ -74,6 +74,12 @@ static void write_round(tes_state_writer *writer, const char *list, const char *
     writer->round = 0;
 }
 
+void tes_state_per_dof(tes_state_writer *writer, const char *name, int count,
+                       const tes_dvec *values)
+{
+    write_round(writer, name, "Value", count, values);
+}
+
 /* The digest takes the positions in turn, so it goes round the holders and back to rank 0. */
 static void pass_digest_on(tes_state_writer *writer, int count, const tes_dvec *values)
 {

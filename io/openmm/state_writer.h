@@ -23,6 +23,8 @@ void tes_state_parameters(const tes_state_writer *writer, const tes_parameter *p
 void tes_state_chain(const tes_state_writer *writer, const tes_chain *chain, int beads);
 void tes_state_positions(tes_state_writer *writer, int count, const tes_dvec *values);
 void tes_state_velocities(tes_state_writer *writer, int count, const tes_dvec *values);
+void tes_state_per_dof(tes_state_writer *writer, const char *name, int count,
+                       const tes_dvec *values);
 void tes_state_end(const tes_state_writer *writer);
 
 /** Writes a State that was read, so that it reads the same again. Local. */

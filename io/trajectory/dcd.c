@@ -86,6 +86,7 @@ static void write_header(tes_trajectory *dcd, double last)
 
 static double time_in_intervals(const tes_trajectory *dcd)
 {
+    if (dcd->has_uneven_steps) return (double)dcd->frame.step / (double)dcd->interval;
     const double ps = dcd->time_unit > 0 ? dcd->time_unit : 1;
     return dcd->frame.time * ps / (dcd->dt * (double)dcd->interval);
 }

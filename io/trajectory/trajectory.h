@@ -44,7 +44,8 @@ struct tes_trajectory {
     double dt;        /**< In ps, unless time is reduced. */
     double precision; /**< XTC's units in a nm, or 0 for the usual. */
     bool has_box;
-    tes_frame frame; /**< The one being written. */
+    bool has_uneven_steps; /**< Then `dt` is only the first. */
+    tes_frame frame;       /**< The one being written. */
 
     /* For input with coordinates of its own: a DCD holds the origin plus a position in that unit.
      */

@@ -76,6 +76,12 @@ class tes_instant(c.Structure):
     _fields_ = members(step=c.c_int64, time=c.c_double, box=Matrix)
 
 
+class tes_integrator_variable(c.Structure):
+    _fields_ = members(
+        name=c.c_char_p, integrator=c.c_int32, is_per_dof=c.c_int32, value=c.c_double
+    )
+
+
 class tes_summary(c.Structure):
     _fields_ = members(
         particles=c.c_int64,
@@ -90,6 +96,12 @@ class tes_summary(c.Structure):
         cvs=c.c_int32,
         first_cv_force=c.c_int32,
         cv_names=Names,
+        step_size=c.c_double,
+        integrators=c.c_int32,
+        integrator=c.c_int32,
+        integrator_types=Names,
+        variables=c.c_int32,
+        variable=c.POINTER(tes_integrator_variable),
     )
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 from xml.etree import ElementTree
 
 from tessera._native import Error
+from tessera._programs import changed_variables, members_of
 
 # The global parameters that hold a barostat's and a thermostat's attributes once they are loaded.
 BAROSTAT_PARAMETERS = {
@@ -57,11 +59,20 @@ def setting_of(kind: str, attribute: str) -> str | None:
     return "barostat_frequency" if kind.endswith("Barostat") and attribute == "frequency" else None
 
 
+@dataclass
+class Changes:
+    """What setters have changed."""
+
+    settings: dict[str, float] = field(default_factory=dict)
+    member_settings: dict[int, dict[str, float]] = field(default_factory=dict)
+    variables: dict[int, dict[str, Any]] = field(default_factory=dict)
+    current_member: int | None = None
+
+
 def changes_between(
-    before: str, now: str, parameters: Mapping[str, float], is_alone: bool
+    old: Mapping[str, str], new: Mapping[str, str], parameters: Mapping[str, float], is_alone: bool
 ) -> dict[str, float]:
     """`is_alone` is whether a barostat would be the System's only one."""
-    old, new = (ElementTree.fromstring(text).attrib for text in (before, now))
     if old["type"] != new["type"]:
         raise Error(OTHER_CONTROLS)
     changes = {}
@@ -79,6 +90,17 @@ def changes_between(
                 f"{value}, which a running simulation does not follow; {advice}"
             )
     return changes
+
+
+def add_program_changes(old: ElementTree.Element, new: ElementTree.Element, to: Changes) -> None:
+    if len(members_of(old)) != len(members_of(new)):
+        raise Error(f"the CompoundIntegrator has gained an integrator; {RESTART}")
+    if old.get("currentIntegrator") != new.get("currentIntegrator"):
+        to.current_member = int(new.attrib["currentIntegrator"])
+    for k, (before, now) in enumerate(zip(members_of(old), members_of(new), strict=True)):
+        to.variables[k] = changed_variables(before, now)
+        if settings := changes_between(before.attrib, now.attrib, {}, True):
+            to.member_settings[k] = settings
 
 
 class Settings:
@@ -101,17 +123,22 @@ class Settings:
             for control in controls_of(part)
         ]
 
-    def changes(self, parameters: Callable[[], Mapping[str, float]]) -> dict[str, float]:
-        """The settings that setters have changed. Raises if steps with the simulation's global
-        parameters would ignore any other change to the objects."""
+    def changes(self, parameters: Callable[[], Mapping[str, float]]) -> Changes:
+        """Raises if steps with the simulation's global parameters would ignore any other change
+        to the objects."""
         self._present = self._read()
         if len(self._present) != len(self._followed):
             raise Error(OTHER_CONTROLS)
         is_alone = sum('Barostat"' in text for text in self._present) == 1
-        changes: dict[str, float] = {}
+        changes = Changes()
         for before, now in zip(self._followed, self._present, strict=True):
-            if before != now:
-                changes |= changes_between(before, now, parameters(), is_alone)
+            if before == now:
+                continue
+            old, new = ElementTree.fromstring(before), ElementTree.fromstring(now)
+            if new.get("type") in ("CustomIntegrator", "CompoundIntegrator"):
+                add_program_changes(old, new, changes)
+            else:
+                changes.settings |= changes_between(old.attrib, new.attrib, parameters(), is_alone)
         return changes
 
     def mark_followed(self) -> None:

@@ -18,6 +18,7 @@ from tessera import _native as native
 from tessera._inputs import file_of, mask_of, option_words, plain, rows_of
 from tessera._native import Error
 from tessera._outputs import chain_of, listing, state_text, with_units, write_whole
+from tessera._programs import state_of_program
 from tessera._settings import Settings
 from tessera.plugins import Plugin, bind
 from tessera.updates import Update, struct_of
@@ -228,6 +229,25 @@ class Simulation:
             for k in range(summary.parameters)
         }
 
+    @property
+    def step_size(self) -> float:
+        return float(self._summary.step_size)
+
+    @property
+    def current_integrator(self) -> int:
+        """Of a CompoundIntegrator, and else 0."""
+        return int(self._summary.integrator)
+
+    def _variables_of(self, integrator: int | None) -> dict[str, int]:
+        summary = self._summary
+        wanted = summary.integrator if integrator is None else integrator
+        listed = enumerate(summary.variable[: summary.variables])
+        return {one.name.decode(): k for k, one in listed if one.integrator == wanted}
+
+    def variable_names(self, integrator: int | None = None) -> list[str]:
+        """A CustomIntegrator's. Here and below, the current integrator is the default."""
+        return list(self._variables_of(integrator))
+
     def grid(self, force: int = -1, *, dispersion: bool = False) -> tuple[float, int, int, int]:
         """A NonbondedForce's Ewald parameter and PME grid, for its charges or for Lennard-Jones."""
         alpha, size = c.c_double(), (c.c_int32 * 3)()
@@ -240,7 +260,19 @@ class Simulation:
         if self._is_busy:  # A plug-in's call is refused later, and need not come on all ranks.
             return
         changes = self._on_root(lambda: self._settings.changes(lambda: self.parameters))
-        self.set_settings(**(changes if self._is_alone else self._comm.bcast(changes)) or {})
+        changes = changes if self._is_alone else self._comm.bcast(changes)
+        assert changes is not None
+        current = self.current_integrator
+        for member, settings in changes.member_settings.items():
+            self.select_integrator(member)
+            self.set_settings(**settings)
+        if changes.member_settings or changes.current_member is not None:
+            chosen = changes.current_member
+            self.select_integrator(current if chosen is None else chosen)
+        for member, variables in changes.variables.items():
+            for name, value in variables.items():
+                self.set_variable(name, value, integrator=member)
+        self.set_settings(**changes.settings)
         self._settings.mark_followed()
 
     def step(self, steps: int) -> None:
@@ -328,6 +360,21 @@ class Simulation:
             self._evaluate(groups, forces)
         return with_units(forces, "forces") if units else forces
 
+    def _member_text(self, member: int) -> str:
+        kind = self._summary.integrator_types[member]
+        if kind != b"custom":
+            return chain_of(self._integrator_state()) if kind == b"nose-hoover" else ""
+        names = self.variable_names(member)
+        return state_of_program({name: self.variable(name, integrator=member) for name in names})
+
+    def _integrator_text(self) -> str:
+        members = range(self._summary.integrators)
+        if not members:
+            return self._member_text(0)
+        inner = "".join(self._member_text(k) or "<IntegratorParameters/>" for k in members)
+        opening = f'IntegratorParameters currentIntegrator="{self.current_integrator}" version="1"'
+        return f"<{opening}>{inner}</IntegratorParameters>"
+
     def _state_text(self, energy: bool, forces: bool, groups: Groups) -> str:
         self._require_openmm()
         mask = mask_of(groups)
@@ -338,15 +385,15 @@ class Simulation:
         if energy:
             potential, kinetic = self.energy(mask).potential_energy, self.kinetic_energy()
             rest += f'<Energies KineticEnergy="{kinetic!r}" PotentialEnergy="{potential!r}"/>'
-        rest += chain_of(self._integrator_state())
+        rest += self._integrator_text()
         flagged = zip(self.parameters.items(), self._summary.parameters_carried, strict=False)
         carried = dict(item for item, is_carried in flagged if is_carried)
         return state_text(self.current_step, self.time, self.box, carried, rest)
 
     def state(self, *, energy: bool = False, forces: bool = False, groups: Groups = -1) -> Any:
         """An OpenMM State with the positions, velocities, box, step, time and any Nose-Hoover
-        chain, and on request the energies and forces of some groups. Like a run's final.xml, it
-        leaves out the global parameters that have the System's default."""
+        chain or variables, and on request the energies and forces of some groups. Like a run's
+        final.xml, it leaves out the global parameters that have the System's default."""
         from openmm import XmlSerializer
 
         return XmlSerializer.deserialize(self._state_text(energy, forces, groups))
@@ -394,6 +441,41 @@ class Simulation:
         self._call(
             "tes_context_set_parameter", self._open, native.encode(name), c.c_double(plain(value))
         )
+
+    def _index_of(self, name: str, integrator: int | None) -> int:
+        if name not in (known := self._variables_of(integrator)):
+            raise Error(f"the integrator has no variable {name}")
+        return known[name]
+
+    def variable(self, name: str, *, integrator: int | None = None) -> float | Array:
+        """A global variable's value, or a per-DOF variable's rows."""
+        index = self._index_of(name, integrator)
+        if not self._summary.variable[index].is_per_dof:
+            return float(self._summary.variable[index].value)
+        values = np.empty((self.particles, 3))
+        self._call("tes_context_get_per_dof_variable", self._open, index, address_of(values))
+        return values
+
+    def set_variable(self, name: str, value: Any, *, integrator: int | None = None) -> None:
+        """A per-DOF variable takes a row for each particle, or one row or number for all."""
+        index, count = self._index_of(name, integrator), self.particles
+        if not self._summary.variable[index].is_per_dof:
+            number = c.c_double(plain(value))
+            self._call("tes_context_set_global_variable", self._open, index, number)
+            return
+
+        def all_rows() -> Array | None:
+            given = np.asarray(plain(value), dtype=float)
+            return rows_of(
+                np.resize(given, (count, 3)) if given.size in (1, 3) else given, name, count
+            )
+
+        rows = self._on_root(all_rows)
+        self._call("tes_context_set_per_dof_variable", self._open, index, address_of(rows))
+
+    def select_integrator(self, index: int) -> None:
+        """Has another integrator of a CompoundIntegrator take the steps."""
+        self._call("tes_context_select_integrator", self._open, operator.index(index))
 
     def set_settings(self, **settings: Any) -> None:
         """Takes `step_size`, `temperature`, `friction`, `constraint_tolerance`,

@@ -116,6 +116,7 @@ static bool is_plain_control(const tes_context *context, int index, double value
     if (controls->collisions.temperature.parameter == index + 1)
         is_plain &= !options->has_temperature && value >= 0;
     if (controls->collisions.frequency.parameter == index + 1) is_plain &= value >= 0;
+    is_plain |= tes_schemes_set(&tes_simulation_model(context->sim)->schemes, index);
     tes_broadcast(context->request.comm, &is_plain, sizeof is_plain);
     return is_plain;
 }

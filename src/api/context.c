@@ -155,6 +155,8 @@ void tes_context_destroy(tes_context *context)
     free(context->state_cache.names);
     free(context->state_cache.values);
     free(context->state_cache.carried);
+    free(context->state_cache.variables);
+    free((void *)context->state_cache.integrator_types);
     free(context);
 }
 

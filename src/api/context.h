@@ -30,6 +30,8 @@ typedef struct {
     const char **names;
     double *values;
     int32_t *carried;
+    tes_integrator_variable *variables;
+    const char **integrator_types;
     tes_energies energies; /**< As far as `is_evaluated` says. */
     bool is_evaluated; /**< Whether the potential energies, and the forces in place, still hold. */
     bool is_measured;  /**< Whether the whole measurement does too. */
@@ -101,6 +103,9 @@ static inline bool tes_context_is_root(const tes_context *context)
 /** Renews the summary and drops the cached measurement, after any change to the context. Local. */
 void tes_state_cache_renew(tes_context *context);
 
+/** The part of that which a new value of an integrator's variable needs. Local. */
+void tes_follow_variables(tes_context *context);
+
 /** Evaluates energies and forces, unless the cached ones are still valid. */
 TES_NODISCARD tes_status tes_state_cache_measure(tes_context *context, tes_error *err);
 
@@ -117,6 +122,9 @@ void tes_list_derivatives(const tes_model *model, const tes_energies *energies,
  * TES_FIELD_CHARGES stands for the energy's derivatives by the charges. */
 void tes_deliver_field(const tes_context *context, tes_simulation *sim, uint32_t field,
                        double *values);
+
+/** Gives rank 0's numbers to each other rank whose `rows` is not NULL. */
+void tes_share_rows(MPI_Comm comm, double *rows, size_t count);
 
 /** Replaces -1 with the index of the only NonbondedForce. Local. */
 TES_NODISCARD tes_status tes_resolve_force(const tes_model *model, int *force, tes_error *err);

@@ -49,7 +49,7 @@ static void collect(tes_simulation *sim, uint32_t field, double *rows)
 }
 
 /* A communicator is slow to make, and mostly no other rank than 0 asks. */
-static void share_rows(MPI_Comm comm, double *rows, size_t count)
+void tes_share_rows(MPI_Comm comm, double *rows, size_t count)
 {
     int asks = rows && tes_rank(comm) != 0;
     MPI_Allreduce(MPI_IN_PLACE, &asks, 1, MPI_INT, MPI_MAX, comm);
@@ -69,7 +69,7 @@ void tes_deliver_field(const tes_context *context, tes_simulation *sim, uint32_t
     double *own = !values && tes_context_is_root(context) ? tes_allocate(count, sizeof *own) : NULL;
     double *rows = values ? values : own;
     collect(sim, field, rows);
-    share_rows(context->request.comm, rows, count);
+    tes_share_rows(context->request.comm, rows, count);
     free(own);
 }
 

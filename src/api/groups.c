@@ -9,6 +9,7 @@
 #include "api/context.h"
 #include "engine/live/controls.h"
 #include "setup/dialect.h"
+#include "system/scheme/input.h"
 
 /* The evaluators hold about so many atoms on each rank together, but there is always room for one.
  */
@@ -49,6 +50,10 @@ static tes_status build(const tes_context *context, uint32_t groups, bool minimi
     tes_recipe recipe = tes_recipe_of(context, &context->changes, context->revised);
     tes_options *options = &recipe.options;
     options->dynamics = options->draws_velocities = false;
+    tes_schemes_input_destroy(recipe.input.schemes);
+    recipe.input.schemes = NULL;
+    if (recipe.input.integrator.kind == TES_CUSTOM_INTEGRATOR)
+        recipe.input.integrator.kind = TES_VERLET;
     options->minimizes = minimizes;
     options->takes_state_as_given = true;
     if (options->schedules.count > 0) { /* A barostat may have its pressure from one. */

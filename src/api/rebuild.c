@@ -33,7 +33,7 @@ void tes_revised_free(tes_input *revised)
 static void take_settings(const double *setting, tes_recipe *recipe)
 {
     tes_system *system = &recipe->input.system;
-    if (!isnan(setting[TES_SETTING_STEP_SIZE])) recipe->options.dt = setting[TES_SETTING_STEP_SIZE];
+    if (setting[TES_SETTING_STEP_SIZE] > 0) recipe->options.dt = setting[TES_SETTING_STEP_SIZE];
     if (!isnan(setting[TES_SETTING_CONSTRAINT_TOLERANCE]))
         recipe->input.integrator.tolerance = setting[TES_SETTING_CONSTRAINT_TOLERANCE];
     if (!isnan(setting[TES_SETTING_FORCE_GROUPS]))
@@ -262,8 +262,12 @@ static bool take_saved_settings(const tes_context *context, const tes_sections *
     const saved_settings *saved = find_settings(sections);
     changes->has_own_clock = saved->has_own_clock;
     memcpy(changes->setting, saved->setting, sizeof saved->setting);
+    /* Those of a CompoundIntegrator may be for another member, and are checked once that is
+     * current. */
     for (int k = 0; k < TES_SETTINGS; k++)
         if (!isnan(saved->setting[k]) &&
+            (context->state_cache.summary.integrators == 0 ||
+             k > TES_SETTING_CONSTRAINT_TOLERANCE) &&
             tes_check_setting(context, (tes_setting_id)k, saved->setting[k], &(tes_error){0}) !=
                 TES_OK)
             return false;

@@ -16,6 +16,8 @@ static const char *fault_of(const tes_integrator *integrator, tes_setting_id set
         return is_whole(value, INT32_MAX) ? NULL : "a whole number of steps, or 0";
     if (setting == TES_SETTING_FORCE_GROUPS)
         return is_whole(value, UINT32_MAX) ? NULL : "a mask from 0 to 2^32 - 1";
+    if (setting == TES_SETTING_STEP_SIZE && integrator->kind == TES_CUSTOM_INTEGRATOR)
+        return isfinite(value) ? NULL : "finite";
     const bool may_be_zero = !tes_integrator_has(integrator->kind, TES_HAS_CHAIN) &&
                              (setting == TES_SETTING_TEMPERATURE ||
                               (setting == TES_SETTING_FRICTION &&
@@ -33,8 +35,8 @@ static bool has_one_temperature(const tes_context *context, const tes_simulation
             !controls->barostat.temperature.parameter && !controls->collisions.exists);
 }
 
-tes_status tes_check_setting(const tes_context *context, tes_setting_id setting, double value,
-                             tes_error *err)
+static tes_status check_setting(const tes_context *context, const tes_simulation *sim,
+                                tes_setting_id setting, double value, tes_error *err)
 {
     static const char *const NAMES[TES_SETTINGS] = {"step size",
                                                     "temperature",
@@ -42,8 +44,8 @@ tes_status tes_check_setting(const tes_context *context, tes_setting_id setting,
                                                     "constraint tolerance",
                                                     "barostat's frequency",
                                                     "mask of force groups"};
-    const tes_model *model = tes_simulation_model(context->sim);
-    const tes_integrator *integrator = tes_simulation_integrator(context->sim);
+    const tes_model *model = tes_simulation_model(sim);
+    const tes_integrator *integrator = tes_simulation_integrator(sim);
     if ((unsigned)setting >= TES_SETTINGS)
         return TES_FAIL(err, TES_EINPUT, "the setting %d is not known", (int)setting);
     TES_TRY(tes_require_integrator(context, "settings", err));
@@ -57,13 +59,18 @@ tes_status tes_check_setting(const tes_context *context, tes_setting_id setting,
         return TES_FAIL(err, TES_EINPUT,
                         "the temperature follows an annealing, so it cannot be set");
     if (setting == TES_SETTING_TEMPERATURE && value == 0 &&
-        model->controls.barostat.kind != TES_NO_BAROSTAT &&
-        has_one_temperature(context, context->sim))
+        model->controls.barostat.kind != TES_NO_BAROSTAT && has_one_temperature(context, sim))
         return TES_FAIL(err, TES_EINPUT, "the barostat needs a temperature above 0");
     const char *fault = fault_of(integrator, setting, value);
     if (!fault) return TES_OK;
     return TES_FAIL(err, TES_EINPUT, "the %s is given %g, but must be %s", NAMES[setting], value,
                     fault);
+}
+
+tes_status tes_check_setting(const tes_context *context, tes_setting_id setting, double value,
+                             tes_error *err)
+{
+    return check_setting(context, context->sim, setting, value, err);
 }
 
 static tes_status apply(const tes_context *context, tes_simulation *sim, tes_setting_id setting,
@@ -92,9 +99,11 @@ static tes_status apply(const tes_context *context, tes_simulation *sim, tes_set
 tes_status tes_apply_settings(const tes_context *context, const tes_changes *changes,
                               tes_simulation *sim, tes_error *err)
 {
-    for (int k = 0; k < TES_SETTINGS; k++)
-        if (!isnan(changes->setting[k]))
-            TES_TRY(apply(context, sim, (tes_setting_id)k, changes->setting[k], err));
+    for (tes_setting_id k = 0; (int)k < TES_SETTINGS; k++) {
+        if (isnan(changes->setting[k])) continue;
+        TES_TRY(check_setting(context, sim, k, changes->setting[k], err));
+        TES_TRY(apply(context, sim, k, changes->setting[k], err));
+    }
     return TES_OK;
 }
 

@@ -2,6 +2,57 @@
 #include <string.h>
 
 #include "api/context.h"
+#include "engine/scheme/variables.h"
+
+/* The kinetic energy may depend on them. */
+void tes_follow_variables(tes_context *context)
+{
+    tes_state_cache *state_cache = &context->state_cache;
+    const tes_schemes *schemes = &tes_simulation_model(context->sim)->schemes;
+    for (int64_t k = 0; k < schemes->variable.count; k++) {
+        const tes_scheme_variable *own = &schemes->variable.at[k];
+        state_cache->variables[k] = (tes_integrator_variable){
+            own->name, own->member, own->is_per_dof,
+            own->is_per_dof ? 0 : *tes_global_variable(context->sim, own)};
+    }
+    state_cache->is_measured = false;
+}
+
+static void summarise_integrator(tes_context *context)
+{
+    tes_state_cache *state_cache = &context->state_cache;
+    tes_summary *summary = &state_cache->summary;
+    const tes_schemes *schemes = &tes_simulation_model(context->sim)->schemes;
+    const tes_integrator *integrator = tes_simulation_integrator(context->sim);
+    if (!state_cache->variables) {
+        state_cache->variables =
+            tes_allocate((size_t)schemes->variable.count, sizeof(tes_integrator_variable));
+        state_cache->integrator_types =
+            (const char **)tes_allocate((size_t)schemes->member.count + 1, sizeof(char *));
+    }
+    state_cache->integrator_types[0] = tes_integrator_info_of(integrator->kind).option;
+    for (int64_t k = 0; k < schemes->member.count; k++)
+        state_cache->integrator_types[k] =
+            tes_integrator_info_of(schemes->member.at[k].settings.kind).option;
+    summary->step_size = integrator->dt;
+    summary->integrators = schemes->is_compound ? (int32_t)schemes->member.count : 0;
+    summary->integrator = tes_current_member(context->sim);
+    summary->integrator_types = state_cache->integrator_types;
+    summary->variables = (int32_t)schemes->variable.count;
+    summary->variable = state_cache->variables;
+    tes_follow_variables(context);
+}
+
+/* What a program has set since must not give way to the caller's older values. A checkpoint has
+ * its parameters among its scalars. */
+static void follow_program(tes_context *context)
+{
+    const tes_model *model = tes_simulation_model(context->sim);
+    double *step_size = &context->changes.setting[TES_SETTING_STEP_SIZE];
+    if (!isnan(*step_size)) *step_size = tes_simulation_integrator(context->sim)->dt;
+    for (int k = 0; k < model->parameter_count; k++)
+        if (tes_schemes_set(&model->schemes, k)) context->changes.values[k] = NAN;
+}
 
 void tes_state_cache_renew(tes_context *context)
 {
@@ -37,6 +88,8 @@ void tes_state_cache_renew(tes_context *context)
                                          .cvs = model->inner_forces,
                                          .first_cv_force = model->first_inner_force,
                                          .cv_names = state_cache->names + listed};
+    summarise_integrator(context);
+    follow_program(context);
     state_cache->is_measured = state_cache->is_evaluated = false;
     context->version++;
 }

@@ -199,6 +199,12 @@ typedef struct {
     void (*advance)(tes_backend *, const tes_view *, const tes_step_rule *, tes_item_count groups,
                     tes_item_count atoms);
 
+    /** Once, before any of a CustomIntegrator's kernels. The schemes outlive the back end.
+     * Collective. */
+    void (*prepare_schemes)(tes_backend *, const tes_schemes *);
+    void (*scheme_kernel)(tes_backend *, const tes_view *, const tes_scheme_args *host_args,
+                          tes_item_count groups, tes_item_count atoms);
+
     /** A round of iterations on each patch of coupled constraints in a table. */
     void (*solve_patches)(tes_backend *, const tes_view *, const struct tes_patch_round *host_args);
 

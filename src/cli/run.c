@@ -11,5 +11,7 @@ tes_status tes_command_run(const tes_request *request, tes_error *err)
     run.signal = request->stop;
     run.command = request->words;
     run.console = stdout;
-    return tes_run(request->comm, &request->options, &run, err);
+    tes_options options = request->options;
+    options.stop = request->stop;
+    return tes_run(request->comm, &options, &run, err);
 }

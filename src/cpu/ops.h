@@ -18,12 +18,18 @@ void tes_exchange_directly_cpu(tes_backend *backend, const tes_direct_exchange *
 typedef struct {
     const tes_model *model;
     double *work;
+    const tes_schemes *schemes;
+    double *scheme_work;
 } tes_interpreter;
 
 tes_interpreter *tes_interpreter_of(tes_backend *backend);
 void tes_prepare_formulae_cpu(tes_backend *backend, const tes_formula_uses *uses);
 void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
                       const struct tes_formula_args *args, tes_item_count count);
+
+void tes_prepare_schemes_cpu(tes_backend *backend, const tes_schemes *schemes);
+void tes_scheme_kernel_cpu(tes_backend *backend, const tes_view *view, const tes_scheme_args *args,
+                           tes_item_count groups, tes_item_count atoms);
 
 void tes_each_cpu(tes_backend *backend, tes_pass pass, const tes_view *view, const void *args,
                   int count, double *totals);

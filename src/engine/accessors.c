@@ -66,6 +66,11 @@ int64_t tes_simulation_step(const tes_simulation *sim)
     return sim->model.step + tes_simulation_steps(sim);
 }
 
+bool tes_simulation_was_interrupted(const tes_simulation *sim)
+{
+    return sim->scheme.was_interrupted;
+}
+
 double tes_simulation_time(const tes_simulation *sim)
 {
     return sim->model.time + (double)tes_simulation_steps(sim) * sim->integrator.dt;

@@ -23,7 +23,7 @@ static void save_geometry(const tes_simulation *sim, tes_checkpoint *head)
     const tes_model *model = &sim->model;
     const tes_run_plan *plan = &sim->plan;
     head->atoms = model->atoms;
-    head->dt = sim->integrator.dt;
+    head->dt = fabs(sim->integrator.dt);
     head->seed = sim->integrator.seed;
     memcpy(head->box, model->box.edge, sizeof head->box);
     for (int k = 0; k < model->nb_sets; k++) head->cutoff[k] = model->nb_set[k].settings.cutoff;
@@ -164,6 +164,7 @@ tes_status tes_simulation_save(tes_simulation *sim, tes_checkpoint *head,
     const tes_domain *domain = &sim->partition.local.domain;
     tes_sections all = {TES_DUPLICATE(*sections), sections->count, sections->count};
     save_geometry(sim, head);
+    if (sim->scheme.run.schemes) tes_follow_settings(&sim->scheme.run);
     tes_store_state(&sim->registry, head, &all);
     head->section_bytes = all.count;
     tes_saved_rank own,

@@ -9,6 +9,7 @@
 #include "engine/parts.h"
 #include "engine/repartition.h"
 #include "engine/report/diagnosis.h"
+#include "engine/scheme/steps.h"
 #include "forces/evaluate.h"
 #include "forces/forces.h"
 #include "integrate/work.h"
@@ -21,6 +22,7 @@ static tes_status roll_back(tes_simulation *sim, tes_error *err)
 {
     tes_local *local = &sim->partition.local;
     const bool has_paused = sim->interval.steps > 0;
+    if (tes_runs_scheme(sim)) tes_roll_back_scheme_steps(sim);
     tes_partition_roll_back(&sim->partition);
     if (has_paused)
         TES_COPY(sim->backend, local->view.position, sim->paused_position, local->owned);
@@ -65,8 +67,7 @@ static tes_status report_failure(tes_simulation *sim, const tes_findings *found,
 static bool is_sane(const tes_simulation *sim, const tes_findings *found)
 {
     return !found->unconverged && !found->off_mesh && isfinite(found->motion.moved.largest) &&
-           found->motion.speed.largest * sim->integrator.dt <
-               tes_runaway_move(&sim->model, &sim->integrator);
+           found->step_length < tes_runaway_move(&sim->model, &sim->integrator);
 }
 
 /* If the box has shrunk too far, rolls back to one that another run can start from. */
@@ -113,6 +114,7 @@ static tes_status accept_steps(tes_simulation *sim, const tes_findings *found, i
     sim->partition.steps += steps;
     sim->partition.profile.steps += steps;
     sim->partition.start_state = found->step_state;
+    if (tes_runs_scheme(sim)) TES_TRY(tes_accept_scheme_steps(sim, steps, err));
     if (pauses) {
         sim->interval.steps += steps;
         sim->interval.residual = fmax(sim->interval.residual, found->residual);
@@ -130,11 +132,15 @@ static tes_status accept_steps(tes_simulation *sim, const tes_findings *found, i
  * lists and the constraints are tuned for another try. */
 static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *passed, tes_error *err)
 {
-    const int age = sim->interval.steps + steps;
+    const int all_steps = sim->interval.steps + steps;
     *passed = false;
     tes_start_inspection(sim);
     if (!pauses) tes_route_atoms(&sim->partition.local); /* Keeps the device busy meanwhile. */
-    const tes_findings found = tes_finish_inspection(sim);
+    tes_findings found = tes_finish_inspection(sim);
+    const tes_list_age lists = tes_runs_scheme(sim)
+                                   ? tes_review_scheme_steps(sim, all_steps, &found)
+                                   : (tes_list_age){all_steps, all_steps == 1, false};
+    const int age = lists.uses;
     TES_TRY(check_forces(sim, err));
     const bool moves_sanely = is_sane(sim, &found),
                meets_constraints = found.residual <= sim->stepper.coupled.tolerance;
@@ -144,7 +150,7 @@ static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *pass
         TES_TRY(roll_back(sim, err));
         return is_inexact ? tes_fail_inexact(&sim->forces, err) : TES_OK;
     }
-    *passed = pauses && moves_sanely && meets_constraints &&
+    *passed = pauses && !lists.are_spent && moves_sanely && meets_constraints &&
               tes_lists_can_go_on(&sim->list_tuning, &found.motion, age);
     if (*passed) return accept_steps(sim, &found, steps, true, err);
 
@@ -153,10 +159,10 @@ static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *pass
     const double residual =
         meets_constraints ? fmax(found.residual, sim->interval.residual) : found.residual;
     const bool retuned =
-        (moves_sanely || age == 1) && tes_coupled_review(&sim->stepper.coupled, residual);
+        (moves_sanely || lists.are_sure) && tes_coupled_review(&sim->stepper.coupled, residual);
     if (retuned) tes_invalidate_graphs(sim->backend);
     *passed = moves_sanely && meets_constraints &&
-              tes_list_tuning_review(&sim->list_tuning, &found.motion, age);
+              (tes_list_tuning_review(&sim->list_tuning, &found.motion, age) || lists.are_sure);
     if (*passed && pauses) tes_route_atoms(&sim->partition.local);
     if (*passed) return accept_steps(sim, &found, steps, false, err);
 
@@ -165,7 +171,23 @@ static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *pass
     if (!may_cure && (!moves_sanely || !meets_constraints))
         tes_list_tuning_retreat(&sim->list_tuning, age);
     TES_TRY(roll_back(sim, err));
-    return age == 1 && !may_cure ? report_failure(sim, &found, err) : TES_OK;
+    return lists.are_sure && !may_cure ? report_failure(sim, &found, err) : TES_OK;
+}
+
+/* A CustomIntegrator may take fewer steps than it is asked for, or none that count. */
+static tes_status queue_some_steps(tes_simulation *sim, int *steps, tes_error *err)
+{
+    if (!tes_runs_scheme(sim)) {
+        sim->interval.prune_age = tes_queue_list_interval(sim, *steps);
+        return TES_OK;
+    }
+    const tes_status status = tes_queue_scheme_steps(sim, steps, err);
+    if (status == TES_OK) return TES_OK;
+    const bool retries = status == TES_EUNSTABLE && tes_retreat_from_failure(sim, *steps);
+    *steps = 0;
+    if (retries) return roll_back(sim, err);
+    (void)!roll_back(sim, &(tes_error){0}); /* The first failure is the cause. */
+    return status;
 }
 
 /* Takes the steps up to the end of the list interval, or `limit` of them. Then a repartition
@@ -175,15 +197,16 @@ static tes_status advance(tes_simulation *sim, int64_t limit, bool is_untouched,
 {
     TES_TRY(tes_check_partition(&sim->partition, err));
     if (sim->is_unconstrained) TES_TRY(tes_simulation_constrain_positions(sim, err));
+    if (tes_next_step_is_checked(sim)) TES_TRY(tes_simulation_end_interval(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
     tes_status status = TES_OK;
     for (bool passed = false; status == TES_OK && !passed; is_untouched = true) {
-        const int left = tes_max(steps_left_in_interval(sim), 1),
-                  steps = limit < left ? (int)limit : left;
+        const int left = tes_max(steps_left_in_interval(sim), 1);
+        int steps = limit < left ? (int)limit : left;
         take_snapshot(sim);
         if (!is_untouched) tes_agree_on_graphs(sim);
-        sim->interval.prune_age = tes_queue_list_interval(sim, steps);
-        status = review(sim, steps, may_pause && steps < left, &passed, err);
+        status = queue_some_steps(sim, &steps, err);
+        if (steps > 0) status = review(sim, steps, may_pause && steps < left, &passed, err);
     }
     tes_watchdog_expect(sim->watchdog, false);
     return status;
@@ -251,7 +274,7 @@ tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps, tes_er
 {
     if (steps == 0) return TES_OK;
     if (!can_pause(sim) || sim->plugins || sim->watchdog || sim->is_unconstrained ||
-        steps >= steps_left_in_interval(sim)) {
+        tes_runs_scheme(sim) || steps >= steps_left_in_interval(sim)) {
         TES_TRY(tes_simulation_review_steps(sim, err));
         return take_steps(sim, steps, can_pause(sim), err);
     }

@@ -48,6 +48,7 @@ tes_findings tes_finish_inspection(tes_simulation *sim)
                                           largest[TES_WATCH_SPEED]),
                    .squeeze = sim->stepper.interval_strain *
                               (tes_model_cutoff(&sim->model) + sim->list_tuning.outer.width)},
+        .step_length = sqrt(largest[TES_WATCH_SPEED]) * sim->integrator.dt,
         .step_state = own,
         .unconverged = (int64_t)all[UNCONVERGED],
         .off_mesh = all[OFF_MESH] != 0,

@@ -7,6 +7,7 @@
 
 typedef struct {
     tes_motion motion;
+    double step_length;        /**< How far the fastest atom goes in a step. */
     tes_step_state step_state; /**< This rank's. */
     int64_t unconverged;       /**< As in the step state, but of any rank. */
     bool off_mesh;

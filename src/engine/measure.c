@@ -12,6 +12,7 @@
 #include "forces/sums.h"
 #include "forces/switching.h"
 #include "integrate/rigid.h"
+#include "integrate/scheme/commands.h"
 #include "integrate/work.h"
 #include "kernels/pass/update.h"
 
@@ -33,8 +34,17 @@ void tes_simulation_find_per_atom(tes_simulation *sim)
     evaluate_watched(sim, TES_ENERGIES | TES_PER_ATOM, 0);
 }
 
+/* The kernel of a CustomIntegrator's own kinetic energy, or NULL. */
+static const tes_scheme_kernel *kinetic_kernel(const tes_simulation *sim)
+{
+    const int kernel =
+        sim->integrator.kind == TES_CUSTOM_INTEGRATOR ? tes_current_scheme(&sim->scheme.run)->kinetic_kernel : -1;
+    return kernel < 0 ? NULL : &sim->model.schemes.kernel.at[kernel];
+}
+
 static double kinetic_energy(tes_simulation *sim)
 {
+    if (kinetic_kernel(sim)) return tes_scheme_kinetic_energy(&sim->scheme.run);
     tes_kinetic_args args = {.lag = tes_velocity_lag(&sim->stepper)};
     if (args.lag > 0)
         args.coupled = tes_coupled_project(&sim->stepper.coupled, &sim->partition.local, args.lag);
@@ -164,7 +174,8 @@ tes_status tes_simulation_evaluate(tes_simulation *sim, tes_energies *energies, 
 
 bool tes_simulation_velocities_lag(const tes_simulation *sim)
 {
-    return tes_velocity_lag(&sim->stepper) > 0;
+    const tes_scheme_kernel *kernel = kinetic_kernel(sim);
+    return kernel ? kernel->forces > 0 : tes_velocity_lag(&sim->stepper) > 0;
 }
 
 double tes_simulation_kinetic_energy(tes_simulation *sim)

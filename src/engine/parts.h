@@ -2,6 +2,7 @@
 #ifndef TES_ENGINE_PARTS_H
 #define TES_ENGINE_PARTS_H
 
+#include "engine/scheme/state.h"
 #include "engine/simulation.h"
 #include "integrate/stepper.h"
 
@@ -43,14 +44,16 @@ struct tes_simulation {
     tes_integrator integrator;
     tes_run_plan plan;
     tes_backend *backend;
-    tes_watchdog *watchdog; /**< NULL unless it watches a device. */
-    tes_plugins *plugins;   /**< May be NULL. */
-    tes_activity *activity; /**< May be NULL. */
+    tes_watchdog *watchdog;            /**< NULL unless it watches a device. */
+    tes_plugins *plugins;              /**< May be NULL. */
+    tes_activity *activity;            /**< May be NULL. */
+    const volatile sig_atomic_t *stop; /**< As in tes_options. */
 
     tes_registry registry;
     tes_partition partition;
     tes_forces forces;
     tes_stepper stepper;
+    tes_scheme_state scheme; /**< Zeroed for a lone built-in integrator. */
 
     tes_list_tuning list_tuning; /**< The same bits on all ranks: see tes_share_list_tuning(). */
     tes_download inspection;     /**< The step state at the end of a list interval. */

@@ -8,6 +8,7 @@
 #include "engine/parameters.h"
 #include "engine/parts.h"
 #include "engine/repartition.h"
+#include "engine/scheme/variables.h"
 #include "engine/space.h"
 #include "engine/start/constraints.h"
 #include "engine/transport.h"
@@ -69,6 +70,7 @@ static void make_parts(tes_simulation *sim, const tes_options *options, bool res
     const tes_force_setup setup = {options, sim->integrator.dt, has_barostat, resumes, registry};
     tes_forces_init(&sim->forces, &sim->model, &sim->plan, &sim->partition, &setup);
     tes_stepper_init(&sim->stepper, &sim->integrator, &sim->forces, has_barostat, registry);
+    tes_schemes_init(sim);
 
     sim->list_tuning = plan->list_tuning;
     tes_weigh_custom_pairs(sim);
@@ -106,6 +108,7 @@ static tes_status prepare(tes_simulation *sim, const tes_options *options, bool 
     if (moves && !sim->is_unconstrained)
         TES_TRY(tes_start_dynamics(sim, options->dynamics && !model->has_velocities, err));
     TES_TRY(tes_repartition(sim, err));
+    if (!is_new) TES_TRY(tes_resume_schemes(sim, err));
     if (is_new && options->takes_state_as_given) tes_follow_velocities(sim);
     TES_TRY(tes_balance(sim, err));
     TES_TRY(tes_choose_transport(sim, options, err));
@@ -121,6 +124,7 @@ static tes_status build(tes_simulation *sim, const tes_options *options,
     open_backend(sim, options);
     make_parts(sim, options, saved != NULL);
     TES_TRY(saved ? tes_restore(sim, saved, atoms, err) : tes_place_input_atoms(sim, atoms, err));
+    if (!saved) tes_start_variables(sim);
     tes_activity_begin(sim->activity, "making the neighbour lists and balancing the ranks");
     tes_share_list_tuning(sim);
     /* Else the first count to rise on any rank would move an array, and cost all their graphs. */
@@ -145,6 +149,7 @@ tes_status tes_simulation_resume(MPI_Comm comm, tes_input *input, const tes_opti
     tes_simulation *sim = tes_allocate(1, sizeof *sim);
     sim->comm = MPI_COMM_NULL;
     sim->activity = options->activity;
+    sim->stop = options->stop;
     tes_input_atoms atoms;
     tes_keep_input_atoms(comm, input, &atoms);
     tes_activity_begin(sim->activity, "building the model");
@@ -181,6 +186,7 @@ tes_status tes_simulation_load(MPI_Comm comm, const tes_file *files, int file_co
 void tes_simulation_destroy(tes_simulation *sim)
 {
     if (!sim) return;
+    tes_schemes_free(sim);
     tes_stepper_free(&sim->stepper);
     tes_forces_free(&sim->forces);
     tes_watchdog_expect(sim->watchdog, true);

@@ -168,6 +168,9 @@ int64_t tes_simulation_steps(const tes_simulation *sim);
 int64_t tes_simulation_step(const tes_simulation *sim);
 double tes_simulation_time(const tes_simulation *sim);
 
+/** Whether a signal has broken off a time step. Local. */
+bool tes_simulation_was_interrupted(const tes_simulation *sim);
+
 /** The step, the time and the box, in the input's units and in the reduced form that OpenMM
  * demands. Local. */
 tes_instant tes_simulation_instant(const tes_simulation *sim);

@@ -220,7 +220,10 @@ static int32_t parse_call(parser *p, const char *name)
     int32_t table = -1, argument[MOST_ARGUMENTS] = {0};
     const function *f =
         look_up(&scope->functions, name, &table) ? NULL : find_function(scope, name);
-    if (!f && table < 0) return fail(p, name, name, "is no function of this force");
+    if (!f && table < 0)
+        return fail(p, name, name,
+                    scope->is_of_integrator ? "is no function of such a step"
+                                            : "is no function of this force");
     const int wanted = f ? arguments_of(f) : scope->table[table].axes;
     for (int k = 0; k < wanted; k++) {
         argument[k] = parse_sum(p);
@@ -375,7 +378,10 @@ tes_status tes_parse_expression(tes_scope *scope, const char *text, int32_t *roo
     *root = parse_to_end(&p);
     if (check_values(&p, text, root, 1, false) && !p.fault)
         fail(&p, text - 1 - *root, text - 1 - *root,
-             "is no variable or parameter of this force, and is not defined to its right");
+             scope->is_of_integrator
+                 ? "is no variable or parameter that such a step has, and is not defined to its "
+                   "right"
+                 : "is no variable or parameter of this force, and is not defined to its right");
     free_names(&p.definitions);
     return p.fault ? describe_fault(&p, err) : TES_OK;
 }

@@ -27,6 +27,7 @@ typedef struct {
     const tes_table *table;
     tes_geometry geometry;
     bool periodic;
+    bool is_of_integrator; /**< Whether messages speak of one, and not of a force. */
     bool expects_nan; /**< Whether min() and max() must treat a NaN as OpenMM's Reference does. */
     bool names_a_variable; /**< Set once an expression has named an input of TES_VARIABLES. */
 } tes_scope;

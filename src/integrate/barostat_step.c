@@ -101,13 +101,14 @@ bool tes_propose_move(tes_stepper *stepper, int64_t step)
     tes_model *model = stepper->model;
     tes_move *move = &stepper->move.proposed;
     follow_schedules(stepper, step);
+    const int64_t draw = step + stepper->extra_updates;
     move->before = model->box;
-    move->trial = tes_barostat_propose(&stepper->barostat, model, step, &stepper->move.mode);
+    move->trial = tes_barostat_propose(&stepper->barostat, model, draw, &stepper->move.mode);
     tes_broadcast(stepper->local->comm, &move->trial, sizeof move->trial);
 
     double excess =
         -constant_energy(stepper) -
-        tes_barostat_allowance(&stepper->barostat, model, step, stepper->move.mode, &move->trial);
+        tes_barostat_allowance(&stepper->barostat, model, draw, stepper->move.mode, &move->trial);
     set_host_box(stepper, &move->trial);
     excess += constant_energy(stepper);
     set_host_box(stepper, &move->before);
@@ -161,7 +162,8 @@ static void begin_step_and_find_centres(void *context)
 static void queue_forces_and_centres(move_start *start)
 {
     const tes_held_rows *held = held_centres(start->stepper);
-    const bool is_aside = !held->key && held->count <= MOST_CENTRES_ASIDE;
+    const bool is_aside =
+        start->plain.begin_step && !held->key && held->count <= MOST_CENTRES_ASIDE;
     tes_force_request request = start->plain;
     if (is_aside) {
         request.begin_step = begin_step_and_find_centres;
@@ -256,8 +258,9 @@ bool tes_take_rescaling_step(tes_stepper *stepper, int64_t step, bool prune)
         tes_find_centres(stepper->partition, stepper->barostat.scaling_unit, 0);
 
     const tes_box before = stepper->model->box;
-    tes_box box = tes_barostat_rescale(&stepper->barostat, stepper->model, step,
-                                       stepper->integrator->dt, pressure.virial);
+    tes_box box =
+        tes_barostat_rescale(&stepper->barostat, stepper->model, step + stepper->extra_updates,
+                             stepper->integrator->dt, pressure.virial);
     tes_broadcast(local->comm, &box, sizeof box);
     tes_store(local, &stepper->move.stored->trial, &box, sizeof box);
     TES_EACH(local, strain, local->groups, centres, &stepper->move.stored->trial, {0});

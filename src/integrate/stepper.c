@@ -10,10 +10,18 @@
 
 #define DECLARE_OPS(kind, option, title, flags) extern const tes_integrator_ops TES_##kind##_OPS;
 TES_INTEGRATORS(DECLARE_OPS)
+extern const tes_integrator_ops TES_CUSTOM_INTEGRATOR_OPS;
 
 #define OPS_ROW(kind, option, title, flags) [TES_##kind] = &TES_##kind##_OPS,
 static const tes_integrator_ops *const INTEGRATORS[] = {[TES_NO_INTEGRATOR] = NULL,
+                                                        [TES_CUSTOM_INTEGRATOR] =
+                                                            &TES_CUSTOM_INTEGRATOR_OPS,
                                                         TES_INTEGRATORS(OPS_ROW)};
+
+const tes_integrator_ops *tes_ops_of(tes_integrator_kind kind)
+{
+    return INTEGRATORS[kind];
+}
 
 static tes_coupled_constraints fresh_coupled(const tes_stepper *stepper)
 {
@@ -94,29 +102,36 @@ double tes_velocity_lag(const tes_stepper *stepper)
     return stepper->ops && stepper->ops->velocity_lag ? stepper->ops->velocity_lag(stepper) : 0;
 }
 
-/* Applies any Andersen thermostat, finds the centre-of-mass velocity to remove, and counts the
- * step. In most steps the momentum is the only sum over the ranks besides the mesh's. */
-static void begin_step(void *context)
+/* In most steps the momentum is the only sum over the ranks besides the mesh's. */
+void tes_queue_beginning(tes_stepper *stepper, tes_beginning how)
 {
-    tes_stepper *stepper = context;
     tes_local *local = stepper->local;
     const tes_collisions *collisions = &stepper->model->controls.collisions;
     double *momentum = local->view.step_state->momentum;
-    if (collisions->exists) {
+    if (collisions->exists && !how.keeps_velocities) {
         const double frequency = (1 + collisions->repeats) * collisions->frequency.value;
         const tes_collide_args args = {tes_scaling_table_of(local, TES_CONSTRAINED_GROUPS),
-                                       -expm1(-frequency * stepper->integrator->dt),
+                                       -expm1(-frequency * fabs(stepper->integrator->dt)),
                                        sqrt(TES_BOLTZMANN * collisions->temperature.value),
-                                       collisions->seed, stepper->annealed};
+tes_seed_of_draw(collisions->seed, how.draw), stepper->annealed};
         stepper->backend->ops->each_counted(stepper->backend, TES_PASS_collide, &local->view, &args,
                                             tes_group_count(local), momentum);
     }
-    tes_begin_step_args args = {.com_removal_every = stepper->model->controls.com_removal_every,
+    const bool removes_com =
+        !how.keeps_velocities && !tes_integrator_has(stepper->integrator->kind, TES_IS_OVERDAMPED);
+    tes_begin_step_args args = {.com_removal_every =
+                                    removes_com ? stepper->model->controls.com_removal_every : 0,
+                                .has_begun = how.has_begun,
                                 .inv_total_mass = tes_ratio_or_zero(1, stepper->model->mass)};
     memcpy(args.com_removal_also, stepper->model->controls.com_removal_also,
            sizeof args.com_removal_also);
     if (args.com_removal_every) tes_local_sum(local, momentum, 3);
     tes_each(local, TES_PASS_begin_step, &args, 1);
+}
+
+static void begin_step(void *stepper)
+{
+    tes_queue_beginning(stepper, (tes_beginning){0});
 }
 
 /* The impulse method of Grubmueller et al. and of Tuckerman et al. (r-RESPA), as leapfrog. */
@@ -128,6 +143,9 @@ static tes_mesh_part mesh_part_of(const tes_stepper *stepper, int64_t step)
 
 tes_force_request tes_step_request(tes_stepper *stepper, int64_t step, bool prune, unsigned outputs)
 {
+    /* Only a barostat asks this of a CustomIntegrator, within a step. */
+    if (stepper->integrator->kind == TES_CUSTOM_INTEGRATOR)
+        return (tes_force_request){.outputs = outputs, .prune = prune, .step_has_begun = true};
     return (tes_force_request){.outputs = outputs,
                                .prune = prune,
                                .mesh_part = mesh_part_of(stepper, step),

@@ -56,6 +56,8 @@ struct tes_stepper {
     double work; /**< Of the schedules (see integrate/work.h). */
     int64_t
         work_steps; /**< The steps since the input State up to which that has the host's part. */
+    /** A barostat counts a CustomIntegrator's updates of the state: the steps, and so many more. */
+    int64_t extra_updates;
 };
 
 /** The arguments are borrowed. A barostat acts only if `has_barostat`. Local. */
@@ -73,6 +75,20 @@ void tes_stepper_repartition(tes_stepper *stepper);
 
 /** The integrator's `velocity_lag`, or 0. Local. */
 double tes_velocity_lag(const tes_stepper *stepper);
+
+/** NULL for no integrator. Local. */
+const tes_integrator_ops *tes_ops_of(tes_integrator_kind kind);
+
+/** How a CustomIntegrator's beginning differs from the usual one, which is all zeros. */
+typedef struct {
+    bool has_begun;        /**< The step has been counted. */
+    bool keeps_velocities; /**< It only counts the step. */
+    int draw;              /**< Tells apart the collisions within one step. */
+} tes_beginning;
+
+/** Applies any Andersen thermostat, finds the centre-of-mass velocity to remove, and counts the
+ *  step. */
+void tes_queue_beginning(tes_stepper *stepper, tes_beginning how);
 
 /** The request for the forces of the step numbered `step`, with the work that begins it beside
  * them. Only that number's remainder by the plan's `mesh_every` counts. Local. */

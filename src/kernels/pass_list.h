@@ -137,6 +137,17 @@
     X(thermostat, 0, 0)                      \
     X(collide, 3, 0)                         \
     X(brownian_noise, 0, 0)                  \
+    /* kernels/pass/scheme/passes.h */       \
+    X(momentum, 3, 0)                        \
+    X(remove_com, 0, 0)                      \
+    X(renew_point, 0, 0)                     \
+    X(take_force, 0, 0)                      \
+    X(total, 1, 0)                           \
+    X(keep_start, 0, 0)                      \
+    X(fill_column, 0, 0)                     \
+    X(back_up, 0, 0)                         \
+    X(restore_backup, 0, 0)                  \
+    X(widen_extras, 0, 0)                    \
     /* kernels/pass/constraints/coupled.h */ \
     X(patch_key, 0, 0)                       \
     X(enter_in_patch, 0, 0)                  \

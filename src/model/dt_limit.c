@@ -149,6 +149,7 @@ static double longest_thermal_move(const tes_dt_limit *dt_limit)
 bool tes_step_is_too_long(const tes_dt_limit *dt_limit, const tes_integrator *integrator, char *why,
                           size_t room)
 {
+    if (integrator->kind == TES_CUSTOM_INTEGRATOR) return false; /* It may take shorter steps. */
     const bool is_overdamped = tes_integrator_has(integrator->kind, TES_IS_OVERDAMPED);
     const double dt = integrator->dt;
     const double longest = is_overdamped ? integrator->friction / dt_limit->squared_frequency
@@ -198,7 +199,7 @@ tes_status tes_check_impulse_interval(const tes_dt_limit *dt_limit,
 double tes_runaway_move(const tes_model *model, const tes_integrator *integrator)
 {
     const tes_dt_limit *dt_limit = &model->dt_limit;
-    const double dt = integrator->dt, cutoff = tes_model_cutoff(model);
+    const double dt = fabs(integrator->dt), cutoff = tes_model_cutoff(model);
     const double squared_speed =
         3 * TES_BOLTZMANN * fmax(integrator->temperature, ROOM_TEMPERATURE) * dt_limit->inv_mass;
     const double usual = tes_integrator_has(integrator->kind, TES_IS_OVERDAMPED)

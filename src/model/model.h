@@ -10,6 +10,7 @@
 #include "kernels/patch.h"
 #include "kernels/topology.h"
 #include "model/formulae.h"
+#include "model/scheme/scheme.h"
 #include "model/structure.h"
 
 /** Limits in nm. The longest edge grows with long cutoffs (see tes_model_longest_edge()), up to the
@@ -131,10 +132,12 @@ typedef struct {
     tes_topology topology;
     tes_formulae formulae;
     tes_live_parameters live_parameters;
+    tes_schemes schemes;
 } tes_model;
 
 /* X(member), for each TES_ARRAY in a model. */
 #define TES_MODEL_ARRAYS(X)           \
+    TES_SCHEME_ARRAYS(X)              \
     X(gromacs.labels)                 \
     X(gromacs.blocks)                 \
     X(patches.patch)                  \

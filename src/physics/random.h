@@ -13,7 +13,9 @@ typedef enum {
     TES_RANDOM_COLLISION,
     TES_RANDOM_RESCALING,
     TES_RANDOM_BAROSTAT,
-    TES_RANDOM_PERTURBATION
+    TES_RANDOM_PERTURBATION,
+    TES_RANDOM_PER_DOF,
+    TES_RANDOM_GLOBAL
 } tes_random_purpose;
 
 /** Replaces the counter with its four random words. */

@@ -125,7 +125,9 @@ static void start_trajectory(tes_records *r, const tes_planned_file *planned, te
     t->selection = &r->plan.selection[planned->selection];
     t->atoms = t->selection->count;
     t->interval = every;
-    t->dt = (ps > 0 ? ps : 1) * dt;
+    const tes_scheme *adaptive = tes_scheme_that_sets_dt(&model->schemes);
+    t->dt = (ps > 0 ? ps : 1) * (adaptive ? adaptive->settings.dt : dt);
+    t->has_uneven_steps = adaptive != NULL;
     t->precision = planned->precision;
     t->has_box = tes_frames_have_box(model);
     t->is_unwrapped = planned->is_unwrapped;

@@ -134,6 +134,7 @@ static tes_status protect_results(const tes_job *job, const tes_input *input,
 static void copy_state(const tes_state *from, tes_state *to)
 {
     *to = *from;
+    to->variables = NULL;
     to->positions.at = tes_duplicate(from->positions.at, from->positions.count, sizeof(tes_dvec));
     to->velocities.at =
         tes_duplicate(from->velocities.at, from->velocities.count, sizeof(tes_dvec));
@@ -248,6 +249,10 @@ static tes_status load(tes_job *job, const tes_options *options, start_decisions
                                  .options = job->options,
                                  .formats = job->formats,
                                  .folder = job->folder.path};
+    const tes_schemes *schemes = &tes_simulation_model(job->sim)->schemes;
+    if (job->options->steps < 0 && tes_scheme_that_sets_dt(schemes))
+        return TES_FAIL(err, TES_EINPUT,
+                        "the CustomIntegrator sets dt, so give the run's length as --steps");
     return count_steps(job->options, tes_simulation_integrator(job->sim)->dt, &job->steps, err);
 }
 

@@ -116,7 +116,8 @@ static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *er
         const tes_status status = done > progress->first && is_untouched(job)
                                       ? tes_simulation_advance_again(job->sim, limit, err)
                                       : tes_simulation_advance(job->sim, limit, err);
-        if (status != TES_OK && status != TES_STOPPED) return status;
+        if (status != TES_OK && (status != TES_STOPPED || tes_simulation_was_interrupted(job->sim)))
+            return status;
         done = tes_simulation_steps(job->sim);
         if (status == TES_STOPPED) end_for_plugin(job, err);
         tes_progress_show(progress, done);

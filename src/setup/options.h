@@ -128,6 +128,9 @@ typedef struct {
     /** Has `auto` try direct exchange even where that gains nothing. Its tests set these two. */
     bool always_tries_direct;
     tes_direct_testing direct_testing;
+    /** Not 0 once this rank has been told to stop, which ends a program's endless loop. May be
+     * NULL. */
+    const volatile sig_atomic_t *stop;
     tes_watchdog *watchdog; /**< Is told of the device's work. May be NULL. */
 } tes_options;
 

@@ -18,7 +18,8 @@ static void note_parameters(const tes_options *options, const tes_input *input,
         const size_t used = strlen(unused);
         if (index < 0)
             snprintf(unused + used, sizeof unused - used, "%s%s", used ? ", " : "", name);
-        else if (own->at[index].is_carried && !tes_is_scheduled(&model->live_parameters, index) &&
+        else if (own->at[index].is_carried && saved->at[k].value != own->at[index].default_value &&
+                 !tes_is_scheduled(&model->live_parameters, index) &&
                  tes_find_parameter(&options->parameters, name) < 0)
             tes_note(options->notices, "%s: its %s = %.10g overrides the default of %.10g in %s",
                      input->state.path, name, saved->at[k].value, own->at[index].default_value,
@@ -51,6 +52,10 @@ static void note_conflicting_settings(const tes_options *options, const tes_inpu
         tes_note(options->notices,
                  "--temperature has no effect, since there is no thermostat and no velocities "
                  "are drawn");
+    if (options->has_temperature && integrator->kind == TES_CUSTOM_INTEGRATOR &&
+        (draws_velocities || has_thermostat || has_barostat))
+        tes_note(options->notices,
+                 "--temperature does not change the CustomIntegrator's variables");
     if (options->has_friction && !integrator_has_thermostat)
         tes_note(options->notices,
                  "--friction has no effect, since the integrator has no thermostat");
@@ -73,10 +78,12 @@ static void note_conflicting_settings(const tes_options *options, const tes_inpu
         tes_note(
             options->notices,
             "a multilevel mesh takes the System's alpha and grid only as the accuracy to match");
-    if (has_barostat && !has_thermostat)
+    const bool is_program = integrator->kind == TES_CUSTOM_INTEGRATOR;
+    if (has_barostat && !has_thermostat && !is_program)
         tes_note(options->notices,
                  "the barostat assumes a constant temperature, but there is no thermostat");
-    else if (has_barostat && barostat->temperature.value != integrator->temperature)
+    else if (has_barostat && has_thermostat &&
+             barostat->temperature.value != integrator->temperature)
         tes_note(options->notices, "the barostat assumes %g K, but the thermostat holds %g K",
                  barostat->temperature.value, integrator->temperature);
     for (int k = 0; k < system->forces.count && !options->groups; k++)
@@ -107,7 +114,7 @@ void tes_remark_on_settings(const tes_options *options, const tes_input *input,
                             const tes_model *model)
 {
     note_parameters(options, input, model);
-    note_conflicting_settings(options, input, model->groups);
+    note_conflicting_settings(options, input, model->groups | model->separate_groups);
     note_plugins(options, model);
 }
 

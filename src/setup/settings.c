@@ -11,6 +11,7 @@
 #include "setup/plugins.h"
 #include "setup/remarks.h"
 #include "setup/schedules.h"
+#include "setup/schemes.h"
 #include "setup/seed.h"
 #include "system/origin.h"
 
@@ -89,10 +90,12 @@ static void resolve_temperature(const tes_options *options, tes_input *input, te
     resolve_setting(&input->system, setting, options->has_temperature, options->temperature);
 }
 
-/* Refuses a State from aMD or GaMD, unless an Integrator file shows that the next stage is meant to
+/* Refuses to drop a program, and refuses a State from aMD or GaMD unless an Integrator file shows that the next stage is meant to
  * have no boost. */
 static tes_status check_boost(const tes_options *options, const tes_input *input, tes_error *err)
 {
+    if (options->dynamics && input->schemes && options->integrator != TES_NO_INTEGRATOR)
+        return TES_FAIL(err, TES_EINPUT, "--integrator would drop the program in %s, with any boost of aMD or GaMD; leave out one of the two", input->integrator_path);
     if (!options->dynamics || !input->state.has_boost || input->integrator_path) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,
                     "%s is from an aMD or GaMD integrator, whose boost --integrator would drop; "
@@ -183,7 +186,7 @@ static void take_com_removal(const tes_options *options, tes_input *input)
 {
     int *every = &input->system.controls.com_removal_every;
     if (!options->dynamics || !tes_integrator_has(input->integrator.kind, TES_IS_OVERDAMPED) ||
-        *every == 0)
+        *every == 0 || input->schemes)
         return;
     tes_note(options->notices,
              "the CMMotionRemover has no effect, since a Brownian step forgets the velocities");
@@ -299,6 +302,7 @@ static tes_status build(tes_input *input, const tes_options *given, uint64_t sav
     TES_TRY(tes_validate_input(input, options->minimizes, err));
     TES_TRY(take_parameters(options, input, err));
     if (!saved_seed) TES_TRY(check_boost(options, input, err));
+    tes_take_schemes(options, saved_seed != 0, input);
     TES_TRY(take_integrator(options, &input->integrator, err));
     const bool has_seed = options->has_seed || (input->integrator.seed &&
                                                 !tes_dialect_of(input->dialect)->always_has_seed);
@@ -319,7 +323,7 @@ static tes_status build(tes_input *input, const tes_options *given, uint64_t sav
         options->dynamics || options->minimizes ? input->integrator.groups : UINT32_MAX;
     if (options->groups) groups = options->groups;
     TES_TRY(tes_take_live_parameters(options, input, &model->live_parameters, err));
-    TES_TRY(tes_model_build(input, copies, groups, model, atom_records, err));
+    TES_TRY(tes_build_with_schemes(options, input, copies, groups, model, atom_records, err));
     TES_TRY(tes_check_states(options, model, err));
     TES_TRY(tes_check_scheduled_offsets(model, err));
     if (options->dynamics) TES_TRY(tes_validate_dynamics(input, err));

@@ -9,8 +9,8 @@
 /* How far the two ends of a periodic function may differ, as in OpenMM. */
 static const double PERIODIC_TOLERANCE = 1e-8;
 
-static tes_status check_function(const tes_system *system, const tes_definition *function,
-                                 tes_error *err)
+tes_status tes_check_function(const tes_system *system, const tes_definition *function,
+                              tes_error *err)
 {
     const tes_table *table = &function->table;
     const double *value = function->values.at;
@@ -82,7 +82,7 @@ tes_status tes_check_custom(const tes_system *system, tes_custom *custom, tes_er
     if (tes_is_shape(custom->kind)) return TES_OK;
     TES_TRY(check_items(system, custom, err));
     for (int64_t k = 0; k < custom->functions.count; k++)
-        TES_TRY(check_function(system, &custom->functions.at[k], err));
+        TES_TRY(tes_check_function(system, &custom->functions.at[k], err));
     for (int64_t k = 0; k < custom->members.count; k++)
         TES_TRY(tes_check_atoms(system, &custom->members.at[k].atom, 1, custom->members.at[k].line,
                                 err));
@@ -93,7 +93,7 @@ tes_status tes_check_custom(const tes_system *system, tes_custom *custom, tes_er
     return custom->kind == TES_CUSTOM_CENTROID ? normalise_weights(system, custom, err) : TES_OK;
 }
 
-static void free_definitions(tes_definitions *definitions)
+void tes_definitions_free(tes_definitions *definitions)
 {
     for (int64_t k = 0; k < definitions->count; k++) {
         free(definitions->at[k].name);
@@ -106,11 +106,11 @@ static void free_definitions(tes_definitions *definitions)
 void tes_custom_free(tes_custom *custom)
 {
     free(custom->expression);
-    free_definitions(&custom->item_parameters);
-    free_definitions(&custom->computed);
-    free_definitions(&custom->functions);
-    free_definitions(&custom->energy_terms);
-    free_definitions(&custom->variables);
+    tes_definitions_free(&custom->item_parameters);
+    tes_definitions_free(&custom->computed);
+    tes_definitions_free(&custom->functions);
+    tes_definitions_free(&custom->energy_terms);
+    tes_definitions_free(&custom->variables);
     free(custom->globals.at);
     free(custom->derivatives.at);
     free(custom->lines.at);

@@ -49,6 +49,14 @@ typedef struct {
 
 typedef TES_ARRAY(tes_definition) tes_definitions;
 
+/** Gives a shallow copy memory of its own. */
+void tes_own_definitions(tes_definitions *definitions);
+void tes_definitions_free(tes_definitions *definitions);
+
+/** Checks a tabulated function's values. Only the System's path counts. */
+TES_NODISCARD tes_status tes_check_function(const tes_system *system,
+                                            const tes_definition *function, tes_error *err);
+
 /** A particle of a centroid's group, or of an interaction group. Interaction group g has the sets
  * 2g and 2g + 1. */
 typedef struct {

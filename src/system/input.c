@@ -6,6 +6,7 @@
 #include "system/custom_input.h"
 #include "system/ellipsoid_input.h"
 #include "system/lammps_notes.h"
+#include "system/scheme/input.h"
 
 tes_input tes_input_empty(void)
 {
@@ -49,6 +50,8 @@ void tes_input_free(tes_input *input)
     free(input->state.positions.at);
     free(input->state.velocities.at);
     free(input->state.parameters.at);
+    tes_schemes_input_destroy(input->state.variables);
+    tes_schemes_input_destroy(input->schemes);
     tes_lammps_notes_destroy(input->lammps);
     tes_gromacs_notes_free(&input->gromacs);
     free(input->mdp_output.compressed_atoms.at);

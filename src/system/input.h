@@ -224,6 +224,8 @@ typedef struct {
     uint64_t origin; /**< See system/origin.h. */
     bool is_minimum; /**< Whether minimize wrote it. */
     bool has_boost;  /**< Whether it holds the variables of an aMD or a GaMD integrator. */
+    bool omits_variables; /**< Whether it is a checkpoint that has some, which are not read. */
+    struct tes_schemes_input *variables; /**< Of its integrator. May be NULL. */
     /** With repeats, or from a checkpoint: the file that has all atoms. */
     tes_coordinate_file file;
     tes_survey survey; /**< With repeats. */
@@ -246,6 +248,9 @@ typedef struct {
     tes_state state;
     const char *integrator_path;
     tes_integrator integrator;
+    /** NULL but for a CustomIntegrator or a CompoundIntegrator, of which `integrator` is the
+     * current member. */
+    struct tes_schemes_input *schemes;
     uint64_t reader_seed; /**< What --seed came to, if the reader needed it already; else 0. */
     tes_dialect_id dialect;
     tes_unit_choice units;

@@ -4,6 +4,7 @@
 #include "system/custom_input.h"
 #include "system/ellipsoid_input.h"
 #include "system/lammps_notes.h"
+#include "system/scheme/input.h"
 
 /* Each OWN_ macro gives a member of a shallow copy memory of its own. */
 #define OWN_ARRAY(array) ((array).capacity = (array).count, (array).at = TES_DUPLICATE(array))
@@ -11,7 +12,7 @@
     ((items) = (items) ? tes_duplicate(items, count, sizeof *(items)) : NULL)
 #define OWN_TEXT(text) OWN_ITEMS(text, (int64_t)strlen(text) + 1)
 
-static void own_definitions(tes_definitions *definitions)
+void tes_own_definitions(tes_definitions *definitions)
 {
     OWN_ARRAY(*definitions);
     for (tes_definition *d = definitions->at; d < definitions->at + definitions->count; d++) {
@@ -24,11 +25,11 @@ static void own_definitions(tes_definitions *definitions)
 static void own_custom(tes_custom *custom)
 {
     OWN_TEXT(custom->expression);
-    own_definitions(&custom->item_parameters);
-    own_definitions(&custom->computed);
-    own_definitions(&custom->functions);
-    own_definitions(&custom->energy_terms);
-    own_definitions(&custom->variables);
+    tes_own_definitions(&custom->item_parameters);
+    tes_own_definitions(&custom->computed);
+    tes_own_definitions(&custom->functions);
+    tes_own_definitions(&custom->energy_terms);
+    tes_own_definitions(&custom->variables);
     OWN_ARRAY(custom->globals);
     OWN_ARRAY(custom->derivatives);
     OWN_ARRAY(custom->lines);
@@ -73,6 +74,8 @@ tes_input tes_input_copy(const tes_input *input)
     OWN_ARRAY(copy.state.positions);
     OWN_ARRAY(copy.state.velocities);
     OWN_ARRAY(copy.state.parameters);
+    copy.state.variables = tes_schemes_input_copy(copy.state.variables);
+    copy.schemes = tes_schemes_input_copy(copy.schemes);
     OWN_ARRAY(copy.gromacs.labels);
     OWN_ARRAY(copy.gromacs.blocks);
     OWN_ARRAY(copy.mdp_output.compressed_atoms);

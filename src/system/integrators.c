@@ -4,8 +4,10 @@
 
 tes_integrator_info tes_integrator_info_of(tes_integrator_kind kind)
 {
-    static const tes_integrator_info ALL[] = {[TES_NO_INTEGRATOR] = {"", "", 0},
-                                              TES_INTEGRATORS(INFO)};
+    static const tes_integrator_info ALL[] = {
+        [TES_NO_INTEGRATOR] = {"", "", 0},
+        [TES_CUSTOM_INTEGRATOR] = {"custom", "CustomIntegrator", 0},
+        TES_INTEGRATORS(INFO)};
     return ALL[kind];
 }
 

@@ -23,7 +23,10 @@ enum {
       TES_HAS_THERMOSTAT | TES_ADDS_NOISE)
 
 #define TES_INTEGRATOR_KIND(kind, option, title, flags) TES_##kind,
-typedef enum { TES_NO_INTEGRATOR, TES_INTEGRATORS(TES_INTEGRATOR_KIND) } tes_integrator_kind;
+typedef enum {
+    TES_NO_INTEGRATOR,
+    TES_INTEGRATORS(TES_INTEGRATOR_KIND) TES_CUSTOM_INTEGRATOR /**< Only a file can give it. */
+} tes_integrator_kind;
 
 /** The values of --integrator, with a bar between each two. */
 #define TES_INTEGRATOR_CHOICE(kind, option, title, flags) "|" option

@@ -27,12 +27,13 @@ def test_every_class_is_listed_once():
 
 def test_those_that_run_have_a_reader():
     readers = "".join(path.read_text() for path in ROOT.glob("io/openmm/*.c"))
-    assert [
-        name for name, status in listed() if (status == "runs") != (f'"{name}"' in readers)
-    ] == []
+    for name, status in listed():
+        is_program = issubclass(getattr(openmm, name), openmm.CustomIntegrator)
+        saved_as = "CustomIntegrator" if is_program else name
+        assert (status == "runs") == (f'"{saved_as}"' in readers), name
 
 
-@pytest.mark.parametrize("name", ["CustomHbondForce", "DrudeForce", "CustomIntegrator"])
+@pytest.mark.parametrize("name", ["CustomHbondForce", "DrudeForce", "RPMDIntegrator"])
 def test_the_others_are_refused_by_name(water, name):
     assert (name, "refused") in listed()
     path, old = (
@@ -42,12 +43,10 @@ def test_the_others_are_refused_by_name(water, name):
     assert f"{name} is not supported" in error_of(call("energy", *water, ranks=2, status=2))
 
 
-def test_no_integrator_is_advised_that_would_drop_a_boost(water, tmp_path):
+def test_the_option_does_not_drop_the_boost_of_a_program(water, tmp_path):
     save(tmp_path, integrator=openmm.AMDIntegrator(0.002, 100, -5000))
     words = "bench", *water, "--integrator", "langevin-middle", "--temperature", 300
-    message = error_of(call(*words, status=2))
-    assert "boost" in message
-    assert "--integrator" not in message
+    assert "boost" in error_of(call(*words, status=2))
 
 
 @pytest.mark.parametrize("kind", ["aMD", "dual", "GaMD"])

@@ -12,6 +12,7 @@ from conftest import BOLTZMANN, plain
 from mixed_system import MixedSystem
 from openmm import Vec3
 from pairs import assert_same, context_of, energy_of, pair_of, positions_of, small, tight
+from programs import LEAPFROG, program
 
 from tessera.openmm import is_tessera
 
@@ -44,6 +45,40 @@ def test_any_groups_give_openmms_energies_at_the_positions_as_given():
     assert ours["lambda"] == pytest.approx(theirs["lambda"])
     with pytest.raises(openmm.OpenMMException, match="step size"):
         contexts[0].getIntegrator().step(1)
+
+
+def test_programs_and_members_follow_openmm_through_setters_checkpoints_and_reinitialize():
+    def compound():
+        integrator = openmm.CompoundIntegrator()
+        integrator.addIntegrator(openmm.VerletIntegrator(0.002))
+        text = f"{LEAPFROG} | w := w + n*x | n = n + energy | k = k + 1 | dt = 1.1*dt"
+        integrator.addIntegrator(program(text, n=0))
+        return integrator
+
+    def outcome(context):
+        integrator = context.getIntegrator()
+        member = integrator.getIntegrator(1)
+        integrator.step(2)
+        integrator.setCurrentIntegrator(1)
+        integrator.step(3)
+        member.setGlobalVariable(0, 7)
+        member.setPerDofVariable(0, [3 * w for w in member.getPerDofVariable(0)])
+        saved = context.createCheckpoint()
+        integrator.setCurrentIntegrator(0)
+        integrator.step(1)
+        context.loadCheckpoint(saved)
+        integrator.step(1)
+        context.reinitialize(preserveState=True)
+        integrator.step(2)
+        numbers = [
+            member.getGlobalVariable(0),
+            context.getParameter("k"),
+            plain(member.getStepSize()),
+        ]
+        return [*numbers, *np.ravel(member.getPerDofVariable(0)), *positions_of(context).flat]
+
+    ours, theirs = map(outcome, pair_of(wells(), compound))
+    assert ours == pytest.approx(theirs, rel=1e-5)
 
 
 def test_steps_that_are_put_off_keep_the_settings_that_they_were_asked_under():
@@ -307,7 +342,6 @@ def test_after_a_blow_up_the_clock_counts_only_good_steps():
         openmm.CustomHbondForce("0"),
         openmm.DrudeForce(),
         openmm.AmoebaVdwForce(),
-        openmm.CustomIntegrator(0.001),
         openmm.VariableVerletIntegrator(0.001),
         openmm.DrudeNoseHooverIntegrator(300, 1, 1, 1, 0.001),
         openmm.RPMDIntegrator(2, 300, 1, 0.001),
@@ -340,8 +374,8 @@ def test_cuda_and_no_choice_give_tessera_unless_it_refuses(capsys):
     with pytest.raises(openmm.OpenMMException, match="Precision"):
         make(fastest, {"Precision": "half"})
     for chosen in (), (fastest, {"Precision": "mixed"}):
-        assert not is_tessera(make(*chosen, integrator=openmm.CustomIntegrator(1)))
-    assert "CustomIntegrator" in capsys.readouterr().err
+        assert not is_tessera(make(*chosen, integrator=openmm.VariableVerletIntegrator(1)))
+    assert "VariableVerletIntegrator" in capsys.readouterr().err
 
 
 def test_the_default_platform_of_the_environment_counts(monkeypatch):

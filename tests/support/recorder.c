@@ -126,6 +126,9 @@ OPERATION(fft, (tes_fft *plan, tes_fft_stage stage), (stage, .to = plan), c->to,
 OPERATION(advance,
           (const tes_view *view, const tes_step_rule *rule, tes_item_count m, tes_item_count n),
           (0, KEPT(view), KEPT(rule), .count = {m, n}), c->view, c->first, c->count[0], c->count[1])
+OPERATION(scheme_kernel,
+          (const tes_view *view, const tes_scheme_args *args, tes_item_count m, tes_item_count n),
+          (0, KEPT(view), KEPT(args), .count = {m, n}), c->view, c->first, c->count[0], c->count[1])
 OPERATION(solve_patches, (const tes_view *view, const tes_patch_round *round),
           (0, KEPT(view), .first = KEPT(round)), c->view, c->first)
 // clang-format on
@@ -162,7 +165,7 @@ static void check_capacities(const graph *own)
 {
     for (const node *n = own->nodes.at; n < own->nodes.at + own->nodes.count; n++) {
         if (n->work != run_each_counted && n->work != run_formulae && n->work != run_spread &&
-            n->work != run_gather && n->work != run_advance)
+            n->work != run_gather && n->work != run_advance && n->work != run_scheme_kernel)
             continue;
         const tes_item_count count = ((const call *)n->data)->count[0];
         if (tes_items_in(count) > count.capacity) tes_abort("a count has outgrown its launch");
@@ -209,6 +212,7 @@ void start_recorder(tes_simulation *sim)
     ops->resample = resample;
     ops->fft = fft;
     ops->advance = advance;
+    ops->scheme_kernel = scheme_kernel;
     ops->solve_patches = solve_patches;
 }
 

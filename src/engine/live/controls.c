@@ -41,11 +41,19 @@ tes_status tes_set_step_size(tes_simulation *sim, double dt, tes_error *err)
             tes_check_impulse_interval(&sim->model.dt_limit, &changed, sim->plan.mesh_every, err));
     TES_TRY(check_rescaling(sim, sim->stepper.barostat.every, dt, err));
     TES_TRY(tes_simulation_end_interval(sim, err)); /* A review takes all its steps to be alike. */
-    sim->model.time = tes_simulation_time(sim) - (double)tes_simulation_steps(sim) * dt;
-    sim->integrator.dt = sim->plan.list_tuning.dt = dt;
-    tes_list_tuning_set_dt(&sim->list_tuning, dt);
-    follow_clock(sim);
+    tes_take_step_size(sim, dt, tes_simulation_time(sim));
     return TES_OK;
+}
+
+/* A program reads its step size on the device, and its lists go by how far it moves the atoms. */
+void tes_take_step_size(tes_simulation *sim, double dt, double time)
+{
+    const bool is_program = sim->integrator.kind == TES_CUSTOM_INTEGRATOR;
+    sim->model.time = time - (double)tes_simulation_steps(sim) * dt;
+    sim->integrator.dt = dt;
+    if (dt != 0 && sim->plan.list_tuning.dt > 0) sim->plan.list_tuning.dt = fabs(dt);
+    if (!is_program && sim->list_tuning.dt > 0) tes_list_tuning_set_dt(&sim->list_tuning, dt);
+    if (!is_program || sim->plugins || sim->model.controls.collisions.exists) follow_clock(sim);
 }
 
 void tes_simulation_set_temperature(tes_simulation *sim, double temperature)
@@ -133,6 +141,10 @@ void tes_set_clock(tes_simulation *sim, int64_t step, double time)
 
 static int beads_of(const tes_simulation *sim)
 {
+    const tes_schemes *schemes = &sim->model.schemes;
+    for (int64_t k = 0; k < schemes->member.count; k++)
+        if (tes_integrator_has(schemes->member.at[k].settings.kind, TES_HAS_CHAIN))
+            return schemes->member.at[k].settings.beads;
     return tes_integrator_has(sim->integrator.kind, TES_HAS_CHAIN) ? sim->integrator.beads : 0;
 }
 

@@ -8,6 +8,9 @@
 /** The time goes on from where it is. */
 TES_NODISCARD tes_status tes_set_step_size(tes_simulation *sim, double dt, tes_error *err);
 
+/** The part of that which cannot fail. Only a CustomIntegrator's `dt` may be 0 or less. */
+void tes_take_step_size(tes_simulation *sim, double dt, double time);
+
 void tes_set_friction(tes_simulation *sim, double friction);
 void tes_set_constraint_tolerance(tes_simulation *sim, double tolerance);
 

@@ -274,6 +274,10 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
         fprintf(file, ", %g K, friction %g /ps", integrator->temperature, integrator->friction);
     if (tes_integrator_has(integrator->kind, TES_HAS_CHAIN))
         fprintf(file, ", chain of %d", integrator->beads);
+    if (integrator->kind == TES_CUSTOM_INTEGRATOR)
+        fprintf(file, ", %d steps in its program", tes_current_scheme(&sim->scheme.run)->steps);
+    if (sim->model.schemes.is_compound)
+        fprintf(file, "; integrator %d of a CompoundIntegrator", sim->scheme.run.current);
     fputc('\n', file);
     const tes_annealing *annealing = &integrator->annealing;
     for (int k = 0; k < annealing->points; k++)

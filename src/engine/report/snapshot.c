@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/parts.h"
+#include "engine/scheme/snapshot.h"
 #include "io/gromacs/gro.h"
 #include "io/lammps/writer.h"
 #include "io/openmm/state_writer.h"
@@ -27,8 +28,7 @@ tes_status tes_simulation_write_state(tes_simulation *sim, uint64_t origin, bool
     tes_state_writer writer = {&file, origin, .is_minimum = is_minimum};
     tes_state_begin(&writer, &box, tes_simulation_step(sim), tes_simulation_time(sim));
     write_carried_parameters(&writer, model);
-    if (tes_integrator_has(sim->integrator.kind, TES_HAS_CHAIN))
-        tes_state_chain(&writer, &sim->partition.start_state.chain, sim->integrator.beads);
+    tes_write_integrator_state(sim, &writer);
     const bool has_velocities = !is_minimum || model->has_velocities;
     tes_activity_add(sim->activity, 0, (1 + has_velocities) * tes_share_rounds(&file.shares));
     tes_collection c = tes_simulation_start_collection(sim, TES_POSITIONS, NULL, &file.shares);

@@ -30,6 +30,7 @@
 #include "kernels/pass/rehearsal.h"
 #include "kernels/pass/rigid.h"
 #include "kernels/pass/scaling_groups.h"
+#include "kernels/pass/scheme/passes.h"
 #include "kernels/pass/sites.h"
 #include "kernels/pass/summed_table.h"
 #include "kernels/pass/terms.h"

@@ -8,6 +8,7 @@ typedef struct {
     int com_removal_every;
     int com_removal_also[TES_FURTHER_REMOVERS];
     double inv_total_mass;
+    bool has_begun; /**< Whether the step has been counted already. */
 } tes_begin_step_args;
 
 /** Once a step, before the atoms advance, with the momentum summed over the ranks: sets the
@@ -15,16 +16,17 @@ typedef struct {
 TES_PASS(begin_step)
 {
     tes_step_state *step_state = view->step_state;
-    bool due = args->com_removal_every && step_state->step % args->com_removal_every == 0;
+    const int64_t step = step_state->step - args->has_begun;
+    bool due = args->com_removal_every && step % args->com_removal_every == 0;
     for (int k = 0;
          args->com_removal_every && k < TES_FURTHER_REMOVERS && args->com_removal_also[k]; k++)
-        due = due || step_state->step % args->com_removal_also[k] == 0;
+        due = due || step % args->com_removal_also[k] == 0;
     step_state->com_velocity = tes_scale(
         due ? args->inv_total_mass : 0.0,
         tes_vector(step_state->momentum[0], step_state->momentum[1], step_state->momentum[2]));
     step_state->momentum[0] = step_state->momentum[1] = step_state->momentum[2] = 0;
     step_state->kinetic = 0;
-    step_state->step++;
+    step_state->step = step + 1;
 }
 
 typedef struct {
