@@ -200,6 +200,27 @@ def test_any_groups_after_steps_that_leave_some_out(start):
         assert_agrees(simulation, mix, groups)
 
 
+def test_a_custom_integrator_takes_single_trees_and_steers_one(start):
+    mix, integrator = biased(with_pairs=True, count=20), openmm.CustomIntegrator(0.001)
+    integrator.addGlobalVariable("bias", 0)
+    integrator.addComputeGlobal("bias", "bias+energy2")
+    integrator.addComputeGlobal("k", "k+bias")
+    for group in range(4):
+        integrator.addComputePerDof("v", f"v+{1 + group}*dt*f{group}/m")
+    integrator.addComputePerDof("x", "x+dt*v")
+    integrator.addConstrainPositions()
+    integrator.setConstraintTolerance(1e-11)
+    parts = parts_of(mix, integrator, com_speed=20)
+    simulation, context = start(*parts), mix.context(copy.copy(integrator))
+    context.setVelocities(parts[2].getVelocities())
+    simulation.step(15)
+    context.getIntegrator().step(15)
+    wanted = plain(context.getState(positions=True).getPositions(asNumpy=True))
+    assert simulation.positions() == near(wanted, 1e-7)
+    assert simulation.parameters["k"] == pytest.approx(context.getParameter("k"), rel=1e-7)
+    assert_agrees(simulation, mix)
+
+
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_updates_of_tables_references_and_inner_terms_outlast_a_checkpoint(
     start, folder, deterministic
