@@ -55,22 +55,47 @@ static bool find_beside_program(char path[PATH_MAX])
     return access(path, F_OK) == 0;
 }
 
-/* A kernel may need a later libstdc++ than MPI has brought into the process, as conda's does on
- * Debian. It then gets a namespace of its own, of which a process can have but few. */
-static void *open_library(const char *path)
+enum { LENT_KEYS = 16 };
+
+/* The linker's namespace for kernels that cannot share the program's libraries. A process can have
+ * but few, so there is one for all. */
+static struct {
+    Lmid_t id; /* LM_ID_BASE until it is made. */
+    pthread_key_t key[LENT_KEYS + 2];
+} apart;
+
+/* Both C libraries keep threads' keyed values in the same slots, so the second would overwrite
+ * those of MPI and CUDA. It is left only keys that the first has set aside. */
+static void make_namespace(void)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static char apart_path[PATH_MAX];
-    static void *apart;
-    pthread_mutex_lock(&lock);
+    void *libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
+    if (!libc) return;
+    int (*create_key)(pthread_key_t *, void (*)(void *)), (*delete_key)(pthread_key_t);
+    *(void **)&create_key = dlsym(libc, "pthread_key_create");
+    *(void **)&delete_key = dlsym(libc, "pthread_key_delete");
+    if (!create_key || !delete_key) return; /* Before glibc 2.34. */
+    for (int k = 0; k < TES_COUNT_OF(apart.key); k++)
+        if (pthread_key_create(&apart.key[k], NULL) != 0) return;
+    for (pthread_key_t taken; create_key(&taken, NULL) == 0;) continue;
+    for (int k = 1; k <= LENT_KEYS; k++) delete_key(apart.key[k]);
+    dlinfo(libc, RTLD_DI_LMID, &apart.id);
+}
+
+/* A kernel may need a later libstdc++ than MPI has brought into the process, as conda's does on
+ * Debian. */
+static void *open_library(const char *path, tes_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the user chooses the library.
-    void *library = strcmp(path, apart_path) == 0 ? apart : dlopen(path, RTLD_NOW | BINDING);
-    if (!library && access(path, F_OK) == 0) {
-        library = apart = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
-        snprintf(apart_path, sizeof apart_path, "%s", library ? path : "");
-    }
-    pthread_mutex_unlock(&lock);
-    return library;
+    void *library = dlopen(path, RTLD_NOW | BINDING);
+    if (library) return library;
+    tes_error_set(err, TES_EINPUT,
+                  "--plumed needs PLUMED 2.7 or later: %.900s; set PLUMED_KERNEL to the path of "
+                  "its %s",
+                  dlerror(), LIBRARY);
+    if (access(path, F_OK) != 0) return NULL;
+    pthread_once(&once, make_namespace);
+    return apart.id == LM_ID_BASE ? NULL : dlmopen(apart.id, path, RTLD_NOW);
 }
 
 static void open_log(tes_plumed_kernel *kernel, void *library)
@@ -90,12 +115,8 @@ tes_status tes_plumed_load_kernel(tes_plumed_kernel *kernel, tes_error *err)
     char found[PATH_MAX];
     const char *path = getenv("PLUMED_KERNEL");
     if (!path || !*path) path = find_beside_program(found) ? found : LIBRARY;
-    void *library = open_library(path);
-    if (!library)
-        return TES_FAIL(err, TES_EINPUT,
-                        "--plumed needs PLUMED 2.7 or later: %.900s; set PLUMED_KERNEL to the path "
-                        "of its %s",
-                        dlerror(), LIBRARY);
+    void *library = open_library(path, err);
+    if (!library) return TES_EINPUT;
     kernel->symbols = dlsym(library, "plumed_symbol_table");
     int api = 0;
     if (kernel->symbols && kernel->symbols->version >= 2) {
@@ -131,9 +152,14 @@ bool tes_plumed_flush(tes_plumed_kernel *kernel)
 }
 
 /* A second C library has no tables of characters for a thread until that sets its locale, and
- * does not learn when the environment moves. */
+ * does not learn when the environment moves. The slots of its keys must come from the first one's
+ * heap, which frees them. */
 static void prepare_thread(const tes_plumed_kernel *kernel)
 {
+    if (apart.id != LM_ID_BASE) {
+        pthread_setspecific(apart.key[0], &apart);
+        pthread_setspecific(apart.key[LENT_KEYS + 1], &apart);
+    }
     kernel->libc.uselocale(kernel->libc.uselocale((locale_t)0));
     if (*kernel->libc.environment != environ) *kernel->libc.environment = environ;
 }
