@@ -104,8 +104,8 @@ tes_xml_handler tes_read_system, tes_read_repeat, tes_read_force, tes_read_state
 /** These read into the reader's scheme: a CustomIntegrator's program, and <GlobalVariables>. */
 tes_xml_handler tes_read_program, tes_read_global_variables;
 
-/** The children of <PerDofVariables>, and of <Functions>. */
-extern const tes_xml_rule TES_PER_DOF_RULES[], TES_FUNCTION_RULES[];
+/** The children of <PerDofVariables>. */
+extern const tes_xml_rule TES_PER_DOF_RULES[];
 
 /** The children of a <Particle> of the System. */
 extern const tes_xml_rule TES_SITE_RULES[];

@@ -245,7 +245,9 @@ def test_random_programs(start, seed):
     mix = in_groups(MixedSystem("ion", "chain", count=6))
     add_custom_pairs(mix)
     mix.system.addForce(openmm.CMMotionRemover())
-    text = "|".join(["n = n + 1", *random_lines(rng), *random_lines(rng), "w := w"])
+    text = ""
+    while not 0 < text.count("end") < 6:  # OpenMM's time is exponential in the number of blocks.
+        text = "|".join(["n = n + 1", *random_lines(rng), *random_lines(rng), "w := w"])
     integrator = program(text, p=0.3, q=-1, n=0, k0=0, k1=0)
     assert_follows_openmm(start, mix, integrator, 4, tolerance=1e-5)
 

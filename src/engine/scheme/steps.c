@@ -36,8 +36,9 @@ bool tes_next_step_is_checked(const tes_simulation *sim)
 static tes_status look_for_signal(tes_simulation *sim, int64_t step, double *signalled,
                                   tes_error *err)
 {
-    if (sim->stop && *sim->stop && *signalled == 0) *signalled = MPI_Wtime();
-    double signal = *signalled != 0 && MPI_Wtime() - *signalled > SECONDS_OF_GRACE ? *sim->stop : 0;
+    const int caught = sim->stop ? *sim->stop : 0;
+    if (caught && *signalled == 0) *signalled = MPI_Wtime();
+    double signal = *signalled != 0 && MPI_Wtime() - *signalled > SECONDS_OF_GRACE ? caught : 0;
     tes_host_max(sim->comm, &signal, 1);
     if (signal == 0) return TES_OK;
     sim->scheme.was_interrupted = true;
