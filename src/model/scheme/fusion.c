@@ -43,7 +43,7 @@ tes_fused_value tes_fusion_read(tes_fusion *fusion, tes_operand operand)
     if (load == fusion->loads.count) TES_APPEND(fusion->loads, operand);
     tes_fused_value value =
         everywhere(tes_input_node(&fusion->graph, TES_VARIABLES, fusion->axes * load));
-    for (int axis = 1; axis < fusion->axes && operand.kind != TES_OPERAND_MASS; axis++)
+    for (int axis = 1; axis < 3 && fusion->axes > 1 && operand.kind != TES_OPERAND_MASS; axis++)
         value.node[axis] = tes_input_node(&fusion->graph, TES_VARIABLES, 3 * load + axis);
     return value;
 }
