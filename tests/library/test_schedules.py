@@ -43,6 +43,24 @@ def test_work_counts_steps_that_are_taken_again_once(start, folder):
     assert np.isnan(wanted.measure().work)
 
 
+def test_a_programs_energy_and_parameters_go_with_the_schedule(start):
+    """The program moves nothing, and sums the energies at a value of "b" that it sets itself."""
+    mix, program = with_mild_offsets(), openmm.CustomIntegrator(0.001)
+    program.addGlobalVariable("total", 0)
+    program.addComputeGlobal("total", "total+energy")
+    program.addComputeGlobal("b", "b+0.1")
+    program.addComputeGlobal("total", "total+energy")
+    found = start(*parts_of(mix, program), schedule="a=1,0.1,25fs")
+    found.step(4)
+    wanted, total = start(*parts_of(mix, verlet())), 0
+    for step in range(4):
+        wanted.set_parameter("a", LINE[step])
+        for b in step, step + 1:
+            wanted.set_parameter("b", 0.1 * b)
+            total += wanted.energy().potential_energy
+    assert found.variable("total") == pytest.approx(total, abs=1e-2)
+
+
 def test_what_follows_a_schedule_cannot_be_set(start):
     mix = with_mild_offsets()
     mix.system.addForce(openmm.MonteCarloBarostat(1, 300))

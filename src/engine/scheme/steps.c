@@ -11,8 +11,10 @@
 #include "engine/scheme/variables.h"
 #include "forces/evaluate.h"
 #include "forces/forces.h"
+#include "forces/switching.h"
 #include "integrate/barostat_step.h"
 #include "integrate/scheme/walk.h"
+#include "model/schedules.h"
 
 /* A time step gets so long to end by itself after a signal, so that the run can save its work. */
 static const double SECONDS_OF_GRACE = 2;
@@ -72,6 +74,16 @@ static tes_status serve(tes_simulation *sim, tes_walk_event event, int64_t step,
     }
 }
 
+/* The host gives a program's energies their self terms and tails, and renews all parameters when
+ * the program sets one. */
+static void follow_schedules(tes_simulation *sim, int64_t step)
+{
+    if (!tes_step_switches(&sim->forces, step)) return;
+    tes_follow_schedules(&sim->model, step - sim->model.step);
+    if (sim->forces.switching.reach >= TES_REACHES_PAIRS)
+        tes_store_constant_terms(&sim->scheme.run);
+}
+
 static tes_status walk_step(tes_simulation *sim, int64_t step, tes_error *err)
 {
     tes_scheme_state *state = &sim->scheme;
@@ -79,6 +91,7 @@ static tes_status walk_step(tes_simulation *sim, int64_t step, tes_error *err)
     double signalled = 0;
     tes_status status = TES_OK;
     tes_settle_graphs(sim, tes_forces_before_step(&sim->forces, step));
+    follow_schedules(sim, step);
     for (tes_walk_event event;
          status == TES_OK && (event = tes_walk(&state->run, step)) != TES_WALK_ENDS_STEP;)
         status = serve(sim, event, step, &signalled, err);
@@ -109,7 +122,8 @@ static void flush_after_step(tes_simulation *sim)
     const tes_scheme_walk *walk = &run->walk;
     const bool prunes_next =
         walk->prune_age == 0 || walk->prune_age + sim->scheme.list_uses[1] > walk->prune_every;
-    const bool may_join = !sim->plugins && sim->model.live_parameters.schedules.count == 0 && (!sim->plan.exchanges || sim->graphs.have_lasted);
+    const bool may_join = !sim->plugins && sim->model.live_parameters.schedules.count == 0 &&
+                          (!sim->plan.exchanges || sim->graphs.have_lasted);
     if (prunes_next || !may_join || run->commands.count > MOST_WAITING_COMMANDS)
         tes_flush_commands(sim, may_join && prunes_next && first_step_prunes(run)
                                     ? TES_GRAPH_FOR_ALL

@@ -53,17 +53,28 @@ def with_pairs(method):
     return mix
 
 
+def with_groups(method):
+    mix = with_terms(method)
+    mix.nonbonded.setForceGroup(1)
+    return mix
+
+
+def multiple_steps(dt):
+    return openmm.MTSIntegrator(dt, [(1, 1), (0, 2)])
+
+
 @pytest.mark.parametrize(
-    ("make", "method", "names", "ranks"),
+    ("make", "method", "names", "ranks", "scheme"),
     [
-        (with_terms, NonbondedForce.LJPME, ["a", "b"], 3),
-        (with_terms, NonbondedForce.CutoffPeriodic, ["lambda"], 2),
-        (with_pairs, NonbondedForce.PME, ["lambda"], 1),
+        (with_terms, NonbondedForce.LJPME, ["a", "b"], 3, openmm.VerletIntegrator),
+        (with_terms, NonbondedForce.CutoffPeriodic, ["lambda"], 2, openmm.VerletIntegrator),
+        (with_pairs, NonbondedForce.PME, ["lambda"], 1, openmm.VerletIntegrator),
+        (with_groups, NonbondedForce.PME, ["a", "lambda"], 2, multiple_steps),
     ],
-    ids=["offsets", "terms", "pairs"],
+    ids=["offsets", "terms", "pairs", "program"],
 )
-def test_steps_and_work_are_openmms(tmp_path, device, make, method, names, ranks):
-    mix, integrator = make(method), openmm.VerletIntegrator(0.001)
+def test_steps_and_work_are_openmms(tmp_path, device, make, method, names, ranks, scheme):
+    mix, integrator = make(method), scheme(0.001)
     integrator.setConstraintTolerance(1e-11)
     context = mix.context(integrator)
     context.setVelocitiesToTemperature(300, 1)
