@@ -34,7 +34,7 @@ static int32_t operand_node(parser *p, int kind, int index)
 }
 
 /* Says whether the name is new. */
-static bool bind(parser *p, const char *name, bool is_per_dof, int32_t node)
+static bool bind_name(parser *p, const char *name, bool is_per_dof, int32_t node)
 {
     if (!is_per_dof) tes_names_bind(&p->global.variables, name, strlen(name), node);
     return tes_names_bind(&p->per_dof.variables, name, strlen(name), node);
@@ -45,20 +45,20 @@ static void bind_fixed_names(parser *p)
 {
     const tes_parameters *parameters = &p->input->system.parameters;
     for (int k = 0; k < parameters->count; k++)
-        bind(p, parameters->at[k].name, false,
+        bind_name(p, parameters->at[k].name, false,
              tes_input_node(&p->graph, TES_OWN, TES_FIRST_PARAMETER_SCALAR + k));
-    bind(p, "dt", false, tes_input_node(&p->graph, TES_OWN, TES_STEP_SIZE));
-    bind(p, "gaussian", false, operand_node(p, TES_OPERAND_GAUSSIAN, 0));
-    bind(p, "uniform", false, operand_node(p, TES_OPERAND_UNIFORM, 0));
-    bind(p, "m", true, operand_node(p, TES_OPERAND_MASS, 0));
-    bind(p, "x", true, operand_node(p, TES_OPERAND_POSITION, 0));
-    bind(p, "v", true, operand_node(p, TES_OPERAND_VELOCITY, 0));
+    bind_name(p, "dt", false, tes_input_node(&p->graph, TES_OWN, TES_STEP_SIZE));
+    bind_name(p, "gaussian", false, operand_node(p, TES_OPERAND_GAUSSIAN, 0));
+    bind_name(p, "uniform", false, operand_node(p, TES_OPERAND_UNIFORM, 0));
+    bind_name(p, "m", true, operand_node(p, TES_OPERAND_MASS, 0));
+    bind_name(p, "x", true, operand_node(p, TES_OPERAND_POSITION, 0));
+    bind_name(p, "v", true, operand_node(p, TES_OPERAND_VELOCITY, 0));
     for (int cache = 0; cache < TES_FORCE_CACHES; cache++) {
         char force[16] = "f", energy[24] = "energy";
         if (cache > 0) snprintf(force, sizeof force, "f%d", cache - 1);
         if (cache > 0) snprintf(energy, sizeof energy, "energy%d", cache - 1);
-        bind(p, force, true, operand_node(p, TES_OPERAND_FORCE, cache));
-        bind(p, energy, false, tes_input_node(&p->graph, TES_SHARED, cache));
+        bind_name(p, force, true, operand_node(p, TES_OPERAND_FORCE, cache));
+        bind_name(p, energy, false, tes_input_node(&p->graph, TES_SHARED, cache));
     }
 }
 
@@ -69,7 +69,7 @@ static tes_status bind_variables(parser *p, int member, tes_error *err)
         if (own->member != member) continue;
         const int32_t node = own->is_per_dof ? operand_node(p, TES_OPERAND_PER_DOF, own->index)
                                              : tes_input_node(&p->graph, TES_OWN, own->index);
-        if (!bind(p, own->name, own->is_per_dof, node))
+        if (!bind_name(p, own->name, own->is_per_dof, node))
             return TES_FAIL_AT(p, p->given->line,
                                "the variable %s has the name of another one, of a global parameter "
                                "or of a built-in quantity",
