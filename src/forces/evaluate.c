@@ -2,6 +2,7 @@
 
 #include "decomp/scaling_groups.h"
 #include "forces/exact_sums.h"
+#include "forces/modules/bonded.h"
 #include "forces/nonperiodic.h"
 #include "forces/sites.h"
 #include "forces/sums.h"
@@ -11,7 +12,9 @@ static void queue_stage(tes_forces *forces, tes_force_stage stage, const tes_for
 {
     for (int64_t k = 0; k < forces->active.count; k++) {
         const tes_active_module *active = &forces->active.at[k];
-        if (request->skips_nb_sets && active->module->serves_nb_sets) continue;
+        if (request->only_custom_terms &&
+            (active->module->serves_nb_sets || active->module == &TES_BONDED_MODULE))
+            continue;
         if (active->module->enqueue) active->module->enqueue(forces, active->self, stage, request);
     }
 }
@@ -220,14 +223,15 @@ static void queue_with_work(tes_forces *forces, tes_force_request request)
                                   .mesh_part = TES_NO_MESH_FORCES,
                                   .applies_offsets = true,
                                   .is_before_switch = true,
-                                  .skips_nb_sets = forces->switching.reach == TES_REACHES_TERMS};
-    const bool is_fused = !request.outputs && !energies.skips_nb_sets;
+                                  .only_custom_terms =
+                                      forces->switching.reach == TES_REACHES_TERMS};
+    const bool is_fused = !request.outputs && !energies.only_custom_terms;
     view->accumulator = tes_clear_switching_sums(forces);
     queue_energies(forces, energies);
 
     view->accumulator += tes_sum_count(forces->model) * TES_BINS;
     energies.prune = energies.is_before_switch = false;
-    request.prune &= energies.skips_nb_sets;
+    request.prune &= energies.only_custom_terms;
     request.applies_offsets = is_fused;
     request.outputs |= is_fused ? TES_ENERGIES : 0;
     if (is_fused)

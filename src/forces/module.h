@@ -32,9 +32,9 @@ typedef struct {
     bool step_has_begun; /**< For a second evaluation within one step. */
 
     /* For schedules. */
-    bool applies_offsets;  /**< Whether scheduled offsets may have changed. */
-    bool is_before_switch; /**< Whether parameters are to be those of the step before. */
-    bool skips_nb_sets;
+    bool applies_offsets;   /**< Whether scheduled offsets may have changed. */
+    bool is_before_switch;  /**< Whether parameters are to be those of the step before. */
+    bool only_custom_terms; /**< Leaves out built-in terms, pair lists and meshes. */
 } tes_force_request;
 
 /** The places in an evaluation where a module can queue work. forces/evaluate.c alone gives them

@@ -44,6 +44,11 @@ def path_in_openmm(mix, context, values):
 def with_terms(method):
     mix = with_mild_offsets(method=method)
     add_restraints(mix)
+    bond, bias = openmm.HarmonicBondForce(), openmm.CustomCVForce("lambda*stretch")
+    bond.addBond(0, 4, 0.2, 300)
+    bias.addCollectiveVariable("stretch", bond)
+    bias.addGlobalParameter("lambda", mix.context().getParameter("lambda"))
+    mix.system.addForce(bias)
     return mix
 
 
