@@ -127,6 +127,7 @@ typedef struct {
     const double *force_energies;
     const double *parameter_derivatives; /**< NaN where no force asks for one. */
     double work; /**< Of the schedules since the input State, or NaN if it is not summed. */
+    double relative_temperature; /**< Within the thermostats' pairs. NaN without those. */
 } tes_measurement;
 
 /** Evaluates energies, temperature and pressure, unless the context has not changed since. */
@@ -228,6 +229,25 @@ tes_status tes_context_get_integrator_state(tes_context *context, tes_integrator
 /** The moves and the chain are left out unless their counts are the context's own. */
 tes_status tes_context_set_integrator_state(tes_context *context, const tes_integrator_state *state,
                                             tes_error *err);
+
+/** Thermostat t of an integrator for subsystems has two baths: 2t for its lone particles and its
+ *  pairs' centres of mass, and 2t + 1 for the pairs' relative motion. */
+typedef struct {
+    double temperature, friction; /**< The first bath's are the integrator's settings. */
+    int64_t freedom;              /**< Its degrees of freedom. This and `beads` cannot be set. */
+    int32_t beads;                /**< Of its Nose-Hoover chain, or 0. */
+    double chain_position[16], chain_velocity[16];
+} tes_bath;
+
+typedef struct {
+    int32_t count; /**< 0 for an integrator without baths. */
+    double wall;   /**< The longest that a pair may be, or 0 for any length. */
+    tes_bath bath[32];
+} tes_baths;
+
+tes_status tes_context_get_baths(tes_context *context, tes_baths *out, tes_error *err);
+
+tes_status tes_context_set_baths(tes_context *context, const tes_baths *given, tes_error *err);
 
 /** Is told of each iteration of the minimiser, on rank 0. It stops that by returning other than 0.
  */

@@ -136,4 +136,38 @@ void Engine::restore(std::istream &stream)
     if (contents & HAS_CHAIN) new_chain = chain_of(state, static_cast<size_t>(state.beads));
 }
 
+void Engine::save_bath_chains(std::ostream &stream)
+{
+    const std::vector<Chain> chains = bath_chains();
+    const size_t count = chains.size();
+    write(stream, &count);
+    for (const Chain &chain : chains) {
+        const size_t beads = chain.positions.size();
+        write(stream, &beads);
+        write(stream, chain.positions.data(), beads * sizeof(double));
+        write(stream, chain.velocities.data(), beads * sizeof(double));
+    }
+}
+
+/* The checkpoint ends here if it is from before the integrator got its thermostats. */
+void Engine::restore_bath_chains(std::istream &stream)
+{
+    const auto read_count = [&](size_t most) {
+        size_t count = 0;
+        read(stream, &count);
+        if (count > most) throw OpenMMException("loadCheckpoint: the checkpoint is damaged");
+        return count;
+    };
+    const bool has_ended = stream.peek() == std::istream::traits_type::eof();
+    std::vector<Chain> chains(has_ended ? 0 : read_count(std::size(tes_baths{}.bath)));
+    for (Chain &chain : chains) {
+        const size_t beads = read_count(MOST_BEADS);
+        for (std::vector<double> *values : {&chain.positions, &chain.velocities}) {
+            values->resize(beads);
+            read(stream, values->data(), beads * sizeof(double));
+        }
+    }
+    set_bath_chains(chains);
+}
+
 } // namespace tessera

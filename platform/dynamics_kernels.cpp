@@ -47,6 +47,7 @@ template <class Interface, class I> struct Member : Kernel<Interface> {
     ~Member() override
     {
         if (index < this->engine.members.size()) this->engine.members[index].read = nullptr;
+        this->engine.read_baths = nullptr;
     }
     void initialize(const System &, const I &integrator) override
     {
@@ -132,7 +133,7 @@ struct Program : Member<IntegrateCustomStepKernel, CustomIntegrator> {
     std::set<std::string> foreign_targets; /**< The Context's parameters that it sets, and dt. */
 };
 
-/* There is at most one chain, for the whole System. The Engine's checkpoint holds it. */
+/* The Engine's checkpoint holds a chain for the whole System, and this kernel's those of baths. */
 struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator> {
     using Stepper::Stepper;
     using Pair = std::pair<double, double>;
@@ -141,48 +142,98 @@ struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator>
     void initialize(const System &system, const NoseHooverIntegrator &integrator) override
     {
         Stepper::initialize(system, integrator);
-        if (integrator.getNumThermostats() > 0)
-            beads = static_cast<size_t>(integrator.getThermostat().getChainLength());
+        for (int k = 0; k < integrator.getNumThermostats(); k++)
+            beads.push_back(static_cast<size_t>(integrator.getThermostat(k).getChainLength()));
+        has_baths = !beads.empty() && integrator.hasSubsystemThermostats();
+        if (!has_baths) return;
+        engine.read_baths = [&integrator](Baths &baths) {
+            baths.wall = integrator.getMaximumPairDistance();
+            baths.each.clear();
+            for (int k = 0; k < integrator.getNumThermostats(); k++) {
+                const NoseHooverChain &own = integrator.getThermostat(k);
+                baths.each.emplace_back(own.getTemperature(), own.getCollisionFrequency());
+                baths.each.emplace_back(own.getRelativeTemperature(),
+                                        own.getRelativeCollisionFrequency());
+            }
+        };
     }
-    double computeHeatBathEnergy(ContextImpl &, const NoseHooverChain &thermostat) override
+    double computeHeatBathEnergy(ContextImpl &, const NoseHooverChain &own) override
     {
-        static const double BOLTZMANN = 0.00831446261815324;
-        const Chain chain = engine.chain(beads);
+        const std::vector<Chain> all = chains();
+        const size_t first = 2 * static_cast<size_t>(own.getChainID());
         double sum = 0;
-        for (size_t k = 0; k < beads; k++) {
-            const double speed = chain.velocities[k] / thermostat.getCollisionFrequency();
-            sum += (k == 0 ? thermostat.getNumDegreesOfFreedom() : 1) *
-                   (speed * speed / 2 + chain.positions[k]);
-        }
-        return BOLTZMANN * thermostat.getTemperature() * sum;
+        if (first < all.size())
+            sum += energy_of(all[first], own.getNumDegreesOfFreedom(), own.getTemperature(),
+                             own.getCollisionFrequency());
+        if (first + 1 < all.size())
+            sum += energy_of(all[first + 1],
+                             3 * static_cast<double>(own.getThermostatedPairs().size()),
+                             own.getRelativeTemperature(), own.getRelativeCollisionFrequency());
+        return sum;
     }
-    Pair computeMaskedKineticEnergy(ContextImpl &, const NoseHooverChain &, bool) override
+    double computeKineticEnergy(ContextImpl &context, const NoseHooverIntegrator &) override
     {
-        return {engine.kinetic_energy(), 0};
+        if (!has_baths) return selected().kinetic_energy();
+        double sum = 0;
+        int particle = 0;
+        for (const Vec3 &velocity : engine.velocities())
+            sum += context.getSystem().getParticleMass(particle++) * velocity.dot(velocity) / 2;
+        return sum;
+    }
+    Pair computeMaskedKineticEnergy(ContextImpl &context, const NoseHooverChain &own, bool) override
+    {
+        if (!has_baths) return {selected().kinetic_energy(), 0};
+        const Vectors &all = engine.velocities();
+        const auto mass = [&](int particle) {
+            return context.getSystem().getParticleMass(particle);
+        };
+        const auto velocity = [&](int particle) { return all.at(static_cast<size_t>(particle)); };
+        Pair sums;
+        for (const int particle : own.getThermostatedAtoms())
+            sums.first += mass(particle) * velocity(particle).dot(velocity(particle)) / 2;
+        for (const auto &[first, second] : own.getThermostatedPairs()) {
+            const double total = mass(first) + mass(second),
+                         share = mass(second) > 0 ? mass(first) / total : 0;
+            const Vec3 relative = velocity(first) - velocity(second),
+                       centre = velocity(second) + relative * share;
+            sums.first += total * centre.dot(centre) / 2;
+            sums.second += mass(first) * (1 - share) * relative.dot(relative) / 2;
+        }
+        return sums;
     }
     void getChainStates(ContextImpl &, Chains &positions, Chains &velocities) const override
     {
-        if (beads == 0) return;
-        const Chain chain = engine.chain(beads);
-        positions = {chain.positions};
-        velocities = {chain.velocities};
+        positions = velocities = {};
+        for (const Chain &chain : chains()) {
+            positions.push_back(chain.positions);
+            velocities.push_back(chain.velocities);
+        }
     }
     /* OpenMM's own platforms give no chain before their first step, and may add an empty one. */
     void setChainStates(ContextImpl &, const Chains &positions, const Chains &velocities) override
     {
-        if (beads == 0) return;
-        if (positions.empty() || velocities.empty() || positions[0].empty())
-            return engine.set_chain({std::vector<double>(beads), std::vector<double>(beads)});
-        if (positions[0].size() != beads || velocities[0].size() != beads)
-            throw OpenMMException(
-                "The State's Nose-Hoover chain is not of the Integrator's length");
-        engine.set_chain({positions[0], velocities[0]});
+        if (beads.empty()) return;
+        std::vector<Chain> given(2 * beads.size());
+        for (size_t k = 0; k < std::min(positions.size(), velocities.size()); k++) {
+            if (positions[k].empty() || (k > 0 && !has_baths)) continue;
+            if (k >= given.size() || positions[k].size() != beads[k / 2] ||
+                velocities[k].size() != beads[k / 2])
+                throw OpenMMException(
+                    "The State's Nose-Hoover chain is not of the Integrator's length");
+            given[k] = {positions[k], velocities[k]};
+        }
+        if (has_baths) return engine.set_bath_chains(given);
+        given[0].positions.resize(beads[0]);
+        given[0].velocities.resize(beads[0]);
+        engine.set_chain(given[0]);
     }
-    void createCheckpoint(ContextImpl &, std::ostream &) const override
+    void createCheckpoint(ContextImpl &, std::ostream &stream) const override
     {
+        if (has_baths) engine.save_bath_chains(stream);
     }
-    void loadCheckpoint(ContextImpl &, std::istream &) override
+    void loadCheckpoint(ContextImpl &, std::istream &stream) override
     {
+        if (has_baths) engine.restore_bath_chains(stream);
     }
     /* Only the steps of OpenMM's own platforms call these two. */
     Pair propagateChain(ContextImpl &, const NoseHooverChain &, Pair, double) override
@@ -195,7 +246,25 @@ struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator>
     }
 
   private:
-    size_t beads = 0;
+    std::vector<size_t> beads; /**< By thermostat. */
+    bool has_baths = false;
+
+    std::vector<Chain> chains() const
+    {
+        if (has_baths) return engine.bath_chains();
+        return beads.empty() ? std::vector<Chain>() : std::vector{engine.chain(beads[0])};
+    }
+
+    static double energy_of(const Chain &chain, double freedom, double temperature, double rate)
+    {
+        static const double BOLTZMANN = 0.00831446261815324;
+        double sum = 0;
+        for (size_t k = 0; k < chain.positions.size(); k++) {
+            const double speed = chain.velocities[k] / rate;
+            sum += (k == 0 ? freedom : 1) * (speed * speed / 2 + chain.positions[k]);
+        }
+        return BOLTZMANN * temperature * sum;
+    }
 };
 
 template <class Interface, class F> struct WithinSteps : Kernel<Interface> {

@@ -243,6 +243,7 @@ void Engine::prepare()
         give_state();
     if (!new_globals.empty() || !new_per_dof.empty()) give_variables();
     if (new_integrator_state || new_chain) give_integrator_state();
+    if (read_baths) give_baths();
 }
 
 void Engine::load()

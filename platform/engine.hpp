@@ -34,6 +34,12 @@ struct Chain {
     std::vector<double> positions, velocities;
 };
 
+/** The settings of an integrator's baths (see tes_baths). */
+struct Baths {
+    double wall = 0;
+    std::vector<std::pair<double, double>> each; /**< The temperature and the friction. */
+};
+
 class Engine
 {
   public:
@@ -109,8 +115,13 @@ class Engine
 
     Chain chain(size_t beads);
     void set_chain(const Chain &values);
+    std::function<void(Baths &)> read_baths; /**< Empty for an integrator without them. */
+    std::vector<Chain> bath_chains();        /**< Missing or empty ones are at rest. */
+    void set_bath_chains(const std::vector<Chain> &chains);
     void save(std::ostream &stream);
     void restore(std::istream &stream);
+    void save_bath_chains(std::ostream &stream);
+    void restore_bath_chains(std::istream &stream);
 
   private:
     /** Which side has the present values of an array. */
@@ -137,6 +148,8 @@ class Engine
     std::map<size_t, Parameters> new_parameters;
     std::optional<tes_integrator_state> new_integrator_state;
     std::optional<Chain> new_chain;
+    std::optional<std::vector<Chain>> new_bath_chains;
+    Baths baths, given_baths;
     std::map<std::string, double> given_parameters;
     Settings given_settings{};
     size_t given_member = 0;
@@ -181,6 +194,7 @@ class Engine
     void take_settings_of(size_t index);
     void give_variables();
     void give_integrator_state();
+    void give_baths();
     std::optional<tes_integrator_state> integrator_state();
     size_t index_of(const OpenMM::Force &force) const;
 

@@ -127,10 +127,10 @@ std::string equivalent_xml(const Integrator &integrator)
     if (const auto *program = dynamic_cast<const CustomIntegrator *>(&integrator))
         return program_xml(*program);
     if (typeid(integrator) != typeid(NoseHooverIntegrator)) return xml_of(integrator, "Integrator");
-    const int thermostats =
-        static_cast<const NoseHooverIntegrator &>(integrator).getNumThermostats();
-    if (thermostats > 1) refuse("a NoseHooverIntegrator with several thermostats is not supported");
-    if (thermostats == 1) return xml_of(integrator, "Integrator");
+    const auto &chains = static_cast<const NoseHooverIntegrator &>(integrator);
+    if (chains.getNumThermostats() > 1 && !chains.hasSubsystemThermostats())
+        refuse("a NoseHooverIntegrator has a thermostat for all particles, and another");
+    if (chains.getNumThermostats() > 0) return xml_of(integrator, "Integrator");
     LangevinMiddleIntegrator plain(0, 0, integrator.getStepSize());
     plain.setConstraintTolerance(integrator.getConstraintTolerance());
     plain.setIntegrationForceGroups(integrator.getIntegrationForceGroups());

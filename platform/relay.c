@@ -152,6 +152,7 @@ static tes_status use(tes_context *context, const tes_relay_call *call, tes_erro
         double real;
         const tes_group_energy *energy;
         tes_integrator_state state;
+        tes_baths baths;
     } unread;
     void *out = call->out ? call->out : &unread;
     const uint32_t bits = (uint32_t)call->integer;
@@ -186,6 +187,8 @@ static tes_status use(tes_context *context, const tes_relay_call *call, tes_erro
     case TES_RELAY_GET_INTEGRATOR_STATE: return tes_context_get_integrator_state(context, out, err);
     case TES_RELAY_SET_INTEGRATOR_STATE:
         return tes_context_set_integrator_state(context, call->shared, err);
+    case TES_RELAY_GET_BATHS: return tes_context_get_baths(context, out, err);
+    case TES_RELAY_SET_BATHS: return tes_context_set_baths(context, call->shared, err);
     case TES_RELAY_MINIMIZE:
         return tes_context_minimize(context, call->real, call->integer, call->report, call->data,
                                     err);

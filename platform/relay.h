@@ -34,6 +34,8 @@ typedef enum {
     TES_RELAY_UPDATE,               /**< integer: count; shared: each tes_update, indices, values */
     TES_RELAY_GET_INTEGRATOR_STATE, /**< out */
     TES_RELAY_SET_INTEGRATOR_STATE, /**< shared */
+    TES_RELAY_GET_BATHS,            /**< out */
+    TES_RELAY_SET_BATHS,            /**< shared */
     TES_RELAY_SELECT_INTEGRATOR,    /**< integer */
     TES_RELAY_SET_GLOBAL_VARIABLE,  /**< integer; real */
     TES_RELAY_GET_PER_DOF_VARIABLE, /**< integer; out: the values */

@@ -95,6 +95,23 @@ static void take_chain(const tes_checkpoint *head, tes_state *state)
     state->chains = state->beads > 0;
 }
 
+static void take_bath_chains(const tes_sections *sections, tes_state *state)
+{
+    const tes_keyed_state *saved = tes_find_keyed_state(sections, TES_BATH_CHAINS_KEY);
+    tes_bath_chains *all = &state->bath_chains;
+    if (!saved) {
+        *all = (tes_bath_chains){state->chains, {state->beads}, {state->chain}};
+        return;
+    }
+    const int64_t count = saved->count / (2 * (int64_t)TES_LONGEST_CHAIN);
+    state->chains = all->count = count < TES_BATHS ? (int)count : TES_BATHS;
+    memcpy(all->chain, saved->word, (size_t)all->count * sizeof *all->chain);
+    for (int bath = 0; bath < all->count; bath++)
+        for (int k = 0; k < TES_LONGEST_CHAIN; k++)
+            if (all->chain[bath].position[k] != 0 || all->chain[bath].velocity[k] != 0)
+                all->beads[bath] = k + 1;
+}
+
 /* Refuses a checkpoint whose options and sections show that it lacks part of the State. */
 static tes_status check_kind(const tes_checkpoint_reader *reader, tes_error *err)
 {
@@ -158,6 +175,7 @@ static tes_status take_state(const tes_checkpoint_reader *reader, int64_t per_co
     state->velocities_line = stage.has_velocities != 0;
     take_chain(head, state);
     state->omits_variables = tes_find_keyed_state(&reader->sections, "program.globals") != NULL;
+    take_bath_chains(&reader->sections, state);
     state->box = tes_box_make(stage.box[0], stage.box[1], stage.box[2]);
     /* Reducing a copy's box could change the lattice of all copies. */
     if (head->atoms > per_copy)

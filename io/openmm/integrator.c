@@ -4,21 +4,6 @@
 
 enum { MOST_MEMBERS = 100, MOST_COLUMNS = 1000 };
 
-static void read_chain(tes_xml *xml, tes_integrator *integrator)
-{
-    if (tes_xml_flag_or(xml, "hasSubsystemThermostats", false))
-        tes_xml_fail(xml, "Nose-Hoover thermostats for parts of a System are not supported; use "
-                          "one for all of it");
-    tes_xml_number_or(xml, "maximumPairDistance", 0); /* Only such thermostats have pairs. */
-    integrator->kind = TES_NOSE_HOOVER;
-    integrator->temperature = tes_xml_positive(xml, "temperature");
-    integrator->friction = tes_xml_positive(xml, "collisionFrequency");
-    integrator->beads = (int)tes_xml_integer(xml, "chainLength", 1, TES_LONGEST_CHAIN);
-    integrator->substeps = (int)tes_xml_integer(xml, "numMTS", 1, 1000);
-    integrator->weights = (int)tes_xml_integer(xml, "numYS", 1, TES_MOST_CHAIN_WEIGHTS);
-    if (integrator->weights % 2 == 0) tes_xml_fail(xml, "numYS must be 1, 3, 5 or 7");
-}
-
 /* Another integrator is advised only where it would sample the same ensemble. */
 static const char *advice_on(const char *type)
 {
@@ -40,7 +25,7 @@ static void read_settings(tes_xml *xml, void *context, const char *type, tes_int
         integrator->friction = tes_xml_not_negative(xml, "friction");
         integrator->seed = tes_read_seed(xml);
     } else if (strcmp(type, "NoseHooverIntegrator") == 0) {
-        read_chain(xml, integrator);
+        tes_read_nose_hoover(xml, integrator);
     } else if (strcmp(type, "VerletIntegrator") == 0) {
         integrator->kind = TES_VERLET;
     } else if (strcmp(type, "CustomIntegrator") == 0) {
@@ -68,6 +53,9 @@ static void read_member(tes_xml *xml, void *context)
     if (strcmp(type, "CompoundIntegrator") == 0)
         tes_xml_fail(xml, "a CompoundIntegrator within another is not supported");
     read_settings(xml, context, type, &reader->scheme->settings);
+    const tes_integrator_info info = tes_integrator_info_of(reader->scheme->settings.kind);
+    if (info.flags & TES_HAS_BATHS)
+        tes_xml_fail(xml, "%s within a CompoundIntegrator is not supported", info.title);
 }
 
 void tes_read_integrator(tes_xml *xml, void *context)

@@ -80,6 +80,9 @@ tes_definition *tes_define(tes_xml *xml, tes_definitions *definitions, const cha
 tes_xml_handler tes_read_custom_global, tes_read_custom_derivative;
 extern const tes_xml_rule TES_FUNCTION_RULES[];
 
+/** Reads a NoseHooverIntegrator's attributes, and expects any thermostats. */
+void tes_read_nose_hoover(tes_xml *xml, tes_integrator *integrator);
+
 /** Checks a System's collective variables and shapes, and puts the inner forces last. */
 TES_NODISCARD tes_status tes_finish_cvs(tes_system *system, tes_error *err);
 

@@ -140,6 +140,7 @@ static tes_status merge_file(reading *r, tes_input *input, tes_error *err)
     }
     if (part == TES_INTEGRATOR_FILE) {
         input->integrator = r->input.integrator;
+        input->thermostated = r->input.thermostated;
         input->schemes = r->input.schemes;
         input->integrator_path = r->path;
     }

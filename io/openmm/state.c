@@ -39,9 +39,13 @@ static void read_parameters(tes_xml *xml, void *context)
     }
 }
 
-static void start_chain(TES_UNUSED tes_xml *xml, void *context)
+static void start_chain(tes_xml *xml, void *context)
 {
-    state_of(context)->chains++;
+    tes_state *state = state_of(context);
+    if (state->chains == TES_BATHS)
+        tes_xml_fail(xml, "a State holds at most %d Nose-Hoover chains", TES_BATHS);
+    else
+        state->bath_chains.count = ++state->chains;
 }
 
 static void read_bead(tes_xml *xml, void *context)
@@ -50,6 +54,10 @@ static void read_bead(tes_xml *xml, void *context)
     const int bead = tes_min(state->beads++, TES_LONGEST_CHAIN - 1);
     state->chain.position[bead] = tes_xml_number(xml, "position");
     state->chain.velocity[bead] = tes_xml_number(xml, "velocity");
+    tes_bath_chains *all = &state->bath_chains;
+    const int own = tes_min(all->beads[all->count - 1]++, TES_LONGEST_CHAIN - 1);
+    all->chain[all->count - 1].position[own] = state->chain.position[bead];
+    all->chain[all->count - 1].velocity[own] = state->chain.velocity[bead];
 }
 
 static void read_origin(tes_xml *xml, void *context)

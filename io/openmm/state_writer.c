@@ -53,13 +53,18 @@ void tes_state_parameters(const tes_state_writer *writer, const tes_parameter *p
     tes_shared_print(writer->file, "/>\n");
 }
 
-void tes_state_chain(const tes_state_writer *writer, const tes_chain *chain, int beads)
+void tes_state_chains(const tes_state_writer *writer, const tes_chain *chains, const int *beads,
+                      int count)
 {
-    tes_shared_print(writer->file, "\t<IntegratorParameters version=\"1\">\n\t\t<Chain>\n");
-    for (int k = 0; k < beads; k++)
-        tes_shared_print(writer->file, "\t\t\t<Bead position=\"%.17g\" velocity=\"%.17g\"/>\n",
-                         chain->position[k], chain->velocity[k]);
-    tes_shared_print(writer->file, "\t\t</Chain>\n\t</IntegratorParameters>\n");
+    tes_shared_print(writer->file, "\t<IntegratorParameters version=\"1\">\n");
+    for (int chain = 0; chain < count; chain++) {
+        tes_shared_print(writer->file, "\t\t<Chain>\n");
+        for (int k = 0; k < tes_min(beads[chain], TES_LONGEST_CHAIN); k++)
+            tes_shared_print(writer->file, "\t\t\t<Bead position=\"%.17g\" velocity=\"%.17g\"/>\n",
+                             chains[chain].position[k], chains[chain].velocity[k]);
+        tes_shared_print(writer->file, "\t\t</Chain>\n");
+    }
+    tes_shared_print(writer->file, "\t</IntegratorParameters>\n");
 }
 
 static void write_round(tes_state_writer *writer, const char *list, const char *element, int count,
@@ -128,7 +133,10 @@ tes_status tes_write_state(const tes_state *state, const tes_output *output, tes
     tes_state_begin(&writer, &state->box, state->step, state->time);
     tes_state_parameters(&writer, state->parameters.at, (int)state->parameters.count);
     if (state->chains == 1)
-        tes_state_chain(&writer, &state->chain, tes_min(state->beads, TES_LONGEST_CHAIN));
+        tes_state_chains(&writer, &state->chain, &state->beads, 1);
+    else if (state->chains > 1)
+        tes_state_chains(&writer, state->bath_chains.chain, state->bath_chains.beads,
+                         state->chains);
     const int64_t rounds = tes_share_rounds(&file.shares);
     for (int64_t round = 0; round < (state->velocities.count ? 2 : 1) * rounds; round++) {
         const tes_file_piece piece = tes_file_piece_of(&file.shares, round % rounds, 0);

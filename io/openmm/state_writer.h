@@ -20,7 +20,8 @@ typedef struct {
 void tes_state_begin(tes_state_writer *writer, const tes_box *box, int64_t step, double time);
 void tes_state_parameters(const tes_state_writer *writer, const tes_parameter *parameters,
                           int count);
-void tes_state_chain(const tes_state_writer *writer, const tes_chain *chain, int beads);
+void tes_state_chains(const tes_state_writer *writer, const tes_chain *chains, const int *beads,
+                      int count);
 void tes_state_positions(tes_state_writer *writer, int count, const tes_dvec *values);
 void tes_state_velocities(tes_state_writer *writer, int count, const tes_dvec *values);
 void tes_state_per_dof(tes_state_writer *writer, const char *name, int count,

@@ -4,11 +4,12 @@ from tessera._native import PREFIX, Error
 from tessera.files import command, export, plot
 from tessera.plugins import Particles, Plugin
 from tessera.repeats import export_repeated
-from tessera.simulation import GroupEnergy, Measurement, Simulation, check
+from tessera.simulation import Bath, GroupEnergy, Measurement, Simulation, check
 from tessera.updates import Update, updates_of
 
 __all__ = [
     "PREFIX",
+    "Bath",
     "Error",
     "GroupEnergy",
     "Measurement",

@@ -116,6 +116,7 @@ class tes_measurement(c.Structure):
         force_energies=Doubles,
         parameter_derivatives=Doubles,
         work=c.c_double,
+        relative_temperature=c.c_double,
     )
 
 
@@ -143,6 +144,21 @@ class tes_integrator_state(c.Structure):
         chain_position=c.c_double * 16,
         chain_velocity=c.c_double * 16,
     )
+
+
+class tes_bath(c.Structure):
+    _fields_ = members(
+        temperature=c.c_double,
+        friction=c.c_double,
+        freedom=c.c_int64,
+        beads=c.c_int32,
+        chain_position=c.c_double * 16,
+        chain_velocity=c.c_double * 16,
+    )
+
+
+class tes_baths(c.Structure):
+    _fields_ = members(count=c.c_int32, wall=c.c_double, bath=tes_bath * 32)
 
 
 MinimizerReport = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_int64, c.c_double, Doubles, Doubles)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tessera._native import tes_integrator_state
+from tessera._native import tes_bath, tes_integrator_state
 
 Array = NDArray[np.float64]
 
@@ -37,13 +37,15 @@ def listing(tag: str, rows: Array, name: str = "") -> str:
     return f"<{name}>{elements(tag, rows)}</{name}>"
 
 
-def chain_of(state: tes_integrator_state) -> str:
-    beads = "".join(
-        f'<Bead position="{state.chain_position[k]!r}" velocity="{state.chain_velocity[k]!r}"/>'
-        for k in range(state.beads)
-    )
-    chain = f'<IntegratorParameters version="1"><Chain>{beads}</Chain></IntegratorParameters>'
-    return chain if beads else ""
+def chains_of(owners: list[tes_integrator_state] | list[tes_bath]) -> str:
+    if not any(owner.beads for owner in owners):
+        return ""
+    text = '<IntegratorParameters version="1">'
+    for owner in owners:
+        beads = zip(owner.chain_position[: owner.beads], owner.chain_velocity, strict=False)
+        listed = "".join(f'<Bead position="{x!r}" velocity="{v!r}"/>' for x, v in beads)
+        text += f"<Chain>{listed}</Chain>"
+    return text + "</IntegratorParameters>"
 
 
 def state_text(

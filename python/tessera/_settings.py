@@ -32,6 +32,14 @@ INTEGRATOR_SETTINGS = {
     "constraintTolerance": "constraint_tolerance",
     "integrationForceGroups": "groups",
 }
+# A thermostat's attributes: which of its two baths holds each, and as what.
+BATH_SETTINGS = {
+    "temperature": (0, "temperature"),
+    "collisionFrequency": (0, "friction"),
+    "relativeTemperature": (1, "temperature"),
+    "relativeCollisionFrequency": (1, "friction"),
+}
+WALLS = ("maximumPairDistance",)
 RESTART = "to go on with that, make a new Simulation from this one's state()"
 OTHER_CONTROLS = (
     "the System has gained or lost a barostat, a thermostat or a CMMotionRemover since the "
@@ -67,6 +75,8 @@ class Changes:
     member_settings: dict[int, dict[str, float]] = field(default_factory=dict)
     variables: dict[int, dict[str, Any]] = field(default_factory=dict)
     current_member: int | None = None
+    baths: dict[int, dict[str, float]] = field(default_factory=dict)
+    wall: float | None = None
 
 
 def changes_between(
@@ -101,6 +111,22 @@ def add_program_changes(old: ElementTree.Element, new: ElementTree.Element, to: 
         to.variables[k] = changed_variables(before, now)
         if settings := changes_between(before.attrib, now.attrib, {}, True):
             to.member_settings[k] = settings
+
+
+def take_bath_changes(old: ElementTree.Element, new: ElementTree.Element, to: Changes) -> None:
+    """Also makes them in `old`, so that only other changes remain."""
+    for name in WALLS:
+        if old.get(name) != new.get(name):
+            to.wall = float(new.attrib[name])
+            old.set(name, new.attrib[name])
+    thermostats = old.findall("Thermostat"), new.findall("Thermostat")
+    if len(thermostats[0]) != len(thermostats[1]):
+        raise Error(f"the {new.get('type')} has gained a thermostat; {RESTART}")
+    for k, (before, now) in enumerate(zip(*thermostats, strict=True)):
+        for name, (bath, setting) in BATH_SETTINGS.items():
+            if before.get(name) != now.get(name):
+                to.baths.setdefault(2 * k + bath, {})[setting] = float(now.attrib[name])
+                before.set(name, now.attrib[name])
 
 
 class Settings:
@@ -138,6 +164,7 @@ class Settings:
             if new.get("type") in ("CustomIntegrator", "CompoundIntegrator"):
                 add_program_changes(old, new, changes)
             else:
+                take_bath_changes(old, new, changes)
                 changes.settings |= changes_between(old.attrib, new.attrib, parameters(), is_alone)
         return changes
 

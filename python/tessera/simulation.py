@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from tessera import _native as native
 from tessera._inputs import file_of, mask_of, option_words, plain, rows_of
 from tessera._native import Error
-from tessera._outputs import chain_of, listing, state_text, with_units, write_whole
+from tessera._outputs import chains_of, listing, state_text, with_units, write_whole
 from tessera._programs import state_of_program
 from tessera._settings import Settings
 from tessera.plugins import Plugin, bind
@@ -48,6 +48,17 @@ class Measurement:
     group_energies: Array
     parameter_derivatives: dict[str, float]
     work: float
+    relative_temperature: float
+
+
+@dataclass(frozen=True)
+class Bath:
+    """Thermostat t has the baths 2t, for its lone particles and its pairs' centres of mass, and
+    2t + 1, for the pairs' relative motion."""
+
+    temperature: float
+    friction: float
+    degrees_of_freedom: int
 
 
 @dataclass(frozen=True)
@@ -273,6 +284,10 @@ class Simulation:
             for name, value in variables.items():
                 self.set_variable(name, value, integrator=member)
         self.set_settings(**changes.settings)
+        for bath, settings in changes.baths.items():
+            self.set_bath(bath, **settings)
+        if changes.wall is not None and self.baths:
+            self.set_wall(changes.wall)
         self._settings.mark_followed()
 
     def step(self, steps: int) -> None:
@@ -299,6 +314,7 @@ class Simulation:
             np.array(found.group_energies),
             self._derivatives_of(found),
             found.work,
+            found.relative_temperature,
         )
 
     def _derivatives_of(self, found: Any) -> dict[str, float]:
@@ -362,8 +378,11 @@ class Simulation:
 
     def _member_text(self, member: int) -> str:
         kind = self._summary.integrator_types[member]
+        if kind == b"nose-hoover":
+            return chains_of([self._integrator_state()])
         if kind != b"custom":
-            return chain_of(self._integrator_state()) if kind == b"nose-hoover" else ""
+            held = self._baths()
+            return chains_of(held.bath[: held.count])
         names = self.variable_names(member)
         return state_of_program({name: self.variable(name, integrator=member) for name in names})
 
@@ -409,15 +428,55 @@ class Simulation:
         return state
 
     def integrator_state(self) -> bytes:
-        """The step, the seeds, a barostat's move sizes and a Nose-Hoover chain, for any System."""
-        return bytes(self._integrator_state())
+        """The step, the seeds, a barostat's move sizes and Nose-Hoover chains, for any System."""
+        held = self._baths()
+        return bytes(self._integrator_state()) + (bytes(held) if held.count else b"")
 
     def set_integrator_state(self, saved: bytes) -> None:
         """All ranks pass the same bytes."""
-        if len(saved) != c.sizeof(native.tes_integrator_state):
+        size = c.sizeof(native.tes_integrator_state)
+        if len(saved) not in (size, size + c.sizeof(native.tes_baths)):
             raise Error("these bytes are not those of integrator_state()")
         state = native.tes_integrator_state.from_buffer_copy(saved)
         self._call("tes_context_set_integrator_state", self._open, c.byref(state))
+        held = self._baths()
+        if len(saved) == size or not held.count:
+            return
+        given = native.tes_baths.from_buffer_copy(saved, size)
+        for own, other in zip(held.bath, given.bath, strict=True):
+            if own.beads == other.beads:
+                own.chain_position, own.chain_velocity = other.chain_position, other.chain_velocity
+        self._call("tes_context_set_baths", self._open, c.byref(held))
+
+    def _baths(self) -> native.tes_baths:
+        held = native.tes_baths()
+        self._call("tes_context_get_baths", self._open, c.byref(held))
+        return held
+
+    @property
+    def baths(self) -> list[Bath]:
+        """Empty unless the integrator has thermostats for subsystems."""
+        held = self._baths()
+        return [Bath(one.temperature, one.friction, one.freedom) for one in held.bath[: held.count]]
+
+    @property
+    def wall(self) -> float:
+        """The longest that a thermostat's pair may be, in nm, or 0 for any length."""
+        return float(self._baths().wall)
+
+    def set_bath(self, index: int, *, temperature: Any = None, friction: Any = None) -> None:
+        held = self._baths()
+        if not 0 <= operator.index(index) < held.count:
+            raise Error(f"there is no bath {index}: the integrator has {held.count}")
+        for name, value in ("temperature", temperature), ("friction", friction):
+            if value is not None:
+                setattr(held.bath[index], name, plain(value))
+        self._call("tes_context_set_baths", self._open, c.byref(held))
+
+    def set_wall(self, length: Any) -> None:
+        held = self._baths()
+        held.wall = plain(length)
+        self._call("tes_context_set_baths", self._open, c.byref(held))
 
     def torques(self) -> Array:
         return self._get("torques")

@@ -18,10 +18,11 @@ static const char *fault_of(const tes_integrator *integrator, tes_setting_id set
         return is_whole(value, UINT32_MAX) ? NULL : "a mask from 0 to 2^32 - 1";
     if (setting == TES_SETTING_STEP_SIZE && integrator->kind == TES_CUSTOM_INTEGRATOR)
         return isfinite(value) ? NULL : "finite";
-    const bool may_be_zero = !tes_integrator_has(integrator->kind, TES_HAS_CHAIN) &&
-                             (setting == TES_SETTING_TEMPERATURE ||
-                              (setting == TES_SETTING_FRICTION &&
-                               !tes_integrator_has(integrator->kind, TES_IS_OVERDAMPED)));
+    const bool may_be_zero =
+        !tes_integrator_has(integrator->kind, TES_HAS_CHAIN | TES_HAS_BATH_CHAINS) &&
+        (setting == TES_SETTING_TEMPERATURE ||
+         (setting == TES_SETTING_FRICTION &&
+          !tes_integrator_has(integrator->kind, TES_IS_OVERDAMPED)));
     if (isfinite(value) && (value > 0 || (value == 0 && may_be_zero))) return NULL;
     return may_be_zero ? "finite, and not negative" : "finite, and above 0";
 }

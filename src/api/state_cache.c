@@ -145,7 +145,8 @@ tes_status tes_state_cache_measure(tes_context *context, tes_error *err)
         .pressure = model->is_open ? NAN : tes_pressure_in(&units, energies.total_pressure),
         .force_energies = energies.by_force,
         .parameter_derivatives = derivatives,
-        .work = energies.work};
+        .work = energies.work,
+        .relative_temperature = model->baths.pairs > 0 ? energies.relative_temperature : NAN};
     for (int row = 0; row < 3; row++)
         for (int column = 0; column < 3; column++)
             m->pressure_tensor[row][column] =

@@ -48,7 +48,10 @@ static tes_status report_failure(tes_simulation *sim, const tes_findings *found,
     const tes_units units = tes_units_of(sim->model.units);
     tes_error_set(err, TES_EUNSTABLE, "unstable at step %" PRId64 ": ",
                   tes_simulation_step(sim) + 1);
-    if (found->unconverged)
+    if (found->past_wall)
+        tes_error_add(err, "particle %" PRId64 " went over twice as far as its wall of %g nm",
+                      found->past_wall - 1, sim->integrator.baths.wall);
+    else if (found->unconverged)
         tes_error_add(err, "the constraints on particle %" PRId64 " failed",
                       found->unconverged - 1);
     else if (found->residual > sim->stepper.coupled.tolerance)
@@ -66,7 +69,8 @@ static tes_status report_failure(tes_simulation *sim, const tes_findings *found,
 /* Only speeds count, since a barostat may shift molecules by any length. */
 static bool is_sane(const tes_simulation *sim, const tes_findings *found)
 {
-    return !found->unconverged && !found->off_mesh && isfinite(found->motion.moved.largest) &&
+    return !found->unconverged && !found->past_wall && !found->off_mesh &&
+           isfinite(found->motion.moved.largest) &&
            found->step_length < tes_runaway_move(&sim->model, &sim->integrator);
 }
 

@@ -7,6 +7,7 @@
 /* What the ranks find the maxima of, after the `watch` pass's tallies. */
 enum {
     UNCONVERGED = TES_WATCH_SUMS + TES_WATCHED,
+    PAST_WALL,
     OFF_MESH,
     RESIDUAL,
     ABS_SUM,
@@ -32,6 +33,7 @@ tes_findings tes_finish_inspection(tes_simulation *sim)
 {
     tes_step_state own = *TES_FINISH_DOWNLOAD(sim->backend, sim->inspection, tes_step_state);
     double all[INSPECTED] = {[UNCONVERGED] = (double)own.unconverged,
+                             [PAST_WALL] = (double)own.past_wall,
                              [OFF_MESH] = (double)own.off_mesh,
                              [RESIDUAL] = own.residual,
                              [ABS_SUM] = own.abs_sum,
@@ -51,6 +53,7 @@ tes_findings tes_finish_inspection(tes_simulation *sim)
         .step_length = sqrt(largest[TES_WATCH_SPEED]) * sim->integrator.dt,
         .step_state = own,
         .unconverged = (int64_t)all[UNCONVERGED],
+        .past_wall = (int64_t)all[PAST_WALL],
         .off_mesh = all[OFF_MESH] != 0,
         .residual = all[RESIDUAL],
         .exactness = {all[ABS_SUM], all[OVERFLOWED] != 0}};

@@ -10,6 +10,7 @@ typedef struct {
     double step_length;        /**< How far the fastest atom goes in a step. */
     tes_step_state step_state; /**< This rank's. */
     int64_t unconverged;       /**< As in the step state, but of any rank. */
+    int64_t past_wall;         /**< Likewise. */
     bool off_mesh;
     double residual;
     tes_exactness exactness;

@@ -11,6 +11,7 @@
 #include "forces/parameters.h"
 #include "forces/sums.h"
 #include "forces/switching.h"
+#include "integrate/baths/baths.h"
 #include "integrate/rigid.h"
 #include "integrate/scheme/commands.h"
 #include "integrate/work.h"
@@ -37,8 +38,9 @@ void tes_simulation_find_per_atom(tes_simulation *sim)
 /* The kernel of a CustomIntegrator's own kinetic energy, or NULL. */
 static const tes_scheme_kernel *kinetic_kernel(const tes_simulation *sim)
 {
-    const int kernel =
-        sim->integrator.kind == TES_CUSTOM_INTEGRATOR ? tes_current_scheme(&sim->scheme.run)->kinetic_kernel : -1;
+    const int kernel = sim->integrator.kind == TES_CUSTOM_INTEGRATOR
+                           ? tes_current_scheme(&sim->scheme.run)->kinetic_kernel
+                           : -1;
     return kernel < 0 ? NULL : &sim->model.schemes.kernel.at[kernel];
 }
 
@@ -59,6 +61,19 @@ static double temperature_of(double kinetic, int64_t freedom)
     return freedom > 0 ? 2 * kinetic / (TES_BOLTZMANN * (double)freedom) : 0;
 }
 
+/* As in OpenMM, the temperature leaves out the pairs' relative motion, and the kinetic energy of
+ * Nose-Hoover chains is that which their first baths hold. */
+static void measure_baths(tes_simulation *sim, tes_energies *energies)
+{
+    const tes_bath_energies found = tes_measure_baths(&sim->stepper);
+    const int64_t relative = 3 * sim->model.baths.pairs;
+    energies->temperature = temperature_of(found.in_thermostats + found.outside,
+                                           tes_model_degrees_of_freedom(&sim->model) - relative);
+    energies->relative_temperature = temperature_of(found.relative, relative);
+    if (tes_integrator_has(sim->integrator.kind, TES_HAS_BATH_CHAINS))
+        energies->kinetic = found.in_thermostats;
+}
+
 static void measure_motion(tes_simulation *sim, tes_energies *energies)
 {
     const int64_t freedom = tes_model_degrees_of_freedom(&sim->model),
@@ -69,6 +84,7 @@ static void measure_motion(tes_simulation *sim, tes_energies *energies)
     energies->temperature = temperature_of(energies->kinetic, freedom);
     energies->translation_temperature = temperature_of(translational, freedom - of_rotation);
     energies->rotation_temperature = temperature_of(energies->rotational, of_rotation);
+    if (sim->integrator.baths.thermostats > 0) measure_baths(sim, energies);
 }
 
 static tes_status check_finite(const tes_simulation *sim, const tes_energies *energies,

@@ -112,7 +112,8 @@ typedef struct {
     double kinetic, temperature;
     double rotational; /**< Part of the kinetic energy. */
     double translation_temperature, rotation_temperature;
-    tes_pressure pressure; /**< Zero without a box. */
+    double relative_temperature; /**< Of the thermostats' pairs, if there are any. */
+    tes_pressure pressure;       /**< Zero without a box. */
     double total_pressure[TES_TENSOR];
 } tes_energies;
 

@@ -31,12 +31,13 @@ void tes_replace_box(tes_simulation *sim, tes_box box)
     tes_set_box(&sim->forces, &box);
 }
 
-/* Migration groups whose sites' parents are not constrained can stretch, and an open system can
- * spread. */
+/* Migration groups with pairs, or whose sites' parents are not constrained, can stretch, and an
+ * open system can spread. */
 static bool follow_atoms(tes_simulation *sim)
 {
     tes_model *model = &sim->model;
-    if (!model->is_open && model->sizes.site == 0 && !sim->partition.has_jumped) return false;
+    const bool can_stretch = model->sizes.site > 0 || model->baths.pairs > 0;
+    if (!model->is_open && !can_stretch && !sim->partition.has_jumped) return false;
     static const double BIAS = 1e12;
     double most[TES_TALLIES];
     tes_tally_all(&sim->partition.local, TES_PASS_extent, &(tes_extent_args){BIAS},

@@ -33,3 +33,18 @@ void tes_queue_leapfrog(tes_stepper *stepper, const tes_step_rule *rule,
                                    tes_owned_count(local));
     tes_coupled_correct_positions(&stepper->coupled, local, rule->inv_dt);
 }
+
+/* As OpenMM has them. All but the middle one come twice. */
+void tes_find_chain_weights(tes_thermostat *thermostat)
+{
+    static const double OUTER[][3] = {{0},
+                                      {0.828981543588751},
+                                      {0.2967324292201065, 0.2967324292201065},
+                                      {0.784513610477560, 0.235573213359357, -1.17767998417887}};
+    const int others = thermostat->weights - 1;
+    thermostat->weight[others / 2] = 1;
+    for (int k = 0; k < others / 2; k++) {
+        thermostat->weight[k] = thermostat->weight[others - k] = OUTER[others / 2][k];
+        thermostat->weight[others / 2] -= 2 * thermostat->weight[k];
+    }
+}

@@ -13,4 +13,7 @@ tes_step_rule tes_leapfrog_rule(const tes_stepper *stepper);
 void tes_queue_leapfrog(tes_stepper *stepper, const tes_step_rule *rule,
                         void (*before)(tes_stepper *stepper, const tes_step_rule *rule));
 
+/** Fills in a Nose-Hoover chain's Suzuki-Yoshida weights from their count. Local. */
+void tes_find_chain_weights(tes_thermostat *thermostat);
+
 #endif

@@ -10,13 +10,14 @@
 
 #define DECLARE_OPS(kind, option, title, flags) extern const tes_integrator_ops TES_##kind##_OPS;
 TES_INTEGRATORS(DECLARE_OPS)
-extern const tes_integrator_ops TES_CUSTOM_INTEGRATOR_OPS;
+extern const tes_integrator_ops TES_CUSTOM_INTEGRATOR_OPS, TES_SUBSYSTEM_NOSE_HOOVER_OPS;
 
 #define OPS_ROW(kind, option, title, flags) [TES_##kind] = &TES_##kind##_OPS,
-static const tes_integrator_ops *const INTEGRATORS[] = {[TES_NO_INTEGRATOR] = NULL,
-                                                        [TES_CUSTOM_INTEGRATOR] =
-                                                            &TES_CUSTOM_INTEGRATOR_OPS,
-                                                        TES_INTEGRATORS(OPS_ROW)};
+static const tes_integrator_ops *const INTEGRATORS[] = {
+    [TES_NO_INTEGRATOR] = NULL,
+    [TES_CUSTOM_INTEGRATOR] = &TES_CUSTOM_INTEGRATOR_OPS,
+    [TES_SUBSYSTEM_NOSE_HOOVER] = &TES_SUBSYSTEM_NOSE_HOOVER_OPS,
+    TES_INTEGRATORS(OPS_ROW)};
 
 const tes_integrator_ops *tes_ops_of(tes_integrator_kind kind)
 {
@@ -113,7 +114,8 @@ void tes_queue_beginning(tes_stepper *stepper, tes_beginning how)
         const tes_collide_args args = {tes_scaling_table_of(local, TES_CONSTRAINED_GROUPS),
                                        -expm1(-frequency * fabs(stepper->integrator->dt)),
                                        sqrt(TES_BOLTZMANN * collisions->temperature.value),
-tes_seed_of_draw(collisions->seed, how.draw), stepper->annealed};
+                                       tes_seed_of_draw(collisions->seed, how.draw),
+                                       stepper->annealed};
         stepper->backend->ops->each_counted(stepper->backend, TES_PASS_collide, &local->view, &args,
                                             tes_group_count(local), momentum);
     }

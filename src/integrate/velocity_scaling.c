@@ -3,21 +3,6 @@
 #include "integrate/leapfrog.h"
 #include "kernels/pass/update.h"
 
-/* The chain's Suzuki-Yoshida weights, as OpenMM has them. All but the middle one come twice. */
-static void find_weights(tes_thermostat *thermostat)
-{
-    static const double OUTER[][3] = {{0},
-                                      {0.828981543588751},
-                                      {0.2967324292201065, 0.2967324292201065},
-                                      {0.784513610477560, 0.235573213359357, -1.17767998417887}};
-    const int others = thermostat->weights - 1;
-    thermostat->weight[others / 2] = 1;
-    for (int k = 0; k < others / 2; k++) {
-        thermostat->weight[k] = thermostat->weight[others - k] = OUTER[others / 2][k];
-        thermostat->weight[others / 2] -= 2 * thermostat->weight[k];
-    }
-}
-
 /* Finds the factor by which this step scales the velocities. */
 static void queue_thermostat(tes_stepper *stepper, TES_UNUSED const tes_step_rule *rule)
 {
@@ -34,7 +19,7 @@ static void queue_thermostat(tes_stepper *stepper, TES_UNUSED const tes_step_rul
                        .weights = integrator->weights,
                        .seed = integrator->seed},
         .annealed = stepper->annealed};
-    find_weights(&args.thermostat);
+    tes_find_chain_weights(&args.thermostat);
     double *kinetic = &local->view.step_state->kinetic;
     stepper->backend->ops->each_counted(
         stepper->backend, TES_PASS_kinetic, &local->view,

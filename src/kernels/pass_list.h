@@ -148,6 +148,13 @@
     X(back_up, 0, 0)                         \
     X(restore_backup, 0, 0)                  \
     X(widen_extras, 0, 0)                    \
+    /* kernels/pass/thermostats/ */          \
+    X(draw_in_baths, 0, 0)                   \
+    X(constrained_kick, 0, 0)                \
+    X(bath_kinetic, 2, 0)                    \
+    X(bath_chain, 0, 0)                      \
+    X(scale_in_baths, 0, 0)                  \
+    X(finish_in_baths, 3, 0)                 \
     /* kernels/pass/constraints/coupled.h */ \
     X(patch_key, 0, 0)                       \
     X(enter_in_patch, 0, 0)                  \

@@ -70,6 +70,9 @@ typedef struct {
     int32_t first_atom_entries; /**< How many memberships have `own_place` 0. They come first. */
     int32_t first_exclusion, exclusions; /**< Sorted id offsets. */
     tes_nb_index nb_index;
+    int16_t thermostat; /**< One more than its index among the integrator's, or 0. */
+    int8_t partner;     /**< The place of its pair's other atom, from its own; or 0. */
+    int8_t is_first_of_pair;
 } tes_pattern;
 
 /** An atom's nonbonded parameters. */

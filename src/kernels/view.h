@@ -22,6 +22,7 @@ typedef struct {
     double momentum[3];    /**< The momentum of this rank's atoms, after the last step. */
     tes_dvec com_velocity; /**< The centre-of-mass velocity that this step takes from every atom. */
     int64_t unconverged;   /**< One more than the id of an atom whose constraints failed, or 0. */
+    int64_t past_wall;     /**< Likewise, of a pair that has gone too far past its wall. */
     /** One more than the id of an atom that has left this rank's brick of the mesh, or 0. */
     int64_t off_mesh;
     double residual;    /**< The largest relative error that coupled constraints were left with. */

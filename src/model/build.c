@@ -8,6 +8,7 @@
 #include "model/dt_limit.h"
 #include "model/offsets.h"
 #include "model/space.h"
+#include "model/topology/baths.h"
 #include "model/topology/coupled_constraints.h"
 #include "model/topology/global_atoms.h"
 #include "model/topology/patterns.h"
@@ -106,6 +107,7 @@ static tes_status compress(tes_input *input, uint32_t groups, tes_grouping *grou
 {
     tes_system *system = &input->system;
     TES_TRY(tes_find_groups(system, grouping, model, err));
+    TES_TRY(tes_find_baths(input, grouping, model, err));
     TES_TRY(tes_find_migration_groups(input, grouping, model, err));
     tes_find_scaling_groups(input, grouping, model);
     keep_groups(system, groups, model);

@@ -100,6 +100,7 @@ typedef struct {
     int64_t step;
     bool has_velocities;
     tes_chain chain;
+    tes_bath_contents baths;
     double mass;
     double migration_radius; /**< The furthest that an atom is from its group's leader. */
     double buffer_scale; /**< Widens the pair lists' buffers in a coarse model; 0 counts as 1. */

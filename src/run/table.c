@@ -69,6 +69,7 @@ void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file
     fputs("step,time,potential_energy,kinetic_energy,total_energy,temperature", file);
     if (tes_dialect_of(model->dialect)->has_rotation)
         fputs(",rotational_energy,temperature_translation,temperature_rotation", file);
+    if (model->baths.pairs > 0) fputs(",temperature_relative", file);
     if (!model->is_open)
         fputs(",volume,density,box_x,box_y,box_z,pressure,pressure_impulse,"
               "pressure_xx,pressure_yy,pressure_zz,pressure_xy,pressure_xz,pressure_yz",
@@ -112,6 +113,7 @@ void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies
         fprintf(file, ",%.12g,%.8g,%.8g", energies->rotational,
                 energies->translation_temperature / units.temperature,
                 energies->rotation_temperature / units.temperature);
+    if (model->baths.pairs > 0) fprintf(file, ",%.8g", energies->relative_temperature);
     if (!model->is_open) write_box_values(model, &units, energies, file);
     for (int k = 0; k < tes_listed_force_count(model) && by_force; k++)
         fprintf(file, ",%.12g", energies->by_force[k]);

@@ -60,7 +60,7 @@ static void note_conflicting_settings(const tes_options *options, const tes_inpu
         tes_note(options->notices,
                  "--friction has no effect, since the integrator has no thermostat");
     if (options->dynamics && input->state.chains &&
-        !tes_integrator_has(integrator->kind, TES_HAS_CHAIN))
+        !tes_integrator_has(integrator->kind, TES_HAS_CHAIN | TES_HAS_BATH_CHAINS))
         tes_note(options->notices, "%s: its Nose-Hoover chain has no effect here",
                  input->state.path);
     if (options->dynamics && input->state.has_boost)

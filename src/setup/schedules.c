@@ -96,7 +96,9 @@ static tes_status take_annealing(const tes_ramp *ramp, tes_input *input, tes_err
         return FAIL(ramp, "it needs %s",
                     "a built-in integrator with a thermostat, or an AndersenThermostat");
     if (lowest_of(ramp) < 0) return FAIL(ramp, "it must not fall below %s", "0 K");
-    if (lowest_of(ramp) == 0 && (has_barostat || integrator->kind == TES_NOSE_HOOVER))
+    const bool has_chain =
+        tes_integrator_has(integrator->kind, TES_HAS_CHAIN | TES_HAS_BATH_CHAINS);
+    if (lowest_of(ramp) == 0 && (has_barostat || has_chain))
         return FAIL(ramp, "it must stay above 0 K for %s",
                     has_barostat ? "a barostat" : "Nose-Hoover");
     tes_annealing *annealing = &integrator->annealing;

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "model/dt_limit.h"
 #include "model/validate.h"
+#include "setup/baths/baths.h"
 #include "setup/dialect.h"
 #include "setup/fingerprint.h"
 #include "setup/live_parameters.h"
@@ -90,12 +91,15 @@ static void resolve_temperature(const tes_options *options, tes_input *input, te
     resolve_setting(&input->system, setting, options->has_temperature, options->temperature);
 }
 
-/* Refuses to drop a program, and refuses a State from aMD or GaMD unless an Integrator file shows that the next stage is meant to
- * have no boost. */
+/* Refuses to drop a program, and refuses a State from aMD or GaMD unless an Integrator file shows
+ * that the next stage is meant to have no boost. */
 static tes_status check_boost(const tes_options *options, const tes_input *input, tes_error *err)
 {
     if (options->dynamics && input->schemes && options->integrator != TES_NO_INTEGRATOR)
-        return TES_FAIL(err, TES_EINPUT, "--integrator would drop the program in %s, with any boost of aMD or GaMD; leave out one of the two", input->integrator_path);
+        return TES_FAIL(err, TES_EINPUT,
+                        "--integrator would drop the program in %s, with any boost of aMD or GaMD; "
+                        "leave out one of the two",
+                        input->integrator_path);
     if (!options->dynamics || !input->state.has_boost || input->integrator_path) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,
                     "%s is from an aMD or GaMD integrator, whose boost --integrator would drop; "
@@ -179,6 +183,7 @@ static tes_status take_velocities(const tes_options *options, tes_input *input, 
     state->velocities.count = state->velocities_line = 0;
     state->chains = state->beads = 0;
     state->chain = (tes_chain){0};
+    state->bath_chains = (tes_bath_chains){0};
     return TES_OK;
 }
 
@@ -304,6 +309,7 @@ static tes_status build(tes_input *input, const tes_options *given, uint64_t sav
     if (!saved_seed) TES_TRY(check_boost(options, input, err));
     tes_take_schemes(options, saved_seed != 0, input);
     TES_TRY(take_integrator(options, &input->integrator, err));
+    TES_TRY(tes_take_baths(options, input, err));
     const bool has_seed = options->has_seed || (input->integrator.seed &&
                                                 !tes_dialect_of(input->dialect)->always_has_seed);
     TES_TRY(take_seed(options, saved_seed, input, err));

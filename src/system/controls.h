@@ -2,7 +2,7 @@
 #ifndef TES_SYSTEM_CONTROLS_H
 #define TES_SYSTEM_CONTROLS_H
 
-#include "physics/thermostat.h"
+#include "system/baths/baths.h"
 #include "system/integrators.h"
 
 /** How velocities are drawn, where that is not at the integrator's temperature and by its seed. */
@@ -24,7 +24,18 @@ typedef struct {
     uint32_t groups;
     tes_drawn_velocities drawn;
     tes_annealing annealing; /**< With it, `temperature` is its highest. */
+    tes_bath_settings baths;
 } tes_integrator;
+
+TES_INLINE double tes_bath_temperature(const tes_integrator *integrator, int bath)
+{
+    return bath ? integrator->baths.temperature[bath] : integrator->temperature;
+}
+
+TES_INLINE double tes_bath_friction(const tes_integrator *integrator, int bath)
+{
+    return bath ? integrator->baths.friction[bath] : integrator->friction;
+}
 
 /** A number that OpenMM keeps as a global parameter, so that a State overrides it. */
 typedef struct {

@@ -52,6 +52,7 @@ void tes_input_free(tes_input *input)
     free(input->state.parameters.at);
     tes_schemes_input_destroy(input->state.variables);
     tes_schemes_input_destroy(input->schemes);
+    free(input->thermostated.at);
     tes_lammps_notes_destroy(input->lammps);
     tes_gromacs_notes_free(&input->gromacs);
     free(input->mdp_output.compressed_atoms.at);

@@ -220,10 +220,11 @@ typedef struct {
     tes_parameters parameters;
     tes_chain chain;
     int chains, beads;
+    tes_bath_chains bath_chains; /**< All of the chains, of which those three sum up one. */
     tes_constraint_fit fit;
-    uint64_t origin; /**< See system/origin.h. */
-    bool is_minimum; /**< Whether minimize wrote it. */
-    bool has_boost;  /**< Whether it holds the variables of an aMD or a GaMD integrator. */
+    uint64_t origin;      /**< See system/origin.h. */
+    bool is_minimum;      /**< Whether minimize wrote it. */
+    bool has_boost;       /**< Whether it holds the variables of an aMD or a GaMD integrator. */
     bool omits_variables; /**< Whether it is a checkpoint that has some, which are not read. */
     struct tes_schemes_input *variables; /**< Of its integrator. May be NULL. */
     /** With repeats, or from a checkpoint: the file that has all atoms. */
@@ -248,6 +249,7 @@ typedef struct {
     tes_state state;
     const char *integrator_path;
     tes_integrator integrator;
+    TES_ARRAY(tes_thermostated) thermostated; /**< What the Integrator's thermostats list. */
     /** NULL but for a CustomIntegrator or a CompoundIntegrator, of which `integrator` is the
      * current member. */
     struct tes_schemes_input *schemes;

@@ -76,6 +76,7 @@ tes_input tes_input_copy(const tes_input *input)
     OWN_ARRAY(copy.state.parameters);
     copy.state.variables = tes_schemes_input_copy(copy.state.variables);
     copy.schemes = tes_schemes_input_copy(copy.schemes);
+    OWN_ARRAY(copy.thermostated);
     OWN_ARRAY(copy.gromacs.labels);
     OWN_ARRAY(copy.gromacs.blocks);
     OWN_ARRAY(copy.mdp_output.compressed_atoms);

@@ -7,9 +7,11 @@
 /** What an integrator is like, as bits. */
 enum {
     TES_HAS_THERMOSTAT = 1, /**< It needs a temperature, and takes a friction or a coupling rate. */
-    TES_ADDS_NOISE = 2,   /**< It draws random numbers, unless its temperature or friction is 0. */
-    TES_HAS_CHAIN = 4,    /**< It has a Nose-Hoover chain, which States carry. */
-    TES_IS_OVERDAMPED = 8 /**< Its velocities are displacements over the step, and not thermal. */
+    TES_ADDS_NOISE = 2,    /**< It draws random numbers, unless its temperature or friction is 0. */
+    TES_HAS_CHAIN = 4,     /**< It has a Nose-Hoover chain, which States carry. */
+    TES_IS_OVERDAMPED = 8, /**< Its velocities are displacements over the step, and not thermal. */
+    TES_HAS_BATHS = 16,    /**< Its thermostats hold parts of the System (see baths/baths.h). */
+    TES_HAS_BATH_CHAINS = 32 /**< Each bath has a Nose-Hoover chain, which States carry. */
 };
 
 /* X(kind, its value of --integrator, its name in the log, flags). Checkpoints store the option's
@@ -25,7 +27,9 @@ enum {
 #define TES_INTEGRATOR_KIND(kind, option, title, flags) TES_##kind,
 typedef enum {
     TES_NO_INTEGRATOR,
-    TES_INTEGRATORS(TES_INTEGRATOR_KIND) TES_CUSTOM_INTEGRATOR /**< Only a file can give it. */
+    TES_INTEGRATORS(TES_INTEGRATOR_KIND)
+        TES_CUSTOM_INTEGRATOR, /**< Only a file can give it, or the next. */
+    TES_SUBSYSTEM_NOSE_HOOVER
 } tes_integrator_kind;
 
 /** The values of --integrator, with a bar between each two. */

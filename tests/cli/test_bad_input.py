@@ -268,12 +268,9 @@ def test_what_cannot_go_together(tmp_path, method, edit, words, message):
     assert message in error_of(call("bench", *files, *words, ranks=2, status=2))
 
 
-def test_a_collinear_triangle_and_thermostats_of_parts(tmp_path):
+def test_a_collinear_triangle(tmp_path):
     mix = MixedSystem("ion")
-    integrator = openmm.NoseHooverIntegrator(0.001)
-    integrator.addSubsystemThermostat([0, 1], [], 300, 1, 300, 1)
-    files = mix.save(tmp_path, integrator=integrator)
-    assert "for parts of a System" in error_of(call("energy", *files, status=2))
+    files = mix.save(tmp_path)
     for a, b, length in (0, 1, 0.5), (1, 2, 0.5), (0, 2, 1):
         mix.system.addConstraint(a, b, length)
     save(tmp_path, system=mix.system)

@@ -5,6 +5,7 @@
 #include "engine/list_interval.h"
 #include "engine/parts.h"
 #include "engine/repartition.h"
+#include "integrate/baths/chains.h"
 #include "model/dt_limit.h"
 
 _Static_assert(sizeof((tes_integrator_state *)0)->chain_position ==
@@ -187,6 +188,19 @@ void tes_set_integrator_state(tes_simulation *sim, const tes_integrator_state *s
     }
     set_step(sim, state->step);
     follow_clock(sim);
+}
+
+tes_bath_chains tes_simulation_bath_chains(const tes_simulation *sim)
+{
+    return tes_get_bath_chains(&sim->stepper);
+}
+
+void tes_simulation_set_baths(tes_simulation *sim, const tes_bath_settings *settings,
+                              const tes_chain *chains)
+{
+    sim->integrator.baths = *settings;
+    tes_set_bath_chains(&sim->stepper, chains);
+    tes_put_off_graphs(sim);
 }
 
 bool tes_is_unconstrained(const tes_simulation *sim)

@@ -36,4 +36,10 @@ void tes_set_integrator_state(tes_simulation *sim, const tes_integrator_state *s
 bool tes_is_unconstrained(const tes_simulation *sim);
 void tes_mark_unconstrained(tes_simulation *sim);
 
+tes_bath_chains tes_simulation_bath_chains(const tes_simulation *sim);
+
+/** Takes a chain for each bath. The thermostats' count and chain settings must stay. */
+void tes_simulation_set_baths(tes_simulation *sim, const tes_bath_settings *settings,
+                              const tes_chain *chains);
+
 #endif

@@ -264,13 +264,32 @@ static void describe_fixes(const tes_simulation *sim, FILE *file)
     describe_seed(&sim->integrator, file);
 }
 
+static void describe_baths(const tes_simulation *sim, FILE *file)
+{
+    const tes_integrator *integrator = &sim->integrator;
+    const tes_bath_settings *baths = &integrator->baths;
+    for (int k = 0; k < 2 * baths->thermostats; k++) {
+        const int64_t freedom = sim->model.baths.freedom[k];
+        if (freedom == 0) continue;
+        fprintf(file, "bath %-7d %g K, friction %g /ps, %" PRId64 " degrees of freedom%s", k,
+                tes_bath_temperature(integrator, k), tes_bath_friction(integrator, k), freedom,
+                k % 2 ? " within pairs" : "");
+        if (tes_integrator_has(integrator->kind, TES_HAS_BATH_CHAINS))
+            fprintf(file, ", chain of %d", baths->chain[k / 2].beads);
+        fputc('\n', file);
+    }
+    if (sim->model.baths.pairs > 0)
+        fprintf(file, baths->wall > 0 ? "hard wall    at %g nm\n" : "hard wall    none\n",
+                baths->wall);
+}
+
 static void describe_integrator(const tes_simulation *sim, FILE *file)
 {
     const tes_integrator *integrator = &sim->integrator;
     const tes_collisions *collisions = &sim->model.controls.collisions;
     fprintf(file, "integrator   %s, %g fs", tes_integrator_info_of(integrator->kind).title,
             1000 * integrator->dt);
-    if (tes_integrator_has(integrator->kind, TES_HAS_THERMOSTAT))
+    if (tes_integrator_has(integrator->kind, TES_HAS_THERMOSTAT) && !integrator->baths.thermostats)
         fprintf(file, ", %g K, friction %g /ps", integrator->temperature, integrator->friction);
     if (tes_integrator_has(integrator->kind, TES_HAS_CHAIN))
         fprintf(file, ", chain of %d", integrator->beads);
@@ -279,6 +298,7 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
     if (sim->model.schemes.is_compound)
         fprintf(file, "; integrator %d of a CompoundIntegrator", sim->scheme.run.current);
     fputc('\n', file);
+    describe_baths(sim, file);
     const tes_annealing *annealing = &integrator->annealing;
     for (int k = 0; k < annealing->points; k++)
         fprintf(file, "%s%g K at %g ps", k ? ", " : "annealing    ", annealing->temperature[k],
@@ -295,7 +315,8 @@ static void describe_integrator(const tes_simulation *sim, FILE *file)
                 sim->model.coupled_constraints, sim->stepper.coupled.tolerance,
                 sim->stepper.coupled.iterations);
     if (!sim->model.has_velocities && sim->partition.steps == 0) {
-        fprintf(file, "velocities   drawn at %g K", integrator->drawn.temperature);
+        fprintf(file, "velocities   drawn at %g K%s", integrator->drawn.temperature,
+                integrator->baths.thermostats ? ", or in a later bath at its own" : "");
         if (integrator->drawn.seed != integrator->seed)
             fprintf(file, ", with the seed %" PRIu64, integrator->drawn.seed ^ integrator->origin);
         fputc('\n', file);

@@ -2,6 +2,7 @@
 
 #include "engine/parts.h"
 #include "engine/scheme/variables.h"
+#include "integrate/baths/chains.h"
 #include "system/scheme/input.h"
 
 static void write_variables(tes_simulation *sim, int member, tes_state_writer *writer)
@@ -26,10 +27,13 @@ static void write_variables(tes_simulation *sim, int member, tes_state_writer *w
 static void write_member(tes_simulation *sim, const tes_integrator *settings, int member,
                          tes_state_writer *writer)
 {
+    const tes_bath_chains chains = tes_get_bath_chains(&sim->stepper);
     if (settings->kind == TES_CUSTOM_INTEGRATOR)
         write_variables(sim, member, writer);
     else if (tes_integrator_has(settings->kind, TES_HAS_CHAIN))
-        tes_state_chain(writer, &sim->partition.start_state.chain, settings->beads);
+        tes_state_chains(writer, &sim->partition.start_state.chain, &settings->beads, 1);
+    else if (chains.count > 0)
+        tes_state_chains(writer, chains.chain, chains.beads, chains.count);
     else if (sim->model.schemes.is_compound)
         tes_shared_print(writer->file, "\t<IntegratorParameters/>\n");
 }

@@ -8,6 +8,7 @@
 #include "engine/repartition.h"
 #include "forces/evaluate.h"
 #include "forces/sites.h"
+#include "integrate/baths/baths.h"
 #include "integrate/rigid.h"
 #include "kernels/pass/update.h"
 
@@ -34,11 +35,13 @@ static tes_status meet_constraints(tes_simulation *sim, bool draws, tes_error *e
     static const char PROBLEM[] = "cannot be met from the State's positions";
     const tes_drawn_velocities *drawn = &sim->integrator.drawn;
     tes_local *local = &sim->partition.local;
+    const bool draws_in_baths = draws && sim->integrator.baths.thermostats > 0;
     const tes_initial_constraints_args args = {
         .tolerance = INITIAL_TOLERANCE,
-        .thermal_speed = draws ? sqrt(TES_BOLTZMANN * drawn->temperature) : -1,
+        .thermal_speed = draws && !draws_in_baths ? sqrt(TES_BOLTZMANN * drawn->temperature) : -1,
         .seed = drawn->seed,
-    };
+        .constrains_velocities = draws_in_baths};
+    if (draws_in_baths) tes_queue_drawing_in_baths(&sim->stepper, false);
     queue_initial_constraints(sim, &args);
     if (!tes_coupled_settle(&sim->stepper.coupled, local))
         return TES_FAIL(err, TES_EINPUT,
@@ -46,6 +49,12 @@ static tes_status meet_constraints(tes_simulation *sim, bool draws, tes_error *e
                         "singular, like those that hold a ring flat",
                         PROBLEM);
     if (draws) tes_coupled_correct_velocities(&sim->stepper.coupled, local, 0, false);
+    if (draws_in_baths) {
+        tes_queue_drawing_in_baths(&sim->stepper, true);
+        queue_initial_constraints(/* For the momentum. */
+                                  sim, &(tes_initial_constraints_args){.thermal_speed = -1,
+                                                                       .keeps_positions = true});
+    }
     tes_place_all_sites(&sim->partition);
 
     tes_start_inspection(sim);

@@ -34,6 +34,7 @@
 #include "kernels/pass/sites.h"
 #include "kernels/pass/summed_table.h"
 #include "kernels/pass/terms.h"
+#include "kernels/pass/thermostats/baths.h"
 #include "kernels/pass/update.h"
 
 #endif

@@ -12,6 +12,8 @@ typedef struct {
     int32_t migration_index, migration_size;
     int32_t first_site, site_records;
     int32_t pattern;
+    int32_t thermostat, partner; /**< One more than the index of each, or 0. */
+    bool is_first_of_pair;
 } tes_group_assignment;
 
 typedef struct {
@@ -24,6 +26,11 @@ typedef struct {
  *  constraints. */
 TES_NODISCARD tes_status tes_find_groups(const tes_system *system, tes_grouping *grouping,
                                          tes_model *model, tes_error *err);
+
+enum { TES_LARGEST_MIGRATION_GROUP = 32 };
+
+/** Adds the migration group of `other` to that of `atom`, unless that would grow too large. */
+bool tes_join_migration_groups(tes_group_assignment *of, int32_t atom, int32_t other);
 
 /** Joins the sites to their parents where they are near, and fills the model's sites and radius. */
 TES_NODISCARD tes_status tes_find_migration_groups(const tes_input *input, tes_grouping *grouping,

@@ -3,7 +3,7 @@
 #include "base/intern.h"
 #include "model/topology/groups.h"
 
-enum { DEEPEST_NESTING = 32, LARGEST_MIGRATION_GROUP = 32 };
+enum { DEEPEST_NESTING = 32 };
 
 /* In nm. A migration group's radius widens every halo. */
 static const double WIDEST_MIGRATION_GROUP = 0.45;
@@ -51,6 +51,15 @@ static void attach(tes_group_assignment *of, int32_t leader, int32_t other)
     }
 }
 
+bool tes_join_migration_groups(tes_group_assignment *of, int32_t atom, int32_t other)
+{
+    if (of[atom].leader != of[other].leader &&
+        of[atom].migration_size + of[other].migration_size > TES_LARGEST_MIGRATION_GROUP)
+        return false;
+    attach(of, of[atom].leader, of[other].leader);
+    return true;
+}
+
 /* Joins a site and its parents in one migration group, if that stays small. */
 static bool join(const tes_input *input, tes_group_assignment *of, const bool *is_far, int32_t site)
 {
@@ -66,7 +75,8 @@ static bool join(const tes_input *input, tes_group_assignment *of, const bool *i
         if (earlier == r) size += of[other].migration_size;
         reach = fmax(reach, reach_from(input, of, leader, other));
     }
-    if (r->kind == TES_SITE_ROW || size > LARGEST_MIGRATION_GROUP || reach > WIDEST_MIGRATION_GROUP)
+    if (r->kind == TES_SITE_ROW || size > TES_LARGEST_MIGRATION_GROUP ||
+        reach > WIDEST_MIGRATION_GROUP)
         return false;
     for (r = first; r->kind == TES_SITE_PARENT; r++) attach(of, leader, of[r->place].leader);
     attach(of, leader, site);

@@ -136,8 +136,9 @@ static void make_key(builder *b, int32_t atom, const tes_pattern *pattern)
     }
 }
 
-static tes_status add_atom(builder *b, int32_t atom, tes_group_assignment *own, tes_error *err)
+static tes_status add_atom(builder *b, int32_t atom, tes_group_assignment *of, tes_error *err)
 {
+    tes_group_assignment *own = &of[atom];
     const int64_t *start = b->terms_of.start + atom;
     if (b->memberships.count + start[1] - start[0] >= INT32_MAX)
         return TES_FAIL(err, TES_EINPUT, "%s: the terms join over 2^31 distinct atoms in all",
@@ -147,7 +148,11 @@ static tes_status add_atom(builder *b, int32_t atom, tes_group_assignment *own, 
                            .migration_index = own->migration_index,
                            .migration_size = own->migration_size,
                            .first_site = own->first_site,
-                           .site_records = own->site_records};
+                           .site_records = own->site_records,
+                           .thermostat = (int16_t)own->thermostat,
+                           .is_first_of_pair = own->is_first_of_pair};
+    if (own->partner)
+        pattern.partner = (int8_t)(of[own->partner - 1].migration_index - own->migration_index);
     make_key(b, atom, &pattern);
     own->pattern = tes_intern(&b->seen, b->key.at, (size_t)b->key.count);
     if (own->pattern < b->patterns[0].count) return TES_OK;
@@ -176,7 +181,7 @@ tes_status tes_find_patterns(const tes_system *system, tes_grouping *grouping,
                  .terms_of = index_terms(system)};
     tes_status status = TES_OK;
     for (int32_t atom = 0; atom < system->particles.count && status == TES_OK; atom++)
-        status = add_atom(&b, atom, &grouping->of[atom], err);
+        status = add_atom(&b, atom, grouping->of, err);
     free(tes_interner_finish(&b.seen));
 
     model->patterns = (int)b.patterns[0].count;
