@@ -144,7 +144,8 @@ struct NoseHoover : Stepper<IntegrateNoseHooverStepKernel, NoseHooverIntegrator>
         Stepper::initialize(system, integrator);
         for (int k = 0; k < integrator.getNumThermostats(); k++)
             beads.push_back(static_cast<size_t>(integrator.getThermostat(k).getChainLength()));
-        has_baths = !beads.empty() && integrator.hasSubsystemThermostats();
+        has_baths = !beads.empty() && (integrator.hasSubsystemThermostats() ||
+                                       is_named(typeid(integrator), "DrudeNoseHooverIntegrator"));
         if (!has_baths) return;
         engine.read_baths = [&integrator](Baths &baths) {
             baths.wall = integrator.getMaximumPairDistance();

@@ -228,6 +228,22 @@ void replace_by_plugin(std::string &xml, const std::string &type, size_t plugin)
                     "\"/>");
 }
 
+/* OpenMM's XML loses whether a DrudeForce is periodic. */
+// NOLINTNEXTLINE(misc-no-recursion): OpenMM has recursed as deep to serialise it.
+void add_periodicity(const Force &force, std::string &xml)
+{
+    if (const auto *holder = dynamic_cast<const CustomCVForce *>(&force))
+        for (int k = 0; k < holder->getNumCollectiveVariables(); k++)
+            add_periodicity(holder->getCollectiveVariable(k), xml);
+    if (!is_named(typeid(force), "DrudeForce")) return;
+    const std::string type = R"( type="DrudeForce")";
+    const size_t at = xml.find(type + " version=");
+    if (at != std::string::npos)
+        xml.insert(at + type.size(), force.usesPeriodicBoundaryConditions()
+                                         ? R"( usesPeriodic="1")"
+                                         : R"( usesPeriodic="0")");
+}
+
 /* OpenMM makes the inner Contexts later, and their CustomVolumeForces in this same order. */
 // NOLINTNEXTLINE(misc-no-recursion): OpenMM has recursed as deep to serialise it.
 void add_inner_host_forces(ContextImpl &context, const Force &force, int group,
@@ -293,6 +309,7 @@ Input input_of(ContextImpl &context, const std::vector<std::string> &options)
         if (add_host_force(context, *impl, input)) continue;
         const Force &force = impl->getOwner();
         std::string xml = xml_of(force, "Force");
+        add_periodicity(force, xml);
         add_inner_host_forces(context, force, force.getForceGroup(), volume_forces, xml, input);
         forces += xml;
         input.forces.push_back({&force, {}, {}});

@@ -39,6 +39,7 @@ template <class... Kernels> void add_kernels(OpenMM::Platform &platform)
 void add_state_kernels(OpenMM::Platform &platform);
 void add_force_kernels(OpenMM::Platform &platform);
 void add_dynamics_kernels(OpenMM::Platform &platform);
+void add_drude_kernels(OpenMM::Platform &platform);
 
 /** Leaves the barostat's moves to the library. Made by OpenMM, each would stop the steps. */
 void take_over_barostats(OpenMM::ContextImpl &context, Engine &engine);

@@ -22,6 +22,8 @@
 #include <openmm/PeriodicTorsionForce.h>
 #include <openmm/RBTorsionForce.h>
 #include <openmm/RMSDForce.h>
+#include <openmm/serialization/SerializationNode.h>
+#include <openmm/serialization/SerializationProxy.h>
 
 #include "relay.h"
 
@@ -43,6 +45,29 @@ class Reader
     template <class... Classes> void read_any(const Force &force)
     {
         (read_if(dynamic_cast<const Classes *>(&force)), ...);
+    }
+
+    /* Its getters are in OpenMM's Drude library, which is not linked. */
+    void read_drudes(const Force &force)
+    {
+        SerializationNode node;
+        SerializationProxy::getProxy(typeid(force)).serialize(&force, node);
+        const auto read_list = [&](int part, const char *list_name,
+                                   const std::vector<const char *> &particles,
+                                   const std::vector<const char *> &numbers) {
+            const std::vector<SerializationNode> &all = node.getChildNode(list_name).getChildren();
+            rows(part, static_cast<int>(all.size()), static_cast<int>(particles.size()),
+                 static_cast<int>(numbers.size()), [&](int index) {
+                     const SerializationNode &own = all[static_cast<size_t>(index)];
+                     for (size_t k = 0; k < particles.size(); k++)
+                         p[k] = own.getIntProperty(particles[k]);
+                     for (size_t k = 0; k < numbers.size(); k++)
+                         v[k] = own.getDoubleProperty(numbers[k]);
+                 });
+        };
+        read_list(ITEMS, "Particles", {"p", "p1", "p2", "p3", "p4"},
+                  {"charge", "polarizability", "a12", "a34"});
+        read_list(EXCEPTIONS, "ScreenedPairs", {"p1", "p2"}, {"thole"});
     }
 
   private:
@@ -283,6 +308,11 @@ void append(std::vector<char> &bytes, const void *data, size_t count)
 
 } // namespace
 
+bool is_named(const std::type_info &type, const std::string &name)
+{
+    return type.name() == "N6OpenMM" + std::to_string(name.size()) + name + "E";
+}
+
 Parameters parameters_of(const Force &force)
 {
     Reader reader;
@@ -291,6 +321,7 @@ Parameters parameters_of(const Force &force)
                     CustomAngleForce, CustomTorsionForce, CustomExternalForce,
                     CustomCompoundBondForce, CustomCentroidBondForce, CustomNonbondedForce,
                     CustomGBForce, CustomCVForce, RMSDForce, OrientationRestraintForce>(force);
+    if (is_named(typeid(force), "DrudeForce")) reader.read_drudes(force);
     return std::move(reader.found);
 }
 

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <string>
+#include <typeinfo>
 #include <vector>
 
 namespace OpenMM
@@ -23,6 +25,9 @@ struct Parameters {
     std::map<int, Rows> parts; /**< By tes_update's `exceptions`. */
     std::vector<double> shape; /**< The particles of terms, and the sizes and ranges of tables. */
 };
+
+/** Whether a type is this class of OpenMM's, which need not be linked. */
+bool is_named(const std::type_info &type, const std::string &name);
 
 /** Empty for a class without parameters. */
 Parameters parameters_of(const OpenMM::Force &force);

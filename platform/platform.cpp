@@ -28,8 +28,6 @@ const char *const REFUSED_KERNELS[] = {"CalcConstantPotentialForce",
                                        "IntegrateDPDStep",
                                        "IntegrateQTBStep",
                                        "CalcATMForce",
-                                       "CalcDrudeForce",
-                                       "IntegrateDrudeLangevinStep",
                                        "IntegrateDrudeSCFStep",
                                        "IntegrateRPMDStep",
                                        "CalcAmoebaTorsionTorsionForce",
@@ -104,6 +102,7 @@ class TesseraPlatform : public Platform
         add_state_kernels(*this);
         add_force_kernels(*this);
         add_dynamics_kernels(*this);
+        add_drude_kernels(*this);
         for (const char *name : REFUSED_KERNELS) registerKernelFactory(name, new Refusal);
 
         add_property("Device", "auto");

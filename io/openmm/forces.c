@@ -32,6 +32,7 @@ static const force_class CLASSES[] = {
     {"CustomGBForce", 2, tes_read_custom_gb},
     {"GBSAOBCForce", 2, tes_read_built_in_gb},
     {"GayBerneForce", 1, tes_read_gay_berne},
+    {"DrudeForce", 1, tes_read_drude},
     {"CustomCVForce", 0, tes_read_custom_cv},
     {"RMSDForce", 0, tes_read_rmsd},
     {"RGForce", 0, tes_read_gyration},

@@ -26,6 +26,10 @@ static void read_settings(tes_xml *xml, void *context, const char *type, tes_int
         integrator->seed = tes_read_seed(xml);
     } else if (strcmp(type, "NoseHooverIntegrator") == 0) {
         tes_read_nose_hoover(xml, integrator);
+    } else if (strcmp(type, "DrudeLangevinIntegrator") == 0) {
+        tes_read_drude_langevin(xml, integrator);
+    } else if (strcmp(type, "DrudeNoseHooverIntegrator") == 0) {
+        tes_read_drude_nose_hoover(xml, integrator);
     } else if (strcmp(type, "VerletIntegrator") == 0) {
         integrator->kind = TES_VERLET;
     } else if (strcmp(type, "CustomIntegrator") == 0) {

@@ -21,7 +21,8 @@ typedef struct {
     /* Of the force being read. */
     bool periodic;
     TES_ARRAY(tes_map_place) maps;
-    int64_t custom; /**< Its index among the custom forces. */
+    tes_term_range springs; /**< A DrudeForce's. */
+    int64_t custom;         /**< Its index among the custom forces. */
 
     /* By the depth of an open element. */
     int64_t cv_force_at[TES_DEEPEST_TAG + 1];  /**< A CustomCVForce's index among those. */
@@ -83,6 +84,9 @@ extern const tes_xml_rule TES_FUNCTION_RULES[];
 /** Reads a NoseHooverIntegrator's attributes, and expects any thermostats. */
 void tes_read_nose_hoover(tes_xml *xml, tes_integrator *integrator);
 
+void tes_read_drude_langevin(tes_xml *xml, tes_integrator *integrator);
+void tes_read_drude_nose_hoover(tes_xml *xml, tes_integrator *integrator);
+
 /** Checks a System's collective variables and shapes, and puts the inner forces last. */
 TES_NODISCARD tes_status tes_finish_cvs(tes_system *system, tes_error *err);
 
@@ -120,7 +124,7 @@ tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryc
     tes_read_anisotropic, tes_read_membrane, tes_read_flexible, tes_read_custom_bonds,
     tes_read_custom_angles, tes_read_custom_torsions, tes_read_custom_external,
     tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded,
-    tes_read_custom_gb, tes_read_built_in_gb, tes_read_gay_berne, tes_read_custom_cv, tes_read_rmsd,
-    tes_read_gyration, tes_read_orientation, tes_read_plugin_cv;
+    tes_read_custom_gb, tes_read_built_in_gb, tes_read_gay_berne, tes_read_drude,
+    tes_read_custom_cv, tes_read_rmsd, tes_read_gyration, tes_read_orientation, tes_read_plugin_cv;
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "io/openmm/parts.h"
 #include "model/validate.h"
+#include "system/baths/drude.h"
 #include "system/origin.h"
 
 const char *const TES_OPENMM_FILE_KINDS[] = {"System", "State", "Integrator"};
@@ -106,6 +107,7 @@ static void *read_file(void *context)
     if (r->status == TES_OK && r->reader.box)
         r->status = TES_FAIL(&r->err, TES_EINPUT,
                              "%s: <PeriodicBoxVectors> with A, B and C is missing", r->path);
+    if (r->status == TES_OK) tes_finish_drude_forces(&r->input.system);
     if (r->status == TES_OK) r->status = tes_finish_cvs(&r->input.system, &r->err);
     if (r->status == TES_OK && r->input.system.repeats.blocks.count)
         r->status = tes_finish_repeats(&r->input.system, &r->err);

@@ -1,4 +1,4 @@
-/* Nose-Hoover integrators, and their thermostats for parts of a System. */
+/* Nose-Hoover and Drude integrators, and their thermostats for parts of a System. */
 #include "io/openmm/parts.h"
 
 static tes_input *input_of(void *context)
@@ -82,4 +82,24 @@ void tes_read_nose_hoover(tes_xml *xml, tes_integrator *integrator)
     integrator->beads = chain.beads;
     integrator->substeps = chain.substeps;
     integrator->weights = chain.weights;
+}
+
+/* OpenMM leaves the wall out of its XML. */
+void tes_read_drude_langevin(tes_xml *xml, tes_integrator *integrator)
+{
+    integrator->kind = TES_DRUDE_LANGEVIN;
+    integrator->temperature = tes_xml_not_negative(xml, "temperature");
+    integrator->friction = tes_xml_not_negative(xml, "friction");
+    integrator->seed = tes_read_seed(xml);
+    integrator->baths = tes_default_drude_baths();
+    integrator->baths.temperature[1] = tes_xml_not_negative(xml, "drudeTemperature");
+    integrator->baths.friction[1] = tes_xml_not_negative(xml, "drudeFriction");
+    integrator->baths.wall = read_wall(xml, "maxDrudeDistance", integrator->baths.wall);
+}
+
+void tes_read_drude_nose_hoover(tes_xml *xml, tes_integrator *integrator)
+{
+    integrator->kind = TES_DRUDE_NOSE_HOOVER;
+    integrator->baths.wall = tes_xml_not_negative(xml, "maximumPairDistance");
+    add_thermostat(xml, integrator);
 }

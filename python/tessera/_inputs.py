@@ -18,13 +18,37 @@ WALL_TIMES = ("checkpoint_every", "max_time", "timeout")
 ALIASES = {"integrator_kind": "integrator"}  # That keyword takes an object or a file.
 
 
+def drude_forces_in(force: Any) -> list[Any]:
+    """In the order of their XML."""
+    if hasattr(force, "getNumScreenedPairs"):
+        return [force]
+    count = getattr(force, "getNumCollectiveVariables", lambda: 0)()
+    inner = [force.getCollectiveVariable(k) for k in range(count)]
+    return [found for one in inner for found in drude_forces_in(one)]
+
+
+def xml_of(given: Any) -> str:
+    """Adds what OpenMM's XML loses: a DrudeLangevinIntegrator's wall, and a DrudeForce's use of the
+    box."""
+    from openmm import XmlSerializer
+
+    text: str = XmlSerializer.serialize(given)
+    if hasattr(given, "getDrudeFriction"):
+        wall = plain(given.getMaxDrudeDistance())
+        return text.replace(" stepSize=", f' maxDrudeDistance="{wall!r}" stepSize=', 1)
+    mark = ' type="DrudeForce"'
+    for force in given.getForces() if mark in text and hasattr(given, "getNumForces") else []:
+        for drude in drude_forces_in(force):
+            flag = int(drude.usesPeriodicBoundaryConditions())
+            text = text.replace(f"{mark} version=", f'{mark} usesPeriodic="{flag}" version=', 1)
+    return text
+
+
 def file_of(given: Any) -> tes_file:
     """A path, or an object that OpenMM can serialise."""
     if isinstance(given, str | os.PathLike):
         return tes_file(encode(given))
-    from openmm import XmlSerializer
-
-    text = XmlSerializer.serialize(given).encode()
+    text = xml_of(given).encode()
     return tes_file(encode(f"<{type(given).__name__}>"), text, len(text))
 
 

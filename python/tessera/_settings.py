@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.etree import ElementTree
 
+from tessera._inputs import xml_of
 from tessera._native import Error
 from tessera._programs import changed_variables, members_of
 
@@ -38,8 +39,10 @@ BATH_SETTINGS = {
     "collisionFrequency": (0, "friction"),
     "relativeTemperature": (1, "temperature"),
     "relativeCollisionFrequency": (1, "friction"),
+    "drudeTemperature": (1, "temperature"),
+    "drudeFriction": (1, "friction"),
 }
-WALLS = ("maximumPairDistance",)
+WALLS = ("maximumPairDistance", "maxDrudeDistance")
 RESTART = "to go on with that, make a new Simulation from this one's state()"
 OTHER_CONTROLS = (
     "the System has gained or lost a barostat, a thermostat or a CMMotionRemover since the "
@@ -120,6 +123,8 @@ def take_bath_changes(old: ElementTree.Element, new: ElementTree.Element, to: Ch
             to.wall = float(new.attrib[name])
             old.set(name, new.attrib[name])
     thermostats = old.findall("Thermostat"), new.findall("Thermostat")
+    if new.attrib["type"].startswith("Drude"):
+        thermostats = [old], [new]
     if len(thermostats[0]) != len(thermostats[1]):
         raise Error(f"the {new.get('type')} has gained a thermostat; {RESTART}")
     for k, (before, now) in enumerate(zip(*thermostats, strict=True)):
@@ -139,15 +144,7 @@ class Settings:
         self._followed = self._present = self._read()
 
     def _read(self) -> list[str]:
-        if not self._objects:
-            return []
-        from openmm import XmlSerializer
-
-        return [
-            XmlSerializer.serialize(control)
-            for part in self._objects
-            for control in controls_of(part)
-        ]
+        return [xml_of(control) for part in self._objects for control in controls_of(part)]
 
     def changes(self, parameters: Callable[[], Mapping[str, float]]) -> Changes:
         """Raises if steps with the simulation's global parameters would ignore any other change

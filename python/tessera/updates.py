@@ -81,6 +81,7 @@ ITEMS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "NonbondedForce": ("Particle", whole),
     "GBSAOBCForce": ("Particle", whole),
     "GayBerneForce": ("Particle", lambda item: [*item[:2], *item[4:]]),
+    "DrudeForce": ("Particle", after(5)),
     "CustomBondForce": ("Bond", last),
     "CustomAngleForce": ("Angle", last),
     "CustomTorsionForce": ("Torsion", last),
@@ -129,6 +130,7 @@ def updates_of(force: Any, index: int) -> list[Update]:
     noun, pick = ITEMS[kind]
     rows = [pick(item) for item in listed(force, noun, f"get{noun}Parameters")]
     exceptions = [item[2:] for item in listed(force, "Exception", "getExceptionParameters")]
+    exceptions += [item[2:] for item in listed(force, "ScreenedPair", "getScreenedPairParameters")]
     updates = [Update(None, rows, index), Update(None, exceptions, index, exceptions=True)]
     for owner in "Particle", "Exception":
         offsets = listed(force, f"{owner}ParameterOffset", f"get{owner}ParameterOffset")

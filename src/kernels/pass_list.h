@@ -155,6 +155,7 @@
     X(bath_chain, 0, 0)                      \
     X(scale_in_baths, 0, 0)                  \
     X(finish_in_baths, 3, 0)                 \
+    X(langevin_in_baths, 0, 0)               \
     /* kernels/pass/constraints/coupled.h */ \
     X(patch_key, 0, 0)                       \
     X(enter_in_patch, 0, 0)                  \

@@ -91,6 +91,7 @@ typedef struct {
     int64_t atoms, moving_atoms, sites, constraints, terms;
     int64_t set_size[TES_SETS];
     bool has_periodic_terms;
+    bool has_drude_terms; /**< Anisotropies or screened pairs. */
     int copies[3];
     bool is_open;        /**< Without a box of its own: `box` keeps its images out of reach. */
     tes_box tile;        /**< The State's box. */

@@ -153,6 +153,24 @@ SETTER(set_friction)
     return tes_parse_amount(text, "/ps", &request->options.friction);
 }
 
+SETTER(set_drude_temperature)
+{
+    request->options.has_drude_temperature = true;
+    return tes_parse_amount(text, "K", &request->options.drude_temperature);
+}
+
+SETTER(set_drude_friction)
+{
+    request->options.has_drude_friction = true;
+    return tes_parse_amount(text, "/ps", &request->options.drude_friction);
+}
+
+SETTER(set_drude_wall)
+{
+    request->options.has_drude_wall = true;
+    return tes_parse_amount(text, "nm", &request->options.drude_wall);
+}
+
 SETTER(set_pressure)
 {
     request->options.has_pressure = true;
@@ -317,6 +335,12 @@ const tes_option TES_OPTIONS[] = {
      set_temperature},
     {"friction", "1/ps", TAKE_OR_PLAN_STEPS,
      "the thermostat's rate (default: the Integrator's, or 1/ps)", set_friction},
+    {"drude-temperature", "1K", TAKE_OR_PLAN_STEPS,
+     "within Drude pairs (default: the Integrator's, or 1K)", set_drude_temperature},
+    {"drude-friction", "20/ps", TAKE_OR_PLAN_STEPS,
+     "within Drude pairs (default: the Integrator's, or 20/ps)", set_drude_friction},
+    {"drude-wall", "0.02nm", TAKE_OR_PLAN_STEPS,
+     "the longest Drude pair, or 0 (default: the Integrator's, or 0.02nm)", set_drude_wall},
     {"pressure", "1bar", TAKE_OR_PLAN_STEPS, "of the System's barostat, or of an isotropic one",
      set_pressure},
     {"barostat", "monte-carlo|rescale|off", TAKE_OR_PLAN_STEPS,

@@ -70,6 +70,9 @@ void tes_fingerprint_input(const tes_input *input, const tes_options *o, tes_che
     add_words(&s, o->dt > 0, "--dt %.15gps", o->dt);
     add_words(&s, o->has_temperature, "--temperature %.15gK", o->temperature);
     add_words(&s, o->has_friction, "--friction %.15g/ps", o->friction);
+    add_words(&s, o->has_drude_temperature, "--drude-temperature %.15gK", o->drude_temperature);
+    add_words(&s, o->has_drude_friction, "--drude-friction %.15g/ps", o->drude_friction);
+    add_words(&s, o->has_drude_wall, "--drude-wall %.15gnm", o->drude_wall);
     add_words(&s, o->has_pressure, "--pressure %.15gbar", o->pressure);
     add_words(&s, o->barostat, "--barostat %s", BAROSTATS[o->barostat]);
     add_words(&s, o->barostat_time > 0, "--barostat-time %.15gps", o->barostat_time);

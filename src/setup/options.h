@@ -106,6 +106,8 @@ typedef struct {
     uint64_t seed;
     bool draws_velocities; /**< Even if the State has velocities. */
     bool no_work;          /**< Whether the schedules' work is left unsummed. */
+    bool has_drude_temperature, has_drude_friction, has_drude_wall;
+    double drude_temperature, drude_friction, drude_wall;
 
     /* Options that decide who computes what and when. Only a multilevel mesh changes what comes
      * out. */

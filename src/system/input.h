@@ -13,15 +13,17 @@
 
 /** The kinds of term, each with its parameters. */
 typedef enum {
-    TES_TERM_EXCEPTION, /**< Charge product, sigma, epsilon, its offset target plus 1. */
-    TES_TERM_BOND,      /**< Length, k. */
-    TES_TERM_ANGLE,     /**< Angle, k. */
-    TES_TERM_TORSION,   /**< Periodicity, phase, k. */
-    TES_TERM_RYCKAERT,  /**< Six coefficients. */
-    TES_TERM_MAP,       /**< The map's first node, its size. */
-    TES_TERM_FRAME,     /**< An ellipsoid and the particles of its axes: whether y counts. */
-    TES_TERM_MEMBER,    /**< An atom's part in a centroid: the centroid, the weight. */
-    TES_TERM_CUSTOM     /**< Plus its size minus 1: the descriptor, its parameters' start. */
+    TES_TERM_EXCEPTION,  /**< Charge product, sigma, epsilon, its offset target plus 1. */
+    TES_TERM_BOND,       /**< Length, k. */
+    TES_TERM_ANGLE,      /**< Angle, k. */
+    TES_TERM_TORSION,    /**< Periodicity, phase, k. */
+    TES_TERM_RYCKAERT,   /**< Six coefficients. */
+    TES_TERM_ANISOTROPY, /**< k. For this and the next, see baths/drude.h. */
+    TES_TERM_THOLE,      /**< Strength, screening. */
+    TES_TERM_MAP,        /**< The map's first node, its size. */
+    TES_TERM_FRAME,      /**< An ellipsoid and the particles of its axes: whether y counts. */
+    TES_TERM_MEMBER,     /**< An atom's part in a centroid: the centroid, the weight. */
+    TES_TERM_CUSTOM      /**< Plus its size minus 1: the descriptor, its parameters' start. */
 } tes_term_kind;
 
 enum { TES_TERM_ATOMS = 8, TES_TERM_PARAMETERS = 6, TES_NAME_BYTES = 256, TES_FORCE_GROUPS = 32 };
@@ -30,7 +32,7 @@ enum { TES_TERM_ATOMS = 8, TES_TERM_PARAMETERS = 6, TES_NAME_BYTES = 256, TES_FO
 TES_INLINE int tes_standard_size(int kind)
 {
     if (kind == TES_TERM_MAP) return 8;
-    if (kind == TES_TERM_TORSION || kind == TES_TERM_RYCKAERT) return 4;
+    if (kind >= TES_TERM_TORSION) return 4;
     return kind == TES_TERM_ANGLE ? 3 : 2;
 }
 

@@ -11,7 +11,8 @@ enum {
     TES_HAS_CHAIN = 4,     /**< It has a Nose-Hoover chain, which States carry. */
     TES_IS_OVERDAMPED = 8, /**< Its velocities are displacements over the step, and not thermal. */
     TES_HAS_BATHS = 16,    /**< Its thermostats hold parts of the System (see baths/baths.h). */
-    TES_HAS_BATH_CHAINS = 32 /**< Each bath has a Nose-Hoover chain, which States carry. */
+    TES_HAS_BATH_CHAINS = 32, /**< Each bath has a Nose-Hoover chain, which States carry. */
+    TES_IS_DRUDE = 64 /**< One thermostat holds all particles, with the DrudeForce's pairs. */
 };
 
 /* X(kind, its value of --integrator, its name in the log, flags). Checkpoints store the option's
@@ -22,7 +23,11 @@ enum {
     X(NOSE_HOOVER, "nose-hoover", "Nose-Hoover", TES_HAS_THERMOSTAT | TES_HAS_CHAIN)             \
     X(BROWNIAN, "brownian", "Brownian", TES_HAS_THERMOSTAT | TES_ADDS_NOISE | TES_IS_OVERDAMPED) \
     X(VELOCITY_RESCALING, "v-rescale", "stochastic velocity rescaling",                          \
-      TES_HAS_THERMOSTAT | TES_ADDS_NOISE)
+      TES_HAS_THERMOSTAT | TES_ADDS_NOISE)                                                       \
+    X(DRUDE_LANGEVIN, "drude-langevin", "DrudeLangevin",                                         \
+      TES_HAS_THERMOSTAT | TES_ADDS_NOISE | TES_HAS_BATHS | TES_IS_DRUDE)                        \
+    X(DRUDE_NOSE_HOOVER, "drude-nose-hoover", "DrudeNoseHoover",                                 \
+      TES_HAS_THERMOSTAT | TES_HAS_BATHS | TES_HAS_BATH_CHAINS | TES_IS_DRUDE)
 
 #define TES_INTEGRATOR_KIND(kind, option, title, flags) TES_##kind,
 typedef enum {

@@ -1,5 +1,6 @@
 """Small seeded Systems with every kind of term, virtual site and constraint."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -9,6 +10,7 @@ from openmm import NonbondedForce, Vec3
 
 # Reference loses pairs in a tilted box that is under three cutoffs tall.
 CUTOFF = 0.62
+DRUDE_MASS = 0.4
 RECTANGULAR = np.diag([2.1, 2.0, 1.95])
 TILTED = np.array([[2.1, 0, 0], [0.6, 2.0, 0], [-0.5, 0.7, 1.95]])
 
@@ -56,7 +58,8 @@ class MixedSystem:
             getattr(self, kind)()
             self.molecules.append(range(first, len(self.positions)))
             for pair in itertools.combinations(self.molecules[-1], 2):
-                own = (0.03, 0.15, 0.2) if pair[1] - pair[0] == 4 and "chain" in kind else (0, 1, 0)
+                are_ends = pair == (first, first + 4) and "chain" in kind
+                own = (0.03, 0.15, 0.2) if are_ends else (0, 1, 0)
                 self.nonbonded.addException(*pair, *own)
 
     def add_nonbonded(self, method):
@@ -146,6 +149,38 @@ class MixedSystem:
         for hydrogen in hydrogens:
             self.angles.addAngle(hydrogen, c, o, 1.9, 400)
 
+    @functools.cached_property
+    def drudes(self):
+        force = openmm.DrudeForce()
+        self.system.addForce(force)
+        return force
+
+    def polarise(self, parent, axes=(-1, -1, -1)):
+        """Returns the number in the DrudeForce."""
+        charge = self.random.uniform(-1, -0.6)
+        own, *lennard_jones = self.nonbonded.getParticleParameters(parent)
+        self.nonbonded.setParticleParameters(parent, plain(own) - charge, *lennard_jones)
+        drude = self.add((0, 0, 0), DRUDE_MASS, charge)
+        self.positions[drude] = self.positions[parent] + self.random.uniform(-0.002, 0.002, 3)
+        return self.drudes.addParticle(drude, parent, *axes, charge, 5e-4 * charge**2, 0.9, 1.2)
+
+    def polarisable_water(self):
+        atoms = self.water(0)
+        self.add_site(openmm.ThreeParticleAverageSite(*atoms, 0.8, 0.1, 0.1), -0.8)
+        self.polarise(atoms[0])
+
+    def polarisable_chain(self, rigid=False):
+        """With each choice of axes, and screened pairs."""
+        a = len(self.positions)
+        self.chain(rigid)
+        axes = (a + 1, a + 2, a + 3), (-1, a + 1, a + 4), (a + 1, -1, -1)
+        numbers = [self.polarise(a + k, axes[k]) for k in range(3)]
+        for pair in itertools.combinations(numbers, 2):
+            self.drudes.addScreenedPair(*pair, self.random.uniform(1, 3))
+
+    def polarisable_all_bonds_chain(self):
+        self.polarisable_chain(rigid=True)
+
     def add_far_sites(self, in_box):
         """A rotated image, a site that depends on it, and one between two molecules far apart.
 
@@ -191,6 +226,7 @@ EVERYTHING = (
     "water", "chain", "four_site", "ion", "five_site", "h_angles", "nested_sites", "frozen_pair",
     "all_bonds_chain", "flexible_four_site",
 )  # fmt: skip
+POLARISABLE = "polarisable_water", "polarisable_chain", "polarisable_all_bonds_chain"
 
 
 def with_offsets(method=NonbondedForce.PME):
@@ -223,6 +259,8 @@ def add_nonbonded_force(mix, method, cutoff):
         force.addParticle(*mix.random.uniform((-0.1, 0.01, 0), (0.1, 0.03, 0.1)))
     for molecule in mix.molecules:
         for pair in itertools.combinations(molecule, 2):
-            if mix.random.uniform() < 0.5 or any(map(mix.system.isVirtualSite, pair)):
+            if plain(mix.system.getParticleMass(pair[1])) == DRUDE_MASS:
+                force.addException(*pair, 0, 1, 0)
+            elif mix.random.uniform() < 0.5 or any(map(mix.system.isVirtualSite, pair)):
                 force.addException(*pair, 0.01, 0.01, 0.1)
     return force

@@ -74,8 +74,8 @@ FOR_EVERY_RANK_COUNT = {
     "malformed": (STATE, replace("<Position ", "<Position < "), r"state.xml:9: malformed XML"),
     "unknown force": (
         SYSTEM,
-        replace('type="HarmonicAngleForce"', 'type="DrudeForce"'),
-        r"system.xml:\d+: the force DrudeForce is not supported",
+        replace('type="HarmonicAngleForce"', 'type="AmoebaVdwForce"'),
+        r"system.xml:\d+: the force AmoebaVdwForce is not supported",
     ),
     "atom count": (STATE, replace("<Position .*", ""), r"state.xml:8: the State has \d+ positions"),
     "long cutoff": (

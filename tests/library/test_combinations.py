@@ -11,7 +11,15 @@ import numpy as np
 import openmm
 import pytest
 from conftest import plain
-from mixed_system import CUTOFF, EVERYTHING, RECTANGULAR, TILTED, MixedSystem, add_nonbonded_force
+from mixed_system import (
+    CUTOFF,
+    EVERYTHING,
+    POLARISABLE,
+    RECTANGULAR,
+    TILTED,
+    MixedSystem,
+    add_nonbonded_force,
+)
 from mpi4py import MPI
 from openmm import NonbondedForce, Vec3
 from test_implicit_solvent import add_custom, add_obc
@@ -27,6 +35,10 @@ INTEGRATORS = (
     lambda: openmm.LangevinMiddleIntegrator(0, 20, 0.001),
     lambda: openmm.BrownianIntegrator(0, 500, 0.001),
     lambda: openmm.NoseHooverIntegrator(100, 50, 0.001),
+)
+DRUDE_INTEGRATORS = (
+    lambda: openmm.DrudeLangevinIntegrator(0, 10, 0, 100, 0.001),
+    lambda: openmm.DrudeNoseHooverIntegrator(100, 50, 10, 10, 0.001),
 )
 BAROSTATS = (
     lambda: openmm.MonteCarloBarostat(500, 300, 2),
@@ -44,6 +56,8 @@ class RandomSystem:
         # The Reference platform drops pairs in steeper boxes, so the C tests have those.
         boxes = [RECTANGULAR, LONG] + ([] if self.method == "Ewald" else [TILTED, TILTED])
         kinds = "chain", *rng.sample(EVERYTHING, rng.randint(1, 4))
+        self.is_polarisable = seed % 4 == 3
+        kinds += POLARISABLE * self.is_polarisable
         self.mix = MixedSystem(
             *kinds, method=getattr(NonbondedForce, self.method), box=rng.choice(boxes), seed=seed
         )
@@ -147,7 +161,10 @@ def assert_like_openmm(mix, simulation, tolerance):
 
 
 def check(start, case, comm, options, tolerance):
-    mix, integrator = case.mix, case.rng.choice(INTEGRATORS)()
+    choices = DRUDE_INTEGRATORS if case.is_polarisable else INTEGRATORS
+    mix, integrator = case.mix, case.rng.choice(choices)()
+    if case.is_polarisable:
+        integrator.setMaxDrudeDistance(0)
     print(*case.features, type(integrator).__name__, options)
     integrator.setConstraintTolerance(1e-11)
     context = mix.context(integrator)

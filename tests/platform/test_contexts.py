@@ -340,10 +340,9 @@ def test_after_a_blow_up_the_clock_counts_only_good_steps():
     "refused",
     [
         openmm.CustomHbondForce("0"),
-        openmm.DrudeForce(),
         openmm.AmoebaVdwForce(),
         openmm.VariableVerletIntegrator(0.001),
-        openmm.DrudeNoseHooverIntegrator(300, 1, 1, 1, 0.001),
+        openmm.DrudeSCFIntegrator(0.001),
         openmm.RPMDIntegrator(2, 300, 1, 0.001),
     ],
     ids=lambda refused: type(refused).__name__,

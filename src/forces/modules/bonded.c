@@ -11,7 +11,8 @@ static void queue_set(tes_forces *forces, int set, int nb_set, unsigned outputs)
     const tes_term_args args = {forces->partition->terms[set].term, forces->plan->rule[nb_set],
                                 outputs};
     const bool is_plain = !outputs && !forces->plan->deterministic &&
-                          !forces->model->has_periodic_terms && args.rule.lj.form < TES_LJ_MESHED;
+                          !forces->model->has_periodic_terms && !forces->model->has_drude_terms &&
+                          args.rule.lj.form < TES_LJ_MESHED;
     forces->backend->ops->each_counted(forces->backend,
                                        is_plain ? TES_PASS_term : TES_PASS_any_term, &view, &args,
                                        tes_term_count(forces->partition, (tes_set)set), NULL);

@@ -91,6 +91,8 @@ static void queue_update(tes_stepper *stepper)
 
 const tes_integrator_ops TES_SUBSYSTEM_NOSE_HOOVER_OPS = {
     .create = create, .queue_update = queue_update, .stores_counts = true};
+const tes_integrator_ops TES_DRUDE_NOSE_HOOVER_OPS = {
+    .create = create, .queue_update = queue_update, .stores_counts = true};
 
 tes_bath_chains tes_get_bath_chains(const tes_stepper *stepper)
 {

@@ -35,6 +35,7 @@
 #include "kernels/pass/summed_table.h"
 #include "kernels/pass/terms.h"
 #include "kernels/pass/thermostats/baths.h"
+#include "kernels/pass/thermostats/langevin.h"
 #include "kernels/pass/update.h"
 
 #endif

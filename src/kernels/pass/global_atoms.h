@@ -126,7 +126,7 @@ TES_PASS(far_term)
                                  ? args->outputs
                                  : args->outputs & TES_POTENTIALS;
     tes_image_term(view, type, TES_RECORD_ATOMS, x);
-    tes_term_forces(view, &args->rule, type, outputs, item, x, charge, (tes_real)c6, f);
+    tes_any_term_forces(view, &args->rule, type, outputs, item, x, charge, (tes_real)c6, f);
     TES_UNROLL
     for (int k = 0; k < TES_RECORD_ATOMS; k++) {
         const int atom = k < size ? global_atoms->holder[first + term.place[k]] - 1 : -1;

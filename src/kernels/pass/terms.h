@@ -3,6 +3,7 @@
 #define TES_KERNELS_PASS_TERMS_H
 
 #include "kernels/pass/pass.h"
+#include "physics/drude.h"
 #include "physics/pair.h"
 
 /** The atoms in one tes_term record. A longer term takes two records. */
@@ -86,14 +87,30 @@ TES_GENERIC void tes_term_forces(const tes_view *view, const tes_pair_rule *rule
     tes_add_term_to_sums(view, type, outputs, item, energy, TES_RECORD_ATOMS, x, f);
 }
 
+/** tes_term_forces(), or the same for a DrudeForce's kinds, which the plain kernel is spared. */
+TES_GENERIC void tes_any_term_forces(const tes_view *view, const tes_pair_rule *rule,
+                                     const tes_term_type *type, unsigned outputs, int item,
+                                     const tes_vec *x, const tes_real charge[2], tes_real c6,
+                                     tes_vec *f)
+{
+    if (type->kind < TES_TERM_ANISOTROPY || outputs & TES_POTENTIALS) {
+        tes_term_forces(view, rule, type, outputs, item, x, charge, c6, f);
+        return;
+    }
+    const tes_real p0 = (tes_real)type->parameter[0], p1 = (tes_real)type->parameter[1];
+    const tes_real energy =
+        type->kind == TES_TERM_THOLE ? tes_thole(x, p0, p1, f) : tes_anisotropy(x, p0, f);
+    tes_add_term_to_sums(view, type, outputs, item, energy, TES_RECORD_ATOMS, x, f);
+}
+
 typedef struct {
     const tes_term *term;
     tes_pair_rule rule;
     unsigned outputs;
 } tes_term_args;
 
-/** Adds one term's forces. A plain term is not periodic, and has no outputs, no quantum and no
- *  dispersion mesh. */
+/** Adds one term's forces. A plain term is not periodic, nor of a DrudeForce's own kinds, and has
+ *  no outputs, no quantum and no dispersion mesh. */
 TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, bool is_plain,
                               int item)
 {
@@ -117,7 +134,10 @@ TES_GENERIC void tes_add_term(const tes_view *view, const tes_term_args *args, b
                      b = ((const tes_lj *)view->lj)[term.slot[1]];
         c6 = tes_lj_c6(a.half_sigma, b.half_sigma, a.root_depth * b.root_depth);
     }
-    tes_term_forces(view, &args->rule, type, is_plain ? 0 : args->outputs, item, x, charge, c6, f);
+    if (is_plain)
+        tes_term_forces(view, &args->rule, type, 0, item, x, charge, c6, f);
+    else
+        tes_any_term_forces(view, &args->rule, type, args->outputs, item, x, charge, c6, f);
     TES_UNROLL
     for (int a = 0; a < TES_RECORD_ATOMS; a++)
         if (a < size)

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "system/baths/drude.h"
+
 /* In nm. A migration group's radius widens every halo. */
 static const double LONGEST_PAIR = 1.2;
 
@@ -99,6 +101,26 @@ static tes_status add_listed(assigning *a, tes_error *err)
     return TES_OK;
 }
 
+static tes_status add_drude_pairs(assigning *a, tes_error *err)
+{
+    const tes_system *system = &a->input->system;
+    bool has_force = false;
+    for (int64_t k = 0; k < system->forces.count; k++)
+        has_force |= strcmp(system->forces.at[k].type, "DrudeForce") == 0;
+    if (!has_force)
+        return TES_FAIL(err, TES_EINPUT, "%s has no DrudeForce, which a Drude integrator needs",
+                        system->path);
+    a->path = system->path;
+    for (int64_t k = 0; k < system->terms.count; k++) {
+        const tes_input_term *term = &system->terms.at[k];
+        if (!tes_is_drude_spring(system, term)) continue;
+        const tes_thermostated pair = {{term->atom[1], term->atom[0]}, 0, term->line};
+        if (mass_of(a, pair.atom[0]) + mass_of(a, pair.atom[1]) > 0)
+            TES_TRY(add_member(a, &pair, err));
+    }
+    return add_all_others(a, err);
+}
+
 static tes_status subtract_constraints(assigning *a, tes_error *err)
 {
     const tes_system *system = &a->input->system;
@@ -144,7 +166,8 @@ tes_status tes_find_baths(const tes_input *input, tes_grouping *grouping, tes_mo
     const int thermostats = input->integrator.baths.thermostats;
     if (thermostats == 0) return TES_OK;
     assigning a = {input, input->integrator_path, grouping->of, .contents = &model->baths};
-    TES_TRY(add_listed(&a, err));
+    TES_TRY(tes_integrator_has(input->integrator.kind, TES_IS_DRUDE) ? add_drude_pairs(&a, err)
+                                                                     : add_listed(&a, err));
     TES_TRY(subtract_constraints(&a, err));
 
     /* As in OpenMM, a CMMotionRemover's degrees of freedom are those of the largest thermostat. */

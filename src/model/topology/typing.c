@@ -172,6 +172,8 @@ tes_typed_term *tes_type_terms(const tes_input *input, const tes_grouping *group
     for (int64_t k = 0; k < terms; k++) {
         typed[k].type = tes_intern(&types, &term[k].type, sizeof term[k].type);
         model->has_periodic_terms |= term[k].type.periodic && term[k].type.kind < TES_TERM_CUSTOM;
+        model->has_drude_terms |=
+            term[k].type.kind == TES_TERM_ANISOTROPY || term[k].type.kind == TES_TERM_THOLE;
         typed[k].set = (int16_t)set_of(&input->system, &term[k], grouping->of, model);
     }
     choose_far_terms(input, model, typed);

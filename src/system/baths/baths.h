@@ -23,6 +23,13 @@ typedef struct {
     tes_chain_settings chain[TES_MOST_THERMOSTATS];
 } tes_bath_settings;
 
+/** What a Drude integrator has unless the input says otherwise. The wall and chain are OpenMM's. */
+TES_INLINE tes_bath_settings tes_default_drude_baths(void)
+{
+    const tes_bath_settings baths = {1, {0, 1}, {0, 20}, 0.02, {{3, 3, 7}}};
+    return baths;
+}
+
 /** A lone particle of a thermostat, whose second atom is -1, or a pair. */
 typedef struct {
     int32_t atom[2];

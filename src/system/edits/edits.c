@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "physics/born.h"
+#include "system/baths/drude.h"
 #include "system/custom_input.h"
 #include "system/ellipsoid_input.h"
 #include "system/maps.h"
@@ -64,6 +65,7 @@ static void write_item(const tes_items *items, int64_t item, const double *row)
 static void finish_writing(const tes_items *items)
 {
     if (items->kind == TES_MAP_VALUES) tes_spline_map(place_of(items, 0), items->maps->size);
+    if (items->terms) tes_derive_drude_terms(items->terms, items->term_count);
 }
 
 static bool are_finite(const double *values, int count)
@@ -108,6 +110,10 @@ static const char *fault_of(const tes_items *items, int64_t item, const double *
         return is_whole(row[0], 0, items->map_count - 1) ? NULL : "the force has no such map";
     case TES_ELLIPSOID_PARTICLES: return fault_of_ellipsoid(place_of(items, item), row);
     case TES_ELLIPSOID_EXCEPTIONS: return fault_of_pair(row[0], row[1]);
+    case TES_DRUDE_PARTICLES: return tes_drude_fault(&items->terms[item], row);
+    case TES_DRUDE_PAIRS:
+        if (row[0] < 0) return "Thole's factor must not be negative";
+        break;
     case TES_MAP_VALUES:
     case TES_CUSTOM_ITEMS:
     case TES_FUNCTION_VALUES: return NULL;

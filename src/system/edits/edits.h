@@ -29,7 +29,9 @@ typedef enum {
     TES_SHAPE_FORCE_CONSTANT,
     TES_BORN_PARTICLES,
     TES_ELLIPSOID_PARTICLES,
-    TES_ELLIPSOID_EXCEPTIONS
+    TES_ELLIPSOID_EXCEPTIONS,
+    TES_DRUDE_PARTICLES,
+    TES_DRUDE_PAIRS
 } tes_item_kind;
 
 /** One such list, which points into its System. Each item has a row of `width` parameters, as
@@ -42,6 +44,8 @@ typedef struct {
     size_t stride;
     const tes_input_map *maps; /**< The force's own, or for TES_MAP_VALUES the one. */
     int map_count;
+    tes_input_term *terms; /**< All of a DrudeForce's. */
+    int64_t term_count;
 } tes_items;
 
 /** Fails if the force has no such part. */

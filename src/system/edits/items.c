@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "system/baths/drude.h"
 #include "system/custom_input.h"
 #include "system/edits/edits.h"
 #include "system/ellipsoid_input.h"
@@ -102,6 +103,24 @@ static bool find_maps(const tes_system *system, tes_items *items)
                 (int64_t)items->maps->size * items->maps->size, sizeof(tes_map_node));
 }
 
+/* Its screened pairs count as its exceptions. */
+static bool find_drudes(const tes_system *system, tes_items *items)
+{
+    const bool of_pairs = items->part == TES_PART_EXCEPTIONS;
+    double *first = NULL;
+    int64_t count = 0;
+    for (int64_t k = 0; k < system->terms.count; k++) {
+        tes_input_term *term = &system->terms.at[k];
+        if (term->type.force != items->force) continue;
+        if (items->term_count++ == 0) items->terms = term;
+        if (term->type.kind == (of_pairs ? TES_TERM_THOLE : TES_TERM_BOND) && count++ == 0)
+            first = term->type.parameter + TES_DRUDE_GIVEN;
+    }
+    return (of_pairs || items->part == TES_PART_ITEMS) &&
+           take(items, of_pairs ? TES_DRUDE_PAIRS : TES_DRUDE_PARTICLES,
+                of_pairs ? 1 : TES_DRUDE_WIDTH, first, count, sizeof *items->terms);
+}
+
 static bool find(const tes_system *system, tes_items *items)
 {
     static const struct {
@@ -120,6 +139,7 @@ static bool find(const tes_system *system, tes_items *items)
         if (system->custom_forces.at[k].force == items->force)
             return find_custom(&system->custom_forces.at[k], items);
     if (strcmp(type, "GayBerneForce") == 0) return find_ellipsoids(system->ellipsoids, items);
+    if (strcmp(type, "DrudeForce") == 0) return find_drudes(system, items);
     if (strcmp(type, "CMAPTorsionForce") == 0) return find_maps(system, items);
     for (int k = 0; k < TES_COUNT_OF(BONDED) && items->part == TES_PART_ITEMS; k++)
         if (strcmp(type, BONDED[k].type) == 0)

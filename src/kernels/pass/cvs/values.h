@@ -4,6 +4,7 @@
 
 #include "kernels/cvs.h"
 #include "kernels/pass/terms.h"
+#include "physics/drude.h"
 
 typedef struct {
     tes_cv_tables tables;
@@ -47,6 +48,8 @@ TES_INLINE double tes_standard_cv_energy(const tes_view *view, int kind, const d
 {
     if (kind == TES_TERM_BOND) return tes_bond(x, parameter[0], parameter[1], f);
     if (kind == TES_TERM_ANGLE) return tes_angle(x, parameter[0], parameter[1], f);
+    if (kind == TES_TERM_ANISOTROPY) return tes_anisotropy(x, parameter[0], f);
+    if (kind == TES_TERM_THOLE) return tes_thole(x, parameter[0], parameter[1], f);
     if (kind == TES_TERM_MAP)
         return tes_map(x, view->topology.map_node + (int)parameter[0], (int)parameter[1], f);
     const double phi = tes_dihedral(x);

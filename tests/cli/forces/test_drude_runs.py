@@ -1,0 +1,73 @@
+"""Drude dynamics in the program: columns, the log, stages, resuming and bad input."""
+
+import re
+
+import openmm
+import pytest
+from conftest import call, error_of, table_of
+from mixed_system import POLARISABLE, MixedSystem
+from test_resuming import results, rows_in, running, wait_for_rows
+from test_steps import assert_follows_openmm
+
+LANGEVIN = openmm.DrudeLangevinIntegrator(300, 5, 1, 20, 0.001)
+CHAINS = openmm.DrudeNoseHooverIntegrator(300, 20, 1, 5, 0.001)
+
+
+def test_chains_pass_to_and_from_openmms_states(tmp_path, device):
+    integrator = openmm.DrudeNoseHooverIntegrator(200, 40, 20, 10, 0.001)
+    integrator.setMaxDrudeDistance(0)
+    mix = MixedSystem(*POLARISABLE, "ion", count=12)
+    mix.system.addForce(openmm.CMMotionRemover())
+    assert_follows_openmm(mix, integrator, tmp_path, device, 2)
+
+
+def test_a_stage_takes_the_chains_from_a_checkpoint_as_from_a_state(tmp_path, device):
+    mix = MixedSystem(*POLARISABLE, count=6, method=openmm.NonbondedForce.CutoffPeriodic)
+    system, state, integrator = mix.save(tmp_path, integrator=CHAINS)
+    words = "run", system, integrator, "--steps", 30, "--device", device, "--precision", "double"
+    call(*words, state, "--draw-velocities", "--seed", 1, "--out", tmp_path / "first")
+    for name in "final.xml", "checkpoint":
+        call(*words, tmp_path / "first" / name, "--out", tmp_path / name)
+    ours, theirs = (table_of(tmp_path / name)[-1] for name in ("final.xml", "checkpoint"))
+    for column in "temperature", "temperature_relative":
+        assert ours[column] == pytest.approx(theirs[column], rel=1e-6)
+
+
+@pytest.mark.parametrize(("integrator", "ranks"), [(LANGEVIN, 2), (CHAINS, 1)], ids=["2", "1"])
+def test_a_killed_drude_run_ends_with_the_same_bytes(tmp_path, device, integrator, ranks):
+    mix = MixedSystem(*POLARISABLE, count=6, method=openmm.NonbondedForce.CutoffPeriodic)
+    every = 20 if device == "cpu" else 200
+    words = ["run", *mix.save(tmp_path, integrator=integrator), "--deterministic", "--seed", 3]
+    words += ["--steps", 40 * every, "--report-every", every, "--device", device]
+    words += ["--draw-velocities", "--pressure", "100bar", "--drude-wall", "0.015nm"]
+    whole, out = tmp_path / "whole", tmp_path / "out"
+    call(*words, "--out", whole, ranks=ranks)
+    with running(*words, "--out", out, "--checkpoint-every", "0.0001s", ranks=ranks) as job:
+        wait_for_rows(job, out, 3)
+    assert rows_in(out) < 40
+    call(*words, "--out", out, ranks=ranks)
+    assert results(out) == results(whole)
+    assert "hard wall    at 0.015 nm" in (out / "run.log").read_text()
+    first = table_of(out)[0]
+    assert first["temperature_relative"] < 3 < 150 < first["temperature"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (r'polarizability="[^"]*"', 'polarizability="0"', "a polarizability must be above 0"),
+        (r'a12="[^"]*"', 'a12="2"', "the anisotropies above 0 with a sum below 3"),
+        (r'<Pair p1="0"', '<Pair p1="3"', "needs two of the force's 3 Drude particles"),
+        (r' p3="2"', ' p3="99"', r"system.xml:\d+: .*99"),
+        (r'<Particle mass="\.4"', '<Particle mass="0"', "has no mass"),
+        (r"(?s)<Force [^>]*DrudeForce.*?</Force>", "", "has no DrudeForce"),
+    ],
+)
+def test_bad_input(tmp_path, old, new, message):
+    files = MixedSystem("polarisable_chain", count=1).save(tmp_path, integrator=LANGEVIN)
+    files[0].write_text(re.sub(old, new, files[0].read_text(), count=1))
+    assert re.search(message, error_of(call("bench", *files, status=2)))
+
+
+def test_the_options_need_a_drude_integrator(water):
+    assert "needs a Drude" in error_of(call("bench", *water, "--drude-wall", 0.02, status=2))
