@@ -14,15 +14,21 @@ from ellipsoids import BRICK, POINT, ROD, Fluid, re_squared
 from expressions import expression
 from gmx import BEADS, read_gro, write_beads, write_gro, write_mdp
 from mixed_system import EVERYTHING, MixedSystem
+from programs import hybrid_monte_carlo, langevin_middle
 from test_gay_berne import Mesogens
 from test_gmx_forces import write_chains
 from test_implicit_solvent import add_custom, add_obc
 
+COMPOUND = openmm.CompoundIntegrator()
+COMPOUND.addIntegrator(langevin_middle(300, 1, 0.002))
+COMPOUND.addIntegrator(openmm.VerletIntegrator(0.002))
 INTEGRATORS = [
     openmm.LangevinMiddleIntegrator(300, 1, 0.002),
     openmm.NoseHooverIntegrator(300, 1, 0.002),
     openmm.BrownianIntegrator(300, 1, 0.002),
     openmm.VerletIntegrator(0.002),
+    hybrid_monte_carlo(0.002, 2, 1),
+    COMPOUND,
 ]
 CONTROLS = [
     openmm.MonteCarloBarostat(1, 300),
@@ -40,7 +46,7 @@ def xml_seeds():
         mix.nonbonded.addGlobalParameter("a", 1)
         mix.nonbonded.addParticleParameterOffset("a", 0, 0.1, 0, 0)
         mix.system.addForce(openmm.XmlSerializer.clone(CONTROLS[k % 6]))
-        integrator = openmm.XmlSerializer.clone(INTEGRATORS[k % 4])
+        integrator = openmm.XmlSerializer.clone(INTEGRATORS[k % len(INTEGRATORS)])
         context = reference_context(mix.system, integrator)
         context.setPositions(mix.positions)
         wanted = "positions", "velocities", "parameters", "integratorParameters"
