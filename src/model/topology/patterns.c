@@ -150,7 +150,7 @@ static tes_status add_atom(builder *b, int32_t atom, tes_group_assignment *of, t
                            .first_site = own->first_site,
                            .site_records = own->site_records,
                            .thermostat = (int16_t)own->thermostat,
-                           .is_first_of_pair = own->is_first_of_pair};
+                           .is_first_of_pair = (int8_t)own->is_first_of_pair};
     if (own->partner)
         pattern.partner = (int8_t)(of[own->partner - 1].migration_index - own->migration_index);
     make_key(b, atom, &pattern);
