@@ -56,6 +56,22 @@ def xml_seeds():
         yield b"\0".join([*files, last if k else gzip.compress(last)])
 
 
+def bath_seeds():
+    mix = MixedSystem("polarisable_chain", count=1)
+    parts = openmm.NoseHooverIntegrator(0.001)
+    parts.addSubsystemThermostat([3, 4], [(5, 0)], 300, 1, 1, 1)
+    drude = openmm.DrudeLangevinIntegrator, openmm.DrudeNoseHooverIntegrator
+    mix.system.addForce(openmm.CMMotionRemover())
+    for integrator in parts, *(kind(300, 1, 1, 1, 0.001) for kind in drude):
+        context = mix.context(integrator)
+        context.setVelocitiesToTemperature(300, 1)
+        integrator.step(1)
+        state = context.getState(positions=True, velocities=True, integratorParameters=True)
+        yield "\0".join(
+            map(openmm.XmlSerializer.serialize, (mix.system, state, integrator))
+        ).encode()
+
+
 def repeated_seed():
     """A System of one molecule, of which the State has two."""
     one, two = (MixedSystem(EVERYTHING[0], method=2, count=count) for count in (1, 2))
@@ -215,7 +231,7 @@ def gromacs_seeds():
 
 SEEDS = {
     "gromacs": list(gromacs_seeds()),
-    "xml": [*xml_seeds(), *custom_seeds(), *multipass_seeds(), repeated_seed()],
+    "xml": [*xml_seeds(), *custom_seeds(), *multipass_seeds(), *bath_seeds(), repeated_seed()],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
     "selection": [
         b"0-99, 250 7",
