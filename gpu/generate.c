@@ -95,10 +95,11 @@ char *tes_generate_pairs(const tes_model *model, int nb_set, const tes_pair_rule
     const bool unrolls = !wide && tes_rule_unrolls(rule);
     fprintf(s.file,
             "#define TES_TERMS (%d)\n#define TES_FORM (%d)\n#define TES_OUTPUT %d\n"
-            "#define TES_SHELL %d\n#define TES_BESIDE_LJ %d\n#define TES_DESCRIPTOR_COUNT "
-            "%d\n#define TES_DESCRIPTORS(X)",
+            "#define TES_SHELL %d\n#define TES_BESIDE_LJ %d\n#define TES_BESIDE_COULOMB %d\n"
+            "#define TES_DESCRIPTOR_COUNT %d\n#define TES_DESCRIPTORS(X)",
             unrolls ? rule->split.terms : any_terms, unrolls ? (int)rule->lj.form : TES_ANY, output,
-            tes_has_lj_shell(rule), own->root_c6.squares > 0 || own->lj_varies, own->formulae);
+            tes_has_lj_shell(rule), own->root_c6.squares > 0 || own->lj_varies,
+            own->loaded[0].squares > 0 || own->varies, own->formulae);
     for (int k = 0; k < own->formulae; k++) {
         const tes_pair_descriptor *f = &pair[k].descriptor;
         fprintf(s.file, " X(%d, %d, %d, %d, %d, %d, %d, %d, %.17e, %.17e, %.17e, %.17e)", k,

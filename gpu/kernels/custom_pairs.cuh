@@ -3,8 +3,25 @@
 // members of its descriptor).
 #include "gpu/kernels/pairs.cuh"
 
+constexpr int WIDEST_COPIED_ROW = 16;
+
+// Copies a row of the table in vectors, of which the compiler drops the unused. Left to itself, it
+// would load one by one the values that a formula chooses between.
+TES_GENERIC const tes_real *copied(const tes_real *row, int width, tes_real *copy)
+{
+    if (sizeof(tes_real) != sizeof(float) || width % 4 != 0 || width > WIDEST_COPIED_ROW)
+        return row;
+    TES_UNROLL
+    for (int k = 0; k < width; k += 4) {
+        const float4 four = *(const float4 *)(row + k);
+        copy[k] = four.x, copy[k + 1] = four.y, copy[k + 2] = four.z, copy[k + 3] = four.w;
+    }
+    return copy;
+}
+
 struct custom_forces {
-    static constexpr bool EXIST = true, BESIDE_LJ = TES_BESIDE_LJ;
+    static constexpr bool EXIST = true, BESIDE_LJ = TES_BESIDE_LJ,
+                          BESIDE_COULOMB = TES_BESIDE_COULOMB;
 
     struct sums {
         double energy[TES_DESCRIPTOR_COUNT], derivative[TES_DERIVATIVES + 1];
@@ -17,12 +34,14 @@ struct custom_forces {
                                               tes_real r2, tes_real inv_r, bool itemises, sums &sum)
     {
         const tes_real variables[] = {r2, inv_r};
-        custom_pair<tes_real> total = {0, 0, 0};
+        custom_pair<tes_real> total = {EMPTY_SUM, EMPTY_SUM, EMPTY_SUM};
         const auto add = [&](int number, const tes_pair_descriptor &descriptor, auto formula) {
             const tes_real *inputs[TES_INPUT_SOURCES];
             tes_real out[TES_PAIR_DERIVATIVES + TES_DERIVATIVES];
             tes_find_pair_inputs(&descriptor, tes_params_in<tes_real>(options.params), own, other,
                                  variables, inputs);
+            tes_real row[WIDEST_COPIED_ROW];
+            inputs[TES_SHARED] = copied(inputs[TES_SHARED], descriptor.shared_width, row);
             if (!tes_pair_is_within(&descriptor, r2) || !formula(inputs, out)) return;
             tes_finish_pair(&descriptor, r2, inv_r, TES_DERIVATIVES, out);
             total.f_over_r += out[TES_PAIR_FORCE];

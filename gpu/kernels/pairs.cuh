@@ -8,9 +8,12 @@
 
 constexpr int WARPS = TES_PAIR_WARPS;
 
+// The compiler drops an addition to this zero, but not to the other.
+constexpr float EMPTY_SUM = -0.0F;
+
 // The hook for custom forces, empty. gpu/kernels/custom_pairs.cuh has the one that evaluates them.
 struct no_custom_pairs {
-    static constexpr bool EXIST = false, BESIDE_LJ = true;
+    static constexpr bool EXIST = false, BESIDE_LJ = true, BESIDE_COULOMB = true;
     struct sums {
     };
 };
@@ -146,8 +149,8 @@ TES_INLINE tes_vec add_entry_forces(const tes_pair_options &options,
         const tes_real depth = with_lj ? own_lj[k].root_depth * lj.root_depth : 0;
         const tes_real c6 = with_lj ? tes_lj_c6(own_lj[k].half_sigma, lj.half_sigma, depth) : 0;
         tes_real f_over_r =
-            with_lj ? tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6) : 0;
-        if (CHUNK != IN_SHELL)
+            with_lj ? tes_lj_pair_force(&rule.lj, form, r2, inv_r, sigma, depth, c6) : EMPTY_SUM;
+        if (CHUNK != IN_SHELL && custom_forces::BESIDE_COULOMB)
             add_coulomb<kind>(tes_coulomb_force(&rule.split, terms, r2, inv_r, (tes_real)1),
                               product, with_lj, with_coulomb, f_over_r);
         custom_pair<tes_real> custom = {0, 0, 0};

@@ -28,10 +28,13 @@ static int32_t load_shared(tes_graph *graph, int32_t old, tes_node node, void *c
     return number ? tes_input_node(graph, TES_SHARED, number - 1) : tes_node_enter(graph, node);
 }
 
-int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, int32_t **shared)
+int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, const int32_t *whole, int wholes,
+                     int32_t **shared)
 {
     TES_ARRAY(int32_t) found = {0};
     candidate *all = find_candidates(graph);
+    for (int k = 0; k < wholes; k++)
+        all[whole[k]].is_worth_storing = tes_node_at(graph, whole[k]).operation != TES_OP_CONSTANT;
     bool *needed = tes_allocate((size_t)tes_graph_size(graph), sizeof *needed);
     for (int root = 0; root < count; root++) {
         needed[roots[root]] = true;

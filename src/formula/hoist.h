@@ -8,9 +8,11 @@
  * Replaces what depends on a pair's particles alone with inputs from TES_SHARED, numbered as the
  * roots first need them.
  *
+ * @param whole   Nodes to store with their constant factors, `wholes` of them.
  * @param shared  Receives what those inputs stand for, to be released with free().
  * @return        How many there are.
  */
-int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, int32_t **shared);
+int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, const int32_t *whole, int wholes,
+                     int32_t **shared);
 
 #endif

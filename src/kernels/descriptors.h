@@ -72,11 +72,9 @@ TES_GENERIC void tes_find_pair_inputs(const tes_pair_descriptor *descriptor, con
     inputs[TES_GLOBALS] = params;
     inputs[TES_OWN] = params + descriptor->first_row + own * descriptor->row_width;
     inputs[TES_OTHER] = params + descriptor->first_row + other * descriptor->row_width;
-    /* In this order, a GPU needs one instruction for each atom of a cluster. */
-    const tes_real *column = params + descriptor->first_shared +
-                             (uint64_t)(uint32_t)other * (uint32_t)descriptor->shared_width;
-    inputs[TES_SHARED] = column + (uint64_t)(uint32_t)own * (uint32_t)(descriptor->custom_types *
-                                                                       descriptor->shared_width);
+    inputs[TES_SHARED] = params + descriptor->first_shared +
+                         (uint64_t)(uint32_t)(own * descriptor->custom_types + other) *
+                             (uint32_t)descriptor->shared_width;
 }
 
 TES_GENERIC bool tes_pair_is_within(const tes_pair_descriptor *descriptor, tes_real r2)

@@ -4,6 +4,7 @@
 
 #include "formula/derive.h"
 #include "formula/hoist.h"
+#include "formula/laurent.h"
 #include "model/custom/compile.h"
 #include "model/custom/symmetry.h"
 #include "model/custom/tail_terms.h"
@@ -113,7 +114,31 @@ static tes_status parse(tes_compiler *compiler, int32_t *energy, tes_error *err)
     return tes_compiler_parse(compiler, &compiler->scope, NULL, energy, err);
 }
 
-static tes_status fill_shared(tes_compiler *compiler, int32_t *nodes, int count,
+/* Evaluates nodes for every two custom types, into rows of `width` values. */
+static void tabulate(tes_compiler *compiler, const tes_pair_descriptor *descriptor,
+                     const int32_t *nodes, int count, int64_t width, double *rows)
+{
+    tes_code code = {.table.at = TES_DUPLICATE(compiler->formulae->code.table)};
+    int32_t *roots = tes_allocate((size_t)count + 1, sizeof *roots);
+    roots[0] = tes_constant_node(&compiler->graph, 1);
+    memcpy(roots + 1, nodes, (size_t)count * sizeof *roots);
+    const tes_program program = tes_program_make(&compiler->graph, roots, count + 1, false, &code);
+    double *work = tes_allocate((size_t)program.steps + (size_t)count + 1, sizeof *work),
+           *out = work + program.steps;
+    const int custom_types = descriptor->custom_types;
+    for (int k = 0; k < custom_types * custom_types; k++) {
+        const double *inputs[TES_INPUT_SOURCES];
+        tes_find_pair_inputs(descriptor, compiler->formulae->params.at, k / custom_types,
+                             k % custom_types, NULL, inputs);
+        tes_program_run(&code, &program, inputs, work, out);
+        memcpy(rows + k * width, out + 1, (size_t)count * sizeof *out);
+    }
+    free(work);
+    free(roots);
+    tes_code_free(&code);
+}
+
+static tes_status fill_shared(tes_compiler *compiler, const int32_t *nodes, int count,
                               tes_pair_descriptor *descriptor, tes_error *err)
 {
     const int64_t custom_types = descriptor->custom_types,
@@ -121,25 +146,44 @@ static tes_status fill_shared(tes_compiler *compiler, int32_t *nodes, int count,
     descriptor->shared_width = (int32_t)width;
     TES_TRY(tes_compiler_reserve(compiler, custom_types * custom_types * width,
                                  &descriptor->first_shared, err));
-    tes_code code = {.table.at = TES_DUPLICATE(compiler->formulae->code.table)};
-    int32_t *roots = tes_allocate((size_t)count + 1, sizeof *roots);
-    roots[0] = tes_constant_node(&compiler->graph, 1);
-    memcpy(roots + 1, nodes, (size_t)count * sizeof *roots);
-    const tes_program program = tes_program_make(&compiler->graph, roots, count + 1, false, &code);
-    double *params = compiler->formulae->params.at,
-           *work = tes_allocate((size_t)program.steps + (size_t)count + 1, sizeof *work),
-           *out = work + program.steps;
-    for (int k = 0; k < custom_types * custom_types; k++) {
-        const double *inputs[TES_INPUT_SOURCES];
-        tes_find_pair_inputs(descriptor, params, k / descriptor->custom_types,
-                             k % descriptor->custom_types, NULL, inputs);
-        tes_program_run(&code, &program, inputs, work, out);
-        memcpy(params + descriptor->first_shared + k * width, out + 1, (size_t)count * sizeof *out);
-    }
-    free(work);
-    free(roots);
-    tes_code_free(&code);
+    tabulate(compiler, descriptor, nodes, count, width,
+             compiler->formulae->params.at + descriptor->first_shared);
     return TES_OK;
+}
+
+/* Whether the force has a polynomial that is accurate for all pairs. */
+static bool find_polynomial(tes_compiler *compiler, const tes_pair_descriptor *descriptor,
+                            int32_t force, tes_laurent *found)
+{
+    if (descriptor->cutoff == 0 ||
+        !tes_find_laurent(&compiler->graph, force, descriptor->cutoff, found))
+        return false;
+    const int width = TES_COUNT_OF(found->coefficient);
+    const int64_t pairs = (int64_t)descriptor->custom_types * descriptor->custom_types;
+    double *rows = tes_allocate((size_t)(pairs * width), sizeof *rows);
+    tabulate(compiler, descriptor, found->coefficient, width, width, rows);
+    int64_t k = 0;
+    while (k < pairs && tes_laurent_is_accurate(found, rows + k * width)) k++;
+    free(rows);
+    return k == pairs;
+}
+
+/* Moves what depends on the two custom types alone from the roots into a table. */
+static tes_status take_out_shared(tes_compiler *compiler, int32_t *root, int count,
+                                  tes_pair_descriptor *descriptor, tes_error *err)
+{
+    if (descriptor->custom_types > MOST_TABULATED_CUSTOM_TYPES) return TES_OK;
+    tes_laurent force = {0};
+    const bool is_polynomial = find_polynomial(compiler, descriptor, root[TES_PAIR_FORCE], &force);
+    if (is_polynomial) root[TES_PAIR_FORCE] = tes_laurent_node(&compiler->graph, &force);
+    int32_t *shared = NULL;
+    const int width =
+        tes_hoist_shared(&compiler->graph, root, count, force.coefficient,
+                         is_polynomial ? TES_COUNT_OF(force.coefficient) : 0, &shared);
+    const tes_status status =
+        width ? fill_shared(compiler, shared, width, descriptor, err) : TES_OK;
+    free(shared);
+    return status;
 }
 
 /* A pair counts so many times as the node `multiplicity` says. */
@@ -158,14 +202,7 @@ static tes_status compile(tes_compiler *compiler, int32_t multiplicity, int32_t 
             : tes_substitute(graph, energy, r,
                              tes_constant_node(graph, pair->descriptor.cutoff * (1 - 1e-12)));
     tes_compiler_derive(compiler, energy, root + TES_PAIR_DERIVATIVES);
-
-    int32_t *shared = NULL;
-    const int width = pair->descriptor.custom_types <= MOST_TABULATED_CUSTOM_TYPES
-                          ? tes_hoist_shared(graph, root, count, &shared)
-                          : 0;
-    const tes_status status =
-        width ? fill_shared(compiler, shared, width, &pair->descriptor, err) : TES_OK;
-    free(shared);
+    const tes_status status = take_out_shared(compiler, root, count, &pair->descriptor, err);
     pair->program = tes_compiler_compile(compiler, root, count, true);
     return status;
 }

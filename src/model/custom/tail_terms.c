@@ -173,7 +173,7 @@ static tes_status add_term(tes_pair_sum sum, tes_error *err)
     tes_formulae *formulae = compiler->formulae;
     tes_graph *graph = &compiler->graph;
     int32_t shape = sum.product->factor[TES_OF_ANYTHING], *keys;
-    sum.keys = tes_hoist_shared(graph, &shape, 1, &keys);
+    sum.keys = tes_hoist_shared(graph, &shape, 1, NULL, 0, &keys);
     sum.key = keys;
 
     int32_t root[TES_TAIL_OUTPUTS] = {tes_constant_node(graph, 1), shape};
