@@ -137,6 +137,7 @@ TES_PASS(far_term)
 typedef struct {
     tes_global_atoms global_atoms;
     bool placing;
+    bool in_place; /**< Whether to work on the rank's own atoms, and not on the packed ones. */
     unsigned outputs;
 } tes_far_sites_args;
 
@@ -153,9 +154,10 @@ TES_PASS(far_sites)
                                global_atoms->position + first,
                                {0, 0, 0},
                                (tes_force_sum *)global_atoms->force + first,
-                               NULL};
+                               NULL,
+                               args->in_place ? global_atoms->holder + first : NULL};
     if (args->placing) {
-        tes_place_sites(view, &family);
+        TES_AS_REAL(tes_place_sites)(view, &family);
         return;
     }
     double virial[TES_TENSOR] = {0, 0, 0, 0, 0, 0};
