@@ -91,6 +91,8 @@ char *tes_generate_pairs(const tes_model *model, int nb_set, const tes_pair_rule
         tes_emit_program(&model->formulae.code, &pair[k].program, k,
                          instructions > MOST_INLINED_IN_PAIRS, s.file);
 
+    fprintf(s.file, "#define TES_IS_POLYNOMIAL %d\n",
+            own->formulae == 1 && pair->is_polynomial && pair->descriptor.inv_switch_width == 0);
     const int any_terms = output == TES_OUTPUT_FORCES ? 0 : TES_ANY;
     const bool unrolls = !wide && tes_rule_unrolls(rule);
     fprintf(s.file,

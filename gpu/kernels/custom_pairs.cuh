@@ -22,6 +22,10 @@ TES_GENERIC const tes_real *copied(const tes_real *row, int width, tes_real *cop
 struct custom_forces {
     static constexpr bool EXIST = true, BESIDE_LJ = TES_BESIDE_LJ,
                           BESIDE_COULOMB = TES_BESIDE_COULOMB;
+    // A lone polynomial needs few registers.
+    static constexpr int RESIDENT_WARPS = !TES_IS_POLYNOMIAL || BESIDE_LJ ? 20
+                                          : BESIDE_COULOMB                ? 24
+                                                                          : 28;
 
     struct sums {
         double energy[TES_DESCRIPTOR_COUNT], derivative[TES_DERIVATIVES + 1];

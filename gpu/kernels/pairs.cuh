@@ -14,6 +14,7 @@ constexpr float EMPTY_SUM = -0.0F;
 // The hook for custom forces, empty. gpu/kernels/custom_pairs.cuh has the one that evaluates them.
 struct no_custom_pairs {
     static constexpr bool EXIST = false, BESIDE_LJ = true, BESIDE_COULOMB = true;
+    static constexpr int RESIDENT_WARPS = 0;
     struct sums {
     };
 };
@@ -32,13 +33,13 @@ struct variant {
     static constexpr bool UNROLLED = TERMS > 0, SHELL = SHELL_;
     static constexpr bool IS_PLAIN = FORM == TES_LJ_PLAIN && !custom_forces::EXIST;
     // As many warps as the loop's registers allow without spilling: 28 leave each thread 72.
-    static constexpr int RESIDENT_WARPS = !UNROLLED                     ? WARPS
-                                          : OUTPUT >= TES_OUTPUT_VIRIAL ? 16
-                                          : custom_forces::EXIST        ? 20
-                                          : OUTPUT == TES_OUTPUT_FITTED_ENERGY
-                                              ? (IS_PLAIN ? 24 : 20)
-                                          : IS_PLAIN ? 28
-                                                     : 24;
+    static constexpr int RESIDENT_WARPS =
+        !UNROLLED                     ? WARPS
+        : OUTPUT >= TES_OUTPUT_VIRIAL ? 16
+        : custom_forces::EXIST ? (OUTPUT == TES_OUTPUT_FORCES ? custom_forces::RESIDENT_WARPS : 20)
+        : OUTPUT == TES_OUTPUT_FITTED_ENERGY ? (IS_PLAIN ? 24 : 20)
+        : IS_PLAIN                           ? 28
+                                             : 24;
 };
 
 // A warp's shared memory. The whole segment is fetched at the start, in one trip to main memory.

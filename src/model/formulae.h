@@ -27,6 +27,7 @@ typedef struct {
     tes_program program;
     int32_t first_population; /**< In `params`: each custom type's atoms in one copy. */
     bool has_groups, has_tail;
+    bool is_polynomial; /**< Whether its force is one of formula/laurent.h. */
     int32_t first_tail_term, tail_terms;
 } tes_pair_formula;
 

@@ -170,16 +170,17 @@ static bool find_polynomial(tes_compiler *compiler, const tes_pair_descriptor *d
 
 /* Moves what depends on the two custom types alone from the roots into a table. */
 static tes_status take_out_shared(tes_compiler *compiler, int32_t *root, int count,
-                                  tes_pair_descriptor *descriptor, tes_error *err)
+                                  tes_pair_formula *pair, tes_error *err)
 {
+    tes_pair_descriptor *descriptor = &pair->descriptor;
     if (descriptor->custom_types > MOST_TABULATED_CUSTOM_TYPES) return TES_OK;
     tes_laurent force = {0};
-    const bool is_polynomial = find_polynomial(compiler, descriptor, root[TES_PAIR_FORCE], &force);
-    if (is_polynomial) root[TES_PAIR_FORCE] = tes_laurent_node(&compiler->graph, &force);
+    pair->is_polynomial = find_polynomial(compiler, descriptor, root[TES_PAIR_FORCE], &force);
+    if (pair->is_polynomial) root[TES_PAIR_FORCE] = tes_laurent_node(&compiler->graph, &force);
     int32_t *shared = NULL;
     const int width =
         tes_hoist_shared(&compiler->graph, root, count, force.coefficient,
-                         is_polynomial ? TES_COUNT_OF(force.coefficient) : 0, &shared);
+                         pair->is_polynomial ? TES_COUNT_OF(force.coefficient) : 0, &shared);
     const tes_status status =
         width ? fill_shared(compiler, shared, width, descriptor, err) : TES_OK;
     free(shared);
@@ -202,7 +203,7 @@ static tes_status compile(tes_compiler *compiler, int32_t multiplicity, int32_t 
             : tes_substitute(graph, energy, r,
                              tes_constant_node(graph, pair->descriptor.cutoff * (1 - 1e-12)));
     tes_compiler_derive(compiler, energy, root + TES_PAIR_DERIVATIVES);
-    const tes_status status = take_out_shared(compiler, root, count, &pair->descriptor, err);
+    const tes_status status = take_out_shared(compiler, root, count, pair, err);
     pair->program = tes_compiler_compile(compiler, root, count, true);
     return status;
 }
