@@ -205,7 +205,8 @@ void Engine::set_positions(const Vectors &values)
     refuse_in_callback();
     finish_steps();
     stop_following();
-    held_positions = {values, Holder::host};
+    held_positions.values = values;
+    held_positions.holder = Holder::host;
     has_positions = true;
 }
 
@@ -214,7 +215,8 @@ void Engine::set_velocities(const Vectors &values)
     refuse_in_callback();
     finish_steps();
     stop_following();
-    held_velocities = {values, Holder::host};
+    held_velocities.values = values;
+    held_velocities.holder = Holder::host;
 }
 
 void Engine::set_box(const Box &given)

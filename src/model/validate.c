@@ -86,7 +86,7 @@ bool tes_suits_constraint(double apart, double length, bool distorted)
 
 static bool fits(double apart, double length, tes_constraint_fit fit)
 {
-    if (fit >= TES_UNMET) return fit == TES_ARBITRARY || apart <= 2 * length + LARGEST_MISFIT;
+    if (fit == TES_UNMET) return apart <= 2 * length + LARGEST_MISFIT;
     return tes_suits_constraint(apart, length, fit == TES_DISTORTED);
 }
 
@@ -94,10 +94,9 @@ static tes_status check_constraint(const tes_input *input, const tes_input_const
                                    tes_error *err)
 {
     const int32_t *atom = constraint->atom;
-    TES_TRY(tes_check_atoms(&input->system, atom, 2, constraint->line, err));
     const double apart = distance(&input->state, atom[0], atom[1]);
-    const bool holds = input->system.particles.at[atom[0]].mass > 0;
-    if (holds && !fits(apart, constraint->length, input->state.fit))
+    if (!fits(apart, constraint->length, input->state.fit) &&
+        input->system.particles.at[atom[0]].mass > 0)
         return TES_FAIL_AT(
             &input->system, constraint->line,
             "particles %d and %d are constrained to %g nm, but are %g nm apart in %s; "
@@ -158,7 +157,7 @@ static tes_status check_geometry(const tes_input *input, tes_error *err)
 {
     const tes_system *system = &input->system;
     TES_TRY(check_range(&input->state, err));
-    for (int64_t k = 0; k < system->constraints.count; k++)
+    for (int64_t k = 0; k < system->constraints.count && input->state.fit != TES_ARBITRARY; k++)
         TES_TRY(check_constraint(input, &system->constraints.at[k], err));
     return system->ellipsoids ? check_ellipsoids(input, err) : TES_OK;
 }
@@ -190,6 +189,9 @@ tes_status tes_validate_input(tes_input *input, bool distorted, tes_error *err)
         TES_TRY(tes_check_custom(system, &system->custom_forces.at[k], err));
     for (int64_t k = 0; k < system->terms.count; k++)
         TES_TRY(check_term(input, &system->terms.at[k], err));
+    for (int64_t k = 0; k < system->constraints.count; k++)
+        TES_TRY(tes_check_atoms(system, system->constraints.at[k].atom, 2,
+                                system->constraints.at[k].line, err));
     if (distorted && input->state.fit == TES_NEARLY_MET) input->state.fit = TES_DISTORTED;
     return check_geometry(input, err);
 }

@@ -86,12 +86,12 @@ static bool displace_within_lists(tes_simulation *sim, const tes_dvec *positions
 static tes_status move_atoms_or_stay(tes_simulation *sim, const tes_new_state *given,
                                      tes_error *err)
 {
+    if (given->is_as_given && !given->has_box && displace_within_lists(sim, given->positions))
+        return TES_OK;
     const tes_model before = sim->model;
     const double halo_distance = sim->partition.halo_distance;
     TES_TRY(given->has_box ? check_box(sim, &given->box, err)
                            : check_meshes(sim, &before.box, err));
-    if (given->is_as_given && !given->has_box && displace_within_lists(sim, given->positions))
-        return TES_OK;
     tes_dvec *positions = tes_simulation_gather(sim, TES_POSITIONS);
     tes_watchdog_expect(sim->watchdog, true);
     tes_status status = move_atoms(sim, given, err);
