@@ -62,7 +62,11 @@ tes_status tes_context_set_state(tes_context *context, const double *positions,
     TES_TRY(TES_ON_ROOT(context->request.comm,
                         check_state(context, positions, velocities, box, &new_state, err), err));
     tes_broadcast(context->request.comm, &new_state, sizeof new_state);
-    const tes_status status = tes_simulation_set_state(context->sim, &new_state, err);
+    tes_status status = tes_simulation_set_state(context->sim, &new_state, err);
+    tes_state_cache_renew(context);
+    if (!tes_simulation_needs_double(context->sim)) return status;
+    TES_TRY(tes_change_to_double(context, err));
+    if (status != TES_OK) status = tes_simulation_set_state(context->sim, &new_state, err);
     tes_state_cache_renew(context);
     return status;
 }

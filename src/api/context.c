@@ -166,9 +166,15 @@ tes_status tes_context_queue_steps(tes_context *context, int64_t steps, tes_erro
     TES_TRY(tes_require_integrator(context, "steps", err));
     if (steps < 0 || steps > INT64_MAX / 4 - tes_simulation_steps(context->sim))
         return TES_FAIL(err, TES_EINPUT, "cannot take %" PRId64 " steps", steps);
-    const tes_status status = tes_simulation_queue_steps(context->sim, steps, err);
-    tes_state_cache_renew(context);
-    return status;
+    for (;;) {
+        const int64_t first = tes_simulation_steps(context->sim);
+        const tes_status status = tes_simulation_queue_steps(context->sim, steps, err);
+        tes_state_cache_renew(context);
+        if (status != TES_OK || !tes_simulation_needs_double(context->sim)) return status;
+        TES_TRY(tes_context_catch_up(context, err));
+        steps -= tes_simulation_steps(context->sim) - first;
+        TES_TRY(tes_change_to_double(context, err));
+    }
 }
 
 tes_status tes_context_step(tes_context *context, int64_t steps, tes_error *err)

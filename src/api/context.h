@@ -168,6 +168,9 @@ void tes_recipe_free(tes_recipe *recipe);
 /** Frees an input that has been allocated, or NULL. Local. */
 void tes_revised_free(tes_input *revised);
 
+/** Goes on in double precision, for good, since the particles have spread too far for mixed. */
+TES_NODISCARD tes_status tes_change_to_double(tes_context *context, tes_error *err);
+
 /** Replaces the simulation with one that has these changes, and goes on from where it is. Takes the
  * changes over, also on failure. */
 TES_NODISCARD tes_status tes_rebuild(tes_context *context, tes_changes *changes, tes_error *err);

@@ -142,6 +142,9 @@ static tes_status replace(tes_context *context, tes_changes *changes, const tes_
     if (settings) restore_clock(sim, settings);
     context->sim = sim;
     context->replaced.simulations++;
+    if (tes_simulation_plan(sim)->machine.is_gpu &&
+        tes_simulation_plan(sim)->machine.real_bytes == sizeof(double))
+        context->request.options.precision = TES_PRECISION_DOUBLE; /* For the evaluators. */
     free(context->changes.values);
     context->changes = *changes;
     changes->values = NULL;
@@ -202,6 +205,13 @@ tes_status tes_rebuild(tes_context *context, tes_changes *changes, tes_error *er
     const tes_status status = rebuild(context, changes, err);
     free(changes->values);
     return status;
+}
+
+tes_status tes_change_to_double(tes_context *context, tes_error *err)
+{
+    context->request.options.precision = TES_PRECISION_DOUBLE;
+    tes_changes changes = tes_changes_copy(context);
+    return tes_rebuild(context, &changes, err);
 }
 
 static void add_change_sections(const tes_context *context, tes_sections *sections)

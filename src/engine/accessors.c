@@ -78,7 +78,7 @@ double tes_simulation_time(const tes_simulation *sim)
 
 bool tes_simulation_needs_double(const tes_simulation *sim)
 {
-    return sim->backend->real_bytes == sizeof(float) && !tes_suits_mixed_precision(&sim->model);
+    return sim->needs_double;
 }
 
 int tes_simulation_list_interval(const tes_simulation *sim)

@@ -280,7 +280,12 @@ tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps, tes_er
     if (!can_pause(sim) || sim->plugins || sim->watchdog || sim->is_unconstrained ||
         tes_runs_scheme(sim) || steps >= steps_left_in_interval(sim)) {
         TES_TRY(tes_simulation_review_steps(sim, err));
-        return take_steps(sim, steps, can_pause(sim), err);
+        const int64_t first = sim->partition.steps, end = first + steps;
+        do
+            TES_TRY(advance(sim, end - sim->partition.steps, sim->partition.steps > first,
+                            can_pause(sim), err));
+        while (sim->partition.steps < end && !sim->needs_double);
+        return TES_OK;
     }
     TES_TRY(tes_check_partition(&sim->partition, err));
     if (sim->queued_steps == 0) take_snapshot(sim);

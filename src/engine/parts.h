@@ -64,6 +64,7 @@ struct tes_simulation {
     tes_dvec *paused_position; /**< In the back end's memory: where a rollback returns to. */
     TES_ARRAY(tes_queued_steps) queued; /**< Steps past the last review. */
     int queued_steps;                   /**< Their sum. */
+    bool needs_double;                  /**< See tes_simulation_needs_double(). */
     bool is_unconstrained; /**< Whether the positions are as given, until the next step. */
 
     int minimizer_column; /**< The first of the minimiser's per-atom extras, if it has any. */

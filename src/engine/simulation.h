@@ -51,7 +51,7 @@ TES_NODISCARD tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t 
 
 /** Advances by so many steps, but lets the last list interval pause, and may leave its last steps
  * queued. Until tes_simulation_review_steps(), only this function, tes_simulation_set_temperature()
- * and the local ones may then have the simulation. */
+ * and the local ones may then have the simulation. Stops early once it needs double precision. */
 TES_NODISCARD tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps,
                                                     tes_error *err);
 
@@ -185,8 +185,8 @@ double tes_simulation_held_temperature(const tes_simulation *sim);
 /** The most steps that the next advance will try. Local. */
 int tes_simulation_list_interval(const tes_simulation *sim);
 
-/** Whether the particles have spread almost as far as its mixed precision can follow. One that
- *  resumes from here works in double. Local. */
+/** Whether the particles have spread almost as far as its mixed precision can follow, if only
+ *  in a state that was refused. One that resumes from such a state works in double. Local. */
 bool tes_simulation_needs_double(const tes_simulation *sim);
 
 /** After a measurement: whether some force is far beyond any thermal one. If so, stores a

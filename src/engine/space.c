@@ -87,6 +87,8 @@ tes_status tes_fit_space(tes_simulation *sim, tes_error *err)
 {
     bool changed = follow_atoms(sim) || sim->partition.breakdown.status != TES_OK ||
                    (sim->partition.has_jumped && sim->model.is_open);
+    sim->needs_double |=
+        sim->backend->real_bytes == sizeof(float) && !tes_suits_mixed_precision(&sim->model);
     TES_TRY(tes_check_reach(&sim->partition, &sim->model, err));
     if (sim->stepper.barostat.every ||
         (!sim->model.is_open && !tes_box_equals(&sim->partition.planned_box, &sim->model.box)))

@@ -81,6 +81,26 @@ def test_programs_and_members_follow_openmm_through_setters_checkpoints_and_rein
     assert ours == pytest.approx(theirs, rel=1e-5)
 
 
+@pytest.mark.parametrize("how", ["flying", "set"])
+def test_particles_may_spread_past_the_range_of_mixed_precision(how):
+    mix = wells(3)
+    mix.system.removeForce(0)
+    charges = openmm.NonbondedForce()
+    for _ in range(3):
+        charges.addParticle(0.1, 0.1, 0)
+    mix.system.addForce(charges)
+    mix.positions = np.eye(3)
+    contexts = [context_of(mix), context_of(mix, name="Reference")]
+    for context in contexts:
+        context.setVelocities(10 * np.eye(3))
+        context.getIntegrator().step(3000 if how == "flying" else 10)
+        if how == "set":
+            context.setPositions(40 * np.eye(3))
+        context.getIntegrator().step(10)
+    assert positions_of(contexts[0]).max() > 30
+    assert_same(contexts)
+
+
 def test_steps_that_are_put_off_keep_the_settings_that_they_were_asked_under():
     """Seeded random calls, at 0 K so that both platforms follow one trajectory."""
     mix = wells()
