@@ -134,6 +134,25 @@ TES_PASS(far_term)
     }
 }
 
+/** Starts the loads of a family's own atoms together, where its loops would wait for each in turn.
+ */
+TES_INLINE void tes_prefetch_family(const tes_view *view, const tes_family *family)
+{
+    enum { AT_ONCE = 4 };
+    int atom[AT_ONCE];
+    TES_UNROLL
+    for (int k = 0; k < AT_ONCE; k++) {
+        const tes_site_record *r = &family->record[k < family->records ? k : 0];
+        atom[k] = family->holder[(r->kind == TES_SITE_ROW ? family->record : r)->place] - 1;
+    }
+    TES_UNROLL
+    for (int k = 0; k < AT_ONCE; k++) {
+        TES_PREFETCH(&view->position[atom[k]]);
+        TES_PREFETCH(&view->atom[atom[k]]);
+        TES_PREFETCH(&view->slot[atom[k]]);
+    }
+}
+
 typedef struct {
     tes_global_atoms global_atoms;
     bool placing;
@@ -156,6 +175,7 @@ TES_PASS(far_sites)
                                (tes_force_sum *)global_atoms->force + first,
                                NULL,
                                args->in_place ? global_atoms->holder + first : NULL};
+    if (args->in_place) tes_prefetch_family(view, &family);
     if (args->placing) {
         TES_AS_REAL(tes_place_sites)(view, &family);
         return;
