@@ -25,7 +25,7 @@ pair_function choose_summing_kernel(bool wide, const tes_pair_options &options)
     if (wide) return pair_kernel<double, variant<TES_ANY, TES_ANY, TES_OUTPUT_ALL_ASKED>>;
     if (!tes_rule_unrolls(&options.rule))
         return pair_kernel<float, variant<TES_ANY, TES_ANY, TES_OUTPUT_ALL_ASKED>>;
-    if (options.outputs == (TES_ENERGIES | TES_UNFITTED | TES_VIRIALS) &&
+    if ((options.outputs | TES_VIRIALS) == (TES_ENERGIES | TES_UNFITTED | TES_VIRIALS) &&
         options.rule.split.smooth_terms > 0 && options.rule.lj.form != TES_LJ_FITTED)
         return unrolled_kernel<TES_OUTPUT_REPORT>(options.rule);
     return options.rule.split.terms <= TES_UNCENTRED_TERMS
