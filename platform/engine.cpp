@@ -20,6 +20,9 @@ namespace tessera
 namespace
 {
 
+/* The script counts so many steps in less time than the device takes for those that are queued. */
+constexpr int64_t MOST_PUT_OFF = 100;
+
 static_assert(sizeof(Vec3) == 3 * sizeof(double), "The library takes arrays of Vec3 as doubles");
 
 const double *doubles(const Vec3 *vectors)
@@ -56,7 +59,7 @@ Engine::Engine(ContextImpl &owner, Input given, Properties chosen)
     held_positions.values.resize(static_cast<size_t>(context.getSystem().getNumParticles()));
     held_velocities = held_positions;
     is_deterministic = input.options.find("--deterministic") != std::string::npos;
-    if (is_deterministic) most_put_off = 100;
+    if (is_deterministic) most_put_off = MOST_PUT_OFF;
     for (const HostForce &force : input.host_forces) callbacks.push_back({this, &force});
 }
 
@@ -140,7 +143,7 @@ void Engine::step(bool needs_positions)
     queue_steps();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - begin;
     const double growth = std::min(2.0, MOST_SECONDS / taken.count());
-    most_put_off = std::max<int64_t>(1, std::llround(growth * static_cast<double>(most_put_off)));
+    most_put_off = std::clamp<int64_t>(std::llround(growth * static_cast<double>(most_put_off)), 1, MOST_PUT_OFF);
 }
 
 void Engine::hand_over_steps(tes_relay_function how)

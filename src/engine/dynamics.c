@@ -266,7 +266,7 @@ tes_status tes_simulation_review_steps(tes_simulation *sim, tes_error *err)
     sim->queued_steps = 0;
     bool passed;
     tes_watchdog_expect(sim->watchdog, true);
-    tes_status status = review(sim, steps, true, &passed, err);
+    tes_status status = review(sim, steps, steps < steps_left_in_interval(sim), &passed, err);
     tes_watchdog_expect(sim->watchdog, false);
     if (status == TES_OK && !passed) status = repeat_queued_steps(sim, err);
     sim->queued.count = 0;
@@ -274,24 +274,35 @@ tes_status tes_simulation_review_steps(tes_simulation *sim, tes_error *err)
 }
 
 /* A plug-in is told of each review, within the call that has taken the steps. */
-tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps, tes_error *err)
+static bool can_queue(const tes_simulation *sim)
 {
-    if (steps == 0) return TES_OK;
-    if (!can_pause(sim) || sim->plugins || sim->watchdog || sim->is_unconstrained ||
-        tes_runs_scheme(sim) || steps >= steps_left_in_interval(sim)) {
-        TES_TRY(tes_simulation_review_steps(sim, err));
-        const int64_t first = sim->partition.steps, end = first + steps;
-        do
-            TES_TRY(advance(sim, end - sim->partition.steps, sim->partition.steps > first,
-                            can_pause(sim), err));
-        while (sim->partition.steps < end && !sim->needs_double);
-        return TES_OK;
-    }
+    return can_pause(sim) && !sim->plugins && !sim->watchdog && !sim->is_unconstrained &&
+           !tes_runs_scheme(sim) && steps_left_in_interval(sim) > 0;
+}
+
+/* Queues steps up to the end of the list interval, and reviews them only if they reach it. */
+static tes_status queue_in_interval(tes_simulation *sim, int64_t limit, tes_error *err)
+{
+    const int left = steps_left_in_interval(sim), steps = limit < left ? (int)limit : left;
     TES_TRY(tes_check_partition(&sim->partition, err));
     if (sim->queued_steps == 0) take_snapshot(sim);
     tes_agree_on_graphs(sim);
-    sim->interval.prune_age = tes_queue_list_interval(sim, (int)steps);
-    sim->queued_steps += (int)steps;
-    TES_APPEND(sim->queued, ((tes_queued_steps){(int)steps, sim->integrator.temperature}));
+    sim->interval.prune_age = tes_queue_list_interval(sim, steps);
+    sim->queued_steps += steps;
+    TES_APPEND(sim->queued, ((tes_queued_steps){steps, sim->integrator.temperature}));
+    return steps < left ? TES_OK : tes_simulation_review_steps(sim, err);
+}
+
+tes_status tes_simulation_queue_steps(tes_simulation *sim, int64_t steps, tes_error *err)
+{
+    const int64_t first = tes_simulation_steps(sim), end = first + steps;
+    for (int64_t done = first; done < end && !sim->needs_double; done = tes_simulation_steps(sim)) {
+        if (can_queue(sim)) {
+            TES_TRY(queue_in_interval(sim, end - done, err));
+        } else {
+            TES_TRY(tes_simulation_review_steps(sim, err));
+            TES_TRY(advance(sim, end - done, done > first, can_pause(sim), err));
+        }
+    }
     return TES_OK;
 }
