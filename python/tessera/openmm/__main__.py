@@ -73,6 +73,10 @@ def main() -> None:
             print(f"tessera: error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     redirect()
+    # Only now is OpenMM known to be there.
+    from tessera.openmm._dcd import write_frames_with_numpy
+
+    write_frames_with_numpy()
     sys.argv = arguments.command
     if arguments.is_module:
         runpy.run_module(script, run_name="__main__", alter_sys=True)
