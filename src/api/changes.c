@@ -28,45 +28,68 @@ tes_status tes_take_box(const double *values, tes_box *box, tes_error *err)
     return TES_OK;
 }
 
+typedef struct {
+    const tes_context *context;
+    tes_new_state state;
+} state_change;
+
+static tes_status check_geometry(const state_change *change, tes_error *err)
+{
+    const tes_model *model = tes_simulation_model(change->context->sim);
+    const tes_new_state *state = &change->state;
+    for (int64_t first = 0; state->has_positions && first < model->atoms;
+         first += tes_model_atoms_per_copy(model))
+        TES_TRY(tes_validate_positions(&change->context->input, "the new positions", &state->box,
+                                       state->positions + first, err));
+    return TES_OK;
+}
+
+static tes_status agree_on_geometry(void *data, tes_error *err)
+{
+    const state_change *change = data;
+    return TES_ON_ROOT(change->context->request.comm, check_geometry(change, err), err);
+}
+
 static tes_status check_state(const tes_context *context, const double *positions,
                               const double *velocities, const double *box, tes_new_state *new_state,
                               tes_error *err)
 {
     const tes_model *model = tes_simulation_model(context->sim);
-    *new_state = (tes_new_state){positions,
-                                 velocities,
-                                 box,
-                                 (const tes_dvec *)positions,
-                                 (const tes_dvec *)velocities,
-                                 model->box,
-                                 context->request.options.takes_state_as_given};
+    *new_state = (tes_new_state){.has_positions = positions,
+                                 .has_velocities = velocities,
+                                 .has_box = box,
+                                 .positions = (const tes_dvec *)positions,
+                                 .velocities = (const tes_dvec *)velocities,
+                                 .box = model->box,
+                                 .is_as_given = context->request.options.takes_state_as_given};
     const tes_dialect *dialect = tes_dialect_of(model->dialect);
     if (!dialect->can_set_state)
         return TES_FAIL(err, TES_EINPUT, "setting the state of a %s is not supported",
                         dialect->noun);
     TES_TRY(tes_check_vectors(positions, model->atoms, "position of particle", err));
     TES_TRY(tes_check_vectors(velocities, model->atoms, "velocity of particle", err));
-    if (box) TES_TRY(tes_take_box(box, &new_state->box, err));
-    for (int64_t first = 0; positions && first < model->atoms;
-         first += tes_model_atoms_per_copy(model))
-        TES_TRY(tes_validate_positions(&context->input, "the new positions", &new_state->box,
-                                       new_state->positions + first, err));
-    return TES_OK;
+    return box ? tes_take_box(box, &new_state->box, err) : TES_OK;
 }
 
 tes_status tes_context_set_state(tes_context *context, const double *positions,
                                  const double *velocities, const double *box, tes_error *err)
 {
     TES_ENTER(context);
-    tes_new_state new_state;
+    state_change change = {.context = context};
+    tes_new_state *state = &change.state;
     TES_TRY(TES_ON_ROOT(context->request.comm,
-                        check_state(context, positions, velocities, box, &new_state, err), err));
-    tes_broadcast(context->request.comm, &new_state, sizeof new_state);
-    tes_status status = tes_simulation_set_state(context->sim, &new_state, err);
+                        check_state(context, positions, velocities, box, state, err), err));
+    tes_broadcast(context->request.comm, state, sizeof *state);
+    state->check_far = agree_on_geometry;
+    state->context = &change;
+    /* The least move can spoil an ellipsoid's frame. */
+    if (tes_simulation_model(context->sim)->ellipsoids.exists)
+        TES_TRY(agree_on_geometry(&change, err));
+    tes_status status = tes_simulation_set_state(context->sim, state, err);
     tes_state_cache_renew(context);
     if (!tes_simulation_needs_double(context->sim)) return status;
     TES_TRY(tes_change_to_double(context, err));
-    if (status != TES_OK) status = tes_simulation_set_state(context->sim, &new_state, err);
+    if (status != TES_OK) status = tes_simulation_set_state(context->sim, state, err);
     tes_state_cache_renew(context);
     return status;
 }

@@ -73,6 +73,9 @@ typedef struct {
     const tes_dvec *positions, *velocities;
     tes_box box;
     bool is_as_given; /**< Whether constraints and sites wait for the next step. */
+    /** If not NULL, refuses bad positions. Those that are near the present ones go without it. */
+    tes_status (*check_far)(void *context, tes_error *err);
+    void *context;
 } tes_new_state;
 
 /** Sets the state. On failure the simulation is as it was. */

@@ -10,7 +10,7 @@ import openmm
 import pytest
 from conftest import BOLTZMANN, plain
 from mixed_system import MixedSystem
-from openmm import Vec3
+from openmm import Vec3, app, unit
 from pairs import assert_same, context_of, energy_of, pair_of, positions_of, small, tight
 from programs import LEAPFROG, program
 
@@ -98,6 +98,19 @@ def test_particles_may_spread_past_the_range_of_mixed_precision(how):
             context.setPositions(40 * np.eye(3))
         context.getIntegrator().step(10)
     assert positions_of(contexts[0]).max() > 30
+    assert_same(contexts)
+
+
+def test_a_context_goes_on_after_positions_are_refused():
+    mix = small()
+    contexts = pair_of(mix)
+    assert_same(contexts)
+    torn = np.array(mix.positions)
+    torn[1] += 30
+    contexts[0].setPositions(torn)
+    with pytest.raises(openmm.OpenMMException, match="molecules must be whole"):
+        energy_of(contexts[0])
+    contexts[0].setPositions(positions_of(contexts[1]))
     assert_same(contexts)
 
 
@@ -395,6 +408,29 @@ def test_cuda_and_no_choice_give_tessera_unless_it_refuses(capsys):
     for chosen in (), (fastest, {"Precision": "mixed"}):
         assert not is_tessera(make(*chosen, integrator=openmm.VariableVerletIntegrator(1)))
     assert "VariableVerletIntegrator" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("box", [None, (2, 3, 4)])
+def test_dcd_files_have_openmms_bytes(tmp_path, box):
+    topology = app.Topology()
+    residue = topology.addResidue("X", topology.addChain())
+    for _ in range(7):
+        topology.addAtom("X", None, residue)
+    topology.setUnitCellDimensions(box)
+    frames = np.random.default_rng(1).normal(size=(3, 7, 3))
+    ours, theirs = app.DCDFile.writeModel, app.DCDFile.writeModel.__wrapped__
+    for name, write in ("ours", ours), ("theirs", theirs):
+        for mode, frame in zip(("wb", "r+b", "r+b"), frames, strict=True):
+            with open(tmp_path / name, mode) as file:
+                dcd = app.DCDFile(file, topology, 0.002, append=mode != "wb")
+                write(dcd, frame * unit.angstrom, unitCellDimensions=(3, 4, 5))
+                write(dcd, frame)
+                with pytest.raises(ValueError, match="NaN"):
+                    write(dcd, frame * np.nan)
+    written = [(tmp_path / name).read_bytes() for name in ("ours", "theirs")]
+    title = slice(100, 260)  # It has the time of day.
+    assert written[0][: title.start] == written[1][: title.start]
+    assert written[0][title.stop :] == written[1][title.stop :]
 
 
 def test_the_default_platform_of_the_environment_counts(monkeypatch):

@@ -86,8 +86,13 @@ static bool displace_within_lists(tes_simulation *sim, const tes_dvec *positions
 static tes_status move_atoms_or_stay(tes_simulation *sim, const tes_new_state *given,
                                      tes_error *err)
 {
-    if (given->is_as_given && !given->has_box && displace_within_lists(sim, given->positions))
-        return TES_OK;
+    const bool may_be_near = given->is_as_given && !given->has_box;
+    if (may_be_near && displace_within_lists(sim, given->positions)) return TES_OK;
+    if (given->check_far && given->check_far(given->context, err) != TES_OK) {
+        sim->partition.has_jumped |= may_be_near;
+        if (may_be_near) TES_TRY(tes_simulation_end_interval(sim, err));
+        return TES_EINPUT;
+    }
     const tes_model before = sim->model;
     const double halo_distance = sim->partition.halo_distance;
     TES_TRY(given->has_box ? check_box(sim, &given->box, err)
@@ -96,7 +101,11 @@ static tes_status move_atoms_or_stay(tes_simulation *sim, const tes_new_state *g
     tes_watchdog_expect(sim->watchdog, true);
     tes_status status = move_atoms(sim, given, err);
     if (status != TES_OK) {
-        const tes_new_state back = {true, false, true, positions, NULL, before.box, true};
+        const tes_new_state back = {.has_positions = true,
+                                    .has_box = true,
+                                    .positions = positions,
+                                    .box = before.box,
+                                    .is_as_given = true};
         restore_reach(sim, &before, halo_distance);
         tes_error second;
         if (move_atoms(sim, &back, &second) == TES_OK)
