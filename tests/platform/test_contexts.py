@@ -421,7 +421,7 @@ def test_dcd_files_have_openmms_bytes(tmp_path, box):
     ours, theirs = app.DCDFile.writeModel, app.DCDFile.writeModel.__wrapped__
     for name, write in ("ours", ours), ("theirs", theirs):
         for mode, frame in zip(("wb", "r+b", "r+b"), frames, strict=True):
-            with open(tmp_path / name, mode) as file:
+            with (tmp_path / name).open(mode) as file:
                 dcd = app.DCDFile(file, topology, 0.002, append=mode != "wb")
                 write(dcd, frame * unit.angstrom, unitCellDimensions=(3, 4, 5))
                 write(dcd, frame)
