@@ -9,6 +9,7 @@
 
 #include <openmm/CompoundIntegrator.h>
 #include <openmm/LocalEnergyMinimizer.h>
+#include <openmm/NonbondedForce.h>
 #include <openmm/OpenMMException.h>
 #include <openmm/System.h>
 #include <openmm/internal/ContextImpl.h>
@@ -240,7 +241,7 @@ void Engine::prepare()
     if (!handle) load();
     if (member != given_member) give_member();
     if (member < members.size() && members[member].read) members[member].read(settings);
-    if (!new_parameters.empty()) give_updates();
+    if (!new_parameters.empty() || !new_particles.empty()) give_updates();
     if (context.getParameters() != given_parameters) give_parameters();
     if (settings != given_settings) give_settings();
     if (held_positions.holder == Holder::host || held_velocities.holder == Holder::host ||
@@ -295,6 +296,7 @@ void Engine::give_updates()
     Updates updates;
     for (const auto &[index, parameters] : new_parameters)
         updates.add(static_cast<int>(index), input.forces[index].parameters, parameters);
+    for (const auto &[index, rows] : new_particles) updates.add(static_cast<int>(index), 0, rows);
     if (updates.count > 0) {
         finish_steps();
         tes_relay_call call = call_of(TES_RELAY_UPDATE, updates.count);
@@ -304,7 +306,9 @@ void Engine::give_updates()
     }
     for (auto &[index, parameters] : new_parameters)
         input.forces[index].parameters = std::move(parameters);
+    for (const auto &[index, rows] : new_particles) overwrite(input.forces[index].parameters, rows);
     new_parameters.clear();
+    new_particles.clear();
 }
 
 /* A parameter that the library lacks is a host force's. */
@@ -360,7 +364,18 @@ void Engine::update(const Force &force)
         const size_t index = index_in(*host, force);
         check_same_shape(host->input.forces[index].parameters, parameters);
         host->new_parameters[index] = parameters;
+        host->new_particles.erase(index);
     }
+}
+
+/* Reading a whole NonbondedForce takes longer than the library does for the update. */
+void Engine::update_particles(const NonbondedForce &force, int first, int last)
+{
+    if (outer || make_input) return update(force);
+    const size_t index = index_of(force);
+    if (new_parameters.count(index) ||
+        !read_few_particles(force, input.forces[index].parameters, first, last, new_particles[index]))
+        update(force);
 }
 
 /* Evaluations */

@@ -103,6 +103,8 @@ class Engine
     void place_sites();
     void minimize(double tolerance, int most_iterations, OpenMM::MinimizationReporter *reporter);
     void update(const OpenMM::Force &force);
+    /** For a force whose exceptions are as they were. */
+    void update_particles(const OpenMM::NonbondedForce &force, int first, int last);
     tes_grid_in_use grid(const OpenMM::Force &force, bool of_dispersion);
 
     /* For the inner Context of a CustomCVForce. */
@@ -146,6 +148,7 @@ class Engine
 
     /* What waits for the library, and what it has been given. */
     std::map<size_t, Parameters> new_parameters;
+    std::map<size_t, SparseRows> new_particles; /**< Of forces that are not in `new_parameters`. */
     std::optional<tes_integrator_state> new_integrator_state;
     std::optional<Chain> new_chain;
     std::optional<std::vector<Chain>> new_bath_chains;

@@ -38,9 +38,10 @@ struct Nonbonded : Kernel<CalcNonbondedForceKernel> {
     {
         return 0;
     }
-    void copyParametersToContext(ContextImpl &, const NonbondedForce &force, int, int, int,
-                                 int) override
+    void copyParametersToContext(ContextImpl &, const NonbondedForce &force, int first, int last,
+                                 int first_exception, int last_exception) override
     {
+        if (first_exception > last_exception) return engine.update_particles(force, first, last);
         engine.update(force);
     }
     void getPMEParameters(double &alpha, int &nx, int &ny, int &nz) const override

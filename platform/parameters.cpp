@@ -1,5 +1,6 @@
 #include "parameters.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include <openmm/CMAPTorsionForce.h>
@@ -335,29 +336,60 @@ void check_same_shape(const Parameters &before, const Parameters &after)
                               "the size or range of a table has changed. Call reinitialize().");
 }
 
+bool read_few_particles(const NonbondedForce &force, const Parameters &before, int first, int last,
+                        SparseRows &rows)
+{
+    const auto count_of = [&](int part) {
+        return static_cast<int>(before.parts.at(part).values.size() / 3);
+    };
+    const int offsets = force.getNumParticleParameterOffsets() +
+                        force.getNumExceptionParameterOffsets() + count_of(TES_PARTICLE_OFFSETS) +
+                        count_of(TES_EXCEPTION_OFFSETS);
+    if (offsets > 0 || force.getNumParticles() != count_of(ITEMS) ||
+        force.getNumExceptions() != count_of(EXCEPTIONS) || last - first > count_of(ITEMS) / 8)
+        return false;
+    for (int k = first; k <= last; k++) {
+        std::vector<double> &row = rows[k] = std::vector<double>(3);
+        force.getParticleParameters(k, row[0], row[1], row[2]);
+        if (std::equal(row.begin(), row.end(), &before.parts.at(ITEMS).values[3 * static_cast<size_t>(k)]))
+            rows.erase(k);
+    }
+    return true;
+}
+
+void overwrite(Parameters &parameters, const SparseRows &rows)
+{
+    for (const auto &[index, row] : rows)
+        std::copy(row.begin(), row.end(),
+                  &parameters.parts.at(ITEMS).values[static_cast<size_t>(index) * row.size()]);
+}
+
+void Updates::add(int force, int part, const SparseRows &rows)
+{
+    if (rows.empty()) return;
+    tes_update update{};
+    update.force = force;
+    update.exceptions = part;
+    update.count = static_cast<int64_t>(rows.size());
+    update.width = static_cast<int32_t>(rows.begin()->second.size());
+    append(bytes, &update, sizeof update);
+    for (const auto &[index, row] : rows) append(bytes, &index, sizeof index);
+    for (const auto &[index, row] : rows) append(bytes, row.data(), row.size() * sizeof(double));
+    count++;
+}
+
 void Updates::add(int force, const Parameters &before, const Parameters &after)
 {
     for (const auto &[part, rows] : after.parts) {
         const std::vector<double> &old = before.parts.at(part).values;
-        std::vector<int64_t> indices;
-        std::vector<char> values;
-        const size_t row_bytes = rows.width * sizeof(double);
+        SparseRows changed;
         for (size_t at = 0; at < old.size(); at += rows.width) {
+            const double *row = &rows.values[at];
             // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a NaN may stay as it is.
-            if (std::memcmp(&old[at], &rows.values[at], row_bytes) == 0) continue;
-            indices.push_back(static_cast<int64_t>(at / rows.width));
-            append(values, &rows.values[at], row_bytes);
+            if (std::memcmp(&old[at], row, rows.width * sizeof *row) != 0)
+                changed.emplace_hint(changed.end(), at / rows.width, std::vector(row, row + rows.width));
         }
-        if (indices.empty()) continue;
-        tes_update update{};
-        update.force = force;
-        update.exceptions = part;
-        update.count = static_cast<int64_t>(indices.size());
-        update.width = static_cast<int32_t>(rows.width);
-        append(bytes, &update, sizeof update);
-        append(bytes, indices.data(), indices.size() * sizeof(int64_t));
-        append(bytes, values.data(), values.size());
-        count++;
+        add(force, part, changed);
     }
 }
 

@@ -12,7 +12,8 @@
 namespace OpenMM
 {
 class Force;
-}
+class NonbondedForce;
+} // namespace OpenMM
 
 namespace tessera
 {
@@ -35,11 +36,22 @@ Parameters parameters_of(const OpenMM::Force &force);
 /** Throws unless only values differ. */
 void check_same_shape(const Parameters &before, const Parameters &after);
 
+/** Some of a force's items, by index. */
+using SparseRows = std::map<int64_t, std::vector<double>>;
+
+/** Adds the particles from `first` to `last`, if they are few and nothing else can differ from
+ *  `before` but exceptions. Returns whether it did. */
+bool read_few_particles(const OpenMM::NonbondedForce &force, const Parameters &before, int first,
+                        int last, SparseRows &rows);
+
+void overwrite(Parameters &parameters, const SparseRows &rows);
+
 /** Changed rows, in the form that TES_RELAY_UPDATE takes. */
 struct Updates {
     int64_t count = 0;
     std::vector<char> bytes;
     void add(int force, const Parameters &before, const Parameters &after);
+    void add(int force, int part, const SparseRows &rows);
 };
 
 } // namespace tessera

@@ -187,6 +187,23 @@ def test_every_update_gives_openmms_energy():
         mix.bonds.updateParametersInContext(contexts[0])
 
 
+def test_updates_of_a_few_particles_mix_with_those_of_a_whole_force():
+    mix = small()
+    contexts, force = pair_of(mix), mix.nonbonded
+    for turn in range(12):
+        particle = int(mix.random.integers(3))
+        _, sigma, epsilon = force.getParticleParameters(particle)
+        force.setParticleParameters(particle, mix.random.choice([0.3, -0.3]), sigma, epsilon)
+        if turn == 8:
+            for k in range(force.getNumExceptions()):
+                *rest, epsilon = force.getExceptionParameters(k)
+                force.setExceptionParameters(k, *rest, 2 * epsilon)
+        for context in contexts:
+            force.updateParametersInContext(context)
+        if turn % 3 != 1:
+            assert_same(contexts)
+
+
 @pytest.mark.parametrize("make", [LANGEVIN, openmm.NoseHooverIntegrator])
 def test_a_checkpoint_goes_on_with_the_same_noise_moves_and_chain(make):
     mix = small()
