@@ -144,7 +144,8 @@ void Engine::step(bool needs_positions)
     queue_steps();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - begin;
     const double growth = std::min(2.0, MOST_SECONDS / taken.count());
-    most_put_off = std::clamp<int64_t>(std::llround(growth * static_cast<double>(most_put_off)), 1, MOST_PUT_OFF);
+    most_put_off = std::clamp<int64_t>(std::llround(growth * static_cast<double>(most_put_off)), 1,
+                                       MOST_PUT_OFF);
 }
 
 void Engine::hand_over_steps(tes_relay_function how)
@@ -373,8 +374,8 @@ void Engine::update_particles(const NonbondedForce &force, int first, int last)
 {
     if (outer || make_input) return update(force);
     const size_t index = index_of(force);
-    if (new_parameters.count(index) ||
-        !read_few_particles(force, input.forces[index].parameters, first, last, new_particles[index]))
+    if (new_parameters.count(index) || !read_few_particles(force, input.forces[index].parameters,
+                                                           first, last, new_particles[index]))
         update(force);
 }
 

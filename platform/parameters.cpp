@@ -351,7 +351,8 @@ bool read_few_particles(const NonbondedForce &force, const Parameters &before, i
     for (int k = first; k <= last; k++) {
         std::vector<double> &row = rows[k] = std::vector<double>(3);
         force.getParticleParameters(k, row[0], row[1], row[2]);
-        if (std::equal(row.begin(), row.end(), &before.parts.at(ITEMS).values[3 * static_cast<size_t>(k)]))
+        if (std::equal(row.begin(), row.end(),
+                       &before.parts.at(ITEMS).values[3 * static_cast<size_t>(k)]))
             rows.erase(k);
     }
     return true;
@@ -387,7 +388,8 @@ void Updates::add(int force, const Parameters &before, const Parameters &after)
             const double *row = &rows.values[at];
             // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a NaN may stay as it is.
             if (std::memcmp(&old[at], row, rows.width * sizeof *row) != 0)
-                changed.emplace_hint(changed.end(), at / rows.width, std::vector(row, row + rows.width));
+                changed.emplace_hint(changed.end(), at / rows.width,
+                                     std::vector(row, row + rows.width));
         }
         add(force, part, changed);
     }

@@ -83,7 +83,9 @@ void tes_take_schemes(const tes_options *options, bool resumes, tes_input *input
         input->schemes = NULL;
     }
     if (input->state.omits_variables)
-        tes_note(notices, "%s: its integrator's variables are left out; only an XML State hands them on", input->state.path);
+        tes_note(notices,
+                 "%s: its integrator's variables are left out; only an XML State hands them on",
+                 input->state.path);
     if (!input->schemes || !has_variables(input->state.variables)) return;
     input->state.has_boost &= !has_variables(input->schemes);
     if (take_variables(input))

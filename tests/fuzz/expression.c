@@ -41,7 +41,8 @@ static tes_scope scope_of(tes_graph *graph, size_t variety)
 static void run(tes_graph *graph, int32_t *roots, int count, bool of_pair)
 {
     int32_t *shared = NULL;
-    const int values = NUMBERS + (of_pair ? tes_hoist_shared(graph, roots, count, &shared) : 0);
+    const int values =
+        NUMBERS + (of_pair ? tes_hoist_shared(graph, roots, count, NULL, 0, &shared) : 0);
     tes_code code = {0};
     for (int k = 0; k < TES_COUNT_OF(TABLES); k++) TES_APPEND(code.table, TABLES[k]);
     const tes_program program = tes_program_make(graph, roots, count, of_pair, &code);

@@ -46,7 +46,7 @@ static void bind_fixed_names(parser *p)
     const tes_parameters *parameters = &p->input->system.parameters;
     for (int k = 0; k < parameters->count; k++)
         bind_name(p, parameters->at[k].name, false,
-             tes_input_node(&p->graph, TES_OWN, TES_FIRST_PARAMETER_SCALAR + k));
+                  tes_input_node(&p->graph, TES_OWN, TES_FIRST_PARAMETER_SCALAR + k));
     bind_name(p, "dt", false, tes_input_node(&p->graph, TES_OWN, TES_STEP_SIZE));
     bind_name(p, "gaussian", false, operand_node(p, TES_OPERAND_GAUSSIAN, 0));
     bind_name(p, "uniform", false, operand_node(p, TES_OPERAND_UNIFORM, 0));
