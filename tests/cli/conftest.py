@@ -27,8 +27,8 @@ WITH_PACKAGE = {
     "MPLBACKEND": "agg",
 }
 
-# Open MPI otherwise waits a second or two after a rank fails, and starts a daemon for a lone one.
-QUICK_MPI = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_ess_singleton_isolated": "1"}
+# Open MPI otherwise waits a second or two after a rank fails.
+QUICK_MPI = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
 # A program that loads a sanitized library has to start with the sanitizer's own.
 LINKED = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout

@@ -75,7 +75,7 @@ def test_pythons_structs_are_the_headers(tessera, tmp_path):
             ]
     for field, (bit, _) in native.FIELDS.items():
         checks += [f'_Static_assert(TES_FIELD_{field.upper()} == {bit}, "");']
-    assert len(structs) == 12
+    assert len(structs) == 14
     (tmp_path / "checks.c").write_text("\n".join(checks))
     compile_c(tmp_path / "checks.c", tmp_path / "checks.o", "-c")
 
