@@ -9,8 +9,8 @@ enum { MOST_TERMS = 2 * TES_MOST_POWERS, HIGHEST_EXPONENT = 24, NO_SERIES = -1 }
 
 /* Distances at which the accuracy is tried, each SPACING times the one before, from the cutoff
  * down. Terms may be MOST_CANCELLATION times the largest value among a distance's NEIGHBOURS. */
-enum { TRIALS = 16, NEIGHBOURS = 3, MOST_CANCELLATION = 64 };
-static const double SPACING = 0.9;
+enum { TRIALS = 16, NEIGHBOURS = 3 };
+static const double SPACING = 0.9, MOST_CANCELLATION = 64;
 
 /* Factors within this range, and above its inverse, are safe in single precision. */
 static const double LARGEST_FACTOR = 1e24;
@@ -31,10 +31,10 @@ typedef struct {
 
 static void add_term(tes_graph *graph, series *sum, int exponent, int32_t coefficient)
 {
-    if (sum->terms == NO_SERIES || tes_is_constant(graph, coefficient, 0)) return;
+    if (sum->terms < 0 || tes_is_constant(graph, coefficient, 0)) return;
     int k = 0;
     while (k < sum->terms && sum->exponent[k] != exponent) k++;
-    if (k == MOST_TERMS || abs(exponent) > HIGHEST_EXPONENT) {
+    if (k >= MOST_TERMS || abs(exponent) > HIGHEST_EXPONENT) {
         sum->terms = NO_SERIES;
     } else if (k == sum->terms) {
         sum->exponent[sum->terms] = exponent;
@@ -73,7 +73,7 @@ static series product_of(tes_graph *graph, const series *a, const series *b)
 
 static series power_of(tes_graph *graph, const series *base, double exponent)
 {
-    if (exponent != rint(exponent) || fabs(exponent) > HIGHEST_EXPONENT)
+    if (exponent != rint(exponent) || fabs(exponent) > (double)HIGHEST_EXPONENT)
         return (series){.terms = NO_SERIES};
     if (base->terms == 1)
         return monomial(graph, base->exponent[0] * (int)exponent,
@@ -262,11 +262,12 @@ int32_t tes_laurent_node(tes_graph *graph, const tes_laurent *polynomial)
     const int *exponent = polynomial->exponent;
     int32_t sum = coefficient_of(graph, polynomial, 0);
     int k = 1;
-    for (; k < polynomial->powers && exponent[k] <= 0; k++)
+    const int powers = tes_min(polynomial->powers, TES_MOST_POWERS);
+    for (; k < powers && exponent[k] <= 0; k++)
         sum = enter(graph, TES_OP_ADD, times_power(graph, sum, exponent[k - 1] - exponent[k]),
                     coefficient_of(graph, polynomial, k));
     sum = times_power(graph, sum, exponent[k - 1]);
-    for (; k < polynomial->powers; k++)
+    for (; k < powers; k++)
         sum = enter(graph, TES_OP_ADD, sum,
                     times_power(graph, coefficient_of(graph, polynomial, k), exponent[k]));
     return sum;

@@ -164,7 +164,8 @@ static bool has_unknown_losses(const tes_model *model)
          nb_set++) {
         const tes_nonbonded *settings = &nb_set->settings;
         if (settings->method == TES_NO_CUTOFF) continue;
-        if (model->forces[settings->force].owner && !settings->no_direct) return true;
+        if (model->inner_forces > 0 && model->forces[settings->force].owner && !settings->no_direct)
+            return true;
         if (settings->has_multipass &&
             (nb_set->charge.squares == 0 || gb_varies(model, &nb_set->gb)))
             return true;
