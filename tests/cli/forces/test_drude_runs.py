@@ -1,10 +1,11 @@
 """Drude dynamics in the program: columns, the log, stages, resuming and bad input."""
 
 import re
+import shutil
 
 import openmm
 import pytest
-from conftest import call, error_of, table_of
+from conftest import ROOT, call, error_of, table_of
 from mixed_system import POLARISABLE, MixedSystem
 from test_resuming import results, rows_in, running, wait_for_rows
 from test_steps import assert_follows_openmm
@@ -50,6 +51,18 @@ def test_a_killed_drude_run_ends_with_the_same_bytes(tmp_path, device, integrato
     assert "hard wall    at 0.015 nm" in (out / "run.log").read_text()
     first = table_of(out)[0]
     assert first["temperature_relative"] < 3 < 150 < first["temperature"]
+
+
+def test_a_stored_checkpoint_goes_on_with_both_chains(tmp_path):
+    fixture = ROOT / "tests/fixtures/format-4-baths"
+    out = shutil.copytree(fixture / "out", tmp_path / "out")
+    words = "--steps", 12, "--report-every", 3, "--trajectory-every", 0, "--device", "cpu"
+    words += "--deterministic", "--seed", 1, "--draw-velocities"
+    call("run", *fixture.glob("*.xml.gz"), *words, "--out", out, ranks=2)
+    assert "resumed" in (out / "run.log").read_text()
+    found, wanted = table_of(out), table_of(fixture / "unbroken")
+    for name in "step", "potential_energy", "temperature", "temperature_relative":
+        assert found[name] == pytest.approx(wanted[name], rel=1e-7)
 
 
 @pytest.mark.parametrize(
