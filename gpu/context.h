@@ -72,8 +72,8 @@ typedef struct {
     cudaEvent_t event[TES_STREAMS];
     bool uses_network; /**< Whether NCCL takes the ranks to be on several hosts. */
     int kernel_paths;  /**< See tes_find_kernel_paths(). */
-    cudaGraphExec_t step_graph[TES_STEP_GRAPHS];
-    tes_host_work host_work[TES_STEP_GRAPHS];
+    cudaGraphExec_t step_graph[TES_GRAPHS];
+    tes_host_work host_work[TES_GRAPHS];
     tes_host_work *recorded_work;               /**< That of the graph being recorded, or NULL. */
     bool mesh_leads;                            /**< See tes_gpu_options. */
     tes_dependent_launches *dependent_launches; /**< See tes_queue. */

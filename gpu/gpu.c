@@ -229,7 +229,7 @@ static void destroy(tes_backend *backend)
 {
     tes_gpu *gpu = (tes_gpu *)backend;
     /* NCCL waits for the graphs that hold its operations to go. */
-    for (int k = 0; k < TES_STEP_GRAPHS; k++) {
+    for (int k = 0; k < TES_GRAPHS; k++) {
         if (gpu->step_graph[k]) TES_CUDA(cudaGraphExecDestroy(gpu->step_graph[k]));
         tes_clear_host_work(&gpu->host_work[k]);
     }

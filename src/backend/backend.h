@@ -41,6 +41,9 @@ typedef enum {
 /** Five kinds of step graph, each for every step from one impulse of the meshes to the next. */
 enum { TES_MOST_MESH_EVERY = 8, TES_STEP_GRAPHS = 5 * TES_MOST_MESH_EVERY };
 
+/** The graphs that evaluate other states' energies are numbered after the step graphs. */
+enum { TES_STATE_GRAPHS = 4, TES_GRAPHS = TES_STEP_GRAPHS + TES_STATE_GRAPHS };
+
 /** Messages between two ranks match in the order given. Empty ones are skipped. */
 typedef struct {
     int peer;
@@ -216,8 +219,8 @@ typedef struct {
     void (*stamp)(tes_backend *, int number);
     /** The seconds from stamp 0 to another, once the streams have passed both. */
     double (*stamped)(tes_backend *, int number);
-    /** Records what `work` queues, without running it, as the step graph of a number below
-     * TES_STEP_GRAPHS. NULL where that gains nothing, and `replay` with it. Where there are
+    /** Records what `work` queues, without running it, as the graph of a number below
+     * TES_GRAPHS. NULL where that gains nothing, and `replay` with it. Where there are
      * messages, the host waits before it replays or sends, if it has done anything else since it
      * last did that. */
     void (*record)(tes_backend *, int number, void (*work)(void *), void *context);

@@ -38,6 +38,7 @@ static tes_status parse_command_line(const char *const *words, tes_request *requ
     tes_default_mesh(request, request->command == TES_ENERGY);
     if (request->steps >= 0 && request->run.time > 0)
         return TES_FAIL(err, TES_EINPUT, "give --steps or --time, not both");
+    TES_TRY(tes_check_replica_options(&request->replicas, err));
     if (request->command == TES_LINKS && request->file_count > 0)
         return TES_FAIL(err, TES_EINPUT, "links takes no files, but %.200s is given",
                         request->files[0].name);
@@ -116,6 +117,8 @@ static tes_status run_request(tes_request *request, MPI_Comm comm, tes_error *er
             print_version(stdout);
         return TES_OK;
     }
+    if (tes_has_replicas(&request->replicas))
+        return TES_FAIL(err, TES_EINPUT, "--replicas is not supported yet");
     TES_TRY(tes_request_open(request, comm, request->command != TES_PLAN, err));
     warn_of_unjoined_tasks(request->options.notices);
     switch (request->command) {

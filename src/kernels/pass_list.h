@@ -84,6 +84,7 @@
     X(rigid_field, 0, 0)                     \
     /* kernels/pass/parameters.h */          \
     X(schedule, 0, 0)                        \
+    X(load_parameters, 0, 0)                 \
     X(apply_offsets, 0, 0)                   \
     X(renew_nb_params, 0, 0)                 \
     /* kernels/pass/plugins/ */              \
@@ -134,6 +135,7 @@
     X(initial_constraints, 3, 0)             \
     X(kinetic, 1, 0)                         \
     X(anneal_noise, 0, 0)                    \
+    X(change_temperature, 0, 0)              \
     X(thermostat, 0, 0)                      \
     X(collide, 3, 0)                         \
     X(brownian_noise, 0, 0)                  \

@@ -2,6 +2,7 @@
 #ifndef TES_OPTIONS_REQUEST_H
 #define TES_OPTIONS_REQUEST_H
 
+#include "run/replicas/table.h"
 #include "run/run.h"
 
 /** The commands have a bit each, so that an option can belong to several. */
@@ -31,8 +32,9 @@ typedef struct {
     const char *json, *forces, *charge_derivatives, *per_particle, *out;
     int64_t steps;       /**< -1 if not given. */
     tes_run_options run; /**< The options that only run has. Its time is 0 if not given. */
-    double timeout;      /**< In seconds. */
-    double tolerance;    /**< Of minimize, in kJ/mol/nm. */
+    tes_replica_options replicas;
+    double timeout;   /**< In seconds. */
+    double tolerance; /**< Of minimize, in kJ/mol/nm. */
     bool timeline;
     int ranks; /**< How many to plan for; 0 if not given. */
 } tes_request;

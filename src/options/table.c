@@ -1,5 +1,7 @@
 #include "options/table.h"
 
+#include <string.h>
+
 #include "base/choice.h"
 #include "options/values.h"
 #include "plan/projection.h"
@@ -86,6 +88,7 @@ CHOICE_SETTER(set_mesh_levels, options.mesh_levels, int, 2)
 CHOICE_SETTER(set_transport, options.transport, tes_transport_kind, TES_TRANSPORT_AUTO)
 CHOICE_SETTER(set_balance, options.no_balance, bool, false)
 CHOICE_SETTER(set_graphs, options.no_graphs, bool, false)
+CHOICE_SETTER(set_exchange_kind, replicas.exchanges_among_all, bool, false)
 CHOICE_SETTER(set_work, options.no_work, bool, false)
 CHOICE_SETTER(set_overlap, options.no_overlap, bool, false)
 
@@ -213,6 +216,28 @@ SETTER(set_steps)
     return tes_parse_count(text, &request->steps) && request->steps < INT64_MAX / 4;
 }
 
+/* What is written like a number is never taken for a table's name. */
+SETTER(set_replicas)
+{
+    tes_replica_options *replicas = &request->replicas;
+    const bool is_count = text[strspn(text, "0123456789+-.")] == '\0';
+    replicas->table = is_count ? NULL : text;
+    replicas->count = 0;
+    return !is_count || tes_parse_positive(text, TES_MOST_REPLICAS, &replicas->count);
+}
+
+SETTER(set_exchange_every)
+{
+    int64_t *every = &request->replicas.exchange_every;
+    return tes_parse_count(text, every) && *every < INT64_MAX / 4;
+}
+
+SETTER(set_exchange)
+{
+    request->replicas.has_exchange_kind = true;
+    return set_exchange_kind(option, text, request);
+}
+
 SETTER(set_plugin)
 {
     TES_APPEND(request->plugins.entries, (tes_plugin_entry){.path = text});
@@ -309,6 +334,12 @@ const tes_option TES_OPTIONS[] = {
     {"work", "on|off", TAKE_STEPS, "sum the schedules' work at every step (default: on)", set_work},
     {"states", "PATH", TES_ENERGY | TES_RUN,
      "also give the energy at each set of parameters in this table", set_states},
+    {"replicas", "N|TABLE", TES_RUN | TES_BENCH | TES_PLAN,
+     "N copies with their own seeds, up to 10000, or one for each row of a table", set_replicas},
+    {"exchange-every", "N", TES_RUN | TES_BENCH,
+     "steps between exchanges of the replicas' states (default: 0, for none)", set_exchange_every},
+    {"exchange", "neighbours|all", TES_RUN | TES_BENCH,
+     "which states can be exchanged (default: neighbours)", set_exchange},
     {"groups", "0,2", READ_INPUT, "the force groups that count (default: all, or the Integrator's)",
      set_groups},
     {"plugin", "LIB.so", SIMULATE, "load a plug-in; may be repeated", set_plugin},

@@ -41,6 +41,9 @@ tes_status tes_take_live_parameters(const tes_options *options, tes_input *input
     for (int k = 0; k < system->parameters.count; k++)
         TES_TRY(check_parameter(options, input, k, err));
     TES_TRY(tes_take_schedules(options, input, live_parameters, err));
+    for (int64_t k = 0; k < options->varying.count; k++)
+        system->parameters.at[tes_find_parameter(&system->parameters, options->varying.at[k].name)]
+            .varies = true;
     for (int k = 0; k < system->parameters.count && options->is_live; k++)
         system->parameters.at[k].varies =
             !tes_is_control(&system->controls, k) || tes_is_scheduled(live_parameters, k);

@@ -97,6 +97,8 @@ typedef struct {
     tes_parameters parameters;
     TES_ARRAY(tes_ramp) schedules;
     const char *states; /**< A file of other parameters at which to measure the energy. */
+    /** The parameters of a table of replicas, whose values do not count. They are valid names. */
+    tes_parameters varying;
     const char *restraint_positions; /**< A .gro file for GROMACS's position restraints. */
     uint32_t groups;                 /**< A bit for each force group to evaluate. */
     tes_integrator_kind integrator;

@@ -157,6 +157,8 @@ typedef struct {
     double default_value; /**< The System's default. */
     bool varies;          /**< Whether it may change after loading. */
     bool is_carried;      /**< Whether the States that are written hold it. */
+    /** A bit for each force that has it. The last bit stands for all further forces too. */
+    uint64_t users;
 } tes_parameter;
 
 typedef TES_ARRAY(tes_parameter) tes_parameters;

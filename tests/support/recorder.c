@@ -21,7 +21,7 @@ static struct {
     tes_backend *backend;
     const tes_backend_ops *real;
     tes_backend_ops ops;
-    graph graph[TES_STEP_GRAPHS], *recording;
+    graph graph[TES_GRAPHS], *recording;
     bool *is_connected; /* By rank: for sends, and for receives. */
     graph_counts counts;
 } recorder;
@@ -224,6 +224,6 @@ graph_counts recorder_counts(void)
 void stop_recorder(tes_simulation *sim)
 {
     sim->backend->ops = recorder.real;
-    for (int k = 0; k < TES_STEP_GRAPHS; k++) clear(&recorder.graph[k]);
+    for (int k = 0; k < TES_GRAPHS; k++) clear(&recorder.graph[k]);
     free(recorder.is_connected);
 }

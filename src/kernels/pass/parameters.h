@@ -23,6 +23,20 @@ TES_PASS(schedule)
     if (args->params.narrow) args->params.narrow[schedule->parameter] = (float)value;
 }
 
+typedef struct {
+    const double *value; /**< By parameter. NaN keeps the present one. */
+    tes_param_buffer params;
+} tes_load_parameters_args;
+
+/** For each global parameter: gives it a value. */
+TES_PASS(load_parameters)
+{
+    const double value = args->value[item];
+    if (isnan(value)) return;
+    args->params.wide[item] = value;
+    if (args->params.narrow) args->params.narrow[item] = (float)value;
+}
+
 typedef enum {
     TES_IN_TARGETS,
     TES_IN_TERM_TYPES,

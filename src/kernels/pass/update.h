@@ -141,6 +141,26 @@ TES_PASS(anneal_noise)
 }
 
 typedef struct {
+    double temperature, noise_scale, factor; /**< The second is sqrt(kT). */
+    tes_annealing *held;                     /**< Of one point. */
+    tes_dvec *start_velocity;                /**< What a rollback returns to. */
+    int owned;
+} tes_change_temperature_args;
+
+/** For each owned atom, and at least once: scales the velocities, and gives the thermostats another
+ *  temperature. */
+TES_PASS(change_temperature)
+{
+    if (item < args->owned)
+        args->start_velocity[item] = view->velocity[item] =
+            tes_scale(args->factor, view->velocity[item]);
+    if (item > 0) return;
+    args->held->temperature[0] = args->temperature;
+    view->step_state->scale = args->noise_scale;
+    for (int axis = 0; axis < 3; axis++) view->step_state->momentum[axis] *= args->factor;
+}
+
+typedef struct {
     tes_thermostat thermostat;
     bool is_chain;
     tes_annealing_args annealed;
