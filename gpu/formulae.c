@@ -86,8 +86,9 @@ void tes_prepare_formulae_gpu(tes_backend *backend, const tes_formula_uses *uses
     for (int nb_set = 0; nb_set < uses->model->nb_sets; nb_set++) {
         load_gb(&l, uses, nb_set, wide);
         const tes_pair_rule *rule = &uses->rule[nb_set];
-        const bool is_cv = uses->model->forces[uses->model->nb_set[nb_set].settings.force].owner;
-        const unsigned always = is_cv ? TES_ENERGIES : 0;
+        const tes_force *force = &uses->model->forces[uses->model->nb_set[nb_set].settings.force];
+        const unsigned always =
+            tes_is_evaluated_apart(&uses->model->formulae.atm, force) ? TES_ENERGIES : 0;
         const tes_pair_output wanted[] = {
             TES_OUTPUT_ALL_ASKED, tes_pair_output_for(rule, wide, always, uses->rounds),
             tes_pair_output_for(rule, wide, always | uses->box_outputs, uses->rounds)};

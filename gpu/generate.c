@@ -41,10 +41,49 @@ static bool serves(const tes_term_formula *formula, tes_formula_pass pass)
     return formula->passes >> pass & 1;
 }
 
+static void finish_descriptor(const tes_pair_descriptor *f, FILE *file)
+{
+    fprintf(file, ", %d, %d, %d, %d, %d, %d, %d, %.17e, %.17e, %.17e, %.17e)", f->force,
+            f->custom_types, f->first_row, f->row_width, f->first_shared, f->shared_width,
+            f->is_shorter, f->cutoff, f->switch_from, f->inv_switch_width, f->inv_shell);
+}
+
+static char *generate_atm_pairs(const tes_model *model, bool wide)
+{
+    const tes_pair_formula *pair = model->formulae.pairs.at;
+    int64_t instructions = -1;
+    for (int k = 0; k < model->formulae.pairs.count; k++)
+        if (model->forces[pair[k].descriptor.force].atm)
+            instructions += 1 + tes_program_instructions(&model->formulae.code, &pair[k].program);
+    if (instructions < 0 || model->formulae.atm.displaced == 0) return NULL;
+    source s;
+    begin(&s, model, wide);
+    for (int k = 0; k < model->formulae.pairs.count; k++)
+        if (model->forces[pair[k].descriptor.force].atm)
+            tes_emit_program(&model->formulae.code, &pair[k].program, k,
+                             instructions > MOST_INLINED_IN_TERMS, s.file);
+    fprintf(s.file, "#define TES_THREADS %d\n#define TES_DESCRIPTORS(X)", TES_FORMULA_THREADS);
+    for (int nb_set = 0; nb_set < model->nb_sets; nb_set++) {
+        const tes_nb_set *own = &model->nb_set[nb_set];
+        if (!model->forces[own->settings.force].atm) continue;
+        for (int k = own->first_formula; k < own->first_formula + own->formulae; k++) {
+            fprintf(s.file, " X(%d, %d", k, nb_set);
+            finish_descriptor(&pair[k].descriptor, s.file);
+        }
+    }
+    return end(&s, "atm_pairs", "tes_formula_args", sizeof(tes_formula_args));
+}
+
 char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wide)
 {
-    static const char *const ITEMS[TES_FORMULA_PASSES] = {"custom_term", "centroid_term",
-                                                          "custom_cv_term", "cv_tree"};
+    static const char *const ITEMS[TES_FORMULA_PASSES] = {"custom_term",
+                                                          "centroid_term",
+                                                          "custom_cv_term",
+                                                          "cv_tree",
+                                                          [TES_CUSTOM_ATM_TERMS] =
+                                                              "custom_atm_term",
+                                                          [TES_ATM_WEIGHTS] = "atm_weights"};
+    if (pass == TES_CUSTOM_ATM_PAIRS) return generate_atm_pairs(model, wide);
     const tes_term_formula *formula = model->formulae.terms.at;
     const int count = (int)model->formulae.terms.count;
     int places = pass == TES_CV_TREES && model->formulae.cvs.nodes.count > 0;
@@ -103,11 +142,8 @@ char *tes_generate_pairs(const tes_model *model, int nb_set, const tes_pair_rule
             tes_has_lj_shell(rule), own->root_c6.squares > 0 || own->lj_varies,
             own->loaded[0].squares > 0 || own->varies, own->formulae);
     for (int k = 0; k < own->formulae; k++) {
-        const tes_pair_descriptor *f = &pair[k].descriptor;
-        fprintf(s.file, " X(%d, %d, %d, %d, %d, %d, %d, %d, %.17e, %.17e, %.17e, %.17e)", k,
-                f->force, f->custom_types, f->first_row, f->row_width, f->first_shared,
-                f->shared_width, f->is_shorter, f->cutoff, f->switch_from, f->inv_switch_width,
-                f->inv_shell);
+        fprintf(s.file, " X(%d", k);
+        finish_descriptor(&pair[k].descriptor, s.file);
     }
     return end(&s, "custom_pairs", "tes_pair_options", sizeof(tes_pair_options));
 }

@@ -153,6 +153,18 @@ tes_status tes_context_evaluate(tes_context *context, uint32_t groups, int wants
  *  whether or not the integrator uses their force groups. */
 tes_status tes_context_get_cvs(tes_context *context, double *values, tes_error *err);
 
+/** An ATMForce's energies. */
+typedef struct {
+    double u0, u1;
+    double perturbation; /**< u1 - u0, before any soft core. */
+    double energy;       /**< The value of its expression. */
+} tes_transfer_energies;
+
+/** Stores those of the System's ATMForce, on each rank where `out` is not NULL, whether or not the
+ *  integrator uses its force group. Fails if there is none. */
+tes_status tes_context_get_transfer_energies(tes_context *context, tes_transfer_energies *out,
+                                             tes_error *err);
+
 /** The kinetic energy of tes_context_measure(), for much less. */
 tes_status tes_context_get_kinetic_energy(tes_context *context, double *energy, tes_error *err);
 

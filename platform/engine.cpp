@@ -399,11 +399,20 @@ void Engine::prepare_evaluation()
 
 double Engine::potential_energy()
 {
+    if (given_energy) return *given_energy;
     if (Engine *host = leader()) return sum_of_cvs(*host);
     prepare_evaluation();
     const tes_group_energy *found = nullptr;
     run(call_of(TES_RELAY_EVALUATE, groups), static_cast<void *>(&found));
     return found->potential_energy;
+}
+
+tes_transfer_energies Engine::transfer_energies()
+{
+    prepare_evaluation();
+    tes_transfer_energies found{};
+    run(call_of(TES_RELAY_GET_TRANSFER_ENERGIES), &found);
+    return found;
 }
 
 Vectors Engine::forces()

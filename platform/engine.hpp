@@ -115,6 +115,10 @@ class Engine
     /** Gives it the outer Context's state, from now until it is given another. */
     void follow_outer();
 
+    /* For an ATMForce. */
+    tes_transfer_energies transfer_energies();
+    std::optional<double> given_energy; /**< Of an inner Context: all that it is asked for. */
+
     Chain chain(size_t beads);
     void set_chain(const Chain &values);
     std::function<void(Baths &)> read_baths; /**< Empty for an integrator without them. */

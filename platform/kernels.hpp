@@ -40,6 +40,10 @@ void add_state_kernels(OpenMM::Platform &platform);
 void add_force_kernels(OpenMM::Platform &platform);
 void add_dynamics_kernels(OpenMM::Platform &platform);
 void add_drude_kernels(OpenMM::Platform &platform);
+void add_atm_kernels(OpenMM::Platform &platform);
+
+/** OpenMM adds its own value of an ATMForce's expression to what a platform returns. */
+double energy_added_by_atm(OpenMM::ContextImpl &context, int groups);
 
 /** Leaves the barostat's moves to the library. Made by OpenMM, each would stop the steps. */
 void take_over_barostats(OpenMM::ContextImpl &context, Engine &engine);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <openmm/ATMForce.h>
 #include <openmm/CMAPTorsionForce.h>
 #include <openmm/CustomAngleForce.h>
 #include <openmm/CustomBondForce.h>
@@ -73,7 +74,7 @@ class Reader
 
   private:
     int p[8] = {};
-    double v[8] = {};
+    double v[10] = {};
     std::vector<double> list;
     std::vector<int> members;
 
@@ -289,6 +290,26 @@ class Reader
         });
     }
 
+    void read(const ATMForce &f)
+    {
+        rows(ITEMS, f.getNumParticles(), 0, 10, [&](int k) {
+            const ATMForce::CoordinateTransformation *own = &f.getParticleTransformation(k);
+            std::fill(v, v + 6, 0);
+            std::fill(v + 6, v + 10, -1);
+            if (const auto *by = dynamic_cast<const ATMForce::ParticleOffsetDisplacement *>(own)) {
+                v[6] = by->getDestinationParticle1(), v[7] = by->getOriginParticle1();
+                v[8] = by->getDestinationParticle0(), v[9] = by->getOriginParticle0();
+                return;
+            }
+            const auto *fixed = dynamic_cast<const ATMForce::FixedDisplacement *>(own);
+            if (!fixed) throw OpenMMException("ATMForce: Illegal transformation of a particle");
+            for (int axis = 0; axis < 3; axis++) {
+                v[axis] = fixed->getFixedDisplacement1()[axis];
+                v[3 + axis] = fixed->getFixedDisplacement0()[axis];
+            }
+        });
+    }
+
     void read(const RMSDForce &f)
     {
         read_fit(f);
@@ -321,7 +342,7 @@ Parameters parameters_of(const Force &force)
                     RBTorsionForce, CMAPTorsionForce, GBSAOBCForce, GayBerneForce, CustomBondForce,
                     CustomAngleForce, CustomTorsionForce, CustomExternalForce,
                     CustomCompoundBondForce, CustomCentroidBondForce, CustomNonbondedForce,
-                    CustomGBForce, CustomCVForce, RMSDForce, OrientationRestraintForce>(force);
+                    CustomGBForce, CustomCVForce, RMSDForce, ATMForce, OrientationRestraintForce>(force);
     if (is_named(typeid(force), "DrudeForce")) reader.read_drudes(force);
     return std::move(reader.found);
 }

@@ -27,7 +27,6 @@ const char *const REFUSED_KERNELS[] = {"CalcConstantPotentialForce",
                                        "IntegrateVariableVerletStep",
                                        "IntegrateDPDStep",
                                        "IntegrateQTBStep",
-                                       "CalcATMForce",
                                        "IntegrateDrudeSCFStep",
                                        "IntegrateRPMDStep",
                                        "CalcAmoebaTorsionTorsionForce",
@@ -103,6 +102,7 @@ class TesseraPlatform : public Platform
         add_force_kernels(*this);
         add_dynamics_kernels(*this);
         add_drude_kernels(*this);
+        add_atm_kernels(*this);
         for (const char *name : REFUSED_KERNELS) registerKernelFactory(name, new Refusal);
 
         add_property("Device", "auto");
@@ -163,8 +163,7 @@ class TesseraPlatform : public Platform
         context.setPlatformData(engine.release());
     }
 
-    /* Of the forces with a Context of their own, contextCreated() has let only CustomCVForce pass.
-     */
+    /* For a CustomCVForce or an ATMForce. */
     void linkedContextCreated(ContextImpl &context, ContextImpl &original) const override
     {
         Properties properties = Engine::of(original).properties;

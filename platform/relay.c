@@ -169,6 +169,8 @@ static tes_status use(tes_context *context, const tes_relay_call *call, tes_erro
     case TES_RELAY_EVALUATE_FORCES:
         return tes_context_evaluate(context, bits, 1, call->out, &unread.energy, err);
     case TES_RELAY_GET: return tes_context_get(context, bits, call->out, err);
+    case TES_RELAY_GET_TRANSFER_ENERGIES:
+        return tes_context_get_transfer_energies(context, call->out, err);
     case TES_RELAY_GET_CVS: return tes_context_get_cvs(context, call->out, err);
     case TES_RELAY_GET_GRID: {
         tes_grid_in_use *grid = out;

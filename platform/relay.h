@@ -17,14 +17,15 @@ typedef enum {
     TES_RELAY_CHECK,  /**< files; shared: options, each with its NUL */
     TES_RELAY_CREATE, /**< As CHECK, and state, host_forces; out: the int32_t handle */
     TES_RELAY_DESTROY,
-    TES_RELAY_SUMMARY,            /**< out: const tes_summary * */
-    TES_RELAY_STEP,               /**< integer */
-    TES_RELAY_QUEUE_STEPS,        /**< integer */
-    TES_RELAY_GET_KINETIC_ENERGY, /**< out: a double */
-    TES_RELAY_EVALUATE,           /**< integer: groups; out: const tes_group_energy * */
-    TES_RELAY_EVALUATE_FORCES,    /**< integer: groups; out: the forces */
-    TES_RELAY_GET,                /**< integer: field; out: the values */
-    TES_RELAY_GET_CVS,            /**< out: the values */
+    TES_RELAY_SUMMARY,               /**< out: const tes_summary * */
+    TES_RELAY_STEP,                  /**< integer */
+    TES_RELAY_QUEUE_STEPS,           /**< integer */
+    TES_RELAY_GET_KINETIC_ENERGY,    /**< out: a double */
+    TES_RELAY_EVALUATE,              /**< integer: groups; out: const tes_group_energy * */
+    TES_RELAY_EVALUATE_FORCES,       /**< integer: groups; out: the forces */
+    TES_RELAY_GET,                   /**< integer: field; out: the values */
+    TES_RELAY_GET_CVS,               /**< out: the values */
+    TES_RELAY_GET_TRANSFER_ENERGIES, /**< out */
     TES_RELAY_GET_GRID,      /**< integer: force; real: 1 for dispersion; out: tes_grid_in_use */
     TES_RELAY_SET_STATE,     /**< state */
     TES_RELAY_SET_PARAMETER, /**< shared: name; real */

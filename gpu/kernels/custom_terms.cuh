@@ -2,6 +2,7 @@
 // gpu/generate.c writes: the formulae, TES_ITEM, and TES_DESCRIPTORS(X) with X(number, precision,
 // places).
 #include "kernels/item_count.h"
+#include "kernels/pass/atm/formulae.h"
 #include "kernels/pass/cvs/formulae.h"
 
 template <typename tes_real, int PLACES, typename function>

@@ -46,8 +46,10 @@ static void read_inner_force(tes_xml *xml, void *context)
     if (!*awaits) tes_xml_fail(xml, "a <CollectiveVariable> holds only one <Force>");
     *awaits = false;
     const tes_custom *owner = return_to_owner(xml, context, LEVELS_TO_INNER_FORCE);
-    tes_read_force_in(xml, context, owner->force + 1,
-                      owner->variables.at[owner->variables.count - 1].name);
+    tes_read_force_in(
+        xml, context,
+        (tes_holder){.owner = owner->force + 1,
+                     .variable = owner->variables.at[owner->variables.count - 1].name});
 }
 
 static const tes_xml_rule PARAMETER[] = {{"Parameter", tes_read_custom_global, NULL}, {0}};
@@ -166,16 +168,17 @@ static tes_status check_variables(const tes_system *system, const tes_custom *cu
                        variable[found].name);
 }
 
-/* The System's own forces then have OpenMM's indices. */
+/* The System's own forces then have OpenMM's indices. An ATMForce's follow the variables. */
 static void put_inner_forces_last(tes_system *system)
 {
     const int count = (int)system->forces.count;
     int32_t *moved = tes_allocate((size_t)count, sizeof *moved), next = 0;
     tes_force *before = TES_DUPLICATE(system->forces);
-    for (int is_inner = 0; is_inner < 2; is_inner++)
+    for (int range = 0; range < 3; range++)
         for (int k = 0; k < count; k++) {
-            if ((before[k].owner != 0) != is_inner) continue;
-            if (is_inner) before[k].owner = moved[before[k].owner - 1] + 1;
+            if ((before[k].atm ? 2 : before[k].owner != 0) != range) continue;
+            if (before[k].owner) before[k].owner = moved[before[k].owner - 1] + 1;
+            if (before[k].atm) before[k].atm = moved[before[k].atm - 1] + 1;
             system->forces.at[moved[k] = next++] = before[k];
         }
 #define RENUMBER(force) ((force) = moved[force])
@@ -219,7 +222,7 @@ tes_status tes_finish_cvs(tes_system *system, tes_error *err)
     for (int64_t k = 0; k < system->custom_forces.count; k++) {
         tes_custom *custom = &system->custom_forces.at[k];
         if (tes_is_shape(custom->kind)) TES_TRY(finish_shape(system, custom, err));
-        TES_TRY(check_variables(system, custom, err));
+        if (custom->kind == TES_CUSTOM_CV) TES_TRY(check_variables(system, custom, err));
         has_inner_forces |= custom->variables.count > 0;
     }
     if (!has_inner_forces) return TES_OK;

@@ -37,6 +37,7 @@ static const force_class CLASSES[] = {
     {"RMSDForce", 0, tes_read_rmsd},
     {"RGForce", 0, tes_read_gyration},
     {"OrientationRestraintForce", 0, tes_read_orientation},
+    {"ATMForce", 0, tes_read_atm},
     {"PluginForce", 0, tes_read_plugin_cv},
     {"CMMotionRemover", 1, tes_read_remover},
     {"AndersenThermostat", 1, tes_read_andersen},
@@ -63,7 +64,7 @@ static bool is_periodic_custom(const tes_system *system)
             (custom->expression && strstr(custom->expression, "periodicdistance")));
 }
 
-void tes_read_force_in(tes_xml *xml, void *context, int owner, const char *variable)
+void tes_read_force_in(tes_xml *xml, void *context, tes_holder holder)
 {
     tes_system *system = tes_system_of(context);
     const char *type = tes_xml_text(xml, "type"), *name = tes_xml_text(xml, "name");
@@ -73,11 +74,13 @@ void tes_read_force_in(tes_xml *xml, void *context, int owner, const char *varia
         return;
     }
     tes_force force = {.group = (int)tes_xml_integer_or(xml, "forceGroup", 0, 31, 0),
-                       .owner = owner,
+                       .owner = holder.owner,
+                       .atm = holder.atm,
                        .line = tes_xml_line(xml)};
-    if (owner) {
-        name = variable;
-        force.group = system->forces.at[owner - 1].group;
+    if (holder.atm) force.group = system->forces.at[holder.atm - 1].group;
+    if (holder.owner) {
+        name = holder.variable;
+        force.group = system->forces.at[holder.owner - 1].group;
         if (!strstr(type, "Force"))
             tes_xml_fail(xml, "a %s has no energy, so it cannot be a collective variable", type);
     }
@@ -97,7 +100,7 @@ void tes_read_force_in(tes_xml *xml, void *context, int owner, const char *varia
 
 void tes_read_force(tes_xml *xml, void *context)
 {
-    tes_read_force_in(xml, context, 0, NULL);
+    tes_read_force_in(xml, context, (tes_holder){0});
 }
 
 double tes_read_any_number(tes_xml *xml, const char *name)

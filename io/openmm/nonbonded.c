@@ -135,7 +135,8 @@ void tes_read_nonbonded(tes_xml *xml, void *context)
     settings->dispersion_correction = tes_xml_flag_or(xml, "dispersionCorrection", true);
     settings->no_direct = !tes_xml_flag_or(xml, "includeDirectSpace", true);
     settings->reciprocal_group = (int)tes_xml_integer_or(xml, "recipForceGroup", -1, 31, -1);
-    if (settings->reciprocal_group < 0 || system->forces.at[settings->force].owner)
+    if (settings->reciprocal_group < 0 || system->forces.at[settings->force].owner ||
+        system->forces.at[settings->force].atm)
         settings->reciprocal_group = system->forces.at[settings->force].group;
     ((tes_reader *)context)->periodic = tes_xml_flag_or(xml, "exceptionsUsePeriodic", false) &&
                                         settings->method >= TES_CUTOFF_PERIODIC;

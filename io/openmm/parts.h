@@ -23,6 +23,7 @@ typedef struct {
     TES_ARRAY(tes_map_place) maps;
     tes_term_range springs; /**< A DrudeForce's. */
     int64_t custom;         /**< Its index among the custom forces. */
+    int64_t atm;            /**< One more than the ATMForce's index among those, or 0. */
 
     /* By the depth of an open element. */
     int64_t cv_force_at[TES_DEEPEST_TAG + 1];  /**< A CustomCVForce's index among those. */
@@ -65,8 +66,14 @@ int tes_read_declared(tes_xml *xml, void *context, const char *attribute);
 /** Reads the cutoff and the switch that go with the method. */
 void tes_read_cutoff(tes_xml *xml, tes_nonbonded *settings);
 
-/** Reads a <Force>. One with an `owner` is that force's collective variable of this name. */
-void tes_read_force_in(tes_xml *xml, void *context, int owner, const char *variable);
+/** The force that holds another, as in tes_force. */
+typedef struct {
+    int owner, atm;
+    const char *variable; /**< With an `owner`, the name of the collective variable. */
+} tes_holder;
+
+/** Reads a <Force>. */
+void tes_read_force_in(tes_xml *xml, void *context, tes_holder holder);
 
 /** Adds a custom force, which is then the one being read, and expects these children. */
 tes_custom *tes_start_custom(tes_xml *xml, void *context, tes_custom_kind kind, int64_t places,
@@ -86,6 +93,10 @@ void tes_read_nose_hoover(tes_xml *xml, tes_integrator *integrator);
 
 void tes_read_drude_langevin(tes_xml *xml, tes_integrator *integrator);
 void tes_read_drude_nose_hoover(tes_xml *xml, tes_integrator *integrator);
+
+/** Checks any ATMForce. */
+TES_NODISCARD tes_status tes_finish_atm(tes_system *system, const tes_reader *reader,
+                                        tes_error *err);
 
 /** Checks a System's collective variables and shapes, and puts the inner forces last. */
 TES_NODISCARD tes_status tes_finish_cvs(tes_system *system, tes_error *err);
@@ -125,6 +136,7 @@ tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryc
     tes_read_custom_angles, tes_read_custom_torsions, tes_read_custom_external,
     tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded,
     tes_read_custom_gb, tes_read_built_in_gb, tes_read_gay_berne, tes_read_drude,
-    tes_read_custom_cv, tes_read_rmsd, tes_read_gyration, tes_read_orientation, tes_read_plugin_cv;
+    tes_read_custom_cv, tes_read_rmsd, tes_read_gyration, tes_read_orientation, tes_read_plugin_cv,
+    tes_read_atm;
 
 #endif

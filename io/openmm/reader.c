@@ -108,6 +108,7 @@ static void *read_file(void *context)
         r->status = TES_FAIL(&r->err, TES_EINPUT,
                              "%s: <PeriodicBoxVectors> with A, B and C is missing", r->path);
     if (r->status == TES_OK) tes_finish_drude_forces(&r->input.system);
+    if (r->status == TES_OK) r->status = tes_finish_atm(&r->input.system, &r->reader, &r->err);
     if (r->status == TES_OK) r->status = tes_finish_cvs(&r->input.system, &r->err);
     if (r->status == TES_OK && r->input.system.repeats.blocks.count)
         r->status = tes_finish_repeats(&r->input.system, &r->err);

@@ -4,7 +4,7 @@ from tessera._native import PREFIX, Error
 from tessera.files import command, export, plot
 from tessera.plugins import Particles, Plugin
 from tessera.repeats import export_repeated
-from tessera.simulation import Bath, GroupEnergy, Measurement, Simulation, check
+from tessera.simulation import Bath, GroupEnergy, Measurement, Simulation, TransferEnergies, check
 from tessera.updates import Update, updates_of
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Particles",
     "Plugin",
     "Simulation",
+    "TransferEnergies",
     "Update",
     "check",
     "command",

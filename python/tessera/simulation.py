@@ -62,6 +62,16 @@ class Bath:
 
 
 @dataclass(frozen=True)
+class TransferEnergies:
+    """An ATMForce's. `perturbation` is u1 - u0, and `energy` the value of its expression."""
+
+    u0: float
+    u1: float
+    perturbation: float
+    energy: float
+
+
+@dataclass(frozen=True)
 class GroupEnergy:
     """The energy of some force groups, in kJ/mol."""
 
@@ -338,6 +348,12 @@ class Simulation:
         values = np.empty(self._summary.cvs)
         self._call("tes_context_get_cvs", self._open, address_of(values))
         return dict(zip(self.cv_forces, values.tolist(), strict=True))
+
+    def transfer_energies(self) -> TransferEnergies:
+        """Those of the ATMForce, whether or not the integrator uses its force group."""
+        values = np.empty(4)
+        self._call("tes_context_get_transfer_energies", self._open, address_of(values))
+        return TransferEnergies(*values.tolist())
 
     def kinetic_energy(self) -> float:
         energy = c.c_double()

@@ -119,11 +119,22 @@ def updates_of_fit(force: Any, index: int) -> list[Update]:
     return updates
 
 
+def row_of_transformation(own: Any) -> list[float]:
+    """For a particle of an ATMForce."""
+    if hasattr(own, "getOriginParticle1"):
+        second = own.getDestinationParticle1(), own.getOriginParticle1()
+        return [0.0] * 6 + [*second, own.getDestinationParticle0(), own.getOriginParticle0()]
+    return [*plain(own.getFixedDisplacement1()), *plain(own.getFixedDisplacement0())] + [-1.0] * 4
+
+
 def updates_of(force: Any, index: int) -> list[Update]:
     """All the parameters and tables that an OpenMM force now has, for the force with this index in
     the System. Its terms must have the particles that they had, and its tables their ranges."""
     if hasattr(force, "getReferencePositions"):
         return updates_of_fit(force, index)
+    if hasattr(force, "getParticleTransformation"):
+        particles = listed(force, "Particle", "getParticleTransformation")
+        return [Update(None, [row_of_transformation(own) for own in particles], index)]
     kind = next((one.__name__ for one in type(force).__mro__ if one.__name__ in ITEMS), None)
     if kind is None:
         raise Error(f"a {type(force).__name__} has no parameters to update")

@@ -95,7 +95,8 @@ tes_status tes_resolve_force(const tes_model *model, int *force, tes_error *err)
     if (*force != -1) return TES_OK;
     int found = 0;
     for (int k = 0; k < model->nonbonded_forces; k++) {
-        if (model->forces[model->nb_set[k].settings.force].owner) continue;
+        const tes_force *own = &model->forces[model->nb_set[k].settings.force];
+        if (own->owner || own->atm) continue;
         *force = model->nb_set[k].settings.force;
         found++;
     }

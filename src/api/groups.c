@@ -236,6 +236,32 @@ tes_status tes_context_evaluate(tes_context *context, uint32_t groups, int wants
     return TES_OK;
 }
 
+/* Of an evaluation that has these groups, and perhaps others. */
+static tes_status evaluate_at_least(tes_context *context, uint32_t groups,
+                                    const tes_energies **energies, tes_error *err)
+{
+    const bool is_aside = groups & ~tes_simulation_model(context->sim)->groups;
+    TES_TRY(is_aside ? evaluate_aside(context, groups, err)
+                     : tes_state_cache_evaluate(context, err));
+    *energies = is_aside ? &context->evaluators.at[context->evaluators.count - 1].energies
+                         : &context->state_cache.energies;
+    return TES_OK;
+}
+
+tes_status tes_context_get_transfer_energies(tes_context *context, tes_transfer_energies *out,
+                                             tes_error *err)
+{
+    TES_ENTER(context);
+    const tes_model *model = tes_simulation_model(context->sim);
+    const int force = tes_find_atm_force(model);
+    if (force < 0) return TES_FAIL(err, TES_EINPUT, "the System has no ATMForce");
+    const tes_energies *energies;
+    TES_TRY(evaluate_at_least(context, 1U << model->forces[force].group, &energies, err));
+    const tes_atm_energies *own = &energies->atm;
+    if (out) *out = (tes_transfer_energies){own->u0, own->u1, own->perturbation, own->energy};
+    return TES_OK;
+}
+
 tes_status tes_context_get_cvs(tes_context *context, double *values, tes_error *err)
 {
     TES_ENTER(context);
@@ -244,12 +270,8 @@ tes_status tes_context_get_cvs(tes_context *context, double *values, tes_error *
     for (int k = 0; k < model->inner_forces; k++)
         groups |= 1U << model->forces[model->first_inner_force + k].group;
     if (!groups) return TES_OK;
-    const bool is_aside = groups & ~model->groups;
-    TES_TRY(is_aside ? evaluate_aside(context, groups, err)
-                     : tes_state_cache_evaluate(context, err));
-    const tes_energies *energies =
-        is_aside ? &context->evaluators.at[context->evaluators.count - 1].energies
-                 : &context->state_cache.energies;
+    const tes_energies *energies;
+    TES_TRY(evaluate_at_least(context, groups, &energies, err));
     if (values) memcpy(values, energies->by_cv, (size_t)model->inner_forces * sizeof *values);
     return TES_OK;
 }

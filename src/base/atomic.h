@@ -76,6 +76,18 @@ TES_INLINE void tes_atomic_set_bit(uint32_t *word, int bit)
 #endif
 }
 
+/** Stores the value, and returns the one before. */
+TES_INLINE int32_t tes_atomic_swap(int32_t *place, int32_t value)
+{
+#ifdef __CUDA_ARCH__
+    return atomicExch(place, value);
+#else
+    const int32_t before = *place;
+    *place = value;
+    return before;
+#endif
+}
+
 /** Stores the value if the place holds zero, and says whether it did. */
 TES_INLINE bool tes_atomic_claim(int32_t *place, int32_t value)
 {

@@ -37,6 +37,7 @@ typedef unsigned long uint64_t;
 #define TES_LOWEST_BIT(word) (__ffsll((long long)(word)) - 1)
 #define TES_LOAD_READ_ONLY(address) __ldg(address)
 #define TES_PREFETCH(address) asm volatile("prefetch.L1 [%0];" ::"l"(address))
+#define TES_CONVERGE_WARP() __syncwarp()
 #define TES_NOINLINE template <typename tes_real> static __device__ __noinline__
 #else
 #define TES_BEGIN_C
@@ -53,6 +54,8 @@ typedef unsigned long uint64_t;
 /** Loads a value that does not change during a kernel, so that the kernel may load it once. */
 #define TES_LOAD_READ_ONLY(address) (*(address))
 #define TES_PREFETCH(address) __builtin_prefetch(address)
+/** Makes a warp wait for all its threads, so that it can add up their values first. */
+#define TES_CONVERGE_WARP() ((void)0)
 /** Declares a function like TES_GENERIC, but one that kernels call rather than inline. */
 #define TES_NOINLINE static inline
 typedef double tes_real;

@@ -4,8 +4,10 @@
 
 static bool has_ewald_sum(const tes_model *model)
 {
-    for (int k = 0; k < model->nb_sets; k++)
-        if (model->nb_set[k].settings.method >= TES_EWALD) return true;
+    for (int k = 0; k < model->nb_sets; k++) {
+        const tes_nonbonded *settings = &model->nb_set[k].settings;
+        if (settings->method >= TES_EWALD && !model->forces[settings->force].atm) return true;
+    }
     return false;
 }
 
@@ -34,6 +36,10 @@ static void print_table(const tes_simulation *sim, const tes_energies *energies,
         if (tes_counted_cv(model, k))
             fprintf(file, "collective variable %-14s %20.6f\n", tes_counted_cv(model, k)->name,
                     energies->by_cv[k]);
+    if (tes_counts_atm(model))
+        fprintf(file, "%-34s %20.6f\n%-34s %20.6f\n%-34s %20.6f\n", "ATMForce's u0",
+                energies->atm.u0, "ATMForce's u1", energies->atm.u1, "perturbation energy",
+                energies->atm.perturbation);
     for (int k = 0; k < model->live_parameters.states; k++)
         fprintf(file, "in state %-25d %20.6f\n", k, energies->by_state[k]);
 }
@@ -118,6 +124,11 @@ static void write_json(const tes_simulation *sim, const tes_energies *energies, 
     }
     if (model->formulae.derivatives.count > 0) add_derivatives(&json, model, energies);
     if (model->inner_forces > 0) add_cvs(&json, model, energies);
+    if (tes_counts_atm(model)) {
+        add_exact(&json, "atm_u0", energies->atm.u0);
+        add_exact(&json, "atm_u1", energies->atm.u1);
+        add_exact(&json, "perturbation_energy", energies->atm.perturbation);
+    }
     if (model->live_parameters.states > 0) add_state_energies(&json, model, energies);
     add_forces(&json, model, energies);
     tes_json_end(&json);

@@ -2,6 +2,8 @@
 #include "kernels/pass/cvs/formulae.h"
 
 #include "cpu/ops.h"
+#include "kernels/pass/atm/custom_pairs.h"
+#include "kernels/pass/atm/formulae.h"
 
 void tes_prepare_formulae_cpu(tes_backend *backend, const tes_formula_uses *uses)
 {
@@ -20,6 +22,22 @@ TES_INLINE void tes_evaluate_descriptor(const tes_formula_args *args, int descri
     tes_take_outputs(out, args->descriptor[descriptor_index].places, args->derivatives, e);
 }
 
+TES_INLINE void tes_evaluate_atm_pair(const tes_formula_args *args, const int custom_types[2],
+                                      double r2, double inv_r, tes_atm_pair *pair)
+{
+    const tes_interpreter *interpreter = args->interpreter;
+    const tes_formulae *formulae = &interpreter->model->formulae;
+    const tes_nb_set *nb_set = &interpreter->model->nb_set[args->atm.nb_set];
+    double out[TES_PAIR_OUTPUTS];
+    for (int k = 0; k < nb_set->formulae; k++) {
+        const tes_pair_formula *own = &formulae->pairs.at[nb_set->first_formula + k];
+        if (tes_atm_pair_is_within(&own->descriptor, r2) &&
+            tes_run_pair(formulae, args->params.wide, own, custom_types, r2, inv_r,
+                         interpreter->work, out))
+            tes_take_atm_pair(&own->descriptor, r2, inv_r, out, pair);
+    }
+}
+
 void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
                       const tes_formula_args *args, tes_item_count count)
 {
@@ -30,6 +48,12 @@ void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_vie
             tes_custom_term_item(view, &own, item, NULL);
         else if (pass == TES_CUSTOM_CENTROID_TERMS)
             tes_centroid_term_item(view, &own, item, NULL);
+        else if (pass == TES_CUSTOM_ATM_TERMS)
+            tes_custom_atm_term_item(view, &own, item, NULL);
+        else if (pass == TES_CUSTOM_ATM_PAIRS)
+            tes_custom_atm_pairs_item(view, &own, item, NULL);
+        else if (pass == TES_ATM_WEIGHTS)
+            tes_atm_weights_item(view, &own, item, NULL);
         else if (pass == TES_CUSTOM_CV_TERMS)
             tes_custom_cv_term_item(view, &own, item, NULL);
         else

@@ -140,11 +140,14 @@ static void split_energy(tes_simulation *sim, const double *sums, tes_energies *
     const tes_model *model = &sim->model;
     for (int listed = 0; listed < tes_listed_force_count(model); listed++) {
         const int k = tes_listed_force(model, listed);
-        energies->by_group[model->forces[k].group] += sums[tes_energy_index(k, false)];
-        sim->by_force[listed] = sums[tes_energy_index(k, false)] + sums[tes_energy_index(k, true)];
+        const bool is_atm = k == model->formulae.atm.force && !isnan(energies->atm.u0);
+        const double direct = is_atm ? energies->atm.energy : sums[tes_energy_index(k, false)];
+        energies->by_group[model->forces[k].group] += direct;
+        sim->by_force[listed] = direct + sums[tes_energy_index(k, true)];
     }
     for (int k = 0; k < model->nonbonded_forces; k++) {
         const tes_nonbonded *settings = &model->nb_set[k].settings;
+        if (model->forces[settings->force].atm) continue;
         energies->reciprocal += sums[tes_energy_index(settings->force, true)];
         energies->by_group[settings->reciprocal_group] +=
             sums[tes_energy_index(settings->force, true)];
@@ -157,6 +160,7 @@ static tes_energies energies_of(tes_simulation *sim, const double *sums)
     tes_energies energies = {.potential = tes_total_energy(model, sums),
                              .by_force = sim->by_force,
                              .by_cv = sim->by_cv,
+                             .atm = tes_read_atm_energies(&sim->forces, sums),
                              .by_state = sim->by_state};
     split_energy(sim, sums, &energies);
     tes_read_cvs(&sim->forces, sim->by_cv);

@@ -6,6 +6,7 @@
 #include "backend/profile.h"
 #include "decomp/transfer/collect.h"
 #include "decomp/transfer/scatter.h"
+#include "forces/modules/atm/atm.h"
 #include "integrate/pressure.h"
 #include "io/checkpoint/checkpoint.h"
 #include "io/parallel/shared_file.h"
@@ -109,6 +110,7 @@ typedef struct {
                                next two. */
     const double *by_cv; /**< By inner force: its collective variable, or NaN outside the groups. */
     const double *by_state; /**< The potential energy in each of the model's other states. */
+    tes_atm_energies atm;
     double by_group[TES_FORCE_GROUPS];
     double derivative[TES_MOST_DERIVATIVES]; /**< By the parameters that the model lists. */
     double work; /**< Of the schedules since the input State, or NaN if it is not summed. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "forces/exact_sums.h"
+#include "forces/modules/atm/atm.h"
 #include "forces/modules/bonded.h"
 #include "forces/modules/custom.h"
 #include "forces/modules/cvs.h"
@@ -19,9 +20,9 @@
 
 /* Within a stage the modules queue their work in this order. */
 static const tes_force_module *const MODULES[] = {
-    &TES_BONDED_MODULE, &TES_CUSTOM_MODULE,    &TES_PAIR_MODULE,
-    &TES_GB_MODULE,     &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE,
-    &TES_CV_MODULE,     &TES_GATHERED_MODULE,  &TES_PLUGIN_MODULE,
+    &TES_BONDED_MODULE,    &TES_CUSTOM_MODULE, &TES_PAIR_MODULE, &TES_GB_MODULE,
+    &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE,   &TES_ATM_MODULE,  &TES_CV_MODULE,
+    &TES_GATHERED_MODULE,  &TES_PLUGIN_MODULE,
 };
 
 static void activate(tes_forces *forces, const tes_force_module *module,

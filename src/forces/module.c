@@ -9,7 +9,10 @@ void *tes_module_data(const tes_forces *forces, const tes_force_module *module)
 
 bool tes_evaluates_force(const tes_forces *forces, int force)
 {
-    return forces->inner_force ? force == forces->inner_force : !forces->model->forces[force].owner;
+    const tes_model *model = forces->model;
+    return forces->inner_force
+               ? force == forces->inner_force
+               : !tes_is_evaluated_apart(&model->formulae.atm, &model->forces[force]);
 }
 
 bool tes_evaluates_nb_set(const tes_forces *forces, int nb_set)

@@ -156,7 +156,7 @@ struct tes_forces {
     void *torque;                 /**< By slot, summed like the forces. NULL without ellipsoids. */
     void *lever_arm;              /**< By slot, for the cutoff's impulse. */
 
-    int inner_force;   /**< While a collective variable of pairs is evaluated, its force. Else 0. */
+    int inner_force;   /**< The force that is being evaluated apart, or 0. */
     int force_range;   /**< The power of two up to which sums of forces are exact. */
     bool are_in_place; /**< Whether an evaluation has left forces, which the next must clear. */
     bool has_constrained_terms; /**< Whether those have been claimed since the repartition. */

@@ -57,7 +57,9 @@ static offset_copies find_copies(const tes_model *model)
     for (int k = 0; k < model->live_parameters.offset_targets.count; k++) {
         const tes_offset_target *target = &model->live_parameters.offset_targets.at[k];
         TES_APPEND(copies, ((tes_offset_copy){TES_IN_TARGETS, k, .first_offset = k}));
-        if (global_atoms == 0) continue;
+        const bool is_taken = model->forces[model->nb_set[target->nb_set].settings.force].atm &&
+                              tes_is_displaced(&model->formulae.atm, target->atom);
+        if (global_atoms == 0 || is_taken) continue;
         const int place = tes_last_at_most(topology->global_atoms, global_atoms, target->atom);
         if (topology->global_atoms[place] == target->atom)
             TES_APPEND(copies, ((tes_offset_copy){TES_IN_GLOBAL_ATOMS,

@@ -58,6 +58,21 @@ typedef struct {
     tes_input_nonbonded scale;
 } tes_live_offset;
 
+/** A target's parameters for these global ones. */
+TES_INLINE tes_input_nonbonded tes_apply_offsets_to(tes_input_nonbonded own,
+                                                    const tes_live_offset *offset, int count,
+                                                    const double *params)
+{
+    for (int k = 0; k < count; k++) {
+        const double change = params[offset[k].parameter] - offset[k].loaded;
+        own.charge += change * offset[k].scale.charge;
+        own.sigma += change * offset[k].scale.sigma;
+        own.epsilon += change * offset[k].scale.epsilon;
+    }
+    own.epsilon = fmax(own.epsilon, 0.0);
+    return own;
+}
+
 typedef struct {
     TES_ARRAY(tes_schedule) schedules;
     int states;               /**< Sets of parameters at which the energy is reported too. */

@@ -71,6 +71,20 @@
     X(standard_cv_term, 0, 0)                \
     X(fold_pair_cv, 0, 0)                    \
     X(push_pair_cv, 0, 1)                    \
+    /* kernels/pass/atm/ */                  \
+    X(find_atm_atom, 0, 0)                   \
+    X(pack_atm_atom, 0, 0)                   \
+    X(place_atm_atom, 0, 0)                  \
+    X(enter_atm_partner, 0, 0)               \
+    X(return_atm_force, 0, 0)                \
+    X(displace_point, 0, 0)                  \
+    X(weigh_atm_force, 0, 1)                 \
+    X(take_atm_energy, 0, 0)                 \
+    X(weigh_atm_virial, 0, 0)                \
+    X(atm_pairs, 0, 0)                       \
+    X(atm_term, 0, 0)                        \
+    X(mix_atm_grids, 0, 0)                   \
+    X(atm_mesh_row, 0, 0)                    \
     /* kernels/pass/gb.h */                  \
     X(gb_load_params, 0, 0)                  \
     /* kernels/pass/ellipsoids.h */          \

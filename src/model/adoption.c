@@ -38,6 +38,13 @@ static bool have_same_cvs(const tes_cvs *a, const tes_cvs *b)
            SAME_ARRAY(standard_terms) && SAME_ARRAY(custom_terms) && SAME_ARRAY(term_centres);
 }
 
+/* An ATMForce's tables are overwritten where they are. */
+static bool have_like_atm(const tes_model *a, const tes_model *b)
+{
+#define SAME_COUNT(member) (a->member.count == b->member.count) &&
+    return TES_ATM_ARRAYS(SAME_COUNT) SAME(formulae.atm.displaced) && SAME(formulae.atm.is_apart);
+}
+
 /* A GPU's kernels are compiled from all this. */
 static bool have_same_kernels(const tes_formulae *a, const tes_formulae *b)
 {
@@ -68,7 +75,7 @@ bool tes_model_can_adopt(const tes_model *model, const tes_model *fresh)
                 SAME(buffer_scale) && b->longest_term <= a->longest_term &&
                 SAME(ellipsoids.exists) && SAME(sizes.far_term) && SAME_TABLE(global_atoms) &&
                 SAME_TABLE(group_type) && SAME_TABLE(run_start) && SAME_TABLE(run_scaling_group) &&
-                have_same_kernels(&a->formulae, &b->formulae);
+                have_same_kernels(&a->formulae, &b->formulae) && have_like_atm(a, b);
     for (int k = 0; same && k < a->nb_sets; k++)
         same = have_same_forces(&a->nb_set[k], &b->nb_set[k]);
     return same;

@@ -1,6 +1,7 @@
 /* From an input to a model, stage by stage. */
 #include <stdlib.h>
 
+#include "model/atm/build.h"
 #include "model/custom/compile.h"
 #include "model/custom/ellipsoid_rows.h"
 #include "model/custom/tail.h"
@@ -19,8 +20,8 @@
  * counts. */
 static const double MOST_GLOBAL_ENTRIES = 1e8;
 
-/* A force that is left out still joins molecules, as do the terms that collective variables have
- * taken. So this comes after the molecules are found. */
+/* A force that is left out still joins molecules, as do the terms that collective variables and
+ * an ATMForce have taken. So this comes after the molecules are found. */
 static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
 {
     for (tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets; nb_set++) {
@@ -38,6 +39,7 @@ static void keep_groups(tes_system *system, uint32_t groups, tes_model *model)
     for (int64_t k = 0; k < system->terms.count; k++) {
         const tes_term_type *type = &system->terms.at[k].type;
         const tes_force *force = &system->forces.at[type->force];
+        if (tes_atm_has_taken(system, model, &system->terms.at[k])) continue;
         const bool is_taken = force->owner && type->kind != TES_TERM_FRAME;
         if (type->kind == TES_TERM_EXCEPTION ? !model->nb_set[type->nb_set].settings.no_direct
                                              : !is_taken && groups >> force->group & 1)
@@ -80,6 +82,7 @@ static void sum_up(const tes_input *input, tes_model *model)
                                              : 0;
         }
     }
+    tes_include_displaced_sources(model);
     for (tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets; nb_set++) {
         nb_set->loaded[0] = nb_set->charge;
         nb_set->loaded[1] = nb_set->root_c6;
@@ -95,8 +98,11 @@ static void sum_up(const tes_input *input, tes_model *model)
     model->controls = system->controls;
     model->force_count = (int)system->forces.count;
     model->forces = TES_DUPLICATE(system->forces);
-    for (int k = 0; k < model->force_count; k++)
-        if (model->forces[k].owner && model->inner_forces++ == 0) model->first_inner_force = k;
+    for (int k = model->force_count - 1; k >= 0; k--) {
+        model->inner_forces += model->forces[k].owner != 0;
+        model->atm_forces += model->forces[k].atm != 0;
+        if (model->forces[k].owner || model->forces[k].atm) model->first_inner_force = k;
+    }
     model->parameter_count = (int)system->parameters.count;
     model->parameters = TES_DUPLICATE(system->parameters);
     TES_SET_TABLE(model, map_node, system->map_nodes);
@@ -147,6 +153,7 @@ tes_status tes_model_build(tes_input *input, const int copies[3], uint32_t group
     TES_TRY(tes_apply_offsets(&input->system, model, err));
     TES_TRY(tes_check_tails(&input->system, model, err));
     TES_TRY(tes_check_cv_schedules(&input->system, model, err));
+    TES_TRY(tes_take_atm_states(&input->system, model, err));
 
     const size_t atoms = (size_t)input->system.particles.count;
     tes_grouping grouping = {.of = tes_allocate(atoms, sizeof *grouping.of)};

@@ -5,13 +5,17 @@
 #include "formula/program.h"
 #include "kernels/cvs.h"
 #include "kernels/descriptors.h"
+#include "model/atm/atm.h"
 
-/** The passes of kernels/pass/formulae.h and kernels/pass/cvs/formulae.h. */
+/** The passes of kernels/pass/formulae.h, and their like in the folders beside it. */
 typedef enum {
     TES_CUSTOM_TERMS,
     TES_CUSTOM_CENTROID_TERMS,
     TES_CUSTOM_CV_TERMS,
     TES_CV_TREES,
+    TES_CUSTOM_ATM_TERMS,
+    TES_CUSTOM_ATM_PAIRS,
+    TES_ATM_WEIGHTS,
     TES_FORMULA_PASSES
 } tes_formula_pass;
 
@@ -65,6 +69,7 @@ typedef struct {
     TES_ARRAY(tes_centroid_term) centroid_terms;
     TES_ARRAY(int32_t) centroid_members;
     tes_cvs cvs;
+    tes_atm atm;
     /* For long-range corrections, which only the host evaluates. */
     tes_code tail_code; /**< It uses the tables of `code`. */
     TES_ARRAY(tes_tail_term) tail_terms;

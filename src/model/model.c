@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/units.h"
 #include "system/lammps_notes.h"
@@ -60,10 +61,11 @@ double tes_model_charge_scale(const tes_model *model)
 tes_status tes_check_charge_derivatives(const tes_model *model, tes_error *err)
 {
     for (int k = 0; k < model->nonbonded_forces; k++)
-        if (model->forces[model->nb_set[k].settings.force].owner)
+        if (model->forces[model->nb_set[k].settings.force].owner ||
+            model->forces[model->nb_set[k].settings.force].atm)
             return TES_FAIL(err, TES_EINPUT,
                             "derivatives by the charges are not supported where a NonbondedForce "
-                            "is a collective variable");
+                            "is a collective variable or inside an ATMForce");
     if (model->dialect != TES_GROMACS_DIALECT) return TES_OK;
     return TES_FAIL(err, TES_EINPUT,
                     "derivatives by the charges are not supported for GROMACS input");
@@ -83,14 +85,28 @@ bool tes_model_has_pair_cvs(const tes_model *model)
     return false;
 }
 
+int tes_find_atm_force(const tes_model *model)
+{
+    for (int k = 0; k < model->force_count; k++)
+        if (strcmp(model->forces[k].type, "ATMForce") == 0) return k;
+    return -1;
+}
+
+bool tes_counts_atm(const tes_model *model)
+{
+    const tes_atm *atm = &model->formulae.atm;
+    return atm->exists && model->groups >> model->forces[atm->force].group & 1;
+}
+
 int tes_listed_force_count(const tes_model *model)
 {
-    return model->force_count - model->inner_forces;
+    return model->force_count - model->inner_forces - model->atm_forces;
 }
 
 int tes_listed_force(const tes_model *model, int listed)
 {
-    return listed < model->first_inner_force ? listed : listed + model->inner_forces;
+    return listed < model->first_inner_force ? listed
+                                             : listed + model->inner_forces + model->atm_forces;
 }
 
 const tes_force *tes_counted_cv(const tes_model *model, int cv)

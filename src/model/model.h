@@ -127,6 +127,7 @@ typedef struct {
     uint32_t separate_groups; /**< As in tes_system. They are loaded even if they do not count. */
     int force_count, parameter_count;
     int first_inner_force, inner_forces; /**< Those inside CustomCVForces, among `forces`. */
+    int atm_forces;                      /**< Those inside an ATMForce, which follow them. */
     tes_force *forces;
     tes_parameter *parameters;
     int patterns;
@@ -139,6 +140,7 @@ typedef struct {
 
 /* X(member), for each TES_ARRAY in a model. */
 #define TES_MODEL_ARRAYS(X)           \
+    TES_ATM_ARRAYS(X)                 \
     TES_SCHEME_ARRAYS(X)              \
     X(gromacs.labels)                 \
     X(gromacs.blocks)                 \
@@ -215,6 +217,12 @@ bool tes_model_has_multipass(const tes_model *model);
 
 /** Whether a collective variable is the energy of a nonbonded set or a plug-in. */
 bool tes_model_has_pair_cvs(const tes_model *model);
+
+/** The index of the ATMForce, whether it counts or not; or -1. */
+int tes_find_atm_force(const tes_model *model);
+
+/** Whether there is an ATMForce, and its group counts. */
+bool tes_counts_atm(const tes_model *model);
 
 /** The forces that users see listed: the System's own, and then those of plug-ins. */
 int tes_listed_force_count(const tes_model *model);

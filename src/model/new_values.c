@@ -251,6 +251,7 @@ static bool revise(const tes_model *model, const tes_system *system, const tes_r
                    tes_new_values *values)
 {
     const int force = revision->items.force;
+    if (model->forces[force].atm) return false;
     switch (revision->items.kind) {
     case TES_NONBONDED_PARTICLES: return revise_particles(model, system, revision, values);
     case TES_NONBONDED_EXCEPTIONS:

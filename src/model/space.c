@@ -278,9 +278,13 @@ tes_status tes_set_up_space(tes_input *input, const int copies[3], tes_model *mo
 
 bool tes_model_cover(tes_model *model, tes_dvec extent)
 {
-    const double diameter = tes_length(extent) + open_margin_of(model);
+    const tes_atm *atm = &model->formulae.atm;
+    const double undisplaced = tes_length(extent) + open_margin_of(model);
     bool changed = false;
     for (tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets; nb_set++) {
+        const double diameter = atm->has_solvent && nb_set->gb.exists
+                                    ? tes_displaced_diameter(atm, undisplaced)
+                                    : undisplaced;
         if (nb_set->settings.cutoff >= fmin(diameter, nb_set->stated_cutoff)) continue;
         nb_set->settings.cutoff = fmin(HEADROOM * diameter, nb_set->stated_cutoff);
         changed = true;

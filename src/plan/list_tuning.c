@@ -164,7 +164,9 @@ static bool has_unknown_losses(const tes_model *model)
          nb_set++) {
         const tes_nonbonded *settings = &nb_set->settings;
         if (settings->method == TES_NO_CUTOFF) continue;
-        if (model->inner_forces > 0 && model->forces[settings->force].owner && !settings->no_direct)
+        if (model->inner_forces + model->atm_forces > 0 &&
+            tes_is_evaluated_apart(&model->formulae.atm, &model->forces[settings->force]) &&
+            !settings->no_direct)
             return true;
         if (settings->has_multipass &&
             (nb_set->charge.squares == 0 || gb_varies(model, &nb_set->gb)))

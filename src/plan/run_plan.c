@@ -193,7 +193,8 @@ tes_status tes_choose_run_plan(const tes_model *model, const tes_options *option
         .loopback = options->loopback,
         .balances = machine->ranks > 1 && !options->no_balance,
         .overlaps = machine->is_gpu && !options->no_overlap && !is_sequential,
-        .cvs_run_aside = model->formulae.cvs.nodes.count > 0 && !tes_model_has_pair_cvs(model),
+        .cvs_run_aside = model->formulae.cvs.nodes.count > 0 && !tes_model_has_pair_cvs(model) &&
+                         !model->formulae.atm.is_apart,
         .uses_graphs = machine->is_gpu && !options->no_graphs,
     };
     if (!tes_suits_mixed_precision(model)) plan->machine.real_bytes = sizeof(double);

@@ -83,6 +83,7 @@ void tes_write_table_header(const tes_simulation *sim, bool by_force, FILE *file
         fputs(",cv_", file);
         write_name(tes_counted_cv(model, k)->name, file);
     }
+    if (tes_counts_atm(model)) fputs(",atm_u0,atm_u1,perturbation_energy", file);
     write_parameter_columns(sim, file);
     fputc('\n', file);
 }
@@ -119,6 +120,9 @@ void tes_write_table_row(const tes_simulation *sim, const tes_energies *energies
         fprintf(file, ",%.12g", energies->by_force[k]);
     for (int k = 0; k < model->inner_forces; k++)
         if (tes_counted_cv(model, k)) fprintf(file, ",%.12g", energies->by_cv[k]);
+    if (tes_counts_atm(model))
+        fprintf(file, ",%.12g,%.12g,%.12g", energies->atm.u0, energies->atm.u1,
+                energies->atm.perturbation);
     write_parameter_values(sim, energies, file);
     fputc('\n', file);
 }

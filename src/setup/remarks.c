@@ -88,7 +88,7 @@ static void note_conflicting_settings(const tes_options *options, const tes_inpu
                  barostat->temperature.value, integrator->temperature);
     for (int k = 0; k < system->forces.count && !options->groups; k++)
         if (!(groups >> system->forces.at[k].group & 1) && !system->forces.at[k].owner &&
-            strstr(system->forces.at[k].type, "Force"))
+            !system->forces.at[k].atm && strstr(system->forces.at[k].type, "Force"))
             tes_note(options->notices, "integrationForceGroups leaves out force %d (%s)", k,
                      system->forces.at[k].type);
 }

@@ -30,18 +30,18 @@ static int parameter_of(const tes_system *system, const tes_ramp *ramp)
     return strcasecmp(ramp->name, "pressure") == 0 ? TES_SCHEDULED_PRESSURE : NO_PARAMETER;
 }
 
-static bool is_in_cv(const tes_system *system, int force)
+static bool is_inner(const tes_system *system, int force)
 {
-    return system->forces.at[force].owner != 0;
+    return system->forces.at[force].owner || system->forces.at[force].atm;
 }
 
-static bool has_pairs_in_cv(const tes_system *system)
+static bool has_inner_pairs(const tes_system *system)
 {
     bool found = false;
-    for (int k = 0; k < system->nb_sets; k++) found |= is_in_cv(system, system->nonbonded[k].force);
+    for (int k = 0; k < system->nb_sets; k++) found |= is_inner(system, system->nonbonded[k].force);
     for (int64_t k = 0; k < system->custom_forces.count; k++)
         found |= system->custom_forces.at[k].kind >= TES_CUSTOM_NONBONDED &&
-                 is_in_cv(system, system->custom_forces.at[k].force);
+                 is_inner(system, system->custom_forces.at[k].force);
     return found;
 }
 
@@ -56,7 +56,7 @@ tes_schedule_reach tes_reach_of_parameter(const tes_system *system, int paramete
             if (system->custom_forces.at[k].kind >= TES_CUSTOM_NONBONDED) return TES_REACHES_PAIRS;
             reach = TES_REACHES_TERMS;
         }
-    return reach == TES_REACHES_TERMS && has_pairs_in_cv(system) ? TES_REACHES_PAIRS : reach;
+    return reach == TES_REACHES_TERMS && has_inner_pairs(system) ? TES_REACHES_PAIRS : reach;
 }
 
 tes_status tes_start_scheduled_controls(const tes_system *system, tes_options *options,
@@ -147,7 +147,8 @@ static tes_status take_parameter(const tes_options *options, const tes_ramp *ram
     if (is_control) TES_TRY(check_control(options, ramp, &system->controls, index, err));
     for (int64_t k = 0; k < system->offsets.count; k++) {
         const tes_offset *offset = &system->offsets.at[k];
-        if (offset->parameter == index && is_in_cv(system, system->nonbonded[offset->nb_set].force))
+        if (offset->parameter == index &&
+            system->forces.at[system->nonbonded[offset->nb_set].force].owner)
             return FAIL(ramp, "it is not supported for %s", "an offset inside a CustomCVForce");
     }
     tes_parameter *parameter = &system->parameters.at[index];

@@ -159,6 +159,7 @@ static bool host_applies(const tes_model *model, int parameter)
     for (int64_t k = 0; k < model->live_parameters.live_offsets.count; k++)
         if (model->live_parameters.live_offsets.at[k].parameter == parameter) return true;
     const bool needs_tails = model->schemes.energy.count > 0 || model->inner_forces > 0 ||
+                             formulae->atm.is_apart ||
                              model->controls.barostat.kind != TES_NO_BAROSTAT;
     for (int64_t k = 0; k < formulae->pairs.count && needs_tails; k++)
         if (formulae->pairs.at[k].has_tail &&

@@ -77,9 +77,19 @@ static tes_status check_items(const tes_system *system, const tes_custom *custom
     return TES_OK;
 }
 
+const char *tes_fault_of_displacement(const double *row, int64_t particles)
+{
+    for (int k = 0; k < TES_OFFSET_PARTICLES; k++)
+        if (!(fabs(row[k]) <= 1e5)) return "a displacement must be finite, and at most 1e5 nm";
+    for (int k = TES_OFFSET_PARTICLES; k < TES_DISPLACEMENT_WIDTH; k++)
+        if (!(row[k] >= -1 && row[k] < (double)particles && row[k] == floor(row[k])))
+            return "an offset names a particle that the System lacks";
+    return NULL;
+}
+
 tes_status tes_check_custom(const tes_system *system, tes_custom *custom, tes_error *err)
 {
-    if (tes_is_shape(custom->kind)) return TES_OK;
+    if (tes_is_shape(custom->kind) || custom->kind == TES_CUSTOM_ATM) return TES_OK;
     TES_TRY(check_items(system, custom, err));
     for (int64_t k = 0; k < custom->functions.count; k++)
         TES_TRY(tes_check_function(system, &custom->functions.at[k], err));

@@ -15,6 +15,7 @@ typedef enum {
     TES_CUSTOM_CENTROID,
     TES_CUSTOM_PAIR_TERMS, /**< Made while loading. A term has both particles' parameters. */
     TES_CUSTOM_CV,
+    TES_CUSTOM_ATM,
     TES_BUILT_IN_RMSD, /**< This and the next two measure a *shape*. */
     TES_BUILT_IN_GYRATION,
     TES_BUILT_IN_ORIENTATION,
@@ -31,6 +32,13 @@ static inline bool tes_is_shape(tes_custom_kind kind)
 /** A shape with a reference has a row of `values` for each particle: its reference position, and 1
  * if it is chosen or else 0. An RGForce has `members` instead. */
 enum { TES_IS_CHOSEN = 3, TES_SHAPE_WIDTH };
+
+/** An ATMForce has a row of `values` for each particle: its fixed displacements in the second state
+ * and in the first, and then the particles pj1, pi1, pj0 and pi0 of its offsets, or -1. */
+enum { TES_OFFSET_PARTICLES = 6, TES_DISPLACEMENT_WIDTH = 10 };
+
+/** What is wrong with such a row in a System of so many particles, or NULL. */
+const char *tes_fault_of_displacement(const double *row, int64_t particles);
 
 /** In one CustomCVForce, as in OpenMM. */
 enum { TES_MOST_CVS = 32 };
@@ -80,7 +88,7 @@ typedef struct tes_custom {
     bool joins_first_set; /**< It has that nonbonded set's exclusions, and lists none itself. */
     char *expression;
     tes_definitions item_parameters, computed, functions, energy_terms;
-    tes_definitions variables; /**< The names of a CustomCVForce's collective variables. */
+    tes_definitions variables; /**< Names a CustomCVForce's variables, or u0 and u1. */
     TES_ARRAY(int32_t) globals, derivatives; /**< Indices of the System's parameters. */
 
     TES_ARRAY(int64_t) lines; /**< By item. */

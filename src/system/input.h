@@ -81,6 +81,9 @@ typedef struct {
     /** For an *inner force*, one more than the index of the CustomCVForce that holds it; else 0. It
      *  has that one's group, and the name of its collective variable. */
     int owner;
+    /** For a force inside an ATMForce, one more than that one's index; else 0. It has that one's
+     *  group. */
+    int atm;
     int plugin; /**< For an inner force that stands for a plug-in, one more than its number. */
     int64_t line;
 } tes_force;
@@ -180,7 +183,7 @@ typedef struct {
     TES_ARRAY(tes_input_term) terms;
     TES_ARRAY(tes_map_node) map_nodes;
     TES_ARRAY(tes_input_map) maps; /**< Those of OpenMM's files. */
-    TES_ARRAY(tes_force) forces; /**< The System's own, then inner ones, then those of plug-ins. */
+    TES_ARRAY(tes_force) forces; /**< The System's own, inner ones, an ATMForce's, and plug-ins'. */
     int nb_sets;
     tes_nonbonded nonbonded[TES_NB_SETS];
     TES_ARRAY(tes_input_nonbonded) charges[TES_NB_SETS];

@@ -18,6 +18,7 @@ from programs import hybrid_monte_carlo, langevin_middle
 from test_gay_berne import Mesogens
 from test_gmx_forces import write_chains
 from test_implicit_solvent import add_custom, add_obc
+from transfer import displace, offset, wrap
 
 COMPOUND = openmm.CompoundIntegrator()
 COMPOUND.addIntegrator(langevin_middle(300, 1, 0.002))
@@ -70,6 +71,14 @@ def bath_seeds():
         yield "\0".join(
             map(openmm.XmlSerializer.serialize, (mix.system, state, integrator))
         ).encode()
+
+
+def transfer_seed():
+    mix = wrap(MixedSystem("chain", "ion", count=3))
+    displace(mix, [0, 1], (0.3, 0, 0), (0, 0.1, 0))
+    offset(mix, [5], 6, 0, 7, 1)
+    parts = mix.system, mix.context().getState(positions=True)
+    return "\0".join(map(openmm.XmlSerializer.serialize, parts)).encode()
 
 
 def repeated_seed():
@@ -231,7 +240,14 @@ def gromacs_seeds():
 
 SEEDS = {
     "gromacs": list(gromacs_seeds()),
-    "xml": [*xml_seeds(), *custom_seeds(), *multipass_seeds(), *bath_seeds(), repeated_seed()],
+    "xml": [
+        *xml_seeds(),
+        *custom_seeds(),
+        *multipass_seeds(),
+        *bath_seeds(),
+        repeated_seed(),
+        transfer_seed(),
+    ],
     "checkpoint": [path.read_bytes() for path in ROOT.glob("tests/fixtures/*/out/checkpoint")],
     "selection": [
         b"0-99, 250 7",

@@ -10,6 +10,7 @@ import custom_forces
 import numpy as np
 import openmm
 import pytest
+import transfer
 from conftest import plain
 from mixed_system import (
     CUTOFF,
@@ -78,6 +79,19 @@ class RandomSystem:
             if rng.random() < chance:
                 self.features.append(feature.__name__)
                 feature()
+        if seed % 5 == 2:
+            self.features.append("transfer")
+            self.transfer(random.Random(seed))
+
+    def transfer(self, rng):
+        """Moves most forces into an ATMForce. Its soft core is all that makes clashes bearable."""
+        refused = ("Barostat", "Remover", *["GB"] * self.is_periodic)
+
+        def is_inner(force):
+            return not any(word in type(force).__name__ for word in refused) and rng.random() < 0.8
+
+        transfer.wrap(self.mix, rng.choice(transfer.ENERGIES), is_inner)
+        rng.choice(transfer.DISPLACEMENTS)(self.mix)
 
     def far_sites(self):
         self.mix.add_far_sites(in_box=False)

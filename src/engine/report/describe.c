@@ -131,6 +131,18 @@ static void describe_script(const tes_model *model, const tes_run_plan *plan, FI
             units.name.length);
 }
 
+static void describe_atm(const tes_model *model, FILE *file)
+{
+    const tes_atm *atm = &model->formulae.atm;
+    if (!atm->exists) return;
+    fprintf(file, "transfer     force %d displaces %d particles%s\n", atm->force, atm->displaced,
+            atm->is_apart ? "; its forces are evaluated apart, which is slower" : "");
+    for (int k = 0; k < model->force_count; k++)
+        if (model->forces[k].atm)
+            fprintf(file, "inner force  %d is a %s inside force %d\n", k, model->forces[k].type,
+                    atm->force);
+}
+
 static void describe_molecules(const tes_model *model, const tes_run_plan *plan, FILE *file)
 {
     fprintf(file,
@@ -154,6 +166,7 @@ static void describe_molecules(const tes_model *model, const tes_run_plan *plan,
         if (model->forces[k].owner)
             fprintf(file, "variable     %s is force %d, a %s inside force %d\n",
                     model->forces[k].name, k, model->forces[k].type, model->forces[k].owner - 1);
+    describe_atm(model, file);
     for (int k = 0; k < model->parameter_count; k++)
         fprintf(file, "parameter    %s = %.10g\n", model->parameters[k].name,
                 model->parameters[k].value);

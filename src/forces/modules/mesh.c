@@ -107,14 +107,20 @@ static void load_sources(sourced_mesh *own, const tes_forces *forces)
             scaled_sources(ewald, forces->local, forces->plan->mesh_every, own->impulse_source);
 }
 
+static tes_view view_for(const tes_forces *forces, const sourced_mesh *own)
+{
+    tes_view view = forces->local->view;
+    if (own->source) view.charge = own->source;
+    return view;
+}
+
 static void queue_mesh(tes_forces *forces, const sourced_mesh *own,
                        const tes_force_request *request)
 {
     const unsigned outputs = request->outputs;
     const tes_mesh *mesh = &own->mesh;
     tes_local *local = forces->local;
-    tes_view view = local->view;
-    if (own->source) view.charge = own->source;
+    tes_view view = view_for(forces, own);
     forces->backend->ops->spread(forces->backend, &view, &mesh->grid, tes_owned_count(local));
     if (tes_rehearsal_omits_mesh(forces->plan, (int)(mesh->ewald - forces->plan->ewald)))
         clear_charges(&mesh->grid, forces->backend);
@@ -134,11 +140,18 @@ static void queue_mesh(tes_forces *forces, const sourced_mesh *own,
     tes_profile_mark(forces->profile, TES_PHASE_GATHER);
 }
 
-/* The module's data is an array with an element for each of the plan's meshes. */
+/* The module's data is an array with an element for each of the plan's meshes, and then one for
+ * each's second state, which only those inside an ATMForce use. That module evaluates these. */
 static void *create(tes_forces *forces, TES_UNUSED const tes_force_setup *setup)
 {
     const int meshes = forces->plan->meshes;
-    return meshes > 0 ? tes_allocate((size_t)meshes, sizeof(sourced_mesh)) : NULL;
+    return meshes > 0 ? tes_allocate(2 * (size_t)meshes, sizeof(sourced_mesh)) : NULL;
+}
+
+static bool is_in_atm(const tes_forces *forces, int number)
+{
+    const tes_model *model = forces->model;
+    return model->forces[model->nb_set[forces->plan->ewald[number].nb_set].settings.force].atm;
 }
 
 static void repartition(tes_forces *forces, void *self)
@@ -148,14 +161,16 @@ static void repartition(tes_forces *forces, void *self)
 
 static void changed(tes_forces *forces, void *self, tes_force_change what)
 {
-    for (int k = 0; k < forces->plan->meshes; k++) {
+    const int meshes = forces->plan->meshes;
+    for (int k = 0; k < 2 * meshes; k++) {
         sourced_mesh *own = (sourced_mesh *)self + k;
-        if (what == TES_CHANGED_DOMAINS) plan_mesh(forces, own, k);
+        if (k >= meshes && !is_in_atm(forces, k - meshes)) continue;
+        if (what == TES_CHANGED_DOMAINS) plan_mesh(forces, own, k % meshes);
         if (what == TES_CHANGED_BOX)
             tes_mesh_solver_for(&own->mesh.split)->follow_box(&own->mesh, forces->local);
         if (what != TES_CHANGED_NB_PARAMS) continue;
         follow_sources(own, forces->local);
-        load_sources(own, forces);
+        if (k < meshes) load_sources(own, forces);
     }
 }
 
@@ -172,7 +187,7 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     for (int k = 0; k < forces->plan->meshes; k++) {
         const tes_ewald_params *ewald = &forces->plan->ewald[k];
         if (!counts(forces, ewald)) continue;
-        if (!tes_evaluates_nb_set(forces, ewald->nb_set)) continue;
+        if (!tes_evaluates_nb_set(forces, ewald->nb_set) || is_in_atm(forces, k)) continue;
         const bool has_wanted_charges =
             ewald->nb_set == request->nb_set && ewald->greens_function.kind != TES_DISPERSION;
         if (has_wanted_charges || !(request->outputs & TES_POTENTIALS))
@@ -198,7 +213,7 @@ static void add_constant_terms(tes_forces *forces, TES_UNUSED void *self, double
 
 static void destroy(tes_forces *forces, void *self)
 {
-    for (int k = 0; k < forces->plan->meshes; k++)
+    for (int k = 0; k < 2 * forces->plan->meshes; k++)
         release((sourced_mesh *)self + k, forces->backend);
 }
 
@@ -214,4 +229,15 @@ const tes_force_module TES_MESH_MODULE = {.create = create,
 const tes_mesh *tes_mesh_of(const tes_forces *forces, int number)
 {
     return &((const sourced_mesh *)tes_module_data(forces, &TES_MESH_MODULE))[number].mesh;
+}
+
+const tes_mesh *tes_second_mesh_of(const tes_forces *forces, int number)
+{
+    return tes_mesh_of(forces, forces->plan->meshes + number);
+}
+
+tes_view tes_view_for_mesh(const tes_forces *forces, int number)
+{
+    return view_for(forces,
+                    (const sourced_mesh *)tes_module_data(forces, &TES_MESH_MODULE) + number);
 }

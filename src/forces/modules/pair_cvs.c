@@ -32,7 +32,7 @@ void tes_pair_cvs_init(tes_pair_cvs *cvs, tes_forces *forces)
 
 /* In a box of unit volume, the virial is the part of the energy that goes with one over the volume.
  * Only such parts have derivatives. */
-static void find_constants(tes_forces *forces, int force, tes_constant_term *term)
+void tes_find_inner_constants(tes_forces *forces, int force, tes_constant_term *term)
 {
     tes_model *model = forces->model;
     double *sums = tes_allocate((size_t)tes_sum_count(model), sizeof *sums);
@@ -58,7 +58,7 @@ void tes_pair_cvs_renew_constants(const tes_pair_cvs *cvs, tes_forces *forces)
 {
     for (int k = 0; k < cvs->count && forces->local->domain.rank == 0; k++) {
         tes_constant_term term[TES_CV_DERIVATIVES + TES_MOST_DERIVATIVES];
-        find_constants(forces, node_of(cvs, forces, k)->force, term);
+        tes_find_inner_constants(forces, node_of(cvs, forces, k)->force, term);
         tes_store(forces->local, cvs->at[k].constant, term,
                   (size_t)sums_of_a_cv(forces->model) * sizeof *term);
     }
@@ -75,25 +75,26 @@ void tes_pair_cvs_repartition(tes_pair_cvs *cvs, tes_forces *forces)
     tes_pair_cvs_renew_constants(cvs, forces);
 }
 
-static void queue_stages(tes_forces *forces, const tes_force_request *request, bool ignores_box)
+static bool ignores_box(const tes_model *model, int force)
+{
+    for (int k = 0; k < model->nb_sets; k++)
+        if (model->nb_set[k].settings.force == force) return tes_nb_set_ignores_box(model, k);
+    return false;
+}
+
+void tes_queue_inner_pairs(tes_forces *forces, const tes_force_request *request)
 {
     static const tes_force_stage STAGES[] = {TES_STAGE_LOCAL, TES_STAGE_WITH_GHOSTS,
                                              TES_STAGE_MULTIPASS, TES_STAGE_LONG_RANGE};
-    if (ignores_box) tes_queue_nonperiodic_positions(forces, request->outputs);
+    const bool is_on_copy = ignores_box(forces->model, forces->inner_force);
+    if (is_on_copy) tes_queue_nonperiodic_positions(forces, request->outputs);
     for (int s = 0; s < TES_COUNT_OF(STAGES); s++)
         for (int64_t k = 0; k < forces->active.count; k++) {
             const tes_active_module *active = &forces->active.at[k];
             if (active->module->serves_nb_sets)
                 active->module->enqueue(forces, active->self, STAGES[s], request);
         }
-    if (ignores_box) tes_queue_nonperiodic_forces(forces);
-}
-
-static bool ignores_box(const tes_model *model, int force)
-{
-    for (int k = 0; k < model->nb_sets; k++)
-        if (model->nb_set[k].settings.force == force) return tes_nb_set_ignores_box(model, k);
-    return false;
+    if (is_on_copy) tes_queue_nonperiodic_forces(forces);
 }
 
 void tes_queue_pair_cvs(const tes_pair_cvs *cvs, tes_forces *forces,
@@ -115,7 +116,7 @@ void tes_queue_pair_cvs(const tes_pair_cvs *cvs, tes_forces *forces,
             TES_PLUGIN_MODULE.enqueue(forces, tes_module_data(forces, &TES_PLUGIN_MODULE),
                                       TES_STAGE_AFTER_RETURN, &own);
         else
-            queue_stages(forces, &own, ignores_box(model, cv->force));
+            tes_queue_inner_pairs(forces, &own);
         TES_EACH(local, fold_pair_cv, sums_of_a_cv(model) * TES_BINS, tables->shared, cv->first_sum,
                  tes_energy_index(cv->force, false), tes_first_derivative_index(model),
                  local->domain.rank == 0 ? cvs->at[k].constant : NULL);

@@ -29,6 +29,12 @@ void tes_pair_cvs_repartition(tes_pair_cvs *cvs, tes_forces *forces);
 /** Gives the device the self terms and the long-range corrections for the present parameters. */
 void tes_pair_cvs_renew_constants(const tes_pair_cvs *cvs, tes_forces *forces);
 
+/** Stores those of one force that is evaluated apart, in the order of a CV's sums. */
+void tes_find_inner_constants(tes_forces *forces, int force, tes_constant_term *term);
+
+/** Queues the nonbonded set of `inner_force`, into the view's forces and sums. Collective. */
+void tes_queue_inner_pairs(tes_forces *forces, const tes_force_request *request);
+
 /** Adds this rank's part of each to the shared sums. Collective. */
 void tes_queue_pair_cvs(const tes_pair_cvs *cvs, tes_forces *forces,
                         const tes_force_request *request, const tes_cv_tables *tables);

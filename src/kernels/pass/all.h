@@ -3,6 +3,10 @@
 #define TES_KERNELS_PASS_ALL_H
 
 #include "kernels/pass/assign.h"
+#include "kernels/pass/atm/mesh.h"
+#include "kernels/pass/atm/places.h"
+#include "kernels/pass/atm/standard.h"
+#include "kernels/pass/atm/sums.h"
 #include "kernels/pass/barostat.h"
 #include "kernels/pass/claim.h"
 #include "kernels/pass/cluster.h"

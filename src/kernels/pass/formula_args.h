@@ -2,6 +2,7 @@
 #ifndef TES_KERNELS_PASS_FORMULA_ARGS_H
 #define TES_KERNELS_PASS_FORMULA_ARGS_H
 
+#include "kernels/atm.h"
 #include "kernels/cvs.h"
 #include "kernels/descriptors.h"
 #include "kernels/pass/custom_forces.h"
@@ -33,6 +34,10 @@ typedef struct tes_formula_args {
     const int32_t *cv_root;
     int cv_items;         /**< The terms or the trees of one copy. */
     double output_weight; /**< See tes_root_weight(). */
+
+    /* For an ATMForce. */
+    tes_atm_round atm;
+    int atm_descriptor;
 } tes_formula_args;
 
 #endif

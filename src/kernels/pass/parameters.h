@@ -63,15 +63,8 @@ typedef struct {
 TES_PASS(apply_offsets)
 {
     const tes_offset_copy *copy = &args->copy[item];
-    tes_input_nonbonded own = copy->loaded;
-    for (int k = 0; k < copy->offsets; k++) {
-        const tes_live_offset *offset = &args->offset[copy->first_offset + k];
-        const double change = args->params[offset->parameter] - offset->loaded;
-        own.charge += change * offset->scale.charge;
-        own.sigma += change * offset->scale.sigma;
-        own.epsilon += change * offset->scale.epsilon;
-    }
-    own.epsilon = fmax(own.epsilon, 0.0);
+    const tes_input_nonbonded own = tes_apply_offsets_to(
+        copy->loaded, args->offset + copy->first_offset, copy->offsets, args->params);
     if (copy->table == TES_IN_TERM_TYPES) {
         double *parameter = view->topology.term_type[copy->row].parameter;
         parameter[0] = own.charge;

@@ -22,6 +22,8 @@ typedef struct {
     int32_t *first_atom;
     int32_t first_population;
     bool *is_active; /* Whether any of the forces acts on the custom type. */
+    bool has_absent; /* Whether the last type has no pairs. It is for an ATMForce's displaced atoms.
+                      */
 } type_table;
 
 /* Splits the custom types by one more force: atoms keep a common type as long as their parameters
@@ -54,9 +56,12 @@ static tes_status find_custom_types(const tes_compiler *compilers, int count, ty
 {
     const int64_t atoms = compilers->input->system.particles.count;
     for (int k = 0; k < count; k++) refine(c->nb_index, atoms, compilers[k].custom);
-    c->first_atom = tes_allocate((size_t)atoms, sizeof *c->first_atom);
+    c->first_atom = tes_allocate((size_t)atoms + 1, sizeof *c->first_atom);
     for (int32_t i = 0; i < atoms; i++)
         if (c->nb_index[i].custom_type == c->custom_types) c->first_atom[c->custom_types++] = i;
+    c->has_absent = compilers->input->system.forces.at[compilers->custom->force].atm &&
+                    compilers->formulae->atm.displaced > 0;
+    c->custom_types += c->has_absent;
     c->is_active = tes_allocate((size_t)c->custom_types, sizeof *c->is_active);
     TES_TRY(tes_compiler_reserve(compilers, c->custom_types, &c->first_population, err));
     for (int64_t i = 0; i < atoms; i++)
@@ -65,13 +70,14 @@ static tes_status find_custom_types(const tes_compiler *compilers, int count, ty
     return TES_OK;
 }
 
-/* A row holds the parameters, and then one number for the interaction groups, if any. */
+/* A row holds the parameters, whether the type is present if one is not, and then one number for
+ * the interaction groups, if any. */
 static tes_status fill_rows(const tes_compiler *compiler, const type_table *c,
                             tes_pair_descriptor *descriptor, tes_error *err)
 {
     const tes_custom *custom = compiler->custom;
     const int64_t parameters = custom->item_parameters.count,
-                  width = parameters + (custom->set_lines.count > 0);
+                  width = parameters + c->has_absent + (custom->set_lines.count > 0);
     descriptor->row_width = (int32_t)width;
     TES_TRY(tes_compiler_reserve(compiler, descriptor->custom_types * width, &descriptor->first_row,
                                  err));
@@ -80,6 +86,8 @@ static tes_status fill_rows(const tes_compiler *compiler, const type_table *c,
         for (int64_t k = 0; k < parameters; k++)
             rows[custom_type * width + k] =
                 custom->values.at[c->first_atom[custom_type] * parameters + k];
+    for (int64_t custom_type = 0; c->has_absent && custom_type < c->custom_types - 1; custom_type++)
+        rows[custom_type * width + parameters] = 1;
     return TES_OK;
 }
 
@@ -293,6 +301,11 @@ static tes_status make_formula(tes_compiler *compiler, int32_t energy, const typ
         TES_TRY(tes_count_groups(compiler, members, &pair->descriptor, &multiplicity, err));
     TES_TRY(symmetrise(compiler, &pair->descriptor, c, multiplicity, &energy, err));
     if (pair->has_tail) TES_TRY(tes_make_tail_terms(compiler, energy, members, pair, err));
+    for (int source = TES_OWN; source <= TES_OTHER && c->has_absent; source++) {
+        const int32_t is_present =
+            tes_input_node(&compiler->graph, source, (int)compiler->custom->item_parameters.count);
+        multiplicity = TES_NODE(&compiler->graph, MULTIPLY, multiplicity, is_present);
+    }
     return compile(compiler, multiplicity, energy, pair, err);
 }
 

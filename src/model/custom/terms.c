@@ -5,14 +5,21 @@
 
 #include "formula/derive.h"
 #include "formula/geometry.h"
+#include "model/atm/build.h"
 #include "model/custom/compile.h"
 #include "model/cvs/pair_terms.h"
 #include "model/cvs/trees.h"
 #include "model/topology/typing.h"
 
+/* An ATMForce's variables are its states' energies. */
+static bool has_variables(const tes_custom *custom)
+{
+    return custom->kind == TES_CUSTOM_CV || custom->kind == TES_CUSTOM_ATM;
+}
+
 static int places_of(const tes_custom *custom)
 {
-    return custom->kind == TES_CUSTOM_CV ? (int)custom->variables.count / 3 + 1 : custom->places;
+    return has_variables(custom) ? (int)custom->variables.count / 3 + 1 : custom->places;
 }
 
 static void bind_variables(tes_compiler *compiler)
@@ -57,7 +64,7 @@ static tes_program compile(tes_compiler *compiler, int32_t energy)
     int32_t root[TES_TERM_OUTPUTS] = {tes_constant_node(graph, 1), energy};
     int32_t force[TES_FIRST_COORDINATE + 3 * TES_MOST_PLACES];
     tes_find_gradient(graph, tes_scaled_node(graph, -1, energy), variables, force);
-    if (compiler->custom->kind == TES_CUSTOM_CV)
+    if (has_variables(compiler->custom))
         for (int k = 0; k < TES_TENSOR; k++)
             root[TES_TERM_VIRIAL + k] = tes_constant_node(graph, 0);
     else
@@ -104,6 +111,7 @@ typedef struct {
     tes_term_formula *formula;
     int cv; /* The force's node among the collective variables, or -1. */
     int first_centre;
+    int first_atm_group;     /* See tes_take_atm_groups(). */
     tes_interner lone_atoms; /* The atoms that are centres, for a force without groups. */
     tes_rows rows;           /* Like terms share their parameters, and so their type. */
 } term_builder;
@@ -154,6 +162,27 @@ static tes_status add_cv_term(term_builder *p, int64_t item, int32_t first_param
     return TES_OK;
 }
 
+/* False if the term is not one that an ATMForce evaluates in each state. */
+static bool add_atm_term(term_builder *p, int64_t item, int32_t first_parameter)
+{
+    const tes_custom *custom = p->compiler->custom;
+    tes_formulae *formulae = p->compiler->formulae;
+    const int32_t *given = custom->atoms.at + item * custom->places;
+    const tes_atm_term term = {.kind = TES_TERM_CUSTOM,
+                               .descriptor = (int32_t)formulae->terms.count - 1,
+                               .first_parameter = first_parameter};
+    if (p->first_atm_group >= 0)
+        tes_add_atm_centroid_term(&formulae->atm, term, p->first_atm_group, given, custom->places);
+    else if (p->compiler->input->system.forces.at[custom->force].atm &&
+             custom->kind != TES_CUSTOM_CENTROID &&
+             tes_atm_takes_atoms(&formulae->atm, given, custom->places))
+        tes_add_atm_term_of(&formulae->atm, term, given, custom->places);
+    else
+        return false;
+    p->formula->passes |= 1U << TES_CUSTOM_ATM_TERMS;
+    return true;
+}
+
 static tes_status add_item(term_builder *p, int64_t item, bool tiled, tes_error *err)
 {
     const tes_custom *custom = p->compiler->custom;
@@ -165,6 +194,7 @@ static tes_status add_item(term_builder *p, int64_t item, bool tiled, tes_error 
                                    count ? custom->values.at + item * count : NULL, count,
                                    &first_parameter, err));
     if (p->cv >= 0) return add_cv_term(p, item, first_parameter, tiled, err);
+    if (add_atm_term(p, item, first_parameter)) return TES_OK;
     if (custom->kind != TES_CUSTOM_CENTROID && custom->places <= TES_TERM_ATOMS) {
         tes_input_term term = {
             .type = {.kind = TES_TERM_CUSTOM + custom->places - 1,
@@ -197,9 +227,12 @@ static tes_status add_items(tes_compiler *compiler, int descriptor_index, bool t
     term_builder p = {.compiler = compiler,
                       .formula = &formulae->terms.at[descriptor_index],
                       .cv = cv,
-                      .first_centre = *centres};
-    *centres += (int)custom->set_lines.count;
-    for (int64_t k = 0; k < custom->members.count; k++) {
+                      .first_centre = *centres,
+                      .first_atm_group = compiler->input->system.forces.at[custom->force].atm
+                                             ? tes_take_atm_groups(&formulae->atm, custom)
+                                             : -1};
+    if (p.first_atm_group < 0) *centres += (int)custom->set_lines.count;
+    for (int64_t k = 0; k < custom->members.count && p.first_atm_group < 0; k++) {
         const tes_member member = custom->members.at[k];
         if (cv >= 0)
             tes_add_cv_member(&formulae->cvs, cv, p.first_centre + member.set, member);
@@ -221,14 +254,14 @@ static tes_status parse(tes_compiler *compiler, int32_t *energy, tes_error *err)
     for (int k = 0; k < custom->item_parameters.count; k++)
         tes_compiler_bind(&compiler->scope, custom->item_parameters.at[k].name, 0,
                           tes_input_node(&compiler->graph, TES_OWN, k));
-    (custom->kind == TES_CUSTOM_CV ? bind_variables : bind_geometry)(compiler);
+    (has_variables(custom) ? bind_variables : bind_geometry)(compiler);
     return tes_compiler_parse(compiler, &compiler->scope, NULL, energy, err);
 }
 
 tes_status tes_take_custom_terms(tes_compiler *compiler, bool counts, bool tiled, tes_error *err)
 {
     const tes_custom *custom = compiler->custom;
-    const bool is_of_cvs = custom->kind == TES_CUSTOM_CV;
+    const bool is_of_cvs = has_variables(custom);
     int32_t energy;
     TES_TRY(parse(compiler, &energy, err));
     if (!counts || (custom->lines.count == 0 && !is_of_cvs)) return TES_OK;
@@ -243,6 +276,10 @@ tes_status tes_take_custom_terms(tes_compiler *compiler, bool counts, bool tiled
     tes_formulae *formulae = compiler->formulae;
     TES_APPEND(formulae->terms, formula);
     if (!is_of_cvs) return add_items(compiler, formula.descriptor.program_id, tiled, err);
+    if (custom->kind == TES_CUSTOM_ATM) {
+        formulae->terms.at[formula.descriptor.program_id].passes |= 1U << TES_ATM_WEIGHTS;
+        return tes_start_atm(compiler, energy, err);
+    }
     formulae->cvs.nodes.at[compiler->cv_of_force[custom->force]].descriptor =
         (int32_t)formulae->terms.count - 1;
     formulae->terms.at[formula.descriptor.program_id].passes |= 1U << TES_CV_TREES;

@@ -81,7 +81,8 @@ static int set_of(const tes_system *system, const tes_input_term *term,
         if (!has_mesh && type->parameter[0] == 0 && type->parameter[2] == 0 &&
             type->parameter[3] == 0 && !feels_field(system, term))
             return TES_SET_NONE;
-        if (type->nb_set > 0 || system->forces.at[type->force].owner)
+        if (type->nb_set > 0 ||
+            tes_is_evaluated_apart(&model->formulae.atm, &system->forces.at[type->force]))
             return TES_SET_EXCEPTIONS + type->nb_set;
     }
     return !system->needs_constrained_terms && is_constrained(term, of, model->topology.group_type)

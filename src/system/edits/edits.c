@@ -106,6 +106,7 @@ static const char *fault_of(const tes_items *items, int64_t item, const double *
     case TES_NONBONDED_PARTICLES:
     case TES_NONBONDED_EXCEPTIONS:
         return isfinite(row[0]) ? fault_of_pair(row[1], row[2]) : "a charge must be finite";
+    case TES_DISPLACEMENTS: return tes_fault_of_displacement(row, items->count);
     case TES_MAP_TERMS:
         return is_whole(row[0], 0, items->map_count - 1) ? NULL : "the force has no such map";
     case TES_ELLIPSOID_PARTICLES: return fault_of_ellipsoid(place_of(items, item), row);

@@ -31,7 +31,8 @@ typedef enum {
     TES_ELLIPSOID_PARTICLES,
     TES_ELLIPSOID_EXCEPTIONS,
     TES_DRUDE_PARTICLES,
-    TES_DRUDE_PAIRS
+    TES_DRUDE_PAIRS,
+    TES_DISPLACEMENTS
 } tes_item_kind;
 
 /** One such list, which points into its System. Each item has a row of `width` parameters, as

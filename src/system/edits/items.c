@@ -69,6 +69,10 @@ static bool find_shape(tes_custom *custom, tes_items *items)
 static bool find_custom(tes_custom *custom, tes_items *items)
 {
     if (tes_is_shape(custom->kind)) return find_shape(custom, items);
+    if (custom->kind == TES_CUSTOM_ATM)
+        return items->part == TES_PART_ITEMS &&
+               take(items, TES_DISPLACEMENTS, TES_DISPLACEMENT_WIDTH, custom->values.at,
+                    custom->lines.count, TES_DISPLACEMENT_WIDTH * sizeof(double));
     const int width = (int)custom->item_parameters.count,
               table = items->part - TES_PART_FIRST_TABLE;
     if (items->part == TES_PART_ITEMS)

@@ -1,0 +1,160 @@
+/* The meshes of an ATMForce's two states. Both start with the other atoms' charges, which are
+ * spread once, and those atoms gather once, from the weighted sum of the two potentials.
+ *
+ * A displaced atom is spread and gathered by the rank in whose domain it lands. */
+#ifndef TES_KERNELS_PASS_ATM_MESH_H
+#define TES_KERNELS_PASS_ATM_MESH_H
+
+#include "kernels/atm.h"
+#include "kernels/grid.h"
+#include "kernels/pass/migrate.h"
+
+typedef struct {
+    const void *from[TES_ATM_STATES];
+    void *to;
+    const tes_atm_result *result; /**< NULL to copy the first. */
+} tes_mix_atm_grids_args;
+
+/** For each point of the brick: stores the two grids' weighted sum. */
+TES_PASS(mix_atm_grids)
+{
+    tes_real value = ((const tes_real *)args->from[0])[item];
+    if (args->result)
+        value = (tes_real)args->result->weight[0] * value +
+                (tes_real)args->result->weight[1] * ((const tes_real *)args->from[1])[item];
+    ((tes_real *)args->to)[item] = value;
+}
+
+typedef enum { TES_SPREADS, TES_ADDS_ENERGY, TES_GATHERS } tes_atm_mesh_task;
+
+typedef struct {
+    tes_atm_tables tables;
+    tes_grid grid;
+    void *charges[TES_ATM_STATES];
+    const void *potential[TES_ATM_STATES];
+    tes_boundaries boundaries;
+    int nb_set;
+    bool is_dispersion;
+    tes_atm_mesh_task task;
+} tes_atm_mesh_row_args;
+
+/** The items for one displaced atom in one state: whole warps, for the rows of any window. */
+enum { TES_ATM_MESH_ITEMS = 64 };
+
+/** One row along z of the grid points that an atom reaches. */
+typedef struct {
+    double source;
+    int64_t start;
+    int z[TES_WINDOW_ORDER];
+    double weight[2], slope[2]; /**< Along x and y. */
+    double weight_z[TES_WINDOW_ORDER], slope_z[TES_WINDOW_ORDER];
+} tes_window_row;
+
+/** False if there is nothing to do here. */
+TES_INLINE bool tes_find_window_row(const tes_view *view, const tes_atm_mesh_row_args *args,
+                                    int state, int place, int number, tes_window_row *row)
+{
+    const tes_atm_tables *tables = &args->tables;
+    const tes_grid *grid = &args->grid;
+    const int order = grid->window.order;
+    const tes_dvec position = tables->position[state * tables->places + place];
+    const tes_nb_params own = tables->nb_params[args->nb_set * tables->places + place];
+    row->source = args->is_dispersion ? tes_nb_root_c6(own) : own.charge;
+    if (number >= order * order || row->source == 0) return false;
+    if (tables->ranks > 1 && tes_owner(view->box, &args->boundaries, position) != tables->rank)
+        return false;
+    int cell[3], index[2];
+    double offset[3];
+    TES_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        cell[axis] = tes_grid_cell(view->box, grid->size, axis, position, &offset[axis]);
+        if (tes_brick_holds(grid, axis, cell[axis])) continue;
+        view->step_state->off_mesh = tables->id[place] + 1;
+        return false;
+    }
+    TES_UNROLL
+    for (int axis = 0; axis < 2; axis++) {
+        const int k = axis ? number % order : number / order;
+        index[axis] = tes_brick_index(grid, axis, cell[axis] + k);
+        row->weight[axis] = tes_polynomial_and_slope(grid->window.piece[k], TES_WINDOW_TERMS,
+                                                     offset[axis], &row->slope[axis]);
+    }
+    row->start = tes_brick_row(&grid->brick, index[0], index[1]);
+    TES_UNROLL
+    for (int k = 0; k < TES_WINDOW_ORDER; k++) {
+        row->z[k] = tes_brick_index(grid, 2, cell[2] + k);
+        row->weight_z[k] = tes_polynomial_and_slope(grid->window.piece[k], TES_WINDOW_TERMS,
+                                                    offset[2], &row->slope_z[k]);
+    }
+    return true;
+}
+
+TES_GENERIC void tes_spread_window_row(const tes_view *view, const tes_grid *grid,
+                                       const tes_window_row *row, tes_real *charges)
+{
+    TES_UNROLL
+    for (int k = 0; k < TES_WINDOW_ORDER; k++)
+        if (k < grid->window.order)
+            tes_accumulate(
+                view, grid->quantum, &charges[row->start + row->z[k]],
+                (tes_real)(row->source * row->weight[0] * row->weight[1] * row->weight_z[k]));
+}
+
+/** The row's part of the source's energy in a potential. Stores its part of the force too. */
+TES_GENERIC double tes_gather_window_row(const tes_view *view, const tes_grid *grid,
+                                         const tes_window_row *row, const tes_real *potential,
+                                         tes_dvec *force)
+{
+    double value = 0, rise = 0;
+    TES_UNROLL
+    for (int k = 0; k < TES_WINDOW_ORDER; k++) {
+        const double at = k < grid->window.order ? potential[row->start + row->z[k]] : 0;
+        value += row->weight_z[k] * at;
+        rise += row->slope_z[k] * at;
+    }
+    const double gradient[3] = {row->slope[0] * row->weight[1] * value,
+                                row->weight[0] * row->slope[1] * value,
+                                row->weight[0] * row->weight[1] * rise};
+    *force = tes_vector(0.0, 0.0, 0.0);
+    TES_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        *force = tes_add_scaled(*force, -row->source * gradient[axis] * grid->size[axis],
+                                view->box->dual[axis]);
+    return row->source * row->weight[0] * row->weight[1] * value;
+}
+
+/** For each state, displaced atom and TES_ATM_MESH_ITEMS: does the task on one row. The second
+ *  state's energy exceeds the first's by half the change in charge times the sum of the potentials.
+ */
+TES_PASS(atm_mesh_row)
+{
+    const tes_atm_tables *tables = &args->tables;
+    const int state = item / TES_ATM_MESH_ITEMS / tables->displaced,
+              place = item / TES_ATM_MESH_ITEMS % tables->displaced;
+    tes_window_row row;
+    const bool exists =
+        tes_find_window_row(view, args, state, place, item % TES_ATM_MESH_ITEMS, &row);
+    tes_dvec force = {0, 0, 0};
+    if (args->task == TES_SPREADS) {
+        if (exists)
+            tes_spread_window_row(view, &args->grid, &row, (tes_real *)args->charges[state]);
+    } else if (args->task == TES_ADDS_ENERGY) {
+        double energy = 0;
+        TES_UNROLL
+        for (int k = 0; k < TES_ATM_STATES; k++)
+            if (exists)
+                energy += tes_gather_window_row(view, &args->grid, &row,
+                                                (const tes_real *)args->potential[k], &force);
+        TES_CONVERGE_WARP();
+        tes_add_atm_energy(view, tables, 1, item, (state - 0.5) * energy);
+    } else {
+        if (exists)
+            tes_gather_window_row(view, &args->grid, &row, (const tes_real *)args->potential[state],
+                                  &force);
+        TES_CONVERGE_WARP();
+        tes_push_atm_place(view, tables, state, place,
+                           tes_scale(tables->result->weight[state], force));
+    }
+}
+
+#endif
