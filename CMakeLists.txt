@@ -58,7 +58,8 @@ if(TESSERA_HAS_GPU)
   list(FILTER gpu_sources EXCLUDE REGEX "(absent|releases)\\.c$")
   file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/base/*.h src/physics/*.h
     src/formula/operations.h src/system/*.h src/kernels/*.h src/kernels/pass/*.h
-    src/kernels/pass/cvs/formulae.h src/kernels/pass/atm/*.h src/system/baths/baths.h
+    src/kernels/pass/cvs/formulae.h src/kernels/pass/atm/*.h src/kernels/pass/many_body/sets.h
+    src/system/baths/baths.h
     gpu/kernels/*.cuh gpu/kernels/pair_variant.h include/tessera/*.h)
   set(embedded ${PROJECT_BINARY_DIR}/headers.c)
   add_custom_command(OUTPUT ${embedded} DEPENDS ${headers} cmake/EmbedHeaders.cmake

@@ -43,9 +43,10 @@ static bool serves(const tes_term_formula *formula, tes_formula_pass pass)
 
 static void finish_descriptor(const tes_pair_descriptor *f, FILE *file)
 {
-    fprintf(file, ", %d, %d, %d, %d, %d, %d, %d, %.17e, %.17e, %.17e, %.17e)", f->force,
+    fprintf(file, ", %d, %d, %d, %d, %d, %d, %d, %d, %.17e, %.17e, %.17e, %.17e)", f->force,
             f->custom_types, f->first_row, f->row_width, f->first_shared, f->shared_width,
-            f->is_shorter, f->cutoff, f->switch_from, f->inv_switch_width, f->inv_shell);
+            f->is_shorter, f->has_pole, f->cutoff, f->switch_from, f->inv_switch_width,
+            f->inv_shell);
 }
 
 static char *generate_atm_pairs(const tes_model *model, bool wide)
@@ -74,15 +75,39 @@ static char *generate_atm_pairs(const tes_model *model, bool wide)
     return end(&s, "atm_pairs", "tes_formula_args", sizeof(tes_formula_args));
 }
 
+static bool is_many_body(tes_formula_pass pass)
+{
+    return pass == TES_MANY_BODY_FORCES || pass == TES_MANY_BODY_SUMS;
+}
+
+static char *end_many_body(source *s, const tes_many_body_tables *tables, tes_formula_pass pass)
+{
+    fprintf(s->file, "\n#define TES_HAS_OUTPUTS %d\n#define TES_FORMS(X)",
+            pass == TES_MANY_BODY_SUMS);
+    for (int k = 0; k < tables->forces.count; k++) {
+        const tes_many_body_form *f = &tables->forces.at[k].form;
+        if (tables->forces.at[k].form_id == k)
+            fprintf(s->file, " X(%d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d)", k, f->program_id,
+                    f->places, f->used, f->is_hbond, f->is_central, f->is_periodic, f->is_absolute,
+                    f->has_filters, f->has_exclusions, f->uses_table);
+    }
+    return end(s, "many_body", "tes_formula_args", sizeof(tes_formula_args));
+}
+
+/* True positions, and those of centres, can be too large for single precision. */
+static bool needs_double(const tes_term_formula *formula, tes_formula_pass pass)
+{
+    return formula->descriptor.is_absolute || (pass != TES_CUSTOM_TERMS && !is_many_body(pass));
+}
+
 char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wide)
 {
-    static const char *const ITEMS[TES_FORMULA_PASSES] = {"custom_term",
-                                                          "centroid_term",
-                                                          "custom_cv_term",
-                                                          "cv_tree",
-                                                          [TES_CUSTOM_ATM_TERMS] =
-                                                              "custom_atm_term",
-                                                          [TES_ATM_WEIGHTS] = "atm_weights"};
+    static const char *const ITEMS[TES_FORMULA_PASSES] = {
+        [TES_CUSTOM_TERMS] = "custom_term", [TES_CUSTOM_CENTROID_TERMS] = "centroid_term",
+        [TES_VOLUME_TERMS] = "volume_term", [TES_CUSTOM_CV_TERMS] = "custom_cv_term",
+        [TES_CV_TREES] = "cv_tree",         [TES_CUSTOM_ATM_TERMS] = "custom_atm_term",
+        [TES_ATM_WEIGHTS] = "atm_weights",
+    };
     if (pass == TES_CUSTOM_ATM_PAIRS) return generate_atm_pairs(model, wide);
     const tes_term_formula *formula = model->formulae.terms.at;
     const int count = (int)model->formulae.terms.count;
@@ -90,7 +115,8 @@ char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wid
     int64_t instructions = 0;
     for (int k = 0; k < count; k++) {
         if (!serves(&formula[k], pass)) continue;
-        places = tes_max(places, formula[k].descriptor.places);
+        places = tes_max(places, is_many_body(pass) ? TES_MOST_IN_SET
+                                                    : tes_max(formula[k].descriptor.places, 1));
         instructions += tes_program_instructions(&model->formulae.code, &formula[k].program);
     }
     if (places == 0) return NULL;
@@ -101,17 +127,15 @@ char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wid
         if (serves(&formula[k], pass))
             tes_emit_program(&model->formulae.code, &formula[k].program, k,
                              instructions > MOST_INLINED_IN_TERMS, s.file);
-    fprintf(s.file,
-            "#define TES_PLACES %d\n#define TES_THREADS %d\n#define TES_ITEM tes_%s_item\n"
-            "#define TES_DESCRIPTORS(X)",
-            places, TES_FORMULA_THREADS, ITEMS[pass]);
-    /* True positions, and those of centres, can be too large for single precision. */
+    fprintf(s.file, "#define TES_PLACES %d\n#define TES_THREADS %d\n", places, TES_FORMULA_THREADS);
+    if (ITEMS[pass]) fprintf(s.file, "#define TES_ITEM tes_%s_item\n", ITEMS[pass]);
+    fputs("#define TES_DESCRIPTORS(X)", s.file);
     for (int k = 0; k < count; k++)
         if (serves(&formula[k], pass))
             fprintf(s.file, " X(%d, %s, %d)", k,
-                    pass != TES_CUSTOM_TERMS || formula[k].descriptor.is_absolute ? "double"
-                                                                                  : "TES_REAL",
+                    needs_double(&formula[k], pass) ? "double" : "TES_REAL",
                     formula[k].descriptor.places);
+    if (is_many_body(pass)) return end_many_body(&s, &model->formulae.many_body, pass);
     return end(&s, "custom_terms", "tes_formula_args", sizeof(tes_formula_args));
 }
 

@@ -277,6 +277,7 @@ enum {
     TES_PARTICLE_OFFSETS = 0x100, /**< A NonbondedForce's: the scales of charge, sigma, epsilon. */
     TES_EXCEPTION_OFFSETS,
     TES_FORCE_CONSTANT,     /**< An OrientationRestraintForce's k, as one item. */
+    TES_ACCEPTORS,          /**< A CustomHbondForce's. Its donors are its items. */
     TES_FIRST_TABLE = 0x200 /**< Plus its index: a tabulated function's or a CMAP's values. */
 };
 

@@ -14,7 +14,6 @@
 
 namespace OpenMM
 {
-class CustomCPPForceImpl;
 class CustomCVForce;
 class CustomIntegrator;
 class MinimizationReporter;
@@ -110,7 +109,6 @@ class Engine
     /* For the inner Context of a CustomCVForce. */
     std::function<Input()> make_input; /**< Called only if it needs a simulation of its own. */
     Engine *outer = nullptr;
-    std::vector<OpenMM::CustomCPPForceImpl *> inner_cpp_forces; /**< Of all Contexts within it. */
     void serve(const OpenMM::CustomCVForce &force);
     /** Gives it the outer Context's state, from now until it is given another. */
     void follow_outer();

@@ -118,15 +118,6 @@ template <class Interface, class F> struct HostKernel : Kernel<Interface> {
     }
 };
 
-struct Cpp : HostKernel<CalcCustomCPPForceKernel, CustomCPPForceImpl> {
-    using HostKernel::HostKernel;
-    void initialize(const Host &, CustomCPPForceImpl &impl) override
-    {
-        for (Engine *host = engine.outer; host; host = host->outer)
-            host->inner_cpp_forces.push_back(&impl);
-    }
-};
-
 } // namespace
 
 void add_force_kernels(Platform &platform)
@@ -146,9 +137,12 @@ void add_force_kernels(Platform &platform)
                 ForceKernel<CalcCustomCompoundBondForceKernel, CustomCompoundBondForce>,
                 ForceKernel<CalcCustomCentroidBondForceKernel, CustomCentroidBondForce>,
                 ForceKernel<CalcCustomGBForceKernel, CustomGBForce>,
+                ForceKernel<CalcCustomManyParticleForceKernel, CustomManyParticleForce>,
+                ForceKernel<CalcCustomHbondForceKernel, CustomHbondForce>,
                 ForceKernel<CalcRMSDForceKernel, RMSDForce>,
                 ForceKernel<CalcOrientationRestraintForceKernel, OrientationRestraintForce>,
-                Gyration, CollectiveVariables, Cpp>(platform);
+                Gyration, CollectiveVariables,
+                HostKernel<CalcCustomCPPForceKernel, CustomCPPForceImpl>>(platform);
 #ifdef TES_HAS_PYTHON_FORCE
     add_kernels<HostKernel<CalcPythonForceKernel, const PythonForce>>(platform);
 #endif

@@ -208,6 +208,7 @@ bool add_host_force(ContextImpl &context, ForceImpl &impl, Input &input)
         return true;
     }
 #endif
+    if (dynamic_cast<const CustomVolumeForce *>(&force)) return false;
     auto *custom = dynamic_cast<CustomCPPForceImpl *>(&impl);
     if (custom)
         input.host_forces.push_back(
@@ -244,28 +245,19 @@ void add_periodicity(const Force &force, std::string &xml)
                                          : R"( usesPeriodic="0")");
 }
 
-/* OpenMM makes the inner Contexts later, and their CustomVolumeForces in this same order. */
 // NOLINTNEXTLINE(misc-no-recursion): OpenMM has recursed as deep to serialise it.
-void add_inner_host_forces(ContextImpl &context, const Force &force, int group,
-                           size_t &volume_forces, std::string &xml, Input &input)
+void add_inner_host_forces(ContextImpl &context, const Force &force, int group, std::string &xml,
+                           Input &input)
 {
     if (const auto *holder = dynamic_cast<const CustomCVForce *>(&force))
         for (int k = 0; k < holder->getNumCollectiveVariables(); k++)
-            add_inner_host_forces(context, holder->getCollectiveVariable(k), group, volume_forces,
-                                  xml, input);
+            add_inner_host_forces(context, holder->getCollectiveVariable(k), group, xml, input);
 #ifdef TES_HAS_PYTHON_FORCE
     if (const auto *python = dynamic_cast<const PythonForce *>(&force)) {
         replace_by_plugin(xml, "PythonForce", input.host_forces.size());
         input.host_forces.push_back({group, python_force(context, *python).compute});
     }
 #endif
-    if (!dynamic_cast<const CustomVolumeForce *>(&force)) return;
-    replace_by_plugin(xml, "CustomVolumeForce", input.host_forces.size());
-    input.host_forces.push_back(
-        {group, [&context, number = volume_forces++](const Vectors &positions, Vectors &forces) {
-             return Engine::of(context).inner_cpp_forces.at(number)->computeForce(
-                 context, positions, forces);
-         }});
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the library has refused deep nesting by now.
@@ -304,13 +296,12 @@ Input input_of(ContextImpl &context, const std::vector<std::string> &options)
     for (const std::string &option : options) input.options += option + '\0';
     take_integrator(context.getIntegrator(), input);
     std::string forces;
-    size_t volume_forces = 0;
     for (ForceImpl *impl : context.getForceImpls()) {
         if (add_host_force(context, *impl, input)) continue;
         const Force &force = impl->getOwner();
         std::string xml = xml_of(force, "Force");
         add_periodicity(force, xml);
-        add_inner_host_forces(context, force, force.getForceGroup(), volume_forces, xml, input);
+        add_inner_host_forces(context, force, force.getForceGroup(), xml, input);
         forces += xml;
         input.forces.push_back({&force, {}, {}});
     }

@@ -12,6 +12,8 @@
 #include <openmm/CustomCompoundBondForce.h>
 #include <openmm/CustomExternalForce.h>
 #include <openmm/CustomGBForce.h>
+#include <openmm/CustomHbondForce.h>
+#include <openmm/CustomManyParticleForce.h>
 #include <openmm/CustomNonbondedForce.h>
 #include <openmm/CustomTorsionForce.h>
 #include <openmm/GBSAOBCForce.h>
@@ -266,6 +268,23 @@ class Reader
         read_particles(f);
     }
 
+    /* A particle's type cannot change. */
+    void read(const CustomManyParticleForce &f)
+    {
+        rows(ITEMS, f.getNumParticles(), 1, -1,
+             [&](int k) { f.getParticleParameters(k, list, p[0]); });
+        tables(f);
+    }
+
+    void read(const CustomHbondForce &f)
+    {
+        rows(ITEMS, f.getNumDonors(), 3, -1,
+             [&](int k) { f.getDonorParameters(k, p[0], p[1], p[2], list); });
+        rows(TES_ACCEPTORS, f.getNumAcceptors(), 3, -1,
+             [&](int k) { f.getAcceptorParameters(k, p[0], p[1], p[2], list); });
+        tables(f);
+    }
+
     void read(const CustomCVForce &f)
     {
         tables(f);
@@ -342,7 +361,8 @@ Parameters parameters_of(const Force &force)
                     RBTorsionForce, CMAPTorsionForce, GBSAOBCForce, GayBerneForce, CustomBondForce,
                     CustomAngleForce, CustomTorsionForce, CustomExternalForce,
                     CustomCompoundBondForce, CustomCentroidBondForce, CustomNonbondedForce,
-                    CustomGBForce, CustomCVForce, RMSDForce, ATMForce, OrientationRestraintForce>(force);
+                    CustomGBForce, CustomManyParticleForce, CustomHbondForce, CustomCVForce,
+                    RMSDForce, ATMForce, OrientationRestraintForce>(force);
     if (is_named(typeid(force), "DrudeForce")) reader.read_drudes(force);
     return std::move(reader.found);
 }

@@ -20,8 +20,6 @@ namespace
 /* OpenMM turns down a platform that lacks a kernel without saying which. So the Platform claims
  * these too, and contextCreated() refuses their classes by name. */
 const char *const REFUSED_KERNELS[] = {"CalcConstantPotentialForce",
-                                       "CalcCustomHbondForce",
-                                       "CalcCustomManyParticleForce",
                                        "CalcLCPOForce",
                                        "IntegrateVariableLangevinStep",
                                        "IntegrateVariableVerletStep",

@@ -106,7 +106,7 @@ static void read_item(tes_xml *xml, void *context)
     TES_APPEND(custom->lines, tes_xml_line(xml));
 }
 
-static void read_exclusion(tes_xml *xml, void *context)
+void tes_read_custom_exclusion(tes_xml *xml, void *context)
 {
     tes_exclusion exclusion = {.line = tes_xml_line(xml)};
     tes_read_atoms(xml, 2, exclusion.atom);
@@ -225,18 +225,22 @@ static const tes_xml_rule COMPOUND[] = {
     ITEMS("Bond"), {"Functions", NULL, TES_FUNCTION_RULES}, {0}};
 static const tes_xml_rule CENTROID[] = {
     ITEMS("Bond"), {"Functions", NULL, TES_FUNCTION_RULES}, {"Groups", NULL, GROUP}, {0}};
-static const tes_xml_rule NONBONDED[] = {ITEMS("Particle"),
-                                         {"Functions", NULL, TES_FUNCTION_RULES},
-                                         {"InteractionGroups", NULL, INTERACTION},
-                                         TES_LIST("ComputedValues", "Value", read_computed),
-                                         TES_LIST("Exclusions", "Exclusion", read_exclusion),
-                                         {0}};
-static const tes_xml_rule CUSTOM_GB[] = {ITEMS("Particle"),
-                                         {"Functions", NULL, TES_FUNCTION_RULES},
-                                         TES_LIST("ComputedValues", "Value", read_summed_value),
-                                         TES_LIST("EnergyTerms", "Term", read_energy_term),
-                                         TES_LIST("Exclusions", "Exclusion", read_exclusion),
-                                         {0}};
+static const tes_xml_rule NONBONDED[] = {
+    ITEMS("Particle"),
+    {"Functions", NULL, TES_FUNCTION_RULES},
+    {"InteractionGroups", NULL, INTERACTION},
+    TES_LIST("ComputedValues", "Value", read_computed),
+    TES_LIST("Exclusions", "Exclusion", tes_read_custom_exclusion),
+    {0}};
+static const tes_xml_rule CUSTOM_GB[] = {
+    ITEMS("Particle"),
+    {"Functions", NULL, TES_FUNCTION_RULES},
+    TES_LIST("ComputedValues", "Value", read_summed_value),
+    TES_LIST("EnergyTerms", "Term", read_energy_term),
+    TES_LIST("Exclusions", "Exclusion", tes_read_custom_exclusion),
+    {0}};
+static const tes_xml_rule VOLUME[] = {
+    TES_LIST("GlobalParameters", "Parameter", tes_read_custom_global), {0}};
 static const tes_xml_rule BUILT_IN_GB[] = {TES_LIST("Particles", "Particle", read_gb_particle),
                                            {0}};
 
@@ -288,6 +292,11 @@ void tes_read_custom_centroid(tes_xml *xml, void *context)
 {
     tes_start_custom(xml, context, TES_CUSTOM_CENTROID,
                      tes_xml_integer(xml, "groups", 1, TES_MOST_PLACES), CENTROID);
+}
+
+void tes_read_custom_volume(tes_xml *xml, void *context)
+{
+    tes_start_custom(xml, context, TES_CUSTOM_VOLUME, 0, VOLUME)->periodic = true;
 }
 
 static tes_custom *start_pairs(tes_xml *xml, void *context, tes_custom_kind kind,

@@ -84,8 +84,9 @@ tes_custom *tes_custom_of(void *context);
 
 tes_definition *tes_define(tes_xml *xml, tes_definitions *definitions, const char *name);
 
-/** For a custom force's <GlobalParameters>, <EnergyParameterDerivatives> and <Functions>. */
-tes_xml_handler tes_read_custom_global, tes_read_custom_derivative;
+/** For a custom force's <GlobalParameters>, <EnergyParameterDerivatives>, <Exclusions> and
+ * <Functions>. */
+tes_xml_handler tes_read_custom_global, tes_read_custom_derivative, tes_read_custom_exclusion;
 extern const tes_xml_rule TES_FUNCTION_RULES[];
 
 /** Reads a NoseHooverIntegrator's attributes, and expects any thermostats. */
@@ -137,6 +138,6 @@ tes_xml_handler tes_read_bonds, tes_read_angles, tes_read_torsions, tes_read_ryc
     tes_read_custom_compound, tes_read_custom_centroid, tes_read_custom_nonbonded,
     tes_read_custom_gb, tes_read_built_in_gb, tes_read_gay_berne, tes_read_drude,
     tes_read_custom_cv, tes_read_rmsd, tes_read_gyration, tes_read_orientation, tes_read_plugin_cv,
-    tes_read_atm;
+    tes_read_atm, tes_read_custom_many_particle, tes_read_custom_hbond, tes_read_custom_volume;
 
 #endif

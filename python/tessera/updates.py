@@ -20,7 +20,8 @@ class Update:
     count from 0. `force` is an index in the System, and may be left out for the only
     NonbondedForce. With `offsets` the rows are the scales of its particles' or its exceptions'
     offsets. With `table` they are the values of that tabulated function or map. With
-    `constant`, the one value is an OrientationRestraintForce's k."""
+    `constant`, the one value is an OrientationRestraintForce's k. A CustomHbondForce's rows are
+    those of its donors, or with `acceptors` of those."""
 
     indices: Any
     values: Any
@@ -29,9 +30,14 @@ class Update:
     offsets: bool = False
     table: int | None = None
     constant: bool = False
+    acceptors: bool = False
 
 
 def part_of(update: Update) -> int:
+    if update.acceptors:
+        if update.table is not None or update.exceptions or update.offsets or update.constant:
+            raise Error("an Update's acceptors go with no table, exceptions, offsets or constant")
+        return native.ACCEPTORS
     if update.constant:
         if update.table is not None or update.exceptions or update.offsets:
             raise Error("an Update's constant goes with no table, exceptions or offsets")
@@ -90,6 +96,8 @@ ITEMS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "CustomCentroidBondForce": ("Bond", last),
     "CustomNonbondedForce": ("Particle", whole),
     "CustomGBForce": ("Particle", whole),
+    "CustomManyParticleForce": ("Particle", lambda item: item[0]),
+    "CustomHbondForce": ("Donor", last),
     "CustomCVForce": ("Item", whole),
 }
 
@@ -143,6 +151,8 @@ def updates_of(force: Any, index: int) -> list[Update]:
     exceptions = [item[2:] for item in listed(force, "Exception", "getExceptionParameters")]
     exceptions += [item[2:] for item in listed(force, "ScreenedPair", "getScreenedPairParameters")]
     updates = [Update(None, rows, index), Update(None, exceptions, index, exceptions=True)]
+    acceptors = [last(item) for item in listed(force, "Acceptor", "getAcceptorParameters")]
+    updates.append(Update(None, acceptors, index, acceptors=True))
     for owner in "Particle", "Exception":
         offsets = listed(force, f"{owner}ParameterOffset", f"get{owner}ParameterOffset")
         scales = [offset[2:] for offset in offsets]

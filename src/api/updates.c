@@ -9,6 +9,7 @@
 _Static_assert((int)TES_PARTICLE_OFFSETS == TES_PART_PARTICLE_OFFSETS &&
                    (int)TES_EXCEPTION_OFFSETS == TES_PART_EXCEPTION_OFFSETS &&
                    (int)TES_FORCE_CONSTANT == TES_PART_FORCE_CONSTANT &&
+                   (int)TES_ACCEPTORS == TES_PART_ACCEPTORS &&
                    (int)TES_FIRST_TABLE == TES_PART_FIRST_TABLE,
                "the interface numbers the parts as checkpoints do");
 
@@ -19,7 +20,7 @@ static int part_of(const tes_update *update)
 {
     const int part = update->exceptions;
     const bool is_named =
-        (part >= TES_PARTICLE_OFFSETS && part <= TES_FORCE_CONSTANT) || part >= TES_FIRST_TABLE;
+        (part >= TES_PARTICLE_OFFSETS && part <= TES_ACCEPTORS) || part >= TES_FIRST_TABLE;
     return is_named ? part : part != 0;
 }
 

@@ -67,6 +67,16 @@ TES_INLINE int32_t tes_atomic_count_crowded(int32_t *counter)
 #endif
 }
 
+/** Makes the place hold at least this value. */
+TES_INLINE void tes_atomic_raise(int32_t *place, int32_t value)
+{
+#ifdef __CUDA_ARCH__
+    atomicMax(place, value);
+#else
+    *place = tes_max(*place, value);
+#endif
+}
+
 TES_INLINE void tes_atomic_set_bit(uint32_t *word, int bit)
 {
 #ifdef __CUDA_ARCH__

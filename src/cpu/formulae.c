@@ -4,6 +4,7 @@
 #include "cpu/ops.h"
 #include "kernels/pass/atm/custom_pairs.h"
 #include "kernels/pass/atm/formulae.h"
+#include "kernels/pass/many_body/sets.h"
 
 void tes_prepare_formulae_cpu(tes_backend *backend, const tes_formula_uses *uses)
 {
@@ -38,6 +39,25 @@ TES_INLINE void tes_evaluate_atm_pair(const tes_formula_args *args, const int cu
     }
 }
 
+TES_INLINE void tes_evaluate_set(const tes_formula_args *args, int program_id, const int32_t *row,
+                                 tes_evaluation *e)
+{
+    const tes_interpreter *interpreter = args->interpreter;
+    const tes_formulae *formulae = &interpreter->model->formulae;
+    const double *inputs[TES_OWN + TES_MOST_IN_SET] = {e->variable, args->params.wide};
+    for (int a = 0; a < TES_MOST_IN_SET; a++) inputs[TES_OWN + a] = args->params.wide + row[a];
+    double out[TES_TERM_OUTPUTS];
+    tes_program_run(&formulae->code, &formulae->terms.at[program_id].program, inputs,
+                    interpreter->work, out);
+    tes_take_outputs(out, args->descriptor[program_id].places, 0, e);
+}
+
+static void run_lane(const tes_view *view, const tes_formula_args *args, int item)
+{
+    const int part = tes_part_of_lane(&args->many_bodies, item);
+    tes_run_lane(view, args, part, args->many_bodies.part[part].of.form, args->outputs, item);
+}
+
 void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,
                       const tes_formula_args *args, tes_item_count count)
 {
@@ -54,6 +74,10 @@ void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_vie
             tes_custom_atm_pairs_item(view, &own, item, NULL);
         else if (pass == TES_ATM_WEIGHTS)
             tes_atm_weights_item(view, &own, item, NULL);
+        else if (pass == TES_VOLUME_TERMS)
+            tes_volume_term_item(view, &own, item, NULL);
+        else if (pass == TES_MANY_BODY_FORCES || pass == TES_MANY_BODY_SUMS)
+            run_lane(view, &own, item);
         else if (pass == TES_CUSTOM_CV_TERMS)
             tes_custom_cv_term_item(view, &own, item, NULL);
         else

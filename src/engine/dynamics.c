@@ -79,11 +79,7 @@ static tes_status check_box(tes_simulation *sim, tes_error *err)
 {
     const tes_model *model = &sim->model;
     const double width = tes_box_width(&model->box);
-    double cutoff = TES_SHORTEST_EDGE / 2;
-    for (const tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets;
-         nb_set++)
-        if (nb_set->settings.method >= TES_CUTOFF_PERIODIC)
-            cutoff = fmax(cutoff, nb_set->settings.cutoff);
+    const double cutoff = fmax(TES_SHORTEST_EDGE / 2, tes_model_periodic_cutoff(model));
     if (!sim->stepper.barostat.every || width >= 2 * cutoff) return TES_OK;
     TES_TRY(roll_back(sim, err));
     return TES_FAIL(err, TES_EUNSTABLE,

@@ -10,9 +10,11 @@
 #include "forces/modules/ellipsoids.h"
 #include "forces/modules/gathered.h"
 #include "forces/modules/gb.h"
+#include "forces/modules/many_body.h"
 #include "forces/modules/mesh.h"
 #include "forces/modules/pairs.h"
 #include "forces/modules/plugins.h"
+#include "forces/modules/volume.h"
 #include "forces/nonperiodic.h"
 #include "forces/parameters.h"
 #include "forces/sums.h"
@@ -20,9 +22,9 @@
 
 /* Within a stage the modules queue their work in this order. */
 static const tes_force_module *const MODULES[] = {
-    &TES_BONDED_MODULE,    &TES_CUSTOM_MODULE, &TES_PAIR_MODULE, &TES_GB_MODULE,
-    &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE,   &TES_ATM_MODULE,  &TES_CV_MODULE,
-    &TES_GATHERED_MODULE,  &TES_PLUGIN_MODULE,
+    &TES_BONDED_MODULE,    &TES_CUSTOM_MODULE, &TES_VOLUME_MODULE,    &TES_PAIR_MODULE,
+    &TES_MANY_BODY_MODULE, &TES_GB_MODULE,     &TES_ELLIPSOID_MODULE, &TES_MESH_MODULE,
+    &TES_ATM_MODULE,       &TES_CV_MODULE,     &TES_GATHERED_MODULE,  &TES_PLUGIN_MODULE,
 };
 
 static void activate(tes_forces *forces, const tes_force_module *module,

@@ -18,6 +18,9 @@ static int32_t partial(tes_graph *graph, int32_t n, int k)
     case TES_OP_ADD: return NUMBER(1);
     case TES_OP_MULTIPLY: return k ? a : b;
     case TES_OP_DIVIDE: return TIMES(k ? tes_scaled_node(graph, -1, n) : NUMBER(1), ONE_OVER(b));
+    case TES_OP_RATIO:
+        return TIMES(k ? tes_scaled_node(graph, -1, n) : NUMBER(1),
+                     TES_NODE(graph, RATIO, NUMBER(1), b));
     case TES_OP_POWER:
         /* At a base of 0 the power stays 0, whatever the exponent. */
         if (k) return TES_NODE(graph, SELECT, n, TIMES(n, TES_NODE(graph, LOG, a)), NUMBER(0));

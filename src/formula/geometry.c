@@ -63,19 +63,45 @@ static int32_t length(tes_graph *graph, vector a)
     return TES_NODE(graph, LENGTH, dot(graph, a, a));
 }
 
-int32_t tes_measure_node(tes_graph *graph, const tes_point_nodes *point, int count, bool periodic)
+/* `imaged` has a bit for each step from one point to the next. */
+static int32_t measure(tes_graph *graph, const vector *point, int count, unsigned imaged)
 {
-    const vector a = step_between(graph, point[0], point[1], periodic);
+    const vector a = step_between(graph, point[0], point[1], imaged & 1);
     if (count == 2) return length(graph, a);
-    const vector b = step_between(graph, point[1], point[2], periodic), near = cross(graph, a, b);
+    const vector b = step_between(graph, point[1], point[2], imaged & 2), near = cross(graph, a, b);
     if (count == 3) {
         const int32_t sine = length(graph, near);
         return TES_NODE(graph, ATAN2, sine, tes_scaled_node(graph, -1, dot(graph, a, b)));
     }
-    const vector far = cross(graph, b, step_between(graph, point[2], point[3], periodic));
+    const vector far = cross(graph, b, step_between(graph, point[2], point[3], imaged & 4));
     const int32_t axis = length(graph, b),
                   sine = TES_NODE(graph, MULTIPLY, axis, dot(graph, a, far));
     return TES_NODE(graph, ATAN2, sine, dot(graph, near, far));
+}
+
+int32_t tes_measure_node(tes_graph *graph, const tes_point_nodes *point, int count, bool periodic)
+{
+    return measure(graph, point, count, periodic ? 7 : 0);
+}
+
+int32_t tes_centred_measure_node(tes_graph *graph, const int *place, int count, bool periodic,
+                                 int32_t *cosine)
+{
+    const int32_t zero = tes_constant_node(graph, 0), one = tes_constant_node(graph, 1);
+    vector point[4] = {{{0}}};
+    unsigned imaged = 0;
+    for (int k = 0; k < count; k++) {
+        point[k] = place[k] ? tes_place_nodes(graph, place[k]) : (vector){{zero, zero, zero}};
+        if (k > 0 && periodic && place[k] && place[k - 1]) imaged |= 1U << (k - 1);
+    }
+    if (count == 3) {
+        const vector a = step_between(graph, point[0], point[1], imaged & 1),
+                     b = step_between(graph, point[1], point[2], imaged & 2);
+        *cosine = tes_scaled_node(graph, -1, dot(graph, a, b));
+        *cosine = TES_NODE(graph, MULTIPLY, *cosine, TES_NODE(graph, RATIO, one, length(graph, a)));
+        *cosine = TES_NODE(graph, MULTIPLY, *cosine, TES_NODE(graph, RATIO, one, length(graph, b)));
+    }
+    return measure(graph, point, count, imaged);
 }
 
 void tes_virial_nodes(tes_graph *graph, const int32_t *force, int variables,

@@ -161,6 +161,15 @@ void tes_mark_needed(const tes_graph *graph, const int32_t *roots, int count, bo
     }
 }
 
+bool tes_needs_node(const tes_graph *graph, int32_t root, int32_t node)
+{
+    bool *needed = tes_allocate((size_t)tes_graph_size(graph), sizeof *needed);
+    tes_mark_needed(graph, &root, 1, needed);
+    const bool is_needed = needed[node];
+    free(needed);
+    return is_needed;
+}
+
 void tes_rewrite(tes_graph *graph, int32_t *roots, int count, tes_rewriter *rule, void *context)
 {
     const int32_t size = tes_graph_size(graph);

@@ -85,6 +85,8 @@ int32_t tes_power_node(tes_graph *graph, int32_t base, double exponent);
 /** Marks the roots and all that they need. `needed` has an entry for each node so far. */
 void tes_mark_needed(const tes_graph *graph, const int32_t *roots, int count, bool *needed);
 
+bool tes_needs_node(const tes_graph *graph, int32_t root, int32_t node);
+
 /** Gives the new node for number `old`. In `node`, its arguments have been replaced already. */
 typedef int32_t tes_rewriter(tes_graph *graph, int32_t old, tes_node node, void *context);
 

@@ -56,7 +56,7 @@ TES_NOINLINE tes_real tes_call_table(const tes_table *table, const tes_real *par
     return tes_table_value(table, params, along, x, y, z);
 }
 
-/** The arrays that a formula reads. */
+/** The arrays that a formula reads. A many-body force has one for each place from TES_OWN on. */
 typedef enum {
     TES_VARIABLES, /**< What changes with the positions. */
     TES_GLOBALS,   /**< The parameter buffer, which starts with the global parameters. */

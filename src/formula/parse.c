@@ -10,7 +10,7 @@
 #define DIGITS "0123456789"
 #define NAME_ENDS SPACES "+-*/^(),;="
 
-enum { MOST_ARGUMENTS = 12, SHOWN = 36, PLACE_SOURCE = TES_INPUT_SOURCES };
+enum { MOST_ARGUMENTS = 12, SHOWN = 36, PLACE_SOURCE = -1 };
 
 /* The parser's state. A parsed value is a node, or else minus one less the offset of an unknown
  * name. Such a name is an error only if the result needs it, as in OpenMM. */
@@ -18,7 +18,9 @@ typedef struct {
     tes_scope *scope;
     const char *text, *at;
     tes_names definitions;
+    tes_names cosines; /* By the bytes of an angle's node. */
     int depth;
+    bool wants_places;
     const char *fault, *problem, *name;
 } parser;
 
@@ -95,11 +97,20 @@ void tes_scope_free(tes_scope *scope)
 {
     free_names(&scope->variables);
     free_names(&scope->functions);
+    free_names(&scope->places);
 }
 
 int32_t tes_place_meaning(tes_graph *graph, int place)
 {
     return tes_input_node(graph, PLACE_SOURCE, place);
+}
+
+void tes_bind_place(tes_scope *scope, const char *name, int place)
+{
+    const int32_t meaning = tes_place_meaning(scope->graph, place);
+    tes_names_bind(&scope->places, name, strlen(name), meaning);
+    if (tes_intern_find(&scope->variables.names, name, strlen(name)) < 0)
+        tes_names_bind(&scope->variables, name, strlen(name), meaning);
 }
 
 /* Records the first error, and returns -1. `name`, if any, is quoted before the problem. */
@@ -180,9 +191,26 @@ static int32_t extremum_node(tes_graph *graph, int operation, int32_t a, int32_t
     return TES_NODE(graph, SELECT, is_above, b, unless_above);
 }
 
-static int32_t call_function(const tes_scope *scope, const function *f, const int32_t *argument)
+static int32_t measure_centred(parser *p, int count, const int32_t *argument)
 {
+    tes_graph *graph = p->scope->graph;
+    int place[4] = {0};
+    for (int k = 0; k < count; k++) place[k] = tes_node_at(graph, argument[k]).index;
+    int32_t cosine = -1;
+    const int32_t node = tes_centred_measure_node(graph, place, count, p->scope->periodic, &cosine);
+    if (cosine >= 0) tes_names_bind(&p->cosines, (const char *)&node, sizeof node, cosine);
+    return node;
+}
+
+static int32_t call_function(parser *p, const function *f, const int32_t *argument)
+{
+    const tes_scope *scope = p->scope;
     tes_graph *graph = scope->graph;
+    if (f->kind == OF_PLACES && scope->is_centred) return measure_centred(p, f->number, argument);
+    if (f->kind == PLAIN && f->operation == TES_OP_COS) {
+        const int32_t known = tes_intern_find(&p->cosines.names, argument, sizeof *argument);
+        if (known >= 0) return p->cosines.meaning.at[known];
+    }
     const tes_node node = {.operation = f->operation,
                            .argument = {argument[0], argument[1], argument[2]}};
     if (scope->expects_nan && (f->operation == TES_OP_MIN || f->operation == TES_OP_MAX))
@@ -226,7 +254,9 @@ static int32_t parse_call(parser *p, const char *name)
                                             : "is no function of this force");
     const int wanted = f ? arguments_of(f) : scope->table[table].axes;
     for (int k = 0; k < wanted; k++) {
+        p->wants_places = f && f->kind == OF_PLACES;
         argument[k] = parse_sum(p);
+        p->wants_places = false;
         if (accept(p, k + 1 < wanted ? ',' : ')')) continue;
         if (peek(p) == ',') return fail(p, p->at, name, "has too many arguments");
         if (peek(p) == ')') return fail(p, p->at, name, "has too few arguments");
@@ -234,7 +264,7 @@ static int32_t parse_call(parser *p, const char *name)
     }
     const int32_t unfit = check_values(p, name, argument, wanted, f && f->kind == OF_PLACES);
     if (unfit) return unfit;
-    return f ? call_function(scope, f, argument) : call_table(scope, table, argument);
+    return f ? call_function(p, f, argument) : call_table(scope, table, argument);
 }
 
 /* strtod() alone would take hexadecimal numbers too. */
@@ -261,6 +291,7 @@ static int32_t parse_value(parser *p)
     p->at += strcspn(name, NAME_ENDS);
     if (accept(p, '(')) return parse_call(p, name);
     int32_t value = (int32_t)(-1 - (name - p->text));
+    if (p->wants_places && look_up(&p->scope->places, name, &value)) return value;
     if (!look_up(&p->definitions, name, &value) && look_up(&p->scope->variables, name, &value)) {
         const tes_node node = tes_node_at(p->scope->graph, value);
         p->scope->names_a_variable |=
@@ -383,5 +414,6 @@ tes_status tes_parse_expression(tes_scope *scope, const char *text, int32_t *roo
                    "right"
                  : "is no variable or parameter of this force, and is not defined to its right");
     free_names(&p.definitions);
+    free_names(&p.cosines);
     return p.fault ? describe_fault(&p, err) : TES_OK;
 }

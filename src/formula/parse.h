@@ -24,9 +24,11 @@ typedef struct {
     tes_graph *graph;
     tes_names variables; /**< Names that mean nodes. */
     tes_names functions; /**< Names that mean tables, by number. */
+    tes_names places;    /**< See tes_bind_place(). */
     const tes_table *table;
     tes_geometry geometry;
     bool periodic;
+    bool is_centred;       /**< Whether places are as tes_centred_measure_node() takes them. */
     bool is_of_integrator; /**< Whether messages speak of one, and not of a force. */
     bool expects_nan; /**< Whether min() and max() must treat a NaN as OpenMM's Reference does. */
     bool names_a_variable; /**< Set once an expression has named an input of TES_VARIABLES. */
@@ -34,6 +36,10 @@ typedef struct {
 
 /** What a name such as p1 means, which only distance(), angle() and dihedral() take. */
 int32_t tes_place_meaning(tes_graph *graph, int place);
+
+/** Names a place. A variable of the same name hides it, but not among the
+ *  arguments of those three functions. */
+void tes_bind_place(tes_scope *scope, const char *name, int place);
 
 /** Releases the scope's names, but not its graph. */
 void tes_scope_free(tes_scope *scope);

@@ -59,6 +59,7 @@ typedef struct {
     int32_t force, custom_types;
     int32_t first_row, row_width, first_shared, shared_width;
     int32_t is_shorter; /**< Whether the cutoff is shorter than the nonbonded set's. */
+    int32_t has_pole;   /**< Whether the formula divides by the distance less some length. */
     double cutoff, switch_from;
     double inv_switch_width; /**< 0 without a switch. */
     double inv_shell;        /**< 0 if the energy has no step at the cutoff. */
@@ -77,8 +78,16 @@ TES_GENERIC void tes_find_pair_inputs(const tes_pair_descriptor *descriptor, con
                              (uint32_t)descriptor->shared_width;
 }
 
+/** A squared cutoff, less a few roundings. A formula finds the distance anew, and those of
+ *  Stillinger and Weber are infinite just past their cutoff. */
+TES_GENERIC tes_real tes_safely_within(double cutoff)
+{
+    return (tes_real)(cutoff * cutoff * (sizeof(tes_real) == sizeof(float) ? 1 - 2e-6 : 1 - 4e-15));
+}
+
 TES_GENERIC bool tes_pair_is_within(const tes_pair_descriptor *descriptor, tes_real r2)
 {
+    if (descriptor->has_pole) return r2 < TES_AS_REAL(tes_safely_within)(descriptor->cutoff);
     return !descriptor->is_shorter || r2 < (tes_real)(descriptor->cutoff * descriptor->cutoff);
 }
 

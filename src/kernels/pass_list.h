@@ -85,6 +85,14 @@
     X(atm_term, 0, 0)                        \
     X(mix_atm_grids, 0, 0)                   \
     X(atm_mesh_row, 0, 0)                    \
+    /* kernels/pass/many_body/ */            \
+    X(hold_table_atom, 0, 0)                 \
+    X(fill_table_atom, 0, 0)                 \
+    X(take_table_force, 0, 0)                \
+    X(enter_body, 0, 0)                      \
+    X(place_target, 0, 0)                    \
+    X(list_bodies, 0, 0)                     \
+    X(near_bodies, 0, 0)                     \
     /* kernels/pass/gb.h */                  \
     X(gb_load_params, 0, 0)                  \
     /* kernels/pass/ellipsoids.h */          \

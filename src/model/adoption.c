@@ -51,7 +51,7 @@ static bool have_same_kernels(const tes_formulae *a, const tes_formulae *b)
     bool same = SAME_ARRAY(code.step) && SAME_ARRAY(code.output) && SAME_ARRAY(code.table) &&
                 SAME(terms.count) && SAME(pairs.count) && SAME(centres) &&
                 SAME(centroid_terms.count) && SAME_ARRAY(centroid_members) &&
-                have_same_cvs(&a->cvs, &b->cvs);
+                SAME_ARRAY(many_body.forces) && have_same_cvs(&a->cvs, &b->cvs);
     for (int64_t k = 0; same && k < a->terms.count; k++)
         same = have_same_terms(&a->terms.at[k], &b->terms.at[k]);
     for (int64_t k = 0; same && k < a->pairs.count; k++)

@@ -5,12 +5,16 @@
 #include "formula/program.h"
 #include "kernels/cvs.h"
 #include "kernels/descriptors.h"
+#include "kernels/many_body.h"
 #include "model/atm/atm.h"
 
 /** The passes of kernels/pass/formulae.h, and their like in the folders beside it. */
 typedef enum {
     TES_CUSTOM_TERMS,
     TES_CUSTOM_CENTROID_TERMS,
+    TES_VOLUME_TERMS,
+    TES_MANY_BODY_FORCES,
+    TES_MANY_BODY_SUMS, /**< Those forces, and any outputs. */
     TES_CUSTOM_CV_TERMS,
     TES_CV_TREES,
     TES_CUSTOM_ATM_TERMS,
@@ -58,6 +62,14 @@ typedef struct {
 /** Fills the last batch of members with padding of this node. */
 void tes_pad_cv_members(tes_cvs *cvs, int node);
 
+/** The many-body forces of one copy (see kernels/many_body.h). */
+typedef struct {
+    TES_ARRAY(tes_many_body_force) forces;
+    TES_ARRAY(tes_many_body_item) items;
+    TES_ARRAY(int32_t) exclusions;
+    TES_ARRAY(uint32_t) orders;
+} tes_many_body_tables;
+
 typedef struct {
     tes_code code;
     int longest; /**< The most steps of a program. */
@@ -68,6 +80,8 @@ typedef struct {
     int centres;                       /**< In one copy, as are the centroid terms. */
     TES_ARRAY(tes_centroid_term) centroid_terms;
     TES_ARRAY(int32_t) centroid_members;
+    TES_ARRAY(int32_t) volume_terms; /**< The descriptors of the System's CustomVolumeForces. */
+    tes_many_body_tables many_body;
     tes_cvs cvs;
     tes_atm atm;
     /* For long-range corrections, which only the host evaluates. */

@@ -126,7 +126,37 @@ double tes_model_cutoff(const tes_model *model)
     for (const tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets;
          nb_set++)
         if (!nb_set->settings.no_direct) cutoff = fmax(cutoff, nb_set->settings.cutoff);
+    const tes_many_body_tables *many_body = &model->formulae.many_body;
+    for (int64_t k = 0; k < many_body->forces.count; k++)
+        if (many_body->forces.at[k].inv_shell != 0)
+            cutoff = fmax(cutoff, many_body->forces.at[k].cutoff);
     return cutoff;
+}
+
+double tes_model_periodic_cutoff(const tes_model *model)
+{
+    double cutoff = 0;
+    for (int k = 0; k < model->nb_sets; k++)
+        if (model->nb_set[k].settings.method >= TES_CUTOFF_PERIODIC)
+            cutoff = fmax(cutoff, model->nb_set[k].settings.cutoff);
+    const tes_many_body_tables *many_body = &model->formulae.many_body;
+    for (int64_t k = 0; k < many_body->forces.count; k++)
+        if (many_body->forces.at[k].form.is_periodic)
+            cutoff = fmax(cutoff, many_body->forces.at[k].cutoff);
+    return cutoff;
+}
+
+/* Even where all of a set's distances are cut off, two of its particles can be on opposite sides of
+ * the centre, and near each other through the box. */
+double tes_model_widest_set(const tes_model *model)
+{
+    double widest = 0;
+    for (int64_t k = 0; k < model->formulae.many_body.forces.count; k++) {
+        const tes_many_body_force *force = &model->formulae.many_body.forces.at[k];
+        if (!force->form.uses_table)
+            widest = fmax(widest, tes_min(force->form.places - 1, 2) * force->cutoff);
+    }
+    return widest;
 }
 
 bool tes_nb_set_ignores_box(const tes_model *model, int nb_set)

@@ -161,6 +161,11 @@ typedef struct {
     X(formulae.pairs)                 \
     X(formulae.centroid_terms)        \
     X(formulae.centroid_members)      \
+    X(formulae.volume_terms)          \
+    X(formulae.many_body.forces)      \
+    X(formulae.many_body.items)       \
+    X(formulae.many_body.exclusions)  \
+    X(formulae.many_body.orders)      \
     X(formulae.cvs.nodes)             \
     X(formulae.cvs.roots)             \
     X(formulae.cvs.atoms)             \
@@ -236,8 +241,15 @@ const tes_force *tes_counted_cv(const tes_model *model, int cv);
 /** The box that States and expressions see: an open system keeps its input's. */
 const tes_box *tes_model_stated_box(const tes_model *model);
 
-/** The longest cutoff of the nonbonded sets that have pairs, or 0. */
+/** The longest cutoff of the nonbonded sets that have pairs, and of the many-body forces that a
+ *  change of the box can strain, or 0. */
 double tes_model_cutoff(const tes_model *model);
+
+/** The longest periodic cutoff, or 0. The box must be twice as wide. */
+double tes_model_periodic_cutoff(const tes_model *model);
+
+/** How far apart two atoms can be in a set of a many-body force that the halo serves, or 0. */
+double tes_model_widest_set(const tes_model *model);
 
 /** Whether the nonbonded set is not periodic, in a model that has a box for other forces or a
  *  barostat. */

@@ -138,6 +138,19 @@ static void substitute_rows(const tes_model *model, int force, const substitutio
     substitute_cv_rows(formulae, cvs->custom_terms.at, cvs->custom_terms.count, force, s, values);
 }
 
+static void substitute_body_rows(const tes_formulae *formulae, const tes_items *items,
+                                 const substitution *s, tes_new_values *values)
+{
+    const tes_many_body_tables *tables = &formulae->many_body;
+    for (int64_t f = 0; f < tables->forces.count; f++) {
+        const tes_many_body_force *force = &tables->forces.at[f];
+        const int first =
+            force->first_item + (items->part == TES_PART_ACCEPTORS ? force->donors : 0);
+        for (int64_t k = 0; k < items->count && force->force == items->force; k++)
+            substitute_row(formulae, tables->items.at[first + k].row, s, values);
+    }
+}
+
 static bool revise_terms(const tes_model *model, const tes_revision *revision,
                          tes_new_values *values)
 {
@@ -145,23 +158,27 @@ static bool revise_terms(const tes_model *model, const tes_revision *revision,
     bool holds = find_substitution(revision, &s);
     const tes_item_kind kind = revision->items.kind;
     const bool is_inner = model->forces[revision->items.force].owner;
-    if (holds && (kind == TES_CUSTOM_ITEMS || (is_inner && kind != TES_NONBONDED_EXCEPTIONS)))
+    if (holds && (kind == TES_CUSTOM_ITEMS || (is_inner && kind != TES_NONBONDED_EXCEPTIONS))) {
         substitute_rows(model, revision->items.force, &s, values);
-    else if (holds)
+        substitute_body_rows(&model->formulae, &revision->items, &s, values);
+    } else if (holds) {
         holds = substitute_types(model, revision->items.force, &s, values);
+    }
     free(tes_interner_finish(&s.before));
     free(s.after.at);
     return holds;
 }
 
-/* A custom force of terms, or NULL. Those of pairs tabulate what their parameters come to, and are
- * compiled after all others. */
+/* A custom force of terms or a many-body one, or NULL. Those of pairs tabulate what their
+ * parameters come to, and are compiled after all others. */
 static const tes_custom *find_term_force(const tes_system *system, int force, int64_t *first_table)
 {
     *first_table = 0;
     for (int64_t k = 0; k < system->custom_forces.count; k++) {
         const tes_custom *custom = &system->custom_forces.at[k];
-        if (custom->force == force) return custom->kind < TES_CUSTOM_NONBONDED ? custom : NULL;
+        if (custom->force == force)
+            return custom->kind < TES_CUSTOM_NONBONDED || tes_is_many_body(custom->kind) ? custom
+                                                                                         : NULL;
         if (custom->kind != TES_CUSTOM_NONBONDED) *first_table += custom->functions.count;
     }
     return NULL;

@@ -80,6 +80,16 @@ static tes_status check_nonperiodic_nb_set(const tes_system *system, const tes_m
     return TES_OK;
 }
 
+static tes_status check_cutoff(const tes_input *input, const tes_model *model, int force,
+                               double cutoff, tes_error *err)
+{
+    if (2 * cutoff <= tes_box_width(&model->box)) return TES_OK;
+    return TES_FAIL_AT(&input->system, input->system.forces.at[force].line,
+                       "the cutoff of %g nm is over half the box in %s, which is %g nm across; use "
+                       "a shorter cutoff or a larger box",
+                       cutoff, input->state.path, tes_box_width(&model->box));
+}
+
 static tes_status check_nb_set(const tes_input *input, const tes_model *model, int nb_set,
                                tes_error *err)
 {
@@ -88,12 +98,7 @@ static tes_status check_nb_set(const tes_input *input, const tes_model *model, i
     const int64_t line = system->forces.at[settings->force].line;
     if (settings->method < TES_CUTOFF_PERIODIC)
         return check_nonperiodic_nb_set(system, model, nb_set, err);
-    if (2 * settings->cutoff > tes_box_width(&model->box))
-        return TES_FAIL_AT(
-            system, line,
-            "the cutoff of %g nm is over half the box in %s, which is %g nm across; use "
-            "a shorter cutoff or a larger box",
-            settings->cutoff, input->state.path, tes_box_width(&model->box));
+    TES_TRY(check_cutoff(input, model, settings->force, settings->cutoff, err));
     if (settings->method == TES_EWALD &&
         (!tes_box_is_rectangular(&model->box) || system->controls.barostat.kind == TES_FLEXIBLE))
         return TES_FAIL_AT(system, line, "%s",
@@ -149,6 +154,11 @@ static tes_status check_terms_and_sites(const tes_input *input, const tes_model 
 static tes_status check_space(const tes_input *input, const tes_model *model, tes_error *err)
 {
     for (int k = 0; k < model->nb_sets; k++) TES_TRY(check_nb_set(input, model, k, err));
+    for (int64_t k = 0; k < model->formulae.many_body.forces.count; k++) {
+        const tes_many_body_force *force = &model->formulae.many_body.forces.at[k];
+        if (force->form.is_periodic)
+            TES_TRY(check_cutoff(input, model, force->force, force->cutoff, err));
+    }
     const tes_barostat *barostat = &input->system.controls.barostat;
     if (model->is_open && barostat->kind != TES_NO_BAROSTAT)
         return TES_FAIL_AT(&input->system, barostat->line, "%s",
@@ -188,7 +198,9 @@ static bool needs_box(const tes_system *system)
         needs |= system->nonbonded[k].method >= TES_CUTOFF_PERIODIC;
     for (int64_t k = 0; k < system->custom_forces.count; k++) {
         const tes_custom *custom = &system->custom_forces.at[k];
-        needs |= custom->kind == TES_CUSTOM_PAIR_TERMS && custom->periodic;
+        needs |= custom->periodic &&
+                 (custom->kind == TES_CUSTOM_PAIR_TERMS || custom->kind == TES_CUSTOM_VOLUME ||
+                  tes_is_many_body(custom->kind));
     }
     for (int64_t k = 0; k < system->terms.count; k++) needs |= system->terms.at[k].type.periodic;
     for (int64_t k = 0; k < system->sites.count; k++)

@@ -157,9 +157,11 @@ static bool gb_varies(const tes_model *model, const tes_gb *gb)
 }
 
 /* Only charges tell what a multi-pass force loses with a pair, and a parameter can make that any
- * size. So can the weight of a collective variable. */
+ * size. So can the weight of a collective variable, and a many-body force. */
 static bool has_unknown_losses(const tes_model *model)
 {
+    for (int64_t k = 0; k < model->formulae.many_body.forces.count; k++)
+        if (isfinite(model->formulae.many_body.forces.at[k].cutoff)) return true;
     for (const tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets;
          nb_set++) {
         const tes_nonbonded *settings = &nb_set->settings;

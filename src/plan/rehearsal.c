@@ -28,6 +28,8 @@ static const char *asymmetric_feature(const tes_model *model, const tes_options 
     if (tes_plugin_count(options->plugins) > 0) return "plug-ins";
     if (model->controls.barostat.kind == TES_FLEXIBLE) return "a MonteCarloFlexibleBarostat";
     if (model->formulae.centres > 0) return "a CustomCentroidBondForce";
+    for (int64_t k = 0; k < model->formulae.many_body.forces.count; k++)
+        if (model->formulae.many_body.forces.at[k].form.uses_table) return "a CustomHbondForce";
     if (model->sizes.global_atoms > 0)
         return "global atoms (those of far-reaching terms, exceptions or virtual sites)";
     return NULL;

@@ -38,7 +38,8 @@ tes_status tes_describe_machine(const tes_options *options, bool is_gpu, int ran
 
 double tes_plan_halo_distance(const tes_model *model, const tes_run_plan *plan)
 {
-    return tes_model_halo_cutoff(model) + plan->list_tuning.outer.width;
+    return fmax(tes_model_halo_cutoff(model), tes_model_widest_set(model)) +
+           plan->list_tuning.outer.width;
 }
 
 static tes_status choose_grid(const tes_model *model, const tes_options *options,

@@ -62,7 +62,8 @@ static tes_status check_items(const tes_system *system, const tes_custom *custom
     const int64_t items = custom->lines.count, line = system->forces.at[custom->force].line;
     if (custom->values.count != items * custom->item_parameters.count)
         return TES_FAIL_AT(system, line, "%s", "this force names a parameter after its use");
-    if (custom->kind >= TES_CUSTOM_NONBONDED && items != system->particles.count)
+    if (custom->kind >= TES_CUSTOM_NONBONDED && custom->kind != TES_CUSTOM_HBOND &&
+        items != system->particles.count)
         return TES_FAIL_AT(system, line,
                            "the %s has %" PRId64 " particles, but the System has %" PRId64,
                            system->forces.at[custom->force].type, items, system->particles.count);
@@ -87,12 +88,33 @@ const char *tes_fault_of_displacement(const double *row, int64_t particles)
     return NULL;
 }
 
+static tes_status check_acceptors(const tes_system *system, const tes_custom *custom,
+                                  tes_error *err)
+{
+    const tes_acceptors *acceptors = &custom->acceptors;
+    if (acceptors->values.count != acceptors->lines.count * acceptors->parameters.count)
+        return TES_FAIL_AT(system, system->forces.at[custom->force].line, "%s",
+                           "this force names a parameter after its use");
+    for (int64_t k = 0; k < acceptors->atoms.count; k++)
+        TES_TRY(tes_check_atoms(system, &acceptors->atoms.at[k], 1,
+                                acceptors->lines.at[k / custom->places], err));
+    const int64_t count[] = {custom->lines.count, acceptors->lines.count};
+    for (int64_t k = 0; k < 2 * custom->exclusions.count; k++) {
+        const tes_exclusion *exclusion = &custom->exclusions.at[k / 2];
+        if (exclusion->atom[k % 2] >= count[k % 2])
+            return TES_FAIL_AT(system, exclusion->line, "there is no %s %d: the force has %" PRId64,
+                               k % 2 ? "acceptor" : "donor", exclusion->atom[k % 2], count[k % 2]);
+    }
+    return TES_OK;
+}
+
 tes_status tes_check_custom(const tes_system *system, tes_custom *custom, tes_error *err)
 {
     if (tes_is_shape(custom->kind) || custom->kind == TES_CUSTOM_ATM) return TES_OK;
     TES_TRY(check_items(system, custom, err));
     for (int64_t k = 0; k < custom->functions.count; k++)
         TES_TRY(tes_check_function(system, &custom->functions.at[k], err));
+    if (custom->kind == TES_CUSTOM_HBOND) return check_acceptors(system, custom, err);
     for (int64_t k = 0; k < custom->members.count; k++)
         TES_TRY(tes_check_atoms(system, &custom->members.at[k].atom, 1, custom->members.at[k].line,
                                 err));
@@ -129,4 +151,10 @@ void tes_custom_free(tes_custom *custom)
     free(custom->set_lines.at);
     free(custom->members.at);
     free(custom->exclusions.at);
+    tes_definitions_free(&custom->acceptors.parameters);
+    free(custom->acceptors.lines.at);
+    free(custom->acceptors.atoms.at);
+    free(custom->acceptors.values.at);
+    free(custom->types.at);
+    free(custom->filters.at);
 }

@@ -13,6 +13,7 @@ typedef enum {
     TES_CUSTOM_EXTERNAL,
     TES_CUSTOM_COMPOUND,
     TES_CUSTOM_CENTROID,
+    TES_CUSTOM_VOLUME,
     TES_CUSTOM_PAIR_TERMS, /**< Made while loading. A term has both particles' parameters. */
     TES_CUSTOM_CV,
     TES_CUSTOM_ATM,
@@ -20,6 +21,8 @@ typedef enum {
     TES_BUILT_IN_GYRATION,
     TES_BUILT_IN_ORIENTATION,
     TES_CUSTOM_NONBONDED,
+    TES_CUSTOM_MANY_PARTICLE,
+    TES_CUSTOM_HBOND,
     TES_CUSTOM_GB,
     TES_BUILT_IN_GB /**< A GBSAOBCForce, whose parameters are charge, radius and scale. */
 } tes_custom_kind;
@@ -27,6 +30,11 @@ typedef enum {
 static inline bool tes_is_shape(tes_custom_kind kind)
 {
     return kind >= TES_BUILT_IN_RMSD && kind <= TES_BUILT_IN_ORIENTATION;
+}
+
+static inline bool tes_is_many_body(tes_custom_kind kind)
+{
+    return kind == TES_CUSTOM_MANY_PARTICLE || kind == TES_CUSTOM_HBOND;
 }
 
 /** A shape with a reference has a row of `values` for each particle: its reference position, and 1
@@ -78,8 +86,22 @@ typedef struct {
     int64_t line;
 } tes_exclusion;
 
+/** Lets particles of a type take a place in the sets of a CustomManyParticleForce. */
+typedef struct {
+    int32_t place, type;
+} tes_type_filter;
+
+/** A CustomHbondForce's acceptors, which are held like its donors. */
+typedef struct {
+    tes_definitions parameters;
+    TES_ARRAY(int64_t) lines;
+    TES_ARRAY(int32_t) atoms;
+    TES_ARRAY(double) values;
+} tes_acceptors;
+
 /** A custom force. Its items are terms of `places` atoms each or, from TES_CUSTOM_NONBONDED on,
- * particles. */
+ * particles. Those of a CustomHbondForce are its donors, whose atoms may be -1, and each of its
+ * exclusions is of a donor and an acceptor. */
 typedef struct tes_custom {
     int force, places;
     tes_custom_kind kind;
@@ -101,6 +123,12 @@ typedef struct tes_custom {
     tes_nonbonded settings;
     double solute_dielectric, solvent_dielectric, surface_energy;
     double force_constant; /**< Of an OrientationRestraintForce. */
+
+    tes_acceptors acceptors;
+    /* Of a CustomManyParticleForce. */
+    bool is_central;          /**< Whether its mode is UniqueCentralParticle. */
+    TES_ARRAY(int32_t) types; /**< By particle. */
+    TES_ARRAY(tes_type_filter) filters;
 } tes_custom;
 
 /** Checks counts and indices, and makes the weights of each centroid add up to 1. */

@@ -67,6 +67,7 @@ static tes_status drop_from_nb_set(tes_system *system, int nb_set, bool counts, 
 
 static void drop_from_custom(tes_custom *custom)
 {
+    if (custom->kind == TES_CUSTOM_HBOND) return; /* Its exclusions number two different lists. */
     int64_t kept = 0;
     for (int64_t k = 0; k < custom->exclusions.count; k++) {
         const tes_exclusion exclusion = custom->exclusions.at[k];

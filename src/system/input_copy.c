@@ -38,6 +38,12 @@ static void own_custom(tes_custom *custom)
     OWN_ARRAY(custom->set_lines);
     OWN_ARRAY(custom->members);
     OWN_ARRAY(custom->exclusions);
+    tes_own_definitions(&custom->acceptors.parameters);
+    OWN_ARRAY(custom->acceptors.lines);
+    OWN_ARRAY(custom->acceptors.atoms);
+    OWN_ARRAY(custom->acceptors.values);
+    OWN_ARRAY(custom->types);
+    OWN_ARRAY(custom->filters);
 }
 
 static void own_system(tes_system *system)

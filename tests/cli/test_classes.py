@@ -33,7 +33,7 @@ def test_those_that_run_have_a_reader():
         assert (status == "runs") == (f'"{saved_as}"' in readers), name
 
 
-@pytest.mark.parametrize("name", ["CustomHbondForce", "DrudeSCFIntegrator", "RPMDIntegrator"])
+@pytest.mark.parametrize("name", ["LCPOForce", "DrudeSCFIntegrator", "RPMDIntegrator"])
 def test_the_others_are_refused_by_name(water, name):
     assert (name, "refused") in listed()
     path, old = (

@@ -13,6 +13,7 @@ from custom_forces import SOFT_CORE
 from ellipsoids import BRICK, POINT, ROD, Fluid, re_squared
 from expressions import expression
 from gmx import BEADS, read_gro, write_beads, write_gro, write_mdp
+from many_body_forces import add_among_molecules, add_hydrogen_bonds, volume_force
 from mixed_system import EVERYTHING, MixedSystem
 from programs import hybrid_monte_carlo, langevin_middle
 from test_gay_berne import Mesogens
@@ -139,7 +140,11 @@ def multipass_seeds():
     mix = MixedSystem("chain", count=1)
     add_obc(mix, "CutoffPeriodic")
     add_custom(mix, "CutoffPeriodic")
-    for case in mix, Mesogens(side=2):
+    many = MixedSystem("water", count=3)
+    add_among_molecules(many, "CutoffPeriodic", is_central=False).addExclusion(0, 1)
+    add_hydrogen_bonds(many, "NoCutoff")
+    many.system.addForce(volume_force())
+    for case in mix, many, Mesogens(side=2):
         parts = case.system, case.context().getState(positions=True)
         yield b"\0".join(openmm.XmlSerializer.serialize(part).encode() for part in parts)
 

@@ -7,6 +7,7 @@ import os
 import random
 
 import custom_forces
+import many_body_forces
 import numpy as np
 import openmm
 import pytest
@@ -75,6 +76,9 @@ class RandomSystem:
             (self.implicit_solvent, 0.25),
             (self.com_removal, 0.3),
             (self.barostat, 0.5 * self.is_periodic),
+            (self.many_particles, 0.25),
+            (self.hydrogen_bonds, 0.3),
+            (self.volume, 0.3),
         ):
             if rng.random() < chance:
                 self.features.append(feature.__name__)
@@ -85,7 +89,14 @@ class RandomSystem:
 
     def transfer(self, rng):
         """Moves most forces into an ATMForce. Its soft core is all that makes clashes bearable."""
-        refused = ("Barostat", "Remover", *["GB"] * self.is_periodic)
+        refused = (
+            "Barostat",
+            "Remover",
+            "ManyParticle",
+            "Hbond",
+            "Volume",
+            *["GB"] * self.is_periodic,
+        )
 
         def is_inner(force):
             return not any(word in type(force).__name__ for word in refused) and rng.random() < 0.8
@@ -142,6 +153,19 @@ class RandomSystem:
             self.rng.choice([CUTOFF, 0.55]),
         )
 
+    def any_method(self):
+        return self.rng.choice(METHODS[1:3] if self.is_periodic else METHODS[:2])
+
+    def many_particles(self):
+        method = self.rng.choice(METHODS[1:3]) if self.is_periodic else METHODS[1]
+        many_body_forces.add_among_molecules(self.mix, method, is_central=self.rng.random() < 0.5)
+
+    def hydrogen_bonds(self):
+        many_body_forces.add_hydrogen_bonds(self.mix, self.any_method())
+
+    def volume(self):
+        self.mix.system.addForce(many_body_forces.volume_force())
+
     def com_removal(self):
         self.mix.system.addForce(openmm.CMMotionRemover(self.rng.randint(1, 4)))
 
@@ -191,7 +215,8 @@ def check(start, case, comm, options, tolerance):
         context.setParameter(name, 0.2)
     simulation.step(STEPS)
     assert_like_openmm(mix, simulation, tolerance)
-    if "barostat" not in case.features:
+    # Reference looks at every triple of particles, which is too slow for steps.
+    if not {"barostat", "many_particles"} & set(case.features):
         integrator.step(STEPS)
         wanted = plain(context.getState(positions=True).getPositions(asNumpy=True))
         assert np.abs(simulation.positions() - wanted).max() < tolerance

@@ -341,7 +341,7 @@ BAD = [
     (r"(?s)<Force [^>]*RMSDForce.*?</Force>", "", "the collective variable fit has no <Force>"),
     (r"(?s)<Force [^>]*RMSDForce.*?</Force>", r"\g<0>\g<0>", "holds only one <Force>"),
     ('type="RMSDForce"', 'type="CMMotionRemover"', "cannot be a collective variable"),
-    ('type="RMSDForce"', 'type="CustomHbondForce"', "CustomHbondForce is not supported"),
+    ('type="RMSDForce"', 'type="LCPOForce"', "LCPOForce is not supported"),
     (r'"2\*fit"', '"2*fat"', r'force 0 \(CustomCVForce\): in its energy, column 3: "fat"'),
     ("</System>", '<Repeats><Molecule count="2" particles="8"/></Repeats></System>', "Repeats"),
 ]

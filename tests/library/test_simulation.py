@@ -329,9 +329,9 @@ def test_two_simulations_run_side_by_side(start):
 def test_bad_input_is_an_error_on_every_rank(start):
     system, integrator, state = parts_of(mixture(), verlet())
     broken = mixture().system
-    broken.addForce(openmm.CustomHbondForce("0"))
+    broken.addForce(openmm.LCPOForce())
     for parts, options, message in (
-        ((broken, state), {}, r"<System>:\d+: .*CustomHbondForce"),
+        ((broken, state), {}, r"<System>:\d+: .*LCPOForce"),
         ((system, "missing.xml"), {}, "missing.xml: cannot open"),
         ((system,), {}, "give a System and a State"),
         ((None,), {}, "no input files"),

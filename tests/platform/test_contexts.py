@@ -323,8 +323,8 @@ def test_a_python_force_sees_each_step_and_its_exception_comes_out():
     assert_same(contexts)
 
 
-def test_a_custom_cpp_force_sees_a_barostats_trial_box():
-    """CustomVolumeForce is one. This one walls the volume in."""
+def test_a_custom_volume_force_sees_a_barostats_trial_box():
+    """This one walls the volume in."""
     mix = small()
     volume = np.linalg.det(mix.box)
     mix.system.addForce(openmm.CustomVolumeForce(f"1e7*step({volume}-1e-6-v)+v"))
@@ -389,7 +389,7 @@ def test_after_a_blow_up_the_clock_counts_only_good_steps():
 @pytest.mark.parametrize(
     "refused",
     [
-        openmm.CustomHbondForce("0"),
+        openmm.LCPOForce(),
         openmm.AmoebaVdwForce(),
         openmm.VariableVerletIntegrator(0.001),
         openmm.DrudeSCFIntegrator(0.001),

@@ -25,16 +25,13 @@ static tes_status check_box(const tes_simulation *sim, const tes_box *box, tes_e
     const tes_model *model = &sim->model;
     if (model->is_open)
         return TES_FAIL(err, TES_EINPUT, "the System is not periodic, so its box cannot be set");
-    for (const tes_nb_set *nb_set = model->nb_set; nb_set < model->nb_set + model->nb_sets;
-         nb_set++) {
-        if (nb_set->settings.method >= TES_CUTOFF_PERIODIC &&
-            2 * nb_set->settings.cutoff > tes_box_width(box))
-            return TES_FAIL(err, TES_EINPUT,
-                            "the cutoff of %g nm is over half the new box, which is %g nm across",
-                            nb_set->settings.cutoff, tes_box_width(box));
-        if (nb_set->settings.method == TES_EWALD && !tes_box_is_rectangular(box))
+    if (2 * tes_model_periodic_cutoff(model) > tes_box_width(box))
+        return TES_FAIL(err, TES_EINPUT,
+                        "the cutoff of %g nm is over half the new box, which is %g nm across",
+                        tes_model_periodic_cutoff(model), tes_box_width(box));
+    for (int k = 0; k < model->nb_sets; k++)
+        if (model->nb_set[k].settings.method == TES_EWALD && !tes_box_is_rectangular(box))
             return TES_FAIL(err, TES_EINPUT, "the method Ewald needs a rectangular box");
-    }
     return check_meshes(sim, box, err);
 }
 

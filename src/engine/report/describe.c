@@ -80,6 +80,21 @@ static void describe_pairs(const tes_model *model, int number, const tes_list_tu
     fputc('\n', file);
 }
 
+static void describe_many_bodies(const tes_model *model, const tes_list_tuning *list_tuning,
+                                 FILE *file)
+{
+    for (int64_t k = 0; k < model->formulae.many_body.forces.count; k++) {
+        const tes_many_body_force *force = &model->formulae.many_body.forces.at[k];
+        fprintf(file, "many-body    force %d, ", force->force);
+        if (isfinite(force->cutoff))
+            fprintf(file, "cutoff %g nm, list buffer %g nm", force->cutoff,
+                    list_tuning->outer.width);
+        else
+            fputs("without a cutoff", file);
+        fputs(force->form.uses_table ? "; its atoms go to every rank\n" : "\n", file);
+    }
+}
+
 static void describe_live_parameters(const tes_model *model, FILE *file)
 {
     const tes_live_parameters *live_parameters = &model->live_parameters;
@@ -172,6 +187,7 @@ static void describe_molecules(const tes_model *model, const tes_run_plan *plan,
                 model->parameters[k].value);
     describe_live_parameters(model, file);
     for (int k = 0; k < model->nb_sets; k++) describe_pairs(model, k, &plan->list_tuning, file);
+    describe_many_bodies(model, &plan->list_tuning, file);
     if (model->formulae.centroid_terms.count > 0)
         fprintf(file, "centres      %" PRId64 ", summed over the ranks at every step\n",
                 model->formulae.centres * tes_model_copy_count(model));
@@ -355,7 +371,8 @@ void tes_simulation_describe(const tes_simulation *sim, FILE *file)
 {
     const tes_run_plan *plan = &sim->plan;
     tes_describe_system(&sim->model, plan, file);
-    if (sim->model.nb_sets > 0 && sim->partition.steps > 0)
+    if (sim->model.nb_sets + sim->model.formulae.many_body.forces.count > 0 &&
+        sim->partition.steps > 0)
         fprintf(file,
                 "lists        pruned every %d steps and built every %d, after %" PRId64 " steps\n",
                 sim->list_tuning.prune_every, sim->list_tuning.list_interval, sim->partition.steps);

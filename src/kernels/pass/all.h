@@ -19,6 +19,7 @@
 #include "kernels/pass/global_atoms.h"
 #include "kernels/pass/halo.h"
 #include "kernels/pass/load_histogram.h"
+#include "kernels/pass/many_body/lists.h"
 #include "kernels/pass/mesh.h"
 #include "kernels/pass/migrate.h"
 #include "kernels/pass/minimizer.h"

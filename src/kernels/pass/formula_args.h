@@ -5,6 +5,7 @@
 #include "kernels/atm.h"
 #include "kernels/cvs.h"
 #include "kernels/descriptors.h"
+#include "kernels/many_body.h"
 #include "kernels/pass/custom_forces.h"
 
 typedef struct tes_formula_args {
@@ -38,6 +39,9 @@ typedef struct tes_formula_args {
     /* For an ATMForce. */
     tes_atm_round atm;
     int atm_descriptor;
+
+    const int32_t *volume_descriptor; /**< By CustomVolumeForce. */
+    tes_many_bodies many_bodies;
 } tes_formula_args;
 
 #endif

@@ -3,47 +3,13 @@
 #ifndef TES_KERNELS_PASS_FORMULAE_H
 #define TES_KERNELS_PASS_FORMULAE_H
 
+#include "kernels/evaluation.h"
 #include "kernels/pass/formula_args.h"
-
-/* A kernel sets these sizes to what its formulae need, which keeps the arrays in registers. */
-#ifndef TES_PLACES
-#define TES_PLACES TES_MOST_PLACES
-#define TES_DERIVATIVES TES_MOST_DERIVATIVES
-#endif
-
-typedef struct {
-    double variable[TES_FIRST_COORDINATE + 3 * TES_PLACES];
-    double energy, virial[TES_TENSOR], force[3 * TES_PLACES], derivative[TES_DERIVATIVES + 1];
-} tes_evaluation;
 
 /** The evaluator, which each back end defines. It reads the variables, and hands its outputs to
  *  tes_take_outputs(). */
 TES_INLINE void tes_evaluate_descriptor(const tes_formula_args *args, int descriptor_index,
                                         int first_parameter, tes_evaluation *e);
-
-TES_GENERIC void tes_take_outputs(const tes_real *out, int places, int derivatives,
-                                  tes_evaluation *e)
-{
-    e->energy = out[TES_TERM_ENERGY];
-    TES_UNROLL
-    for (int k = 0; k < TES_TENSOR; k++) e->virial[k] = out[TES_TERM_VIRIAL + k];
-    TES_UNROLL
-    for (int k = 0; k < 3 * places; k++) e->force[k] = out[TES_TERM_FORCES + k];
-    TES_UNROLL
-    for (int k = 0; k < derivatives; k++) e->derivative[k] = out[TES_TERM_FORCES + 3 * places + k];
-}
-
-TES_INLINE void tes_set_variables(tes_evaluation *e, int first, tes_dvec value)
-{
-    e->variable[first] = value.x;
-    e->variable[first + 1] = value.y;
-    e->variable[first + 2] = value.z;
-}
-
-TES_INLINE tes_dvec tes_force_at(const tes_evaluation *e, int place)
-{
-    return tes_vector(e->force[3 * place], e->force[3 * place + 1], e->force[3 * place + 2]);
-}
 
 /** Evaluates a term whose positions are among the variables already, and adds its outputs to the
  *  accumulator. */
@@ -92,7 +58,7 @@ TES_INLINE void tes_make_absolute(const tes_view *view, const tes_formula_args *
         if (a < places) x[a] = tes_add(x[a], origin);
 }
 
-typedef tes_formula_args tes_custom_term_args, tes_centroid_term_args;
+typedef tes_formula_args tes_custom_term_args, tes_centroid_term_args, tes_volume_term_args;
 
 /** For each custom term: evaluates it, and adds its forces. */
 TES_PASS(custom_term)
@@ -122,6 +88,15 @@ TES_PASS(custom_term)
         if (a < descriptor.places)
             tes_push_slot(view, term[a / TES_RECORD_ATOMS].slot[a % TES_RECORD_ATOMS],
                           TES_AS_REAL(tes_narrow)(tes_force_at(&e, a)));
+}
+
+/** For each CustomVolumeForce: adds its outputs. */
+TES_PASS(volume_term)
+{
+    const int descriptor = args->volume_descriptor[item];
+    if (tes_skips_force(view, args->descriptor[descriptor].force)) return;
+    tes_evaluation e;
+    tes_evaluate_and_sum(view, args, descriptor, 0, args->outputs, item, &e);
 }
 
 /** For each centroid term of each held copy: adds its forces to the centres, which start with none.

@@ -89,6 +89,8 @@ static bool is_all_finite(const tes_compiler *compiler)
     for (int64_t k = 0; k < custom->globals.count; k++)
         is_finite &= isfinite(compiler->formulae->params.at[custom->globals.at[k]]);
     for (int64_t k = 0; k < custom->values.count; k++) is_finite &= isfinite(custom->values.at[k]);
+    for (int64_t k = 0; k < custom->acceptors.values.count; k++)
+        is_finite &= isfinite(custom->acceptors.values.at[k]);
     for (int64_t f = 0; f < custom->functions.count; f++)
         for (int64_t k = 0; k < custom->functions.at[f].values.count; k++)
             is_finite &= isfinite(custom->functions.at[f].values.at[k]);
@@ -180,14 +182,18 @@ static tes_status take(tes_compiler compiler, uint32_t groups, bool tiled, tes_m
     const tes_custom_kind kind = compiler.custom->kind;
     if (tes_is_shape(kind)) return tes_take_shape(&compiler, err);
     int nb_set = -1;
-    if (counts && kind >= TES_CUSTOM_NONBONDED)
+    if (counts && kind >= TES_CUSTOM_NONBONDED && !tes_is_many_body(kind))
         TES_TRY(tes_find_nb_set(&compiler, groups, &nb_set, err));
     if (kind == TES_CUSTOM_NONBONDED) {
         TES_APPEND(by_nb_set[nb_set + 1], compiler);
         return TES_OK;
     }
     tes_status status = tes_compiler_open(&compiler, err);
-    if (status == TES_OK)
+    if (status == TES_OK && tes_is_many_body(kind))
+        status = tes_take_many_body(&compiler, counts, err);
+    else if (status == TES_OK && kind == TES_CUSTOM_VOLUME)
+        status = tes_take_volume(&compiler, counts, tiled, err);
+    else if (status == TES_OK)
         status = kind >= TES_CUSTOM_GB ? tes_take_gb(&compiler, nb_set, tiled, model, err)
                                        : tes_take_custom_terms(&compiler, counts, tiled, err);
     tes_compiler_close(&compiler);

@@ -72,6 +72,18 @@ TES_NODISCARD tes_status tes_compiler_enter_row(const tes_compiler *compiler, te
 TES_NODISCARD tes_status tes_take_custom_terms(tes_compiler *compiler, bool counts, bool tiled,
                                                tes_error *err);
 
+/** Compiles a term's formula, and returns its descriptor's index.
+ *
+ * @param root    Has room for all outputs, and holds those from the energy to the forces.
+ * @param passes  A bit for each pass that evaluates it. */
+int32_t tes_add_term_formula(tes_compiler *compiler, int32_t *root, int places, bool is_absolute,
+                             unsigned passes);
+
+TES_NODISCARD tes_status tes_take_volume(tes_compiler *compiler, bool counts, bool tiled,
+                                         tes_error *err);
+
+TES_NODISCARD tes_status tes_take_many_body(tes_compiler *compiler, bool counts, tes_error *err);
+
 /** Finds the nonbonded set whose lists a CustomNonbondedForce or a GB force runs over, and adds one
  *  if need be. */
 TES_NODISCARD tes_status tes_find_nb_set(const tes_compiler *compiler, uint32_t groups, int *nb_set,

@@ -195,6 +195,37 @@ static tes_status take_out_shared(tes_compiler *compiler, int32_t *root, int cou
     return status;
 }
 
+static bool is_shifted_distance(const tes_graph *graph, int32_t node, int32_t r)
+{
+    double factor;
+    node = tes_split_factor(graph, node, &factor);
+    if (node < 0 || tes_node_at(graph, node).operation != TES_OP_ADD) return false;
+    for (int k = 0; k < 2; k++) {
+        const int32_t term = tes_split_factor(graph, tes_node_at(graph, node).argument[k], &factor);
+        if (term < 0) continue;
+        const tes_node own = tes_node_at(graph, term);
+        const bool is_scaled = own.operation == TES_OP_DIVIDE || own.operation == TES_OP_MULTIPLY;
+        if (term == r || (is_scaled && (own.argument[0] == r || own.argument[1] == r))) return true;
+    }
+    return false;
+}
+
+/* Whether the energy divides by something like r - a, or r / sigma - a. */
+static bool has_pole(const tes_graph *graph, int32_t energy, int32_t r)
+{
+    bool *needed = tes_allocate((size_t)tes_graph_size(graph), sizeof *needed), found = false;
+    tes_mark_needed(graph, &energy, 1, needed);
+    for (int32_t n = 0; n <= energy && !found; n++) {
+        const tes_node node = tes_node_at(graph, n);
+        const bool is_inverse =
+            node.operation == TES_OP_POWER && tes_node_at(graph, node.argument[1]).value < 0;
+        found = needed[n] && (is_inverse || node.operation == TES_OP_DIVIDE) &&
+                is_shifted_distance(graph, node.argument[!is_inverse], r);
+    }
+    free(needed);
+    return found;
+}
+
 /* A pair counts so many times as the node `multiplicity` says. */
 static tes_status compile(tes_compiler *compiler, int32_t multiplicity, int32_t energy,
                           tes_pair_formula *pair, tes_error *err)
@@ -205,11 +236,13 @@ static tes_status compile(tes_compiler *compiler, int32_t multiplicity, int32_t 
     int32_t root[TES_PAIR_OUTPUTS] = {multiplicity};
     root[TES_PAIR_ENERGY] = energy = TES_NODE(graph, MULTIPLY, root[0], energy);
     root[TES_PAIR_FORCE] = tes_derive(graph, energy, r, r);
+    pair->descriptor.has_pole = pair->descriptor.cutoff > 0 && has_pole(graph, energy, r);
+    const double inside =
+        pair->descriptor.cutoff * (1 - (pair->descriptor.has_pole ? 1e-6 : 1e-12));
     root[TES_PAIR_IMPULSE] =
         pair->descriptor.inv_shell == 0
             ? tes_constant_node(graph, 0)
-            : tes_substitute(graph, energy, r,
-                             tes_constant_node(graph, pair->descriptor.cutoff * (1 - 1e-12)));
+            : tes_substitute(graph, energy, r, tes_constant_node(graph, inside));
     tes_compiler_derive(compiler, energy, root + TES_PAIR_DERIVATIVES);
     const tes_status status = take_out_shared(compiler, root, count, pair, err);
     pair->program = tes_compiler_compile(compiler, root, count, true);

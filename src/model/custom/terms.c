@@ -56,12 +56,13 @@ static void bind_geometry(tes_compiler *compiler)
     }
 }
 
-static tes_program compile(tes_compiler *compiler, int32_t energy)
+/* Finds the outputs from the energy to the forces. */
+static void find_outputs(tes_compiler *compiler, int32_t energy, int32_t *root)
 {
     tes_graph *graph = &compiler->graph;
     const int components = 3 * places_of(compiler->custom),
               variables = TES_FIRST_COORDINATE + components;
-    int32_t root[TES_TERM_OUTPUTS] = {tes_constant_node(graph, 1), energy};
+    root[TES_TERM_ENERGY] = energy;
     int32_t force[TES_FIRST_COORDINATE + 3 * TES_MOST_PLACES];
     tes_find_gradient(graph, tes_scaled_node(graph, -1, energy), variables, force);
     if (has_variables(compiler->custom))
@@ -70,10 +71,6 @@ static tes_program compile(tes_compiler *compiler, int32_t energy)
     else
         tes_virial_nodes(graph, force, variables, root + TES_TERM_VIRIAL);
     memcpy(root + TES_TERM_FORCES, force + TES_FIRST_COORDINATE, (size_t)components * sizeof *root);
-    tes_compiler_derive(compiler, energy, root + TES_TERM_FORCES + components);
-    return tes_compiler_compile(
-        compiler, root, TES_TERM_FORCES + components + (int)compiler->formulae->derivatives.count,
-        false);
 }
 
 /* Systems may have a force for each restraint, and those are then compiled once. */
@@ -94,6 +91,23 @@ static void share_program(const tes_compiler *compiler, tes_term_formula *formul
     formula->descriptor.program_id = compiler->programs->first_descriptor.at[number];
     code->step.count = own.first_step + (is_new ? own.steps : 0);
     if (!is_new) formula->program = formulae->terms.at[formula->descriptor.program_id].program;
+}
+
+int32_t tes_add_term_formula(tes_compiler *compiler, int32_t *root, int places, bool is_absolute,
+                             unsigned passes)
+{
+    tes_formulae *formulae = compiler->formulae;
+    const int first_derivative = TES_TERM_FORCES + 3 * places,
+              outputs = first_derivative + (int)formulae->derivatives.count;
+    root[0] = tes_constant_node(&compiler->graph, 1);
+    tes_compiler_derive(compiler, root[TES_TERM_ENERGY], root + first_derivative);
+    tes_term_formula formula = {
+        .descriptor = {compiler->custom->force, places, .is_absolute = is_absolute},
+        .program = tes_compiler_compile(compiler, root, outputs, false)};
+    share_program(compiler, &formula);
+    TES_APPEND(formulae->terms, formula);
+    formulae->terms.at[formula.descriptor.program_id].passes |= passes;
+    return (int32_t)formulae->terms.count - 1;
 }
 
 static void add_member(const tes_compiler *compiler, int centre, tes_member member)
@@ -269,19 +283,18 @@ tes_status tes_take_custom_terms(tes_compiler *compiler, bool counts, bool tiled
         return TES_COMPILER_FAIL(compiler, "%s",
                                  "--replicate cannot tile a force that names coordinates");
 
-    tes_term_formula formula = {.descriptor = {custom->force, places_of(custom),
-                                               .is_absolute = compiler->scope.names_a_variable},
-                                .program = compile(compiler, energy)};
-    share_program(compiler, &formula);
+    const tes_formula_pass own_pass =
+        custom->kind == TES_CUSTOM_ATM ? TES_ATM_WEIGHTS : TES_CV_TREES;
+    int32_t root[TES_TERM_OUTPUTS];
+    find_outputs(compiler, energy, root);
+    const int32_t descriptor =
+        tes_add_term_formula(compiler, root, places_of(custom), compiler->scope.names_a_variable,
+                             is_of_cvs ? 1U << own_pass : 0);
     tes_formulae *formulae = compiler->formulae;
-    TES_APPEND(formulae->terms, formula);
-    if (!is_of_cvs) return add_items(compiler, formula.descriptor.program_id, tiled, err);
-    if (custom->kind == TES_CUSTOM_ATM) {
-        formulae->terms.at[formula.descriptor.program_id].passes |= 1U << TES_ATM_WEIGHTS;
-        return tes_start_atm(compiler, energy, err);
-    }
-    formulae->cvs.nodes.at[compiler->cv_of_force[custom->force]].descriptor =
-        (int32_t)formulae->terms.count - 1;
-    formulae->terms.at[formula.descriptor.program_id].passes |= 1U << TES_CV_TREES;
+    if (!is_of_cvs)
+        return add_items(compiler, formulae->terms.at[descriptor].descriptor.program_id, tiled,
+                         err);
+    if (custom->kind == TES_CUSTOM_ATM) return tes_start_atm(compiler, energy, err);
+    formulae->cvs.nodes.at[compiler->cv_of_force[custom->force]].descriptor = descriptor;
     return TES_OK;
 }

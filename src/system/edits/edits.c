@@ -140,6 +140,7 @@ static const char *noun_of(const tes_items *items)
 {
     if (items->part >= TES_PART_FIRST_TABLE) return "table value";
     if (items->part == TES_PART_FORCE_CONSTANT) return "force constant";
+    if (items->part == TES_PART_ACCEPTORS) return "acceptor";
     if (items->part >= TES_PART_PARTICLE_OFFSETS) return "offset";
     if (items->part == TES_PART_EXCEPTIONS) return "exception";
     return items->kind == TES_NONBONDED_PARTICLES ? "particle" : "item";
@@ -226,8 +227,12 @@ static bool add_differences(const tes_system *original, const tes_system *revise
 
 tes_edits tes_edits_between(const tes_system *original, const tes_system *revised)
 {
-    static const int PARTS[] = {TES_PART_ITEMS, TES_PART_EXCEPTIONS, TES_PART_PARTICLE_OFFSETS,
-                                TES_PART_EXCEPTION_OFFSETS, TES_PART_FORCE_CONSTANT};
+    static const int PARTS[] = {TES_PART_ITEMS,
+                                TES_PART_EXCEPTIONS,
+                                TES_PART_PARTICLE_OFFSETS,
+                                TES_PART_EXCEPTION_OFFSETS,
+                                TES_PART_FORCE_CONSTANT,
+                                TES_PART_ACCEPTORS};
     tes_edits edits = {0};
     for (int force = 0; force < original->forces.count; force++) {
         for (int k = 0; k < TES_COUNT_OF(PARTS); k++)

@@ -78,6 +78,10 @@ static bool find_custom(tes_custom *custom, tes_items *items)
     if (items->part == TES_PART_ITEMS)
         return take(items, custom->kind == TES_BUILT_IN_GB ? TES_BORN_PARTICLES : TES_CUSTOM_ITEMS,
                     width, custom->values.at, custom->lines.count, (size_t)width * sizeof(double));
+    const tes_acceptors *acceptors = &custom->acceptors;
+    if (items->part == TES_PART_ACCEPTORS && custom->kind == TES_CUSTOM_HBOND)
+        return take(items, TES_CUSTOM_ITEMS, (int)acceptors->parameters.count, acceptors->values.at,
+                    acceptors->lines.count, (size_t)acceptors->parameters.count * sizeof(double));
     return table >= 0 && table < custom->functions.count &&
            take(items, TES_FUNCTION_VALUES, 1, custom->functions.at[table].values.at,
                 custom->functions.at[table].values.count, sizeof(double));
@@ -168,6 +172,7 @@ tes_status tes_find_items(const tes_system *system, int64_t force, int64_t part,
                       part == TES_PART_ITEMS            ? "particles or terms to update"
                       : part == TES_PART_EXCEPTIONS     ? "exceptions"
                       : part == TES_PART_FORCE_CONSTANT ? "force constant"
+                      : part == TES_PART_ACCEPTORS      ? "acceptors"
                                                         : "offsets");
     return TES_EINPUT;
 }

@@ -9,6 +9,7 @@ import pytest
 from conftest import MPIRUN, PROGRAM, ROOT, call, error_of, execute, reference_context, save
 from custom_forces import add_everything, add_positioned_terms
 from expressions import SHAPES, bonds_with
+from many_body_forces import add_among_molecules, add_hydrogen_bonds, volume_force
 from mixed_system import MixedSystem
 from test_implicit_solvent import add_custom
 
@@ -32,6 +33,15 @@ def test_every_kernel_compiles(tmp_path):
     add_positioned_terms(mix)
     source = compile_kernels(mix.save(tmp_path), tmp_path / "cache").stdout
     assert len(re.findall(r"// \d+ bytes", source)) == len(list(tmp_path.glob("cache/*"))) == 10
+
+
+def test_the_many_body_forces_compile(tmp_path):
+    mix = MixedSystem("chain", count=2)
+    add_among_molecules(mix, "CutoffPeriodic", is_central=False)
+    add_hydrogen_bonds(mix, "CutoffNonPeriodic")
+    mix.system.addForce(volume_force())
+    source = compile_kernels(mix.save(tmp_path), tmp_path / "cache").stdout
+    assert (source.count("many_body.cuh"), source.count("volume_term")) == (4, 2)
 
 
 def test_a_custom_gb_force_compiles(tmp_path):
