@@ -8,7 +8,7 @@
 #include "forces/exact_sums.h"
 #include "forces/forces.h"
 #include "forces/modules/cvs.h"
-#include "forces/parameters.h"
+#include "forces/states.h"
 #include "forces/sums.h"
 #include "forces/switching.h"
 #include "integrate/baths/baths.h"
@@ -106,20 +106,15 @@ static tes_status check_finite(const tes_simulation *sim, const tes_energies *en
     return TES_OK;
 }
 
-static void measure_states(tes_simulation *sim)
+/* The measurement that follows has the forces that a state shares with the present one. */
+static tes_state_energies evaluate_states(tes_simulation *sim)
 {
-    const tes_model *model = &sim->model;
-    if (model->live_parameters.states == 0) return;
-    double *own = tes_duplicate(model->formulae.params.at, model->parameter_count, sizeof *own);
-    for (int k = 0; k < model->live_parameters.states; k++) {
-        tes_set_parameters(&sim->forces,
-                           model->live_parameters.values.at + (int64_t)k * model->parameter_count);
-        double *sums = tes_evaluate(&sim->forces, TES_ENERGIES | TES_UNFITTED);
-        sim->by_state[k] = tes_total_energy(model, sums);
-        free(sums);
-    }
-    tes_set_parameters(&sim->forces, own);
-    free(own);
+    const tes_live_parameters *live = &sim->model.live_parameters;
+    if (live->states == 0) return (tes_state_energies){0};
+    const tes_state_energies found = tes_evaluate_states(
+        &sim->forces, live->values.at, live->states, TES_ENERGIES_BEYOND_PRESENT, !sim->plugins);
+    tes_take_exactness(&sim->forces); /* Other states' forces must not set the range of sums. */
+    return found;
 }
 
 /* The parameters have changed for the next step already, and the work includes that. Returns NaN
@@ -210,10 +205,13 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     const tes_model *model = &sim->model;
     TES_TRY(complete_lists(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
-    measure_states(sim);
+    tes_state_energies states = evaluate_states(sim);
     const double before_switch = energy_before_switch(sim);
     double *sums = tes_evaluate(&sim->forces,
                                 TES_ENERGIES | TES_UNFITTED | (model->is_open ? 0 : TES_VIRIALS));
+    for (int k = 0; k < states.states; k++)
+        sim->by_state[k] = tes_energy_of_state(&states, k, sums);
+    tes_state_energies_free(&states);
     *energies = energies_of(sim, sums);
     energies->work = tes_work_so_far(
         &sim->stepper, isnan(before_switch) ? 0 : energies->potential - before_switch);

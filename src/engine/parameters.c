@@ -33,16 +33,28 @@ static bool changes_custom_pairs(const tes_model *model, const double *values)
     return false;
 }
 
+/* A step graph holds the scale of the meshes' sums, which goes by their largest sources. */
+static bool has_other_largest(const tes_model *model, const tes_nb_set *before)
+{
+    for (int k = 0; k < model->nb_sets; k++)
+        if (model->nb_set[k].charge.largest != before[k].charge.largest ||
+            model->nb_set[k].root_c6.largest != before[k].root_c6.largest)
+            return true;
+    return false;
+}
+
 tes_status tes_simulation_set_parameters(tes_simulation *sim, const double *values, tes_error *err)
 {
     TES_TRY(tes_check_partition(&sim->partition, err));
     if (!tes_offsets_hold(&sim->model.live_parameters, values))
         return TES_FAIL(err, TES_EINPUT, "an offset would take a sigma or an epsilon below 0");
     const bool changes_pairs = changes_custom_pairs(&sim->model, values);
+    tes_nb_set *before = tes_duplicate(sim->model.nb_set, sim->model.nb_sets, sizeof *before);
     tes_set_parameters(&sim->forces, values);
     if (changes_pairs) tes_weigh_custom_pairs(sim);
     tes_list_tuning_weigh(&sim->list_tuning, &sim->model, sim->plan.rule);
     tes_share_list_tuning(sim);
-    if (sim->model.live_parameters.offset_targets.count > 0) tes_put_off_graphs(sim);
+    if (has_other_largest(&sim->model, before)) tes_put_off_graphs(sim);
+    free(before);
     return TES_OK;
 }

@@ -8,13 +8,19 @@
 #include "forces/sums.h"
 #include "forces/switching.h"
 
+/* The modules that serve nonbonded sets leave out those sets' parts themselves. */
+static bool is_left_out(const tes_force_module *module, const tes_force_request *request)
+{
+    if (module->serves_nb_sets) return request->only_custom_terms;
+    if (module != &TES_BONDED_MODULE) return request->skipped_parts & TES_OTHER_PARTS;
+    return request->only_custom_terms || request->skipped_parts & TES_BONDED_PART;
+}
+
 static void queue_stage(tes_forces *forces, tes_force_stage stage, const tes_force_request *request)
 {
     for (int64_t k = 0; k < forces->active.count; k++) {
         const tes_active_module *active = &forces->active.at[k];
-        if (request->only_custom_terms &&
-            (active->module->serves_nb_sets || active->module == &TES_BONDED_MODULE))
-            continue;
+        if (is_left_out(active->module, request)) continue;
         if (active->module->enqueue) active->module->enqueue(forces, active->self, stage, request);
     }
 }
@@ -190,6 +196,7 @@ static void queue_evaluation(tes_forces *forces, tes_force_request request)
     queue_return(forces, &request);
     join_streams(forces);
 
+    if (request.is_for_energies) return;
     if (!(request.outputs & TES_POTENTIALS))
         tes_spread_all_sites(forces->partition, request.outputs);
     tes_queue_abs_sum(forces);
@@ -253,7 +260,7 @@ void tes_queue_forces(tes_forces *forces, tes_force_request request)
         queue_evaluation(forces, request);
 }
 
-static void claim_constrained_terms(tes_forces *forces)
+void tes_claim_constrained_terms(tes_forces *forces)
 {
     if (forces->model->set_size[TES_SET_CONSTRAINED] == 0 || forces->has_constrained_terms) return;
     forces->has_constrained_terms = true;
@@ -266,7 +273,7 @@ static void claim_constrained_terms(tes_forces *forces)
 
 static void queue_afresh(tes_forces *forces, tes_force_request request)
 {
-    claim_constrained_terms(forces);
+    tes_claim_constrained_terms(forces);
     request.prune = request.constrained_terms = request.applies_offsets = true;
     const int range_of_steps = forces->force_range;
     do {

@@ -11,6 +11,9 @@ void tes_queue_forces(tes_forces *forces, tes_force_request request);
 /** Removes the forces and torques that an evaluation outside a step has left. Local. */
 void tes_clear_forces(tes_forces *forces);
 
+/** Claims TES_SET_CONSTRAINED, unless that has been done since the repartition. */
+void tes_claim_constrained_terms(tes_forces *forces);
+
 /** Queues all forces anew, with fresh lists and sums. `nb_set` is as in tes_force_request. */
 void tes_queue_forces_afresh(tes_forces *forces, unsigned outputs, int nb_set);
 

@@ -17,6 +17,7 @@
 #include "forces/modules/volume.h"
 #include "forces/nonperiodic.h"
 #include "forces/parameters.h"
+#include "forces/states.h"
 #include "forces/sums.h"
 #include "forces/switching.h"
 
@@ -57,6 +58,8 @@ void tes_forces_init(tes_forces *forces, tes_model *model, tes_run_plan *plan,
     tes_clear_sums(forces);
     tes_renew_params(forces);
     tes_start_switching(forces, setup);
+    if (model->live_parameters.states > 0 || setup->options->varying.count > 0)
+        tes_start_states(forces);
     upload_groups(forces);
     tes_start_exact_sums(forces, setup->registry);
     for (int k = 0; k < TES_COUNT_OF(MODULES); k++) activate(forces, MODULES[k], setup);

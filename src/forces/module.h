@@ -6,6 +6,7 @@
 #define TES_FORCES_MODULE_H
 
 #include "decomp/partition.h"
+#include "forces/parts.h"
 #include "plan/run_plan.h"
 
 typedef struct tes_forces tes_forces;
@@ -35,6 +36,10 @@ typedef struct {
     bool applies_offsets;   /**< Whether scheduled offsets may have changed. */
     bool is_before_switch;  /**< Whether parameters are to be those of the step before. */
     bool only_custom_terms; /**< Leaves out built-in terms, pair lists and meshes. */
+
+    /* For other states. */
+    uint32_t skipped_parts; /**< The bits of forces/parts.h. */
+    bool is_for_energies;   /**< Whether the forces will be thrown away. */
 } tes_force_request;
 
 /** The places in an evaluation where a module can queue work. forces/evaluate.c alone gives them
@@ -135,6 +140,20 @@ typedef struct {
     int copies;
 } tes_switching;
 
+typedef struct {
+    uint64_t key; /**< A hash of what the graph holds. */
+    bool is_recorded;
+} tes_state_graph;
+
+/** What the evaluations of other states keep (see forces/states.h). */
+typedef struct {
+    bool has_offsets;      /**< Whether the back end applies those, whenever parameters change. */
+    double *values, *sums; /**< In the back end's memory. */
+    tes_download download;
+    tes_state_graph graph[TES_STATE_GRAPHS];
+    int oldest_graph;
+} tes_state_buffers;
+
 struct tes_forces {
     /* Borrowed from the simulation. The last three are the partition's. */
     tes_model *model;
@@ -148,6 +167,7 @@ struct tes_forces {
     active; /**< The modules that the model needs, in the table's order. */
     tes_nonperiodic nonperiodic;
     tes_switching switching;
+    tes_state_buffers states;
 
     /* In the back end's memory. */
     tes_param_buffer params;      /**< Zeroed unless there are custom or multi-pass forces. */

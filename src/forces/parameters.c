@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/pass/order.h"
 #include "kernels/pass/parameters.h"
 #include "model/offsets.h"
 #include "model/schedules.h"
@@ -9,7 +10,16 @@
 static bool has_params(const tes_model *model)
 {
     return tes_has_formulae(&model->formulae) || tes_model_has_multipass(model) ||
-           tes_reach_of_schedules(&model->live_parameters) == TES_REACHES_OFFSETS;
+           model->live_parameters.offset_targets.count > 0;
+}
+
+/* A few numbers travel in a launch, which the host need not wait for. */
+static void upload(tes_forces *forces, void *to, const void *host, size_t bytes)
+{
+    if (bytes <= TES_STORED_BYTES)
+        tes_store(forces->local, to, host, bytes);
+    else
+        forces->backend->ops->copy(forces->backend, to, host, bytes);
 }
 
 /* Copies the start of the model's parameter buffer. */
@@ -17,11 +27,11 @@ static void copy_params(tes_forces *forces, int64_t count)
 {
     const tes_param_buffer params = forces->params;
     const double *values = forces->model->formulae.params.at;
-    if (params.wide) TES_COPY(forces->backend, params.wide, values, count);
+    if (params.wide) upload(forces, params.wide, values, (size_t)count * sizeof *values);
     if (!params.narrow) return;
     float *narrow = tes_allocate((size_t)count, sizeof *narrow);
     for (int64_t k = 0; k < count; k++) narrow[k] = (float)values[k];
-    TES_COPY(forces->backend, params.narrow, narrow, count);
+    upload(forces, params.narrow, narrow, (size_t)count * sizeof *narrow);
     free(narrow);
 }
 
@@ -115,6 +125,15 @@ void tes_queue_offsets(tes_forces *forces)
     queue_atoms(forces);
 }
 
+void tes_queue_parameters(tes_forces *forces, const double *values, bool applies_offsets)
+{
+    if (forces->params.wide)
+        TES_EACH(forces->local, load_parameters, forces->model->parameter_count, values,
+                 forces->params);
+    if (applies_offsets) tes_queue_offsets(forces);
+    tes_forces_changed(forces, TES_CHANGED_PARAMETERS);
+}
+
 static void renew_tables(tes_model *model, const tes_input_nonbonded *set,
                          const tes_nb_params *by_target)
 {
@@ -134,10 +153,24 @@ static void renew_tables(tes_model *model, const tes_input_nonbonded *set,
     free(copies.at);
 }
 
+#define RENEW(name)                                                                            \
+    TES_COPY(forces->backend, forces->local->view.topology.name, forces->model->topology.name, \
+             forces->model->sizes.name)
+
+static void copy_tables(tes_forces *forces, const tes_nb_params *by_target, size_t targets)
+{
+    RENEW(term_type);
+    RENEW(nb_params);
+    RENEW(global_nb_params);
+    TES_RESERVE(forces->backend, forces->offset_params, targets);
+    TES_COPY(forces->backend, forces->offset_params, by_target, targets);
+    queue_atoms(forces);
+}
+
+/* After other states the back end restores the offsets, so there it must round them each time. */
 static void apply_live_offsets(tes_forces *forces)
 {
     tes_model *model = forces->model;
-    tes_local *local = forces->local;
     const size_t targets = (size_t)model->live_parameters.offset_targets.count;
     tes_input_nonbonded *set = tes_allocate(targets, sizeof *set);
     tes_nb_params *by_target = tes_allocate(targets, sizeof *by_target);
@@ -145,15 +178,10 @@ static void apply_live_offsets(tes_forces *forces)
     for (size_t k = 0; k < targets; k++) by_target[k] = tes_nb_params_of(&set[k]);
     tes_renew_moments(model, set);
     renew_tables(model, set, by_target);
-
-#define RENEW(name) \
-    TES_COPY(forces->backend, local->view.topology.name, model->topology.name, model->sizes.name)
-    RENEW(term_type);
-    RENEW(nb_params);
-    RENEW(global_nb_params);
-    TES_RESERVE(forces->backend, forces->offset_params, targets);
-    TES_COPY(forces->backend, forces->offset_params, by_target, targets);
-    queue_atoms(forces);
+    if (forces->states.has_offsets)
+        tes_queue_offsets(forces);
+    else
+        copy_tables(forces, by_target, targets);
     free(by_target);
     free(set);
 }

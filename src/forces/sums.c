@@ -34,18 +34,23 @@ void tes_add_uniform_energy(double *sums, int sum_index, double energy)
     for (int axis = 0; axis < 3; axis++) sums[TES_VIRIAL + axis] += energy;
 }
 
+void tes_add_bins(const double *bins, int count, double *sums)
+{
+    for (int k = 0; k < count * TES_LIMBS; k++) {
+        double limb = 0; /* Where the bins are limbs, like ones add up exactly. */
+        for (int bin = k % TES_LIMBS; bin < TES_BINS; bin += TES_LIMBS)
+            limb += bins[k / TES_LIMBS * TES_BINS + bin];
+        sums[k / TES_LIMBS] += limb;
+    }
+}
+
 void tes_read_sums(tes_forces *forces, double *sums)
 {
     const int sum_count = tes_sum_count(forces->model);
     double *own = tes_allocate((size_t)sum_count * (TES_BINS + 1), sizeof *own),
            *bins = own + sum_count;
     TES_COPY(forces->backend, bins, forces->local->view.accumulator, sum_count * TES_BINS);
-    for (int k = 0; k < sum_count * TES_LIMBS; k++) {
-        double limb = 0; /* Where the bins are limbs, like ones add up exactly. */
-        for (int bin = k % TES_LIMBS; bin < TES_BINS; bin += TES_LIMBS)
-            limb += bins[k / TES_LIMBS * TES_BINS + bin];
-        own[k / TES_LIMBS] += limb;
-    }
+    tes_add_bins(bins, sum_count, own);
     tes_host_sum(forces->local->comm, own, sum_count);
     for (int k = 0; k < sum_count; k++) sums[k] += own[k];
     free(own);

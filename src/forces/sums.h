@@ -23,6 +23,9 @@ void tes_add_constant_terms(tes_forces *forces, double *sums);
 /** Adds an energy that goes with one over the volume, and so is its own virial along each axis. */
 void tes_add_uniform_energy(double *sums, int sum_index, double energy);
 
+/** Adds the bins of so many sums, in host memory, to those sums. */
+void tes_add_bins(const double *bins, int count, double *sums);
+
 /** Adds all ranks' first buffers to host sums. Collective. */
 void tes_read_sums(tes_forces *forces, double *sums);
 

@@ -14,7 +14,9 @@ static void queue_update(tes_stepper *stepper)
     rule.middle = true;
     rule.scales = rule.scales_noise = anneals;
     rule.noise = sqrt(thermal_energy * (1 - rule.decay * rule.decay));
-    tes_queue_leapfrog(stepper, &rule, anneals ? queue_annealing : NULL);
+    /* An exchange of temperatures sets the scale itself. */
+    tes_queue_leapfrog(stepper, &rule,
+                       stepper->integrator->annealing.points ? queue_annealing : NULL);
 }
 
 const tes_integrator_ops TES_LANGEVIN_MIDDLE_OPS = {.queue_update = queue_update,

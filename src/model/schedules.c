@@ -29,7 +29,7 @@ void tes_set_in_model(tes_model *model, int parameter, double value)
     model->parameters[parameter].value = model->formulae.params.at[parameter] = value;
 }
 
-static void set_controls(tes_model *model, int parameter, double value)
+void tes_set_controls(tes_model *model, int parameter, double value)
 {
     tes_barostat *barostat = &model->controls.barostat;
     tes_setting *const settings[] = {
@@ -53,9 +53,14 @@ void tes_follow_schedules(tes_model *model, int64_t steps)
         const tes_schedule *schedule = &live->schedules.at[k];
         const double value = tes_scheduled_value(schedule, steps);
         if (schedule->parameter >= 0) tes_set_in_model(model, schedule->parameter, value);
-        set_controls(model, schedule->parameter, value);
+        tes_set_controls(model, schedule->parameter, value);
     }
-    if (tes_reach_of_schedules(live) != TES_REACHES_OFFSETS) return;
+    if (tes_reach_of_schedules(live) == TES_REACHES_OFFSETS) tes_follow_offsets(model);
+}
+
+void tes_follow_offsets(tes_model *model)
+{
+    const tes_live_parameters *live = &model->live_parameters;
     tes_input_nonbonded *by_target =
         tes_allocate((size_t)live->offset_targets.count, sizeof *by_target);
     tes_apply_live_offsets(live, model->formulae.params.at, by_target);

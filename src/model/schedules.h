@@ -19,4 +19,11 @@ void tes_follow_schedules(tes_model *model, int64_t steps);
  *  ones cover all that the schedules can make of them, since step graphs hold those. */
 void tes_renew_moments(tes_model *model, const tes_input_nonbonded *by_target);
 
+/** Renews the nonbonded sets' moments for the model's present parameters. */
+void tes_follow_offsets(tes_model *model);
+
+/** Gives a value to the thermostats' and the barostat's settings that a parameter steers, or that
+ *  TES_SCHEDULED_TEMPERATURE or TES_SCHEDULED_PRESSURE stands for. */
+void tes_set_controls(tes_model *model, int parameter, double value);
+
 #endif

@@ -3,6 +3,7 @@
 #include "io/parameter_sets.h"
 #include "model/offsets.h"
 #include "setup/schedules.h"
+#include "system/custom_input.h"
 
 bool tes_forces_use_parameter(const tes_system *system, int parameter)
 {
@@ -31,10 +32,30 @@ static tes_status check_parameter(const tes_options *options, const tes_input *i
     return TES_OK;
 }
 
+static void add_user(tes_system *system, int parameter, int force)
+{
+    for (; force >= 0; force = system->forces.at[force].owner - 1)
+        system->parameters.at[parameter].users |= UINT64_C(1) << tes_min(force, 63);
+}
+
+static void find_users(tes_system *system)
+{
+    for (int64_t k = 0; k < system->offsets.count; k++) {
+        const tes_offset *offset = &system->offsets.at[k];
+        add_user(system, offset->parameter, system->nonbonded[offset->nb_set].force);
+    }
+    for (int64_t k = 0; k < system->custom_forces.count; k++) {
+        const tes_custom *custom = &system->custom_forces.at[k];
+        for (int64_t own = 0; own < custom->globals.count; own++)
+            add_user(system, custom->globals.at[own], custom->force);
+    }
+}
+
 tes_status tes_take_live_parameters(const tes_options *options, tes_input *input,
                                     tes_live_parameters *live_parameters, tes_error *err)
 {
     tes_system *system = &input->system;
+    find_users(system);
     if (options->states)
         TES_TRY(
             tes_read_parameter_sets(options->states, &system->parameters, live_parameters, err));

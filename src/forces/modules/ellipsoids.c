@@ -95,6 +95,7 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
     tes_ellipsoid_args *args = self;
     const tes_model *model = forces->model;
     if (!tes_force_counts(forces, model->nb_set[model->ellipsoids.nb_set].settings.force)) return;
+    if (request->skipped_parts & tes_direct_part(model->ellipsoids.nb_set)) return;
     if (stage == TES_STAGE_BEFORE_FORK && request->outputs & TES_PER_ATOM)
         clear_per_atom(forces, args);
     if (stage == TES_STAGE_MULTIPASS && !(request->outputs & TES_POTENTIALS) &&

@@ -122,7 +122,8 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
                                         : TES_STAGE_MULTIPASS;
         const tes_gb *gb = &forces->model->nb_set[nb_set].gb;
         if (stage == own && gb->exists && tes_force_counts(forces, gb->force) &&
-            tes_evaluates_nb_set(forces, nb_set))
+            tes_evaluates_nb_set(forces, nb_set) &&
+            !(request->skipped_parts & tes_direct_part(nb_set)))
             queue_gb(forces, data->of_set[nb_set], request->outputs);
     }
 }

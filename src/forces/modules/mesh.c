@@ -188,6 +188,7 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
         const tes_ewald_params *ewald = &forces->plan->ewald[k];
         if (!counts(forces, ewald)) continue;
         if (!tes_evaluates_nb_set(forces, ewald->nb_set) || is_in_atm(forces, k)) continue;
+        if (request->skipped_parts & tes_mesh_part_of_set(ewald->nb_set)) continue;
         const bool has_wanted_charges =
             ewald->nb_set == request->nb_set && ewald->greens_function.kind != TES_DISPERSION;
         if (has_wanted_charges || !(request->outputs & TES_POTENTIALS))

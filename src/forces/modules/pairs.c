@@ -34,6 +34,7 @@ static bool has_pairs(const tes_forces *forces, int nb_set, const tes_force_requ
 {
     return !forces->model->nb_set[nb_set].settings.no_direct &&
            tes_evaluates_nb_set(forces, nb_set) &&
+           !(request->skipped_parts & tes_direct_part(nb_set)) &&
            (!(request->outputs & TES_POTENTIALS) || nb_set == request->nb_set);
 }
 
