@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/resource.h>
 
 #include "tessera.h"
 
@@ -32,6 +33,15 @@ static void set_up_nccl(void)
 #endif
 }
 
+/* Each replica keeps five or more files open, and the usual soft limit is 1024. */
+static void allow_more_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
 /* The watchdog's heartbeats need MPI_THREAD_MULTIPLE. But when Open MPI is asked for it and UCX was
  * built without threads, it drops UCX, and then fails or uses TCP. Returns -1 for a bad setting. */
 static int choose_threading(void)
@@ -46,6 +56,7 @@ int main(int argc, char **argv)
     if (argc > 1 && strcasecmp(argv[1], "run") == 0)
         catch_signals();      /* MPI can take long to start. */
     signal(SIGXFSZ, SIG_IGN); /* A limit on a file's size is then an error like a full disk. */
+    allow_more_files();
     set_up_nccl();
     const int wanted = choose_threading();
     int threading, rank;

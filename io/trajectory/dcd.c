@@ -163,6 +163,24 @@ static tes_status end(tes_trajectory *dcd, TES_UNUSED tes_error *err)
     return TES_OK;
 }
 
+static bool copy_header(int from, int64_t from_end, int to, int64_t to_end)
+{
+    header head;
+    if (pread(from, &head, sizeof head, 0) != sizeof head) return false;
+    const tes_trajectory like = {.atoms = head.atoms, .has_box = head.has_box};
+    const int64_t frame = box_bytes(&like) + 3 * row_bytes(&like), start = sizeof head;
+    head.frames = (int32_t)((to_end - start) / frame);
+    head.last_step = (int32_t)(head.first_step + ((from_end - start) / frame - 1) * head.interval);
+    head.first_step = (int32_t)(head.last_step - (int64_t)(head.frames - 1) * head.interval);
+    return pwrite(to, &head, sizeof head, 0) == sizeof head;
+}
+
 /* A record's length in bytes is a 32-bit number. */
-const tes_trajectory_format TES_DCD = {".dcd",           INT32_MAX / 4, TES_GROWING_FILE,
-                                       .resume = resume, .put = put,    .end = end};
+const tes_trajectory_format TES_DCD = {".dcd",
+                                       INT32_MAX / 4,
+                                       TES_GROWING_FILE,
+                                       .resume = resume,
+                                       .put = put,
+                                       .end = end,
+                                       .header_bytes = sizeof(header),
+                                       .copy_header = copy_header};

@@ -30,6 +30,12 @@ typedef struct {
     void (*begin)(tes_trajectory *);
     void (*put)(tes_trajectory *, tes_field, int64_t first, int count, const tes_dvec *values);
     tes_status (*end)(tes_trajectory *, tes_error *);
+
+    /* For a file that is put together from other files' frames. Without a header, these are 0. */
+    int64_t header_bytes;
+    /** Gives it the header of the file from which its last frame came. Each file's frames end at
+     * the offset given. False if a read or a write fails. Local. */
+    bool (*copy_header)(int from, int64_t from_end, int to, int64_t to_end);
 } tes_trajectory_format;
 
 extern const tes_trajectory_format TES_DCD, TES_XTC, TES_TRR, TES_DUMP;

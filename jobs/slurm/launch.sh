@@ -31,3 +31,19 @@ tessera() {
     launch_command "$1" "$2"
     "${launch[@]}" "${@:3}"
 }
+
+# Usage: run_and_requeue ARGUMENT...
+# Runs on all ranks until SIGUSR1, and then queues the job again unless the run is finished.
+run_and_requeue() {
+    launch_command "$SLURM_NTASKS" run
+    "${launch[@]}" "$@" &
+    job=$!
+    trap 'kill -USR1 "$job"' USR1 # The launcher hands it on.
+
+    # A signal ends a wait early.
+    while kill -0 "$job" 2>/dev/null; do wait "$job" || true; done
+    local status=0
+    wait "$job" || status=$?
+    if ((status != 75)); then return "$status"; fi
+    scontrol requeue "$SLURM_JOB_ID"
+}

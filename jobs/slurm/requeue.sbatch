@@ -18,14 +18,4 @@ root=${TESSERA_ROOT:-$SLURM_SUBMIT_DIR}
 # shellcheck source=jobs/slurm/launch.sh
 source "$root/jobs/slurm/launch.sh"
 
-launch_command "$SLURM_NTASKS" run
-"${launch[@]}" "$@" &
-job=$!
-trap 'kill -USR1 "$job"' USR1 # The launcher hands it on.
-
-# A signal ends a wait early.
-while kill -0 "$job" 2>/dev/null; do wait "$job" || true; done
-status=0
-wait "$job" || status=$?
-if ((status != 75)); then exit "$status"; fi
-scontrol requeue "$SLURM_JOB_ID"
+run_and_requeue "$@"

@@ -78,6 +78,9 @@ static tes_status run_or_minimize(tes_request *request, tes_error *err)
                          tes_mdp_asks_to_minimize(request->files, request->file_count);
     tes_broadcast(request->comm, &options->minimizes, sizeof options->minimizes);
     if (!options->minimizes) return tes_command_run(request, err);
+    if (tes_has_replicas(&request->replicas))
+        return TES_FAIL(err, TES_EINPUT,
+                        "--replicas does not go with an .mdp file that asks for a minimisation");
     options->dynamics = false;
     if (tes_rank(request->comm) == 0)
         tes_note(options->notices, "this stage is a minimisation, on which options for time steps, "
@@ -117,8 +120,8 @@ static tes_status run_request(tes_request *request, MPI_Comm comm, tes_error *er
             print_version(stdout);
         return TES_OK;
     }
-    if (tes_has_replicas(&request->replicas))
-        return TES_FAIL(err, TES_EINPUT, "--replicas is not supported yet");
+    if (tes_has_replicas(&request->replicas) && request->command == TES_BENCH)
+        return TES_FAIL(err, TES_EINPUT, "bench --replicas is not supported yet");
     TES_TRY(tes_request_open(request, comm, request->command != TES_PLAN, err));
     warn_of_unjoined_tasks(request->options.notices);
     switch (request->command) {

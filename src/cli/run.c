@@ -1,3 +1,5 @@
+#include "run/replicas/run.h"
+
 #include "cli/commands.h"
 
 tes_status tes_command_run(const tes_request *request, tes_error *err)
@@ -13,5 +15,7 @@ tes_status tes_command_run(const tes_request *request, tes_error *err)
     run.console = stdout;
     tes_options options = request->options;
     options.stop = request->stop;
+    if (tes_has_replicas(&request->replicas))
+        return tes_run_replicas(request->comm, &options, &run, &request->replicas, err);
     return tes_run(request->comm, &options, &run, err);
 }

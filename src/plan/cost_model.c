@@ -306,6 +306,12 @@ double tes_estimate_alone(const tes_model *model, const tes_run_plan *plan)
            mesh_seconds(model, plan, &even_share) * (1 - 1.0 / plan->mesh_every);
 }
 
+/* Replicas overlap in what a step takes whatever its size, and take turns in the rest. */
+double tes_estimate_shared_step(const tes_run_plan *plan, tes_step_cost alone, int replicas)
+{
+    return alone.step + (replicas - 1) * fmax(alone.computing - rates_of(&plan->machine)->step, 0);
+}
+
 double tes_estimate_memory(const tes_model *model, const tes_run_plan *plan, const tes_load *load)
 {
     /* Fitted to `bench` on a protein in water. Each list has about 2 bytes of entries for an atom

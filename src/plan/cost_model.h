@@ -23,6 +23,9 @@ tes_step_cost tes_estimate_step(const tes_model *model, const tes_run_plan *plan
  *  itself. */
 double tes_estimate_alone(const tes_model *model, const tes_run_plan *plan);
 
+/** The seconds of one step of so many replicas that share a rank, from that of one alone. */
+double tes_estimate_shared_step(const tes_run_plan *plan, tes_step_cost alone, int replicas);
+
 /** The bytes of a rank's arrays. */
 double tes_estimate_memory(const tes_model *model, const tes_run_plan *plan, const tes_load *load);
 

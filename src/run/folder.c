@@ -75,7 +75,7 @@ static tes_status wait_for_holder(tes_folder *folder, const char *host, tes_erro
 }
 
 /* The lock is the kernel's, and so ends with its job. The file's text only tells who holds it. */
-static tes_status lock(tes_folder *folder, tes_error *err)
+tes_status tes_folder_lock(tes_folder *folder, tes_error *err)
 {
     tes_output output = {0};
     const tes_status status = tes_output_reopen(&output, folder->path, "lock", -1, err);
@@ -113,7 +113,7 @@ tes_status tes_folder_open(MPI_Comm comm, tes_folder *folder, tes_error *err)
                                            tes_file_exists(folder->path, TES_PREVIOUS_CHECKPOINT));
     tes_broadcast(comm, &has_any, sizeof has_any);
     if (!has_any) return TES_OK;
-    TES_TRY(TES_ON_ROOT(comm, lock(folder, err), err));
+    TES_TRY(TES_ON_ROOT(comm, tes_folder_lock(folder, err), err));
     const tes_status status = open_checkpoint(comm, folder, TES_CHECKPOINT, &folder->saved, err);
     if (status == TES_OK || !folder->saved.is_damaged) return status;
 
@@ -206,7 +206,7 @@ tes_status tes_folder_claim(tes_folder *folder, const char *const *names, tes_er
 {
     if (!tes_file_exists(folder->path, "lock")) TES_TRY(check_empty(folder->path, names, err));
     TES_TRY(tes_make_folder(folder->path, err));
-    TES_TRY(lock(folder, err));
+    TES_TRY(tes_folder_lock(folder, err));
     return check_empty(folder->path, names, err);
 }
 

@@ -24,6 +24,9 @@ typedef struct {
     tes_error damage;            /**< If not TES_OK, why `saved` is the previous one. */
 } tes_folder;
 
+/** Locks a folder that exists. */
+TES_NODISCARD tes_status tes_folder_lock(tes_folder *folder, tes_error *err);
+
 /** If the folder has a checkpoint, locks it and opens the newest that is whole. Changes nothing
  * else. Collective. */
 TES_NODISCARD tes_status tes_folder_open(MPI_Comm comm, tes_folder *folder, tes_error *err);

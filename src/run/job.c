@@ -4,6 +4,37 @@
 
 #include "setup/plugins.h"
 
+void tes_job_init(tes_job *job, MPI_Comm comm, const tes_options *options,
+                  tes_run_options *run_options)
+{
+    *job = (tes_job){.comm = comm,
+                     .is_root = tes_rank(comm) == 0,
+                     .options = run_options,
+                     .plugins = options->plugins,
+                     .folder = {.path = run_options->folder,
+                                .notices = options->notices,
+                                .signal = run_options->signal,
+                                .activity = options->activity},
+                     .decided.to_keep = tes_input_empty(),
+                     .measured = -1};
+    if (job->is_root)
+        job->run_log = (tes_run_log){.console = run_options->console, .notices = options->notices};
+}
+
+tes_status tes_job_close(tes_job *job, tes_status status, tes_error *err)
+{
+    tes_activity_end(job->folder.activity);
+    tes_input_free(&job->decided.to_keep);
+    status = tes_records_close(&job->records, status, err);
+    tes_free_trajectory_ranges(&job->options->records);
+    tes_notices_log_to(job->options->notices, NULL);
+    status = tes_output_close(&job->run_log.log, status, err);
+    tes_folder_close(&job->folder);
+    tes_simulation_destroy(job->sim);
+    job->sim = NULL;
+    return tes_agree(job->comm, status, err);
+}
+
 tes_status tes_job_measure(tes_job *job, tes_error *err)
 {
     const int64_t done = tes_simulation_steps(job->sim);

@@ -42,7 +42,7 @@ void tes_run_log_warn(const tes_run_log *run_log, const char *format, ...)
     print_line(run_log->notices, "tessera: warning:", text);
 }
 
-static void describe_job(const tes_simulation *sim, const char *const *command, FILE *file)
+void tes_describe_job(const char *software, const char *const *command, FILE *file)
 {
     char date[64];
     struct tm now;
@@ -50,7 +50,7 @@ static void describe_job(const tes_simulation *sim, const char *const *command, 
     strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S UTC", gmtime_r(&(time_t){time(NULL)}, &now));
     uname(&host);
     fprintf(file, "%sversion      Tessera ", ftello(file) > 0 ? "\n" : "");
-    tes_describe_versions(tes_simulation_backend(sim)->software, file);
+    tes_describe_versions(software, file);
     fprintf(file, "started      %s\n", date);
     fprintf(file, "host         %s, %s %s, %s, %ld cores\ncommand     ", host.nodename,
             host.sysname, host.release, host.machine, sysconf(_SC_NPROCESSORS_ONLN));
@@ -64,7 +64,7 @@ void tes_run_log_begin(const tes_run_log *run_log, const tes_simulation *sim,
 {
     FILE *log = run_log->log.file;
     if (!log) return;
-    describe_job(sim, options->command, log);
+    tes_describe_job(tes_simulation_backend(sim)->software, options->command, log);
     for (int file = 0; file < TES_INPUT_FILES; file++)
         if (inputs[file])
             fprintf(log, "input        %s, the %s, fingerprint %016" PRIx64 "\n", inputs[file],

@@ -17,6 +17,9 @@ void tes_run_log_note(const tes_run_log *run_log, const char *topic, const char 
 /** Writes a warning to the notices, and so to the log. */
 void tes_run_log_warn(const tes_run_log *run_log, const char *format, ...) TES_PRINTF(2);
 
+/** Writes the program's versions, the date, the host and the command to a log. */
+void tes_describe_job(const char *software, const char *const *command, FILE *file);
+
 /** Starts a job's part of the log: the program, the machine, the input, every setting and the
  * notices. `inputs` are by kind of file. */
 void tes_run_log_begin(const tes_run_log *run_log, const tes_simulation *sim,

@@ -23,17 +23,24 @@ static MPI_Comm comm_of(const tes_records *r)
 
 static int file_count(const tes_records *r)
 {
-    return 1 + r->plan.files;
+    return 1 + r->plan.files + (r->second_table_name != NULL);
+}
+
+static bool is_trajectory(const tes_records *r, int file)
+{
+    return file > 0 && file <= r->plan.files;
 }
 
 static const char *name_of(const tes_records *r, int file)
 {
-    return file == 0 ? TES_TABLE : r->plan.file[file - 1].name;
+    if (is_trajectory(r, file)) return r->plan.file[file - 1].name;
+    return file == 0 ? TES_TABLE : r->second_table_name;
 }
 
 static tes_output *output_of(tes_records *r, int file)
 {
-    return file == 0 ? &r->table : &r->trajectory[file - 1].output;
+    if (is_trajectory(r, file)) return &r->trajectory[file - 1].output;
+    return file == 0 ? &r->table : &r->second_table;
 }
 
 static int open_trajectories(const tes_records *r)
@@ -219,7 +226,8 @@ static tes_status mark_files(tes_records *r, tes_error *err)
         /* NFS shows other nodes' writes to a file only once it is opened anew. */
         const int again = open(output->path, O_RDONLY | O_CLOEXEC);
         if (again >= 0) close(again);
-        const bool is_stream = k == 0 || r->trajectory[k - 1].format->use == TES_GROWING_TEXT;
+        const bool is_stream =
+            !is_trajectory(r, k) || r->trajectory[k - 1].format->use == TES_GROWING_TEXT;
         r->mark[k].bytes = is_stream ? ftello(output->file) : r->trajectory[k - 1].file.size;
         if (!hash_end(fileno(output->file), r->mark[k].bytes, &r->mark[k].end))
             return tes_cannot_write(output->path, err);
@@ -312,6 +320,7 @@ tes_status tes_records_add_frames(tes_records *r, tes_error *err)
 tes_status tes_records_close(tes_records *r, tes_status status, tes_error *err)
 {
     status = tes_output_close(&r->table, status, err);
+    status = tes_output_close(&r->second_table, status, err);
     for (int k = 0; k < open_trajectories(r); k++) {
         status = tes_shared_file_close(&r->trajectory[k].file, status, err);
         status = tes_output_close(&r->trajectory[k].output, status, err);

@@ -19,8 +19,11 @@ typedef struct {
     const tes_run_formats *formats;
     const char *folder;
     tes_trajectory_plan plan;
-    tes_file_mark mark[1 + TES_MOST_TRAJECTORY_FILES]; /**< On rank 0. The table's is the first. */
+    /** On rank 0: the table's, the trajectories', and then the second table's. */
+    tes_file_mark mark[2 + TES_MOST_TRAJECTORY_FILES];
     tes_output table;
+    const char *second_table_name; /**< Of a table whose rows the caller writes, or NULL. */
+    tes_output second_table;
     tes_trajectory *trajectory; /**< NULL until the files are open. */
     bool has_open_frame; /**< Whether a frame's last bytes wait for all ranks' other writes. */
 } tes_records;

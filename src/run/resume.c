@@ -17,14 +17,6 @@
 enum { DEFAULT_INTERVAL = 5000 };
 static const double DEFAULT_PS = 1000;
 
-/* What rank 0 decides from the input and the folder. */
-typedef struct {
-    bool resumes, has_work, saves, steps_back;
-    bool is_finished; /* At the step asked for, though without its last checkpoint. */
-    const char *inputs[TES_INPUT_FILES];
-    tes_input to_keep; /* The State alone, if the folder lacks it. */
-} start_decisions;
-
 static tes_status count_steps(const tes_run_options *options, double dt_in_ps, int64_t *steps,
                               tes_error *err)
 {
@@ -111,7 +103,7 @@ static const tes_state_names *states_of(const tes_job *job, tes_dialect_id diale
 /* Going on from an earlier checkpoint than the last replaces the rows and frames after it. That is
  * never done to a finished run, nor for fewer steps than the table has. */
 static tes_status protect_results(const tes_job *job, const tes_input *input,
-                                  start_decisions *decided, tes_error *err)
+                                  tes_start_decisions *decided, tes_error *err)
 {
     const tes_folder *folder = &job->folder;
     const char *final = states_of(job, input->dialect)->final;
@@ -135,6 +127,7 @@ static void copy_state(const tes_state *from, tes_state *to)
 {
     *to = *from;
     to->variables = NULL;
+    to->survey = (tes_survey){0};
     to->positions.at = tes_duplicate(from->positions.at, from->positions.count, sizeof(tes_dvec));
     to->velocities.at =
         tes_duplicate(from->velocities.at, from->velocities.count, sizeof(tes_dvec));
@@ -188,7 +181,7 @@ static tes_status check_same_input(const tes_job *job, const tes_options *option
 }
 
 static tes_status match_input(tes_job *job, const tes_options *options, tes_input *input,
-                              start_decisions *decided, tes_error *err)
+                              tes_start_decisions *decided, tes_error *err)
 {
     tes_folder *folder = &job->folder;
     const tes_checkpoint *saved = &folder->saved.head;
@@ -213,23 +206,40 @@ static tes_status match_input(tes_job *job, const tes_options *options, tes_inpu
     return TES_OK;
 }
 
-static tes_status read_files(tes_job *job, const tes_options *options, tes_input *input,
-                             start_decisions *decided, tes_error *err)
+/* A kill among the replicas' checkpoints leaves some one ahead of the others. */
+static tes_status join_other_replicas(tes_job *job, tes_error *err)
 {
     tes_folder *folder = &job->folder;
-    TES_TRY(tes_folder_open(job->comm, folder, err));
-    TES_TRY(tes_load_input(job->comm, job->options->files, job->options->file_count, options, input,
-                           err));
+    bool is_ahead = folder->saved.file && folder->saved.head.steps != job->role.resumes_at;
+    tes_broadcast(job->comm, &is_ahead, sizeof is_ahead);
+    if (!is_ahead) return TES_OK;
+    job->decided.has_stepped_back = tes_folder_step_back(job->comm, folder, job->role.resumes_at);
+    tes_broadcast(job->comm, &job->decided.has_stepped_back, sizeof job->decided.has_stepped_back);
+    if (job->decided.has_stepped_back) return TES_OK;
+    return TES_FAIL(err, TES_EINPUT,
+                    "%s has no checkpoint after %" PRId64 " steps, where the other replicas are",
+                    folder->path, job->role.resumes_at);
+}
+
+static tes_status read_files(tes_job *job, const tes_options *options, tes_input *input,
+                             tes_start_decisions *decided, tes_error *err)
+{
+    tes_folder *folder = &job->folder;
+    const tes_job_role *role = &job->role;
+    TES_TRY(role->load_input ? role->load_input(role->context, input, err)
+                             : tes_load_input(job->comm, job->options->files,
+                                              job->options->file_count, options, input, err));
     TES_TRY(TES_ON_ROOT(job->comm, match_input(job, options, input, decided, err), err));
+    if (role->keeps_step) return join_other_replicas(job, err);
     tes_broadcast(job->comm, &decided->steps_back, sizeof decided->steps_back);
     if (decided->steps_back)
         decided->saves = tes_folder_step_back(job->comm, folder, folder->saved.head.cut_from);
     return TES_OK;
 }
 
-static tes_status load(tes_job *job, const tes_options *options, start_decisions *decided,
-                       tes_error *err)
+tes_status tes_job_load(tes_job *job, const tes_options *options, tes_error *err)
 {
+    tes_start_decisions *decided = &job->decided;
     tes_checkpoint_reader *saved = &job->folder.saved;
     tes_input input = tes_input_empty();
     tes_status status = read_files(job, options, &input, decided, err);
@@ -267,7 +277,7 @@ static tes_status claim_folder(tes_job *job, tes_error *err)
     return tes_folder_claim(&job->folder, names, err);
 }
 
-static tes_status check_folder(tes_job *job, start_decisions *decided, tes_error *err)
+static tes_status check_folder(tes_job *job, tes_start_decisions *decided, tes_error *err)
 {
     tes_folder *folder = &job->folder;
     const tes_checkpoint *saved = &folder->saved.head;
@@ -281,8 +291,9 @@ static tes_status check_folder(tes_job *job, start_decisions *decided, tes_error
 
     TES_TRY(tes_check_same_records(folder->path, saved, &job->head, err));
     decided->has_work =
-        !decided->is_finished &&
-        (saved->steps < job->steps || !tes_file_exists(folder->path, job->states->final));
+        job->role.keeps_step ||
+        (!decided->is_finished &&
+         (saved->steps < job->steps || !tes_file_exists(folder->path, job->states->final)));
     return decided->has_work ? tes_records_check(&job->records, &folder->saved, err) : TES_OK;
 }
 
@@ -316,7 +327,7 @@ static tes_units units_of(const tes_job *job)
     return tes_units_of(tes_simulation_model(job->sim)->units);
 }
 
-static tes_status prepare_to_resume(tes_job *job, start_decisions *decided, tes_error *err)
+static tes_status prepare_to_resume(tes_job *job, tes_start_decisions *decided, tes_error *err)
 {
     const tes_folder *folder = &job->folder;
     const tes_run_log *run_log = &job->run_log;
@@ -336,13 +347,15 @@ static tes_status prepare_to_resume(tes_job *job, start_decisions *decided, tes_
                      step, job->energies.potential, units_of(job).name.energy,
                      job->head.potential_energy, tes_checkpoint_ranks(&job->head),
                      job->head.on_gpu ? "GPU" : "CPU");
-    if (!tes_file_exists(folder->path, job->states->final)) return TES_OK;
+    if (!tes_file_exists(folder->path, job->states->final) ||
+        tes_simulation_steps(job->sim) == job->steps)
+        return TES_OK;
     tes_run_log_note(run_log, "extended", "%s becomes %s", job->states->final,
                      job->states->previous);
     return tes_rename(folder->path, job->states->final, job->states->previous, err);
 }
 
-static tes_status open_files(tes_job *job, start_decisions *decided, tes_error *err)
+static tes_status open_files(tes_job *job, tes_start_decisions *decided, tes_error *err)
 {
     tes_run_log *run_log = &job->run_log;
     TES_TRY(tes_output_reopen(&run_log->log, job->folder.path, TES_LOG, -1, err));
@@ -358,6 +371,9 @@ static tes_status open_files(tes_job *job, start_decisions *decided, tes_error *
     TES_TRY(tes_output_flush(&run_log->log, err));
     if (decided->to_keep.state.path) TES_TRY(keep_state(job, &decided->to_keep.state, err));
     if (decided->resumes) TES_TRY(prepare_to_resume(job, decided, err));
+    /* Else the next checkpoint would replace the only one that all replicas have. */
+    if (decided->has_stepped_back)
+        TES_TRY(tes_rename(job->folder.path, TES_PREVIOUS_CHECKPOINT, TES_CHECKPOINT, err));
     for (int k = 0; k < job->records.plan.selections; k++) TES_TRY(write_topology(job, k, err));
     return TES_OK;
 }
@@ -375,17 +391,21 @@ static void warn_of_instability(tes_job *job)
         tes_run_log_warn(&job->run_log, "%s", why);
 }
 
-/* A new run's checkpoint comes before its other files, so that a kill leaves none without one. */
-static tes_status start_or_resume(tes_job *job, const tes_options *options,
-                                  start_decisions *decided, tes_error *err)
+tes_status tes_job_check(tes_job *job, tes_error *err)
 {
-    TES_TRY(load(job, options, decided, err));
-    tes_activity_begin(options->activity, "evaluating the forces");
+    tes_start_decisions *decided = &job->decided;
+    tes_activity_begin(job->folder.activity, "evaluating the forces");
     TES_TRY(tes_job_measure(job, err));
-    tes_activity_begin(options->activity, "making the selections");
+    tes_activity_begin(job->folder.activity, "making the selections");
     TES_TRY(TES_ON_ROOT(job->comm, check_folder(job, decided, err), err));
     tes_broadcast(job->comm, &decided->has_work, sizeof decided->has_work);
-    if (!decided->has_work) return TES_OK;
+    return TES_OK;
+}
+
+/* A new run's checkpoint comes before its other files, so that a kill leaves none without one. */
+tes_status tes_job_begin(tes_job *job, tes_error *err)
+{
+    tes_start_decisions *decided = &job->decided;
     tes_broadcast_trajectory_plan(job->comm, &job->records.plan);
 
     /* An older checkpoint knows the State by its text, which the folder's copy does not share. */
@@ -396,21 +416,13 @@ static tes_status start_or_resume(tes_job *job, const tes_options *options,
     job->saved_at = MPI_Wtime();
     tes_checkpoint_close(&job->folder.saved);
     if (!decided->resumes) TES_TRY(tes_job_save(job, err));
-    tes_activity_begin(options->activity, "writing the first files of %s", job->folder.path);
+    tes_activity_begin(job->folder.activity, "writing the first files of %s", job->folder.path);
     TES_TRY(TES_ON_ROOT(job->comm, open_files(job, decided, err), err));
     TES_TRY(tes_records_open(&job->records, &job->run_log, &decided->saves, err));
     tes_broadcast(job->comm, &decided->saves, sizeof decided->saves);
     if (decided->saves) TES_TRY(tes_job_save(job, err));
     if (tes_simulation_steps(job->sim) == 0) warn_of_instability(job);
+    tes_activity_end(job->folder.activity);
+    tes_input_free(&decided->to_keep);
     return TES_OK;
-}
-
-tes_status tes_job_start(tes_job *job, const tes_options *options, bool *has_work, tes_error *err)
-{
-    start_decisions decided = {.to_keep = tes_input_empty()};
-    const tes_status status = start_or_resume(job, options, &decided, err);
-    tes_activity_end(options->activity);
-    tes_input_free(&decided.to_keep);
-    *has_work = decided.has_work;
-    return status;
 }

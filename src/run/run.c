@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "run/job.h"
-#include "run/progress.h"
 
 /* --max-time has to leave this many times the duration of a list interval and a checkpoint. */
 static const double SAFETY_FACTOR = 2;
@@ -14,7 +13,7 @@ static bool is_due(int64_t done, int64_t every)
     return every && done % every == 0;
 }
 
-static tes_status write_what_is_due(tes_job *job, tes_error *err)
+tes_status tes_job_write_what_is_due(tes_job *job, tes_error *err)
 {
     const tes_record_options *options = &job->options->records;
     const int64_t done = tes_simulation_steps(job->sim);
@@ -23,7 +22,8 @@ static tes_status write_what_is_due(tes_job *job, tes_error *err)
     if (reports)
         TES_TRY(
             TES_ON_ROOT(job->comm, tes_records_add_row(&job->records, &job->energies, err), err));
-    return tes_records_add_frames(&job->records, err);
+    TES_TRY(tes_records_add_frames(&job->records, err));
+    return reports && job->role.after_row ? job->role.after_row(job->role.context, err) : TES_OK;
 }
 
 static tes_status save_if_new(tes_job *job, tes_error *err)
@@ -77,11 +77,12 @@ static tes_status between_intervals(tes_job *job, double interval_time, tes_erro
     int reason[REASONS];
     gather_reasons(job, interval_time, reason);
     TES_TRY(tes_records_follow(&job->records, (tes_write_progress)reason[WRITES], err));
+    if (job->role.keeps_step) return tes_job_write_what_is_due(job, err);
     const bool stops = reason[SIGNAL] || reason[OUT_OF_TIME];
     job->reloads = reason[NEEDS_DOUBLE] && !stops;
     if (stops || job->reloads || reason[CHECKPOINT_DUE]) TES_TRY(save_if_new(job, err));
     TES_TRY(save_before_cut(job, err));
-    TES_TRY(write_what_is_due(job, err));
+    TES_TRY(tes_job_write_what_is_due(job, err));
     if (job->reloads)
         return TES_FAIL(err, TES_STOPPED,
                         "the particles have spread, so the run goes on in double precision");
@@ -100,30 +101,32 @@ static bool is_untouched(const tes_job *job)
     return job->measured != done && !tes_records_due_fields(&job->records);
 }
 
-static void end_for_plugin(tes_job *job, const tes_error *reason)
+static int64_t end_for_plugin(tes_job *job, const tes_error *reason)
 {
     job->steps = tes_simulation_steps(job->sim);
     tes_run_log_note(&job->run_log, "ends", "after %" PRId64 " steps, for %s", job->steps,
                      reason->message);
+    return job->steps;
 }
 
-static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *err)
+tes_status tes_job_take_steps(tes_job *job, int64_t end, tes_progress *progress, tes_error *err)
 {
-    for (int64_t done = progress->first; done < job->steps;) {
+    const int64_t first = tes_simulation_steps(job->sim);
+    for (int64_t done = first; done < end;) {
         const double start = MPI_Wtime();
         const int64_t list_interval = next_interval(job),
-                      limit = list_interval < job->steps - done ? list_interval : job->steps - done;
-        const tes_status status = done > progress->first && is_untouched(job)
+                      limit = list_interval < end - done ? list_interval : end - done;
+        const tes_status status = done > first && is_untouched(job)
                                       ? tes_simulation_advance_again(job->sim, limit, err)
                                       : tes_simulation_advance(job->sim, limit, err);
         if (status != TES_OK && (status != TES_STOPPED || tes_simulation_was_interrupted(job->sim)))
             return status;
         done = tes_simulation_steps(job->sim);
-        if (status == TES_STOPPED) end_for_plugin(job, err);
+        if (status == TES_STOPPED) end = end_for_plugin(job, err);
         tes_progress_show(progress, done);
-        const double end = MPI_Wtime();
-        if (done < job->steps) TES_TRY(between_intervals(job, end - start, err));
-        tes_profile_charge(tes_simulation_profile(job->sim), TES_PHASE_OUTPUT, end);
+        const double now = MPI_Wtime();
+        if (done < end) TES_TRY(between_intervals(job, now - start, err));
+        tes_profile_charge(tes_simulation_profile(job->sim), TES_PHASE_OUTPUT, now);
     }
     return TES_OK;
 }
@@ -132,7 +135,7 @@ static tes_status take_steps(tes_job *job, tes_progress *progress, tes_error *er
 static tes_status finish(tes_job *job, tes_error *err)
 {
     TES_TRY(save_if_new(job, err));
-    TES_TRY(write_what_is_due(job, err));
+    TES_TRY(tes_job_write_what_is_due(job, err));
     TES_TRY(tes_records_mark(&job->records, err));
     return tes_job_write_state(job, job->states->final, true, err);
 }
@@ -148,64 +151,67 @@ static void keep_last_good(tes_job *job, tes_error *err)
     tes_error_add(err, "; the checkpoint, after %" PRId64 " steps, is as it was", job->head.steps);
 }
 
-static tes_status run_to_end(tes_job *job, tes_error *err)
+tes_progress tes_job_start_progress(const tes_job *job, FILE *console)
 {
-    tes_simulation *sim = job->sim;
-    const int64_t first = tes_simulation_steps(sim);
-    tes_notices_gather(job->options->notices, job->comm);
-    tes_status status = save_before_cut(job, err);
-    if (status == TES_OK && first < job->steps) status = write_what_is_due(job, err);
-    tes_progress progress = tes_progress_start(
-        job->run_log.console, first, job->steps,
+    const tes_simulation *sim = job->sim;
+    return tes_progress_start(
+        console, tes_simulation_steps(sim), job->steps,
         tes_time_per_step_of(tes_simulation_model(sim)->units, tes_simulation_integrator(sim)->dt));
-    if (status == TES_OK) status = take_steps(job, &progress, err);
-    const double seconds = MPI_Wtime() - progress.start;
-    const int64_t taken = tes_simulation_steps(sim) - first;
-    tes_progress_end(&progress);
+}
 
-    if (status == TES_OK) status = finish(job, err);
+void tes_job_end(tes_job *job, const tes_progress *progress, double seconds, tes_status status,
+                 tes_error *err)
+{
+    const int64_t taken = tes_simulation_steps(job->sim) - progress->first;
     /* After a failure, the frames that are queued are still worth having. */
     if (status != TES_OK) (void)!tes_records_finish_frames(&job->records, &(tes_error){0});
     if (status == TES_EUNSTABLE) keep_last_good(job, err);
     if ((status == TES_OK || status == TES_STOPPED) && taken > 0)
-        tes_run_log_timing(&job->run_log, sim);
+        tes_run_log_timing(&job->run_log, job->sim);
     tes_notices_gather(job->options->notices, job->comm);
-    tes_run_log_end(&job->run_log, sim, status, err, taken, seconds);
+    tes_run_log_end(&job->run_log, job->sim, status, err, taken, seconds);
+}
+
+tes_status tes_job_run(tes_job *job, tes_error *err)
+{
+    if (!job->decided.has_work) {
+        tes_run_log_note(&job->run_log, "finished",
+                         "%s has all %" PRId64
+                         " steps already; a larger --steps or --time extends it",
+                         job->folder.path, job->steps);
+        return TES_OK;
+    }
+    tes_notices_gather(job->options->notices, job->comm);
+    tes_status status = save_before_cut(job, err);
+    if (status == TES_OK && tes_simulation_steps(job->sim) < job->steps)
+        status = tes_job_write_what_is_due(job, err);
+    tes_progress progress = tes_job_start_progress(job, job->run_log.console);
+    if (status == TES_OK) status = tes_job_take_steps(job, job->steps, &progress, err);
+    const double seconds = MPI_Wtime() - progress.start;
+    tes_progress_end(&progress);
+    if (status == TES_OK) status = finish(job, err);
+    tes_job_end(job, &progress, seconds, status, err);
     return status;
+}
+
+static tes_status start_and_run(tes_job *job, const tes_options *options, tes_error *err)
+{
+    TES_TRY(tes_folder_open(job->comm, &job->folder, err));
+    TES_TRY(tes_job_load(job, options, err));
+    TES_TRY(tes_job_check(job, err));
+    if (job->decided.has_work) TES_TRY(tes_job_begin(job, err));
+    return tes_job_run(job, err);
 }
 
 static tes_status run_job(MPI_Comm comm, const tes_options *options,
                           const tes_run_options *run_options, bool *reloads, tes_error *err)
 {
     tes_run_options own = *run_options;
-    tes_job job = {.comm = comm,
-                   .is_root = tes_rank(comm) == 0,
-                   .options = &own,
-                   .plugins = options->plugins,
-                   .folder = {.path = run_options->folder,
-                              .notices = options->notices,
-                              .signal = run_options->signal,
-                              .activity = options->activity},
-                   .measured = -1};
-    if (job.is_root)
-        job.run_log = (tes_run_log){.console = run_options->console, .notices = options->notices};
-    bool has_work = false;
-    tes_status status = tes_job_start(&job, options, &has_work, err);
-    if (status == TES_OK && has_work) status = run_to_end(&job, err);
-    if (status == TES_OK && !has_work)
-        tes_run_log_note(&job.run_log, "finished",
-                         "%s has all %" PRId64
-                         " steps already; a larger --steps or --time extends it",
-                         job.folder.path, job.steps);
-
-    status = tes_records_close(&job.records, status, err);
-    tes_free_trajectory_ranges(&own.records);
-    tes_notices_log_to(own.notices, NULL);
-    status = tes_output_close(&job.run_log.log, status, err);
-    tes_folder_close(&job.folder);
-    tes_simulation_destroy(job.sim);
+    tes_job job;
+    tes_job_init(&job, comm, options, &own);
+    const tes_status status = tes_job_close(&job, start_and_run(&job, options, err), err);
     *reloads = job.reloads;
-    return tes_agree(comm, status, err);
+    return status;
 }
 
 tes_status tes_run(MPI_Comm comm, const tes_options *options, const tes_run_options *run_options,

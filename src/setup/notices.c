@@ -41,10 +41,31 @@ static void hold(tes_notices *n, const char *text, size_t bytes)
     memmove(n->held.at, line, (size_t)n->held.count);
 }
 
+/* The stream is buffered by lines. */
+static void show_once(const tes_notices *n, const char *text, size_t bytes)
+{
+    static const char WARNING[] = "tessera: warning: ";
+    tes_shown_notices *shown = n->shown;
+    const int opening = (int)strlen(WARNING);
+    if (bytes < (size_t)opening || memcmp(text, WARNING, (size_t)opening) != 0) {
+        if (n->replica == 0) fwrite(text, 1, bytes, shown->terminal);
+        return;
+    }
+    pthread_mutex_lock(&shown->mutex);
+    const int64_t before = shown->texts.ends.count;
+    if (tes_intern(&shown->texts, text, bytes) == before)
+        fprintf(shown->terminal, "%sreplica %d: %.*s", WARNING, n->replica, (int)bytes - opening,
+                text + opening);
+    pthread_mutex_unlock(&shown->mutex);
+}
+
 static ssize_t write_and_hold(void *notices, const char *text, size_t bytes)
 {
     tes_notices *n = notices;
-    fwrite(text, 1, bytes, n->terminal);
+    if (n->shown)
+        show_once(n, text, bytes);
+    else
+        fwrite(text, 1, bytes, n->terminal);
     hold(n, text, bytes);
     return (ssize_t)bytes;
 }
@@ -55,6 +76,13 @@ void tes_notices_open(tes_notices *n, FILE *terminal)
                            fopencookie(n, "w", (cookie_io_functions_t){.write = write_and_hold}),
                        .terminal = terminal};
     if (!n->stream || setvbuf(n->stream, NULL, _IOLBF, 0) != 0) tes_abort("out of host memory");
+}
+
+void tes_notices_open_for_replica(tes_notices *n, tes_shown_notices *shown, int replica)
+{
+    tes_notices_open(n, NULL);
+    n->shown = shown;
+    n->replica = replica;
 }
 
 /* The stream's lock guards all of the struct, since other threads may write to it. */

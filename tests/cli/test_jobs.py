@@ -57,6 +57,12 @@ def test_a_job_requeues_itself_until_it_is_done(water, tmp_path):
     assert (tmp_path / "asked").read_text() == "requeue 7\n"
 
 
+def test_replicas_share_the_ranks(water, tmp_path):
+    submit(tmp_path, "replicas", 3, *water, "--steps", 2)
+    assert "3 on 2 rank(s): 1 or 2 on each" in (tmp_path / "out/run.log").read_text()
+    assert (tmp_path / "out/replica-2/final.xml").exists()
+
+
 @pytest.mark.parametrize("script", ["one-node", "many-nodes"])
 def test_runs(water, tmp_path, script):
     """With NCCL_DEBUG set, NCCL writes to the standard output."""
@@ -69,7 +75,7 @@ def test_runs(water, tmp_path, script):
 
 @pytest.mark.parametrize("script", sorted(path.stem for path in JOBS.glob("slurm/*.sbatch")))
 def test_a_script_never_falls_back_to_cpus(water, tmp_path, script):
-    words = ["1x1x1"] * (script == "weak-scaling") + water
+    words = {"weak-scaling": ["1x1x1"], "replicas": [3]}.get(script, []) + water
     done = submit(tmp_path, script, *words, status=5, device=(), more={"CUDA_VISIBLE_DEVICES": ""})
     assert "cannot use a GPU" in error_of(done)
     assert "#SBATCH --mem=0\n" in (JOBS / f"slurm/{script}.sbatch").read_text()

@@ -65,7 +65,8 @@ static void list_files(const tes_replica_set *set, const tes_replica_request *re
 static void lay_out(tes_replica_set *set, const tes_replica_request *request)
 {
     const int rank = tes_rank(set->comm);
-    const tes_stretch own = tes_replicas_of_rank(set->table.rows, tes_rank_count(set->comm), rank);
+    const tes_stretch own = tes_replicas_of_rank(request->is_only_planned ? 1 : set->table.rows,
+                                                 tes_rank_count(set->comm), rank);
     MPI_Comm shared;
     MPI_Comm_split(set->comm, own.first, rank, &shared);
     set->count = own.count;
@@ -137,7 +138,8 @@ tes_status tes_replicas_open(MPI_Comm comm, const tes_replica_request *request,
     *set =
         (tes_replica_set){.comm = comm, .options = *request->replicas, .input = tes_input_empty()};
     TES_TRY(tes_replica_table_read(comm, request->replicas, &set->table, err));
-    TES_TRY(tes_agree(comm, check_job(set, request->options, err), err));
+    if (!request->is_only_planned)
+        TES_TRY(tes_agree(comm, check_job(set, request->options, err), err));
     lay_out(set, request);
     TES_TRY(read_first_input(set, err));
     TES_TRY(tes_replica_table_match(comm, &set->table, &set->input.system, request->options, err));

@@ -46,6 +46,7 @@ typedef struct {
     const tes_options *options;
     const tes_replica_options *replicas;
     uint64_t picked_seed; /**< What an earlier job picked for lack of a seed, or 0. */
+    bool is_only_planned; /**< Then the set has only the first replica. */
 } tes_replica_request;
 
 /** Reads and checks the table, reads the input, and starts the threads. Close the set also on

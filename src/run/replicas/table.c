@@ -136,7 +136,6 @@ static tes_status match_column(tes_replica_table *table, const tes_system *syste
     const int index = tes_find_parameter(&system->parameters, named->name),
               special = special_column_named(named->name);
     if (index >= 0) {
-        table->column_of[index] = column;
         TES_APPEND(table->parameters, *named);
         return check_parameter(table, system, options, index, err);
     }
@@ -167,8 +166,6 @@ static tes_status match(tes_replica_table *table, const tes_system *system,
                         const tes_options *options, tes_error *err)
 {
     forget_special_columns(table);
-    table->column_of = tes_allocate((size_t)system->parameters.count, sizeof *table->column_of);
-    for (int k = 0; k < system->parameters.count; k++) table->column_of[k] = -1;
     for (int column = 0; column < table->cells.names.count; column++)
         TES_TRY(match_column(table, system, options, column, err));
     for (int row = 0; row < table->rows; row++) TES_TRY(check_row(table, row, err));
@@ -182,8 +179,6 @@ tes_status tes_replica_table_match(MPI_Comm comm, tes_replica_table *table,
     TES_TRY(TES_ON_ROOT(comm, match(table, system, options, err), err));
     tes_broadcast(comm, table->special, sizeof table->special);
     SHARE(comm, table->parameters);
-    table->column_of = share_items(comm, table->column_of, &(int64_t){system->parameters.count},
-                                   sizeof *table->column_of);
     return TES_OK;
 }
 
@@ -193,5 +188,4 @@ void tes_replica_table_free(tes_replica_table *table)
     free((void *)table->state_file);
     tes_named_table_free(&table->cells);
     free(table->parameters.at);
-    free(table->column_of);
 }

@@ -38,9 +38,7 @@ typedef struct {
     tes_named_table cells;
     char **state_file;                /**< By row, or NULL if the replicas share a State. */
     int special[TES_SPECIAL_COLUMNS]; /**< Their places among the cells' names, or -1. */
-    /* These two are known once the table is matched. */
-    tes_parameters parameters; /**< The global parameters that have a column. */
-    int *column_of;            /**< By parameter of the System: its column, or -1. */
+    tes_parameters parameters; /**< The global parameters that have a column, once it is matched. */
 } tes_replica_table;
 
 /** Reads the table on rank 0, and gives it to all. Free it also on failure. Collective. */

@@ -207,7 +207,7 @@ def test_bad_states(tmp_path, text, message):
 
 def test_the_hydration_example_runs_and_goes_on(tmp_path):
     """Too briefly for a free energy."""
-    words = ROOT / "jobs/hydration", "--samples", 10, "--every", 5, "--jobs", 2, "--out", tmp_path
+    words = ROOT / "jobs/hydration", "--samples", 10, "--every", 5, "--out", tmp_path
     words += "--engines", "tessera", "--tessera", PROGRAM, "--device", "cpu"
     shown = execute(*words).stdout
     assert shown.split()[::2] == ["tessera", "±", "kJ/mol"]
@@ -218,11 +218,12 @@ def test_the_hydration_example_runs_and_goes_on(tmp_path):
     (nonbonded,) = (f for f in system.getForces() if isinstance(f, openmm.NonbondedForce))
     nonbonded.setEwaldErrorTolerance(1e-6)
     context = reference_context(system)
-    context.setState(load(tmp_path / "tessera-5/final.xml"))
-    last, wanted = table_of(tmp_path / "tessera-5")[-1], []
+    context.setState(load(tmp_path / "tessera/replica-5/final.xml"))
+    samples = np.genfromtxt(tmp_path / "tessera/replica-5/samples.csv", delimiter=",", names=True)
+    last, wanted = samples[-1], []
     for state in np.loadtxt(tmp_path / "states.csv", delimiter=",", skiprows=1):
         context.setParameter("lambda_charges", state[0])
         context.setParameter("lambda_sterics", state[1])
         wanted.append(plain(context.getState(energy=True).getPotentialEnergy()))
-    found = [last[f"state_energy_{k}"] for k in range(len(wanted))]
+    found = [BOLTZMANN * 298.15 * last[f"reduced_potential_{k}"] for k in range(len(wanted))]
     assert np.diff(found) == pytest.approx(np.diff(wanted), abs=0.01)

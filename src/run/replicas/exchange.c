@@ -1,0 +1,129 @@
+#include "run/replicas/exchange.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "decomp/mpi/collective.h"
+
+/* The states that a replica weighs in a round. */
+static int width_of(const tes_replica_set *set)
+{
+    return set->options.exchanges_among_all ? set->table.rows : 2;
+}
+
+tes_exchanger tes_exchanger_make(tes_replica_set *set)
+{
+    const size_t replicas = (size_t)set->table.rows;
+    tes_exchanger x = {.set = set, .ladder = tes_ladder_make(set->table.rows)};
+    x.states = tes_allocate((size_t)set->count, sizeof *x.states);
+    x.offered = tes_allocate(replicas, sizeof *x.offered);
+    x.reduced = tes_allocate(replicas * (size_t)width_of(set), sizeof *x.reduced);
+    return x;
+}
+
+void tes_exchanger_free(tes_exchanger *x)
+{
+    for (int k = 0; x->states && k < x->set->count; k++) tes_replica_states_free(&x->states[k]);
+    tes_ladder_free(&x->ladder);
+    free(x->states);
+    free(x->offered);
+    free(x->reduced);
+}
+
+tes_replica_states *tes_states_of(const tes_exchanger *x, const tes_replica *replica)
+{
+    return &x->states[replica - x->set->replica];
+}
+
+void tes_plan_round(tes_exchanger *x, int64_t steps)
+{
+    x->round = steps / x->set->options.exchange_every;
+    tes_ladder_pair_up(&x->ladder, x->round, x->offered);
+    memset(x->reduced, 0, (size_t)x->ladder.count * (size_t)width_of(x->set) * sizeof *x->reduced);
+}
+
+/* The seed in use has the State's origin in it, so a later stage draws other numbers. */
+tes_status tes_exchanger_admit(tes_exchanger *x, const tes_replica *replica, tes_simulation *sim,
+                               tes_error *err)
+{
+    tes_replica_states *states = tes_states_of(x, replica);
+    tes_replica_states_free(states);
+    *states = tes_replica_states_make(&x->set->table, sim, replica->number);
+    if (replica->number == 0) x->ladder.seed = tes_simulation_integrator(sim)->seed;
+    if (!x->set->options.exchange_every) return TES_OK;
+    return tes_start_exchanging(states, (int)x->ladder.state[replica->number], err);
+}
+
+tes_status tes_weigh_offer(tes_exchanger *x, const tes_replica *replica, tes_error *err)
+{
+    tes_replica_states *states = tes_states_of(x, replica);
+    const int width = width_of(x->set), offered = x->offered[replica->number];
+    const bool among_all = x->set->options.exchanges_among_all;
+    if (!among_all && offered == states->present) return TES_OK;
+    int *chosen = tes_allocate((size_t)width, sizeof *chosen);
+    for (int k = 0; k < width; k++)
+        chosen[k] = among_all ? k : (k ? tes_max : tes_min)(offered, states->present);
+    double *reduced = x->reduced + (ptrdiff_t)replica->number * width;
+    const tes_status status = tes_weigh_states(states, chosen, width, reduced, err);
+    if (tes_rank(replica->comm) != 0) memset(reduced, 0, (size_t)width * sizeof *reduced);
+    free(chosen);
+    return status;
+}
+
+tes_status tes_follow_round(tes_exchanger *x, const tes_replica *replica, tes_error *err)
+{
+    return tes_enter_state(tes_states_of(x, replica), (int)x->ladder.state[replica->number], err);
+}
+
+/* One rank decides, since hosts of different kinds may round exp() differently. */
+void tes_decide_round(tes_exchanger *x)
+{
+    tes_ladder *ladder = &x->ladder;
+    MPI_Comm comm = x->set->comm;
+    const bool decides = tes_rank(comm) == 0;
+    MPI_Reduce(decides ? MPI_IN_PLACE : x->reduced, x->reduced, ladder->count * width_of(x->set),
+               MPI_DOUBLE, MPI_SUM, 0, comm);
+    if (decides)
+        (x->set->options.exchanges_among_all ? tes_ladder_mix
+                                             : tes_ladder_swap_pairs)(ladder, x->round, x->reduced);
+    tes_broadcast(comm, ladder->state, (size_t)ladder->count * sizeof *ladder->state);
+}
+
+static tes_status admit(tes_replica *replica, void *exchanger, tes_error *err)
+{
+    return tes_exchanger_admit(exchanger, replica, replica->sim, err);
+}
+
+tes_status tes_exchanger_admit_all(tes_exchanger *x, tes_error *err)
+{
+    return tes_replicas_each(x->set, admit, x, err);
+}
+
+typedef struct {
+    tes_exchanger *exchanger;
+    int64_t steps;
+    bool ends_in_round;
+} leg;
+
+static tes_status take_leg(tes_replica *replica, void *context, tes_error *err)
+{
+    const leg *own = context;
+    TES_TRY(tes_follow_round(own->exchanger, replica, err));
+    TES_TRY(tes_simulation_take_steps(replica->sim, own->steps, err));
+    return own->ends_in_round ? tes_weigh_offer(own->exchanger, replica, err) : TES_OK;
+}
+
+tes_status tes_exchanger_take_steps(tes_exchanger *x, int64_t steps, tes_error *err)
+{
+    const int64_t every = x->set->options.exchange_every;
+    for (int64_t done = tes_simulation_steps(x->set->replica->sim), end = done + steps;
+         done < end;) {
+        const bool ends_in_round = every && every - done % every <= end - done;
+        leg next = {x, ends_in_round ? every - done % every : end - done, ends_in_round};
+        done += next.steps;
+        if (ends_in_round) tes_plan_round(x, done);
+        TES_TRY(tes_replicas_each(x->set, take_leg, &next, err));
+        if (ends_in_round) tes_decide_round(x);
+    }
+    return TES_OK;
+}
