@@ -1,5 +1,10 @@
 #include "forces/parts.h"
 
+static bool is_apart(const tes_model *model, int force)
+{
+    return tes_is_evaluated_apart(&model->formulae.atm, &model->forces[force]);
+}
+
 static bool runs_over_lists(const tes_model *model, const tes_nb_set *nb_set, int force)
 {
     for (int k = 0; k < nb_set->formulae; k++)
@@ -10,7 +15,7 @@ static bool runs_over_lists(const tes_model *model, const tes_nb_set *nb_set, in
 
 uint32_t tes_parts_of_energy(const tes_model *model, int force, bool is_reciprocal)
 {
-    if (model->forces[force].owner) return TES_OTHER_PARTS;
+    if (is_apart(model, force)) return TES_OTHER_PARTS;
     uint32_t parts = 0;
     for (int k = 0; k < model->nb_sets; k++) {
         const bool is_own = model->nb_set[k].settings.force == force;
@@ -18,14 +23,15 @@ uint32_t tes_parts_of_energy(const tes_model *model, int force, bool is_reciproc
         if (is_reciprocal || !runs_over_lists(model, &model->nb_set[k], force)) continue;
         parts |= tes_direct_part(k) | (is_own && k == 0 ? TES_BONDED_PART : 0);
     }
-    return parts || is_reciprocal ? parts : TES_OTHER_PARTS;
+    const bool has_other = model->forces[force].atm || (!parts && !is_reciprocal);
+    return parts | (has_other ? TES_OTHER_PARTS : 0);
 }
 
 uint32_t tes_inner_parts(const tes_model *model)
 {
     uint32_t parts = 0;
     for (int k = 0; k < model->nb_sets; k++)
-        if (model->forces[model->nb_set[k].settings.force].owner)
+        if (is_apart(model, model->nb_set[k].settings.force))
             parts |= tes_direct_part(k) | tes_mesh_part_of_set(k);
     return parts;
 }
@@ -47,5 +53,5 @@ static bool changes_mesh(const tes_model *model, int force, int parameter)
 bool tes_energy_depends_on(const tes_model *model, int force, bool is_reciprocal, int parameter)
 {
     if (!(model->parameters[parameter].users >> tes_min(force, 63) & 1)) return false;
-    return !is_reciprocal || model->forces[force].owner || changes_mesh(model, force, parameter);
+    return !is_reciprocal || changes_mesh(model, force, parameter);
 }

@@ -22,7 +22,7 @@ static inline uint32_t tes_mesh_part_of_set(int nb_set)
 /** The parts that add to a force's direct or reciprocal energy. */
 uint32_t tes_parts_of_energy(const tes_model *model, int force, bool is_reciprocal);
 
-/** The parts of the sets that inner forces have, which their owners evaluate. */
+/** The parts of the sets that another module evaluates apart, and so never leaves out. */
 uint32_t tes_inner_parts(const tes_model *model);
 
 /** Whether a force's direct or reciprocal energy can change with a global parameter. */

@@ -296,11 +296,11 @@ static void evaluate_batch(batch *b, bool records, tes_state_energies *found)
     free(constant);
 }
 
-/* A collective variable of pairs has its constant terms in the launches' arguments. */
+/* Forces that are evaluated apart have their constant terms in the launches' arguments. */
 static bool can_record(const tes_forces *forces)
 {
     return forces->plan->uses_graphs && !forces->plan->exchanges && !forces->profile->isolates &&
-           !tes_model_has_pair_cvs(forces->model);
+           !tes_model_has_pair_cvs(forces->model) && !forces->model->formulae.atm.is_apart;
 }
 
 tes_state_energies tes_evaluate_states(tes_forces *forces, const double *values, int states,

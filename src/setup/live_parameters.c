@@ -32,10 +32,14 @@ static tes_status check_parameter(const tes_options *options, const tes_input *i
     return TES_OK;
 }
 
+/* A force that holds a user is one too. */
 static void add_user(tes_system *system, int parameter, int force)
 {
-    for (; force >= 0; force = system->forces.at[force].owner - 1)
+    while (force >= 0) {
+        const tes_force *user = &system->forces.at[force];
         system->parameters.at[parameter].users |= UINT64_C(1) << tes_min(force, 63);
+        force = (user->owner ? user->owner : user->atm) - 1;
+    }
 }
 
 static void find_users(tes_system *system)
