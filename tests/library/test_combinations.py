@@ -3,6 +3,7 @@
 TESSERA_SEEDS=300 tries more. Each runs on some of the job's ranks, with a run plan of its own.
 """
 
+import json
 import os
 import random
 
@@ -12,7 +13,7 @@ import numpy as np
 import openmm
 import pytest
 import transfer
-from conftest import plain
+from conftest import plain, save
 from mixed_system import (
     CUTOFF,
     EVERYTHING,
@@ -25,7 +26,9 @@ from mixed_system import (
 from mpi4py import MPI
 from openmm import NonbondedForce, Vec3
 from test_implicit_solvent import add_custom, add_obc
-from world import WORLD, context_like
+from world import WORLD, context_like, once
+
+import tessera
 
 METHODS = "NoCutoff", "CutoffNonPeriodic", "CutoffPeriodic", "Ewald", "PME", "PME", "LJPME"
 LONG = np.diag([4.4, 2.0, 2.6])
@@ -238,3 +241,32 @@ def test_a_random_system_follows_openmm(start, device, seed):
             5e-5 if is_mixed else 1e-6,
         )
         comm.Free()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TESSERA_SEEDS", "8"))))
+def test_other_states_have_the_energies_of_whole_evaluations(start, device, folder, seed):
+    """Parameters repeat from state to state, so that forces are left out."""
+    case = RandomSystem(seed)
+    if "offsets" not in case.features and "transfer" not in case.features:
+        case.offsets()
+    system, context = case.mix.system, case.mix.context()
+    state = context.getState(positions=True)
+    names = sorted(name for name in context.getParameters() if "MonteCarlo" not in name)
+    own = [context.getParameter(name) for name in names]
+    rows = [[case.rng.choice([x, 0.6 * x, 0.2]) for x in own] for _ in range(6)]
+    table = "\n".join(",".join(map(str, row)) for row in [names, *rows])
+    once(lambda: (save(folder, system=system, state=state), (folder / "t.csv").write_text(table)))
+    options = {"deterministic": seed % 2 == 0, "mesh": "pme"}
+    files = folder / "system.xml", folder / "state.xml"
+    tessera.command(
+        "energy", *files, states=folder / "t.csv", json=folder / "e.json", device=device,
+        precision="double", **options,
+    )  # fmt: skip
+    simulation, wanted = start(system, state, **options), []
+    for row in rows:
+        for name, value in zip(names, row, strict=True):
+            simulation.set_parameter(name, value)
+        wanted.append(simulation.measure().potential_energy)
+    WORLD.Barrier()
+    found = json.loads((folder / "e.json").read_text())["state_energies"]
+    assert found == pytest.approx(wanted, rel=1e-9, abs=1e-6), case.features
