@@ -245,7 +245,7 @@ static void count_phases(tes_simulation *sim, costs *found)
     assert_int_equal(tes_balance(sim, &err), TES_OK);
     take_counts(sim->backend, &sent, found->count[REPARTITION]);
     tes_propose_move(&sim->stepper, 10);
-    tes_queue_move(&sim->stepper, 10, true);
+    tes_queue_move(&sim->stepper, 10, true, NULL);
     tes_request_verdict(&sim->stepper);
     tes_take_verdict(&sim->stepper);
     take_counts(sim->backend, &sent, found->count[MOVE]);

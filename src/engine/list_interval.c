@@ -39,7 +39,7 @@ static void queue_group(void *context)
     const step_group *group = context;
     tes_stepper *stepper = &group->sim->stepper;
     if (group->kind == PLAIN_MOVE || group->kind == PRUNING_MOVE) {
-        tes_queue_move(stepper, group->phase, group->kind == PRUNING_MOVE);
+        tes_queue_move(stepper, group->phase, group->kind == PRUNING_MOVE, NULL);
         return;
     }
     for (int k = 0; k < group->steps; k++)

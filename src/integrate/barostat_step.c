@@ -197,7 +197,7 @@ static void queue_trial(tes_stepper *stepper, const move_start *start)
 
 /* The step takes the forces of whichever box stays, so a move costs one more evaluation. Both use
  * one pair list, and nothing migrates between them. */
-void tes_queue_move(tes_stepper *stepper, int64_t step, bool prune)
+void tes_queue_move(tes_stepper *stepper, int64_t step, bool prune, void *known_force)
 {
     tes_local *local = stepper->local;
     const tes_move_state *move = &stepper->move;
@@ -214,7 +214,8 @@ void tes_queue_move(tes_stepper *stepper, int64_t step, bool prune)
     tes_local_sum(local, &move->stored->excess, 1);
     TES_EACH(local, choose_box, 1, move->stored, true);
     follow_box_aside(stepper, local->view.box);
-    TES_EACH_COUNTED(local, undo_move, tes_owned_count(local), move->stored, move->kept);
+    TES_EACH_COUNTED(local, undo_move, tes_owned_count(local), move->stored,
+                     {move->kept.position, known_force ? known_force : move->kept.force});
     tes_queue_update(stepper);
     await_box(stepper);
 }

@@ -11,8 +11,9 @@
  *  this step and the next must prune the inner lists. */
 bool tes_propose_move(tes_stepper *stepper, int64_t step);
 
-/** Queues that step, as tes_queue_step() does a plain one. */
-void tes_queue_move(tes_stepper *stepper, int64_t step, bool prune);
+/** Queues that step, as tes_queue_step() does a plain one. Unless it is NULL, `known_force` has
+ *  the owned atoms' forces from before the move, which a refusal restores bit for bit. */
+void tes_queue_move(tes_stepper *stepper, int64_t step, bool prune, void *known_force);
 
 /** Queues the verdict's way to the host. Local. */
 void tes_request_verdict(tes_stepper *stepper);

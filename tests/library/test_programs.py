@@ -210,6 +210,21 @@ def test_a_barostat_counts_updates_and_energies_follow_its_box(start):
     assert twice.variable("last") == pytest.approx(twice.measure().potential_energy, 1e-8)
 
 
+def test_a_refused_move_leaves_the_forces_as_they_were(start):
+    mix = MixedSystem("water", "ion", count=12)
+    mix.system.addForce(openmm.MonteCarloBarostat(1, 300, 1))
+    text = "before += f*f | update | after += f*f"
+    simulation = start(*parts_of(mix, program(text, before=0, after=0)), seed=1)
+    outcomes = set()
+    for _ in range(30):
+        box = simulation.box.copy()
+        simulation.step(1)
+        is_refused = np.array_equal(simulation.box, box)
+        assert (simulation.variable("before") == simulation.variable("after")) == is_refused
+        outcomes.add(is_refused)
+    assert outcomes == {True, False}
+
+
 def random_lines(rng, depth=0):
     def value(per_dof):
         names = ["p", "q", "n", "0.7", "dt"] + ["v", "w", "m", "sin(x)"] * per_dof

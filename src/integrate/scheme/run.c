@@ -185,9 +185,12 @@ void tes_follow_partition(tes_scheme_run *run)
 {
     tes_local *local = run->stepper->local;
     const uint64_t read = tes_current_scheme(run)->read_forces;
-    const bool has_other_caches = run->stepper->model->separate_groups != 0;
-    for (int cache = 0; cache < TES_FORCE_CACHES && has_other_caches; cache++)
-        if (read >> cache & 1)
+    /* Another cache's forces, or a barostat's trial, take the slots. A buffer that another member
+     * of a CompoundIntegrator has made is filled too, so it must keep up with the atoms. */
+    const bool are_displaced =
+        run->stepper->model->separate_groups != 0 || run->stepper->barostat.every != 0;
+    for (int cache = 0; cache < TES_FORCE_CACHES; cache++)
+        if ((are_displaced && read >> cache & 1) || run->kept_force[cache])
             run->kept_force[cache] = tes_reserve_reals(local->backend, run->kept_force[cache],
                                                        (int64_t)local->owned * TES_FORCE_REALS);
     if (run->start_box)

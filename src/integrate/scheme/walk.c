@@ -259,6 +259,7 @@ void tes_take_scheme_move(tes_scheme_run *run, int64_t step)
     tes_scheme_walk *walk = &run->walk;
     tes_stepper *stepper = run->stepper;
     bool ages_list;
+    void *const known_force = walk->valid & 1 ? run->kept_force[0] : NULL;
     use_lists(walk);
     empty_caches(walk);
     if (stepper->model->controls.barostat.rescales) {
@@ -266,7 +267,7 @@ void tes_take_scheme_move(tes_scheme_run *run, int64_t step)
         walk->has_moved = true;
     } else {
         ages_list = tes_propose_move(stepper, step);
-        tes_queue_move(stepper, step, true);
+        tes_queue_move(stepper, step, true, known_force);
         tes_request_verdict(stepper);
         if (!stepper->plan->uses_graphs) tes_take_verdict(stepper);
         walk->valid = 1;
