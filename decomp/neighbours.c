@@ -151,6 +151,9 @@ static tes_search search_for(const tes_neighbours *neighbours, const tes_model *
 {
     const tes_nb_set *nb_set = &model->nb_set[number];
     const double far = sqrt(nb_set->gb.descriptor.far_squared.wide);
+    const double room_width = neighbours->layout.has_full_room
+                                  ? neighbours->outer_width
+                                  : neighbours->inner_width + INNER_GROWTH;
     return (tes_search){
         .cluster = neighbours->cluster,
         .clusters = neighbours->clusters,
@@ -159,9 +162,10 @@ static tes_search search_for(const tes_neighbours *neighbours, const tes_model *
         .half = partners == TES_WITH_OWNED,
         .images = neighbours->images,
         .outer_radius = (float)(nb_set->settings.cutoff + neighbours->outer_width),
-        .room_radius = (float)(nb_set->settings.cutoff + neighbours->inner_width + INNER_GROWTH),
+        .room_radius = (float)(nb_set->settings.cutoff + room_width),
         .coulomb_gap = (float)neighbours->coulomb_gap[number],
         .close_radius = far > 0 ? (float)(far + CLOSING_IN) : 0,
+        .longest_segment = neighbours->layout.longest_segment,
     };
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     int clusters;
     tes_images images;
     double outer_width, inner_width; /**< The buffers', in nm. */
+    tes_list_layout layout;
     double coulomb_gap[TES_NB_SETS]; /**< How far Coulomb ends short of each set's cutoff. */
     tes_pair_list list[TES_NB_SETS][2];
     tes_download built[TES_NB_SETS][2];         /**< The lists' headers. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <nvrtc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,6 +74,9 @@ void *tes_compile_kernel(const char *source, int capability, FILE *notices, size
     const char *const options[] = {target,      "-std=c++17",      "-default-device", "-w",
                                    "-ftz=true", "-prec-div=false", "-prec-sqrt=false"};
     char *key = key_for(source, options, TES_COUNT_OF(options));
+    /* Replicas ask for the same code at the same time. One compiles, and the rest find it. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     void *code = tes_cache_find(key, bytes);
     if (!code) {
         code = compile(source, options, TES_COUNT_OF(options), known != capability, bytes);
@@ -83,6 +87,7 @@ void *tes_compile_kernel(const char *source, int capability, FILE *notices, size
                 "tessera: note: %s; set TESSERA_CACHE to keep compiled forces for the next start\n",
                 err.message);
     }
+    pthread_mutex_unlock(&lock);
     free(key);
     return code;
 }

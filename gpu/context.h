@@ -69,6 +69,7 @@ typedef struct {
     FILE *notices;
     tes_custom_kernels custom_forces;
     cudaStream_t stream[TES_STREAMS];
+    int own_streams; /**< The rest are the first again. */
     cudaEvent_t event[TES_STREAMS];
     bool uses_network; /**< Whether NCCL takes the ranks to be on several hosts. */
     int kernel_paths;  /**< See tes_find_kernel_paths(). */
@@ -76,6 +77,7 @@ typedef struct {
     tes_host_work host_work[TES_GRAPHS];
     tes_host_work *recorded_work;               /**< That of the graph being recorded, or NULL. */
     bool mesh_leads;                            /**< See tes_gpu_options. */
+    bool is_shared;                             /**< Likewise. */
     tes_dependent_launches *dependent_launches; /**< See tes_queue. */
     TES_ARRAY(cudaEvent_t) stamps;
     TES_ARRAY(tes_pinned_buffer) downloads;
@@ -94,6 +96,10 @@ tes_queue tes_queue_of(const tes_backend *backend);
 
 /** Has `waiter` wait for what is queued on `other` so far. */
 void tes_stream_wait(cudaStream_t waiter, cudaStream_t other, cudaEvent_t event);
+
+/** Waits for all the back end's work. A wait for the whole device would fail while another thread
+ *  records a graph, and spoil that. */
+void tes_finish_streams(const tes_gpu *gpu);
 
 /** Makes one of the host's devices current for this rank, and notes it in `gpu`. Collective. */
 void tes_select_device(tes_gpu *gpu);

@@ -72,6 +72,7 @@ static int add_blocks(tes_launch_shape *launch, int blocks, int elements, size_t
     const int warps = (elements + ELEMENTS_PER_THREAD * WARP - 1) / (ELEMENTS_PER_THREAD * WARP);
     launch->threads =
         tes_max(launch->threads, tes_clamp(warps * WARP, FEWEST_THREADS, MOST_THREADS));
+    shared_bytes = (shared_bytes + 7) / 8 * 8;
     if (shared_bytes > launch->shared_bytes) launch->shared_bytes = shared_bytes;
     launch->blocks += blocks;
     return launch->blocks - blocks;
@@ -107,6 +108,18 @@ static bool add_grid(tes_convolve_plan *plan, const tes_convolution *convolution
            plan->columns.shared_bytes <= TES_MOST_CONVOLVE_SHARED_BYTES;
 }
 
+/* On a shared GPU, a kernel costs the others what its warps spend on setting out, and a little for
+ * each multiprocessor that it touches. So blocks get few threads, and several are joined. */
+static void join_blocks(tes_launch_shape *launch)
+{
+    enum { THREADS_PER_ROW = 64, MOST_ROWS = 8 };
+    launch->threads = THREADS_PER_ROW;
+    for (int rows = 2; rows <= MOST_ROWS; rows++)
+        if (launch->blocks % rows == 0 &&
+            (size_t)rows * launch->shared_bytes <= TES_MOST_CONVOLVE_SHARED_BYTES)
+            launch->rows = rows;
+}
+
 static bool is_tiny(const tes_fft_shape *shape)
 {
     return shape->whole &&
@@ -122,12 +135,17 @@ bool tes_convolve_gpu(tes_backend *backend, const tes_convolution *convolution, 
         TES_CUDA(cudaGetLastError());
         return true;
     }
-    tes_convolve_plan plan = {.planes.threads = FEWEST_FOR_A_PLANE};
+    tes_convolve_plan plan = {.planes = {.threads = FEWEST_FOR_A_PLANE, .rows = 1},
+                              .columns.rows = 1};
     for (int k = 0; k < count; k++)
         if (!add_grid(&plan, &convolution[k])) return false;
     if (!((const tes_gpu *)backend)->mesh_leads) {
         plan.planes.threads = tes_min(plan.planes.threads, MOST_THREADS_BEHIND_PAIRS);
         queue.dependent_launches = NULL;
+    }
+    if (queue.is_shared && count == 1 && plan.planes.threads <= FEWEST_FOR_A_PLANE) {
+        join_blocks(&plan.planes);
+        join_blocks(&plan.columns);
     }
     TES_CUDA(tes_launch_convolve(queue, &plan));
     return true;

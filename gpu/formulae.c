@@ -4,6 +4,7 @@
 #include "decomp/mpi/collective.h"
 #include "gpu/compiler.h"
 #include "gpu/context.h"
+#include "gpu/libraries.h"
 #include "gpu/scheme_source.h"
 #include "kernels/pass/formula_args.h"
 
@@ -27,10 +28,8 @@ static cudaLibrary_t load_library(const loader *l, char *source)
     if (!code) code = tes_allocate(bytes, 1);
     tes_broadcast(l->alike, code, bytes);
 
-    cudaLibrary_t library;
-    TES_CUDA(cudaLibraryLoadData(&library, code, NULL, NULL, 0, NULL, NULL, 0));
+    cudaLibrary_t library = tes_open_library(code, bytes);
     TES_APPEND(l->gpu->custom_forces.libraries, library);
-    free(code);
     free(source);
     return library;
 }
@@ -182,7 +181,7 @@ void tes_scheme_kernel_gpu(tes_backend *backend, const tes_view *view, const tes
 void tes_unload_formulae(tes_custom_kernels *kernels)
 {
     for (int64_t k = 0; k < kernels->libraries.count; k++)
-        TES_CUDA(cudaLibraryUnload(kernels->libraries.at[k]));
+        tes_close_library(kernels->libraries.at[k]);
     free(kernels->libraries.at);
     free(kernels->of_schemes.at);
 }

@@ -14,7 +14,7 @@ tes_queue tes_queue_of(const tes_backend *backend)
 {
     const tes_gpu *gpu = (const tes_gpu *)backend;
     return (tes_queue){gpu->stream[backend->stream_id], backend->real_bytes == sizeof(double),
-                       gpu->limbs[backend->stream_id], gpu->dependent_launches};
+                       gpu->limbs[backend->stream_id], gpu->dependent_launches, gpu->is_shared};
 }
 
 static void *allocate(tes_backend *backend, size_t bytes)
@@ -35,9 +35,15 @@ static void finish(tes_backend *backend)
     tes_check_cuda(result, "cudaStreamSynchronize");
 }
 
-static void release(TES_UNUSED tes_backend *backend, void *data)
+void tes_finish_streams(const tes_gpu *gpu)
 {
-    TES_CUDA(cudaDeviceSynchronize()); /* Work on any stream may still use it. */
+    for (int stream_id = 0; stream_id < gpu->own_streams; stream_id++)
+        TES_CUDA(cudaStreamSynchronize(gpu->stream[stream_id]));
+}
+
+static void release(tes_backend *backend, void *data)
+{
+    tes_finish_streams((const tes_gpu *)backend);
     TES_CUDA(cudaFree(data));
 }
 
@@ -241,7 +247,7 @@ static void destroy(tes_backend *backend)
     free(gpu->stamps.at);
     for (int stream_id = 0; stream_id < TES_STREAMS; stream_id++) {
         TES_CUDA(cudaEventDestroy(gpu->event[stream_id]));
-        TES_CUDA(cudaStreamDestroy(gpu->stream[stream_id]));
+        if (stream_id < gpu->own_streams) TES_CUDA(cudaStreamDestroy(gpu->stream[stream_id]));
     }
     free(gpu);
 }
@@ -299,16 +305,10 @@ static const tes_backend_ops OPS = {
     .destroy = destroy,
 };
 
-tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
+/* CUDA deals streams out to a few hardware queues, so one that is never used can still put two
+ * simulations in one queue. */
+static void create_streams(tes_gpu *gpu, int count)
 {
-    tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
-    gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
-    gpu->comm = comm;
-    gpu->mesh_leads = options->mesh_leads;
-    gpu->notices = options->notices;
-    tes_select_device(gpu);
-    tes_gpu_name_software(gpu->base.software);
-
     /* The mesh is the longest chain of short kernels, so it must queue behind no pair kernel, not
      * even the ghosts'. Streams with lower priority numbers go first. */
     int lowest, highest;
@@ -318,11 +318,30 @@ tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
         [TES_STREAM_MESH] = highest,     [TES_STREAM_MOMENTUM] = highest,
         [TES_STREAM_TOP_GRID] = highest, [TES_STREAM_TERMS] = highest + 1,
         [TES_STREAM_CVS] = highest};
+    gpu->own_streams = count;
     for (int stream_id = 0; stream_id < TES_STREAMS; stream_id++) {
-        TES_CUDA(cudaStreamCreateWithPriority(&gpu->stream[stream_id], cudaStreamNonBlocking,
-                                              priority[stream_id]));
+        gpu->stream[stream_id] = gpu->stream[0];
+        if (stream_id < count)
+            TES_CUDA(cudaStreamCreateWithPriority(&gpu->stream[stream_id], cudaStreamNonBlocking,
+                                                  priority[stream_id]));
         TES_CUDA(cudaEventCreateWithFlags(&gpu->event[stream_id], cudaEventDisableTiming));
     }
+}
+
+tes_backend *tes_gpu_create(MPI_Comm comm, const tes_gpu_options *options)
+{
+    tes_gpu *gpu = tes_allocate(1, sizeof *gpu);
+    gpu->base = (tes_backend){.ops = &OPS, .is_gpu = true, .real_bytes = options->real_bytes};
+    gpu->comm = comm;
+    gpu->mesh_leads = options->mesh_leads;
+    gpu->is_shared = options->is_shared;
+    gpu->notices = options->notices;
+    tes_select_device(gpu);
+    tes_gpu_name_software(gpu->base.software);
+
+    /* There may be more such threads than cores, so they yield while they wait. */
+    if (gpu->is_shared) TES_CUDA(cudaSetDeviceFlags(cudaDeviceScheduleYield));
+    create_streams(gpu, options->has_one_stream ? 1 : TES_STREAMS);
     if (options->reserves) tes_reserve_multiprocessors(gpu);
     static const double ZEROS[TES_TALLIES * TES_LIMBS];
     for (int stream_id = 0; stream_id < TES_STREAMS && options->exact; stream_id++)

@@ -19,15 +19,17 @@ void tes_gpu_name_software(char software[TES_NAME_BYTES]);
 
 typedef struct {
     size_t real_bytes;
-    bool connects;      /**< Whether there will be messages through NCCL. */
-    bool sums_top_grid; /**< Whether there will be some on the top grid's stream. */
-    bool sums_cvs;      /**< Likewise on that of the collective variables. */
-    bool rehearses;     /**< Whether there will be a rehearsal's transfers instead. */
-    bool reserves;      /**< Whether to keep some multiprocessors free for messages. */
-    bool mesh_leads;    /**< Whether the mesh's latency counts for more than what it takes from the
-                           pairs. */
-    bool exact;         /**< Whether tallies must not depend on their order. */
-    FILE *notices;      /**< Takes warnings and notes. May be NULL. */
+    bool connects;       /**< Whether there will be messages through NCCL. */
+    bool sums_top_grid;  /**< Whether there will be some on the top grid's stream. */
+    bool sums_cvs;       /**< Likewise on that of the collective variables. */
+    bool rehearses;      /**< Whether there will be a rehearsal's transfers instead. */
+    bool reserves;       /**< Whether to keep some multiprocessors free for messages. */
+    bool mesh_leads;     /**< Whether the mesh's latency counts for more than what it takes from the
+                            pairs. */
+    bool is_shared;      /**< Whether other threads' simulations use the GPU at the same time. */
+    bool has_one_stream; /**< Whether nothing will run side by side. */
+    bool exact;          /**< Whether tallies must not depend on their order. */
+    FILE *notices;       /**< Takes warnings and notes. May be NULL. */
     tes_watchdog *watchdog; /**< Gets to look for NCCL's errors. May be NULL. */
 } tes_gpu_options;
 

@@ -69,8 +69,10 @@ void tes_record_gpu(tes_backend *backend, int number, void (*work)(void *), void
     TES_CUDA(
         cudaStreamBeginCapture(gpu->stream[TES_STREAM_MAIN], cudaStreamCaptureModeThreadLocal));
     tes_dependent_launches noted = {0};
-    gpu->dependent_launches =
-        gpu->kernel_paths >= FIRST_DEPENDENT_LAUNCH_CAPABILITY ? &noted : NULL;
+    /* A kernel that starts early would wait in the place of another simulation's. */
+    const bool starts_early =
+        gpu->kernel_paths >= FIRST_DEPENDENT_LAUNCH_CAPABILITY && !gpu->is_shared;
+    gpu->dependent_launches = starts_early ? &noted : NULL;
     gpu->transport.has_operation = false;
     gpu->recorded_work = &gpu->host_work[number];
     tes_clear_host_work(gpu->recorded_work);

@@ -15,9 +15,9 @@ void *tes_allocate_mapped_gpu(TES_UNUSED tes_backend *backend, size_t bytes)
     return memset(mapped, 0, bytes);
 }
 
-void tes_release_mapped_gpu(TES_UNUSED tes_backend *backend, void *mapped)
+void tes_release_mapped_gpu(tes_backend *backend, void *mapped)
 {
-    TES_CUDA(cudaDeviceSynchronize());
+    tes_finish_streams((const tes_gpu *)backend);
     TES_CUDA(cudaFreeHost(mapped));
 }
 

@@ -1,6 +1,7 @@
 /* The public interface, where the sanitizers can watch it. tests/library checks its results. */
 #include <dlfcn.h>
 #include <malloc.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -252,6 +253,58 @@ TEST(threads_keep_contexts_side_by_side)
     }
 }
 
+enum { STEPS_SIDE_BY_SIDE = 20 };
+
+typedef struct {
+    MPI_Comm comm;
+    const char *const *options;
+    double energy;
+} stepping_context;
+
+static void *take_steps(void *given)
+{
+    stepping_context *own = given;
+    tes_context *context;
+    tes_error err;
+    const tes_measurement *found;
+    if (!tes_context_create(own->comm, FILES, 3, own->options, NULL, &context, &err) &&
+        !tes_context_step(context, STEPS_SIDE_BY_SIDE, &err) &&
+        !tes_context_measure(context, &found, &err))
+        own->energy = found->potential_energy;
+    tes_context_destroy(context);
+    return NULL;
+}
+
+static void check_steps_side_by_side(const char *sharing, const char *exactness, double tolerance)
+{
+    stepping_context contexts[THREADS],
+        alone = {MPI_COMM_SELF, (const char *[]){"--device", device(), exactness, NULL}, 0};
+    const char *const options[] = {"--device", device(), sharing, exactness, NULL};
+    pthread_t threads[THREADS];
+    for (int k = 0; k < THREADS; k++) {
+        contexts[k] = (stepping_context){.options = options};
+        MPI_Comm_dup(MPI_COMM_SELF, &contexts[k].comm);
+    }
+    for (int k = 0; k < THREADS; k++) threads[k] = tes_start_thread(take_steps, &contexts[k]);
+    for (int k = 0; k < THREADS; k++) pthread_join(threads[k], NULL);
+    take_steps(&alone);
+    assert_true(alone.energy != 0);
+    for (int k = 0; k < THREADS; k++) {
+        assert_true(fabs(contexts[k].energy - alone.energy) <= tolerance * fabs(alone.energy));
+        MPI_Comm_free(&contexts[k].comm);
+    }
+}
+
+/* Few contexts have steps with branches, and many have one stream each. */
+TEST(contexts_that_share_a_device_step_as_if_alone)
+{
+    check_steps_side_by_side("--contexts-per-gpu=32", "--deterministic", 0);
+    if (test_options().device != TES_DEVICE_GPU) return;
+    check_steps_side_by_side("--contexts-per-gpu=4", "--deterministic", 0);
+    check_steps_side_by_side("--contexts-per-gpu=4", NULL, 1e-4);
+    check_steps_side_by_side("--contexts-per-gpu=32", NULL, 1e-4);
+}
+
 static tes_context *survivor;
 
 static void use_survivor(void)
@@ -276,4 +329,5 @@ TEST_MAIN(cmocka_unit_test(a_hundred_cycles_leak_nothing),
           cmocka_unit_test(a_plugin_of_a_later_version_is_refused),
           cmocka_unit_test(all_ranks_get_one_diagnosis_of_a_script),
           cmocka_unit_test(threads_keep_contexts_side_by_side),
+          cmocka_unit_test(contexts_that_share_a_device_step_as_if_alone),
           cmocka_unit_test(a_context_may_outlive_mpi))

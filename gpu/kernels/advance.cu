@@ -119,8 +119,10 @@ void tes_launch_advance(tes_queue queue, const tes_view *view, const tes_step_ru
                         tes_item_count groups, tes_item_count atoms)
 {
     if (groups.capacity == 0) return;
-    // The kernels round differently, so exact sums cannot leave the choice to a capacity.
-    const bool are_few = groups.capacity < FEW_GROUPS && !(queue.limbs && groups.stored);
+    // The kernels round differently, so exact sums cannot leave the choice to a capacity, nor to
+    // whether the GPU is shared.
+    const bool are_few =
+        groups.capacity < FEW_GROUPS && (queue.limbs ? !groups.stored : !queue.is_shared);
     const bool usual = !queue.limbs && !rule->scales;
     if (queue.wide)
         launch<double, 64, 64, false>(queue, view, rule, groups, atoms);

@@ -23,6 +23,9 @@ typedef struct {
     double *limbs; /**< Where sums are exact, zeroed limbs for every tally. Else NULL. */
     /** NULL outside a recording, or without programmatic dependent launch. */
     tes_dependent_launches *dependent_launches;
+    /** Whether other simulations fill the GPU, so that a kernel's work counts and not its latency.
+     */
+    bool is_shared;
 } tes_queue;
 
 /** Notes that the kernel just launched supports programmatic dependent launch
@@ -60,6 +63,12 @@ void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *gr
                        tes_item_count atoms);
 void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *grid,
                        tes_item_count atoms);
+
+/* The same without tiles. These launch nothing and give false unless the atoms are few. */
+bool tes_launch_spread_few(tes_queue queue, const tes_view *view, const tes_grid *grid,
+                           tes_item_count atoms);
+bool tes_launch_gather_few(tes_queue queue, const tes_view *view, const tes_grid *grid,
+                           tes_item_count atoms);
 
 void tes_launch_resample(tes_queue queue, const tes_resampling *resampling);
 cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan);

@@ -131,6 +131,7 @@ __device__ void search_image(const tes_view &view, const tes_search &search,
     const tes_bounds moved = tes_bounds_against(&bounds, offset);
     const tes_columns columns = tes_columns_near(&search, &moved);
     const int first_target = tes_first_target(&search, builder.cluster, image);
+    const int longest = search.longest_segment ? search.longest_segment : MOST_ENTRIES;
     const int column_count = columns.count[0] * columns.count[1];
     for (int first = 0; first < column_count; first += WARP) {
         int begin = 0, count = 0;
@@ -147,7 +148,7 @@ __device__ void search_image(const tes_view &view, const tes_search &search,
                 if (__shfl_sync(ALL_LANES, end, run + step - 1) <= k) run += step;
             consider(search, builder, atom, done + lane_id() < total,
                      k + __shfl_sync(ALL_LANES, rebase, run), image, offset);
-            if (builder.flagged + builder.lj + builder.plain > MOST_ENTRIES - WARP ||
+            if (builder.flagged + builder.lj + builder.plain > longest - WARP ||
                 builder.flagged > MOST_MASKS - WARP)
                 flush(view, search, list, builder, false);
         }

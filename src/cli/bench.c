@@ -20,6 +20,20 @@ typedef struct {
     int64_t device_bytes, host_bytes;
 } result;
 
+tes_status tes_bench_steps(const tes_simulation *sim, const tes_request *request, int64_t *steps,
+                           tes_error *err)
+{
+    *steps = request->steps;
+    if (*steps == 0) return TES_FAIL(err, TES_EINPUT, "bench needs at least one step");
+    if (*steps < 0) *steps = tes_simulation_plan(sim)->machine.is_gpu ? GPU_STEPS : CPU_STEPS;
+    return TES_OK;
+}
+
+int64_t tes_warm_up_steps(int64_t steps)
+{
+    return steps < WARM_UP_STEPS ? steps : WARM_UP_STEPS;
+}
+
 static double wall_time(tes_simulation *sim)
 {
     tes_simulation_finish(sim);
@@ -55,8 +69,7 @@ static bool is_rehearsed(const tes_simulation *sim)
 static tes_status measure(tes_simulation *sim, result *r, tes_error *err)
 {
     tes_profile *profile = tes_simulation_profile(sim);
-    TES_TRY(
-        tes_simulation_take_steps(sim, r->steps < WARM_UP_STEPS ? r->steps : WARM_UP_STEPS, err));
+    TES_TRY(tes_simulation_take_steps(sim, tes_warm_up_steps(r->steps), err));
     TES_TRY(time_steps(sim, r->steps, &r->seconds, err));
     for (int k = 0; k < profile->timeline.count; k++)
         TES_APPEND(r->timeline, profile->timeline.at[k]);
@@ -193,9 +206,8 @@ static void write_json(const tes_simulation *sim, const result *r, bool with_tim
 tes_status tes_command_bench(tes_simulation *sim, const tes_request *request, tes_error *err)
 {
     MPI_Comm comm = tes_simulation_comm(sim);
-    result r = {.steps = request->steps};
-    if (r.steps == 0) return TES_FAIL(err, TES_EINPUT, "bench needs at least one step");
-    if (r.steps < 0) r.steps = tes_simulation_backend(sim)->is_gpu ? GPU_STEPS : CPU_STEPS;
+    result r = {0};
+    TES_TRY(tes_bench_steps(sim, request, &r.steps, err));
 
     const bool with_timeline = request->timeline || is_rehearsed(sim);
     tes_output json = {0};

@@ -120,15 +120,15 @@ static tes_status run_request(tes_request *request, MPI_Comm comm, tes_error *er
             print_version(stdout);
         return TES_OK;
     }
-    if (tes_has_replicas(&request->replicas) && request->command == TES_BENCH)
-        return TES_FAIL(err, TES_EINPUT, "bench --replicas is not supported yet");
     TES_TRY(tes_request_open(request, comm, request->command != TES_PLAN, err));
     warn_of_unjoined_tasks(request->options.notices);
     switch (request->command) {
     case TES_PLAN: return tes_command_plan(request, err);
     case TES_LINKS: return tes_command_links(request, err);
     case TES_RUN: return run_or_minimize(request, err);
-    default: return simulate(request, err);
+    default:
+        return tes_has_replicas(&request->replicas) ? tes_command_bench_replicas(request, err)
+                                                    : simulate(request, err);
     }
 }
 

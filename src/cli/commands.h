@@ -21,7 +21,13 @@ TES_NODISCARD tes_status tes_minimize_in_folder(tes_simulation *sim, const tes_r
                                                 tes_error *err);
 TES_NODISCARD tes_status tes_command_bench(tes_simulation *sim, const tes_request *request,
                                            tes_error *err);
+TES_NODISCARD tes_status tes_command_bench_replicas(const tes_request *request, tes_error *err);
 TES_NODISCARD tes_status tes_command_plan(const tes_request *request, tes_error *err);
 TES_NODISCARD tes_status tes_command_links(const tes_request *request, tes_error *err);
+
+/** The steps that `bench` times, and those that it takes before them. Local. */
+TES_NODISCARD tes_status tes_bench_steps(const tes_simulation *sim, const tes_request *request,
+                                         int64_t *steps, tes_error *err);
+int64_t tes_warm_up_steps(int64_t steps);
 
 #endif

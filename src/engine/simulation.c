@@ -63,6 +63,7 @@ static void make_parts(tes_simulation *sim, const tes_options *options, bool res
     domain.is_rehearsed = plan->machine.is_rehearsed;
     tes_partition_init(&sim->partition, sim->comm, model, &domain, registry);
     sim->partition.local.splits_small_tables = options->splits_small_tables;
+    sim->partition.neighbours.layout = plan->list_layout;
     for (int k = 0; k < model->nb_sets; k++)
         sim->partition.neighbours.coulomb_gap[k] =
             sqrt(plan->rule[k].cutoff_squared.wide) - sqrt(plan->rule[k].split.cutoff_squared.wide);

@@ -94,6 +94,11 @@ typedef struct {
 } tes_pair_list;
 
 typedef struct {
+    bool has_full_room;  /**< Whether an inner list has room for all the outer entries. */
+    int longest_segment; /**< If not 0, a GPU ends a segment near so many entries. */
+} tes_list_layout;
+
+typedef struct {
     const tes_cluster *cluster;
     int clusters;
     tes_index owned;
@@ -101,9 +106,10 @@ typedef struct {
     bool half; /**< Whether the targets are the owned atoms, so that each pair shows up twice. */
     tes_images images;
     float outer_radius;
-    float room_radius;  /**< The inner list gets room for what is this near at the build. */
-    float coulomb_gap;  /**< Both are this much less for atoms without a Lennard-Jones term. */
-    float close_radius; /**< A GPU puts what is this near among the entries with masks. */
+    float room_radius;   /**< The inner list gets room for what is this near at the build. */
+    float coulomb_gap;   /**< Both are this much less for atoms without a Lennard-Jones term. */
+    float close_radius;  /**< A GPU puts what is this near among the entries with masks. */
+    int longest_segment; /**< See tes_list_layout. */
 } tes_search;
 
 TES_INLINE uint8_t *tes_segment_masks(const tes_pair_list *list, const tes_segment *segment)

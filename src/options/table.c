@@ -226,6 +226,11 @@ SETTER(set_replicas)
     return !is_count || tes_parse_positive(text, TES_MOST_REPLICAS, &replicas->count);
 }
 
+SETTER(set_contexts_per_gpu)
+{
+    return tes_parse_positive(text, TES_MOST_REPLICAS, &request->options.simulations_per_gpu);
+}
+
 SETTER(set_exchange_every)
 {
     int64_t *every = &request->replicas.exchange_every;
@@ -397,6 +402,9 @@ const tes_option TES_OPTIONS[] = {
      "within a node; auto takes direct if it wins a trial", set_transport},
     {"graphs", "on|off", TAKE_STEPS, "replay steps as CUDA graphs (default: on)", set_graphs},
     {"overlap", "on|off", READ_INPUT, "run a GPU's phases side by side (default: on)", set_overlap},
+    {"contexts-per-gpu", "N", TES_CONTEXT,
+     "how many contexts work at once on a GPU, each on a thread (default: 1)",
+     set_contexts_per_gpu},
     {"loopback", NULL, READ_INPUT, "exchange halos and slabs even with oneself, to time that",
      set_loopback},
     {"timeout", "2min", SIMULATE | TES_LINKS,

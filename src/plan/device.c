@@ -79,6 +79,9 @@ tes_backend *tes_open_backend(MPI_Comm comm, const tes_options *options, const t
                                  .rehearses = plan->exchanges && rehearsal,
                                  .reserves = tes_plan_reserves(plan),
                                  .mesh_leads = plan->mesh_leads,
+                                 .is_shared = options->simulations_per_gpu > 1,
+                                 .has_one_stream = options->simulations_per_gpu > 1 &&
+                                                   !plan->overlaps && !plan->exchanges,
                                  .exact = options->deterministic,
                                  .notices = options->notices,
                                  .watchdog = options->watchdog};

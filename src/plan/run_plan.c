@@ -10,6 +10,9 @@
 /* The atoms on an H100 whose pairs take as long as the mesh's chain. */
 enum { FEW_ALONE = 150000, FEW_WITH_MESSAGES = 350000 };
 
+/* A GPU has 32 hardware queues, and a step with branches takes three. */
+enum { MOST_WITH_BRANCHES = 10 };
+
 /* Stated, not measured: NCCL over an H100's NVLink, and over a 400 Gb/s port for each GPU. */
 static const tes_link USUAL_LINKS[TES_LINK_KINDS] = {{10e-6, 0.5e-6, 1 / 300e9},
                                                      {20e-6, 1e-6, 1 / 40e9}};
@@ -178,6 +181,21 @@ bool tes_suits_mixed_precision(const tes_model *model)
            model->longest_term <= TES_LONGEST_MIXED_TERM;
 }
 
+/* Few atoms leave the GPU idle, and a repartition's launches take as long as with many. So their
+ * outer list is wider and lasts longer, and the slowest warp sets the pair kernel's time. */
+static void suit_lists_to_few_atoms(const tes_model *model, tes_run_plan *plan)
+{
+    enum { FILL_A_GPU = 100000, TOO_FEW_CLUSTERS = 12000, SHORT_SEGMENT = 384 };
+    static const double WIDEST = 0.6, EXPONENT = 0.25;
+    tes_buffer *outer = &plan->list_tuning.outer;
+    if (model->atoms >= FILL_A_GPU || plan->list_tuning.strict || outer->width == 0) return;
+    const double width = outer->width * pow(FILL_A_GPU / (double)model->atoms, EXPONENT);
+    outer->width = fmin(round(100 * width) / 100, WIDEST);
+    plan->list_layout.has_full_room = true;
+    if (model->atoms < TOO_FEW_CLUSTERS && !plan->saves_work)
+        plan->list_layout.longest_segment = SHORT_SEGMENT;
+}
+
 tes_status tes_choose_run_plan(const tes_model *model, const tes_options *options,
                                const tes_machine *machine, double dt, tes_run_plan *plan,
                                tes_error *err)
@@ -185,7 +203,8 @@ tes_status tes_choose_run_plan(const tes_model *model, const tes_options *option
     const bool exchanges = machine->ranks > 1 || options->loopback;
     /* A step of rigid ellipsoids without messages has nothing to run side by side, and a graph with
      * branches is slower. */
-    const bool is_sequential = model->ellipsoids.is_rigid && !exchanges;
+    const bool is_sequential = !exchanges && (model->ellipsoids.is_rigid ||
+                                              options->simulations_per_gpu > MOST_WITH_BRANCHES);
     *plan = (tes_run_plan){
         .machine = *machine,
         .mesh_kind = options->mesh,
@@ -196,6 +215,8 @@ tes_status tes_choose_run_plan(const tes_model *model, const tes_options *option
         .overlaps = machine->is_gpu && !options->no_overlap && !is_sequential,
         .cvs_run_aside = model->formulae.cvs.nodes.count > 0 && !tes_model_has_pair_cvs(model) &&
                          !model->formulae.atm.is_apart,
+        .saves_work = machine->is_gpu && !exchanges && options->simulations_per_gpu > 1 &&
+                      !options->deterministic,
         .uses_graphs = machine->is_gpu && !options->no_graphs,
     };
     if (!tes_suits_mixed_precision(model)) plan->machine.real_bytes = sizeof(double);
@@ -215,6 +236,7 @@ tes_status tes_choose_run_plan(const tes_model *model, const tes_options *option
                                  ? plan->machine.real_bytes == sizeof(double)
                                  : options->lists == TES_LISTS_EXACT;
     plan->list_tuning = tes_list_tuning_make(model, plan->rule, dt, exact_lists);
+    if (machine->is_gpu && !exchanges) suit_lists_to_few_atoms(model, plan);
     TES_TRY(choose_grid(model, options, plan, err));
     TES_TRY(tes_take_stated_coulomb_cutoff(model, options, plan, err));
     TES_TRY(tes_choose_mesh_strategy(model, options, plan, err));

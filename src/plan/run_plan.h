@@ -5,6 +5,7 @@
 
 #include "decomp/mesh/split.h"
 #include "decomp/mpi/rank_grid.h"
+#include "kernels/pair_list.h"
 #include "plan/list_tuning.h"
 #include "setup/options.h"
 
@@ -29,8 +30,11 @@ typedef struct {
     int mesh_every; /**< The steps from one impulse of the meshes to the next; 1 without any. */
     int slabs;      /**< Of every mesh; see tes_mesh_split. */
     tes_list_tuning list_tuning; /**< Before any motion has been seen. */
+    tes_list_layout list_layout;
     tes_rank_grid grid;
-    bool exchanges;     /**< Whether steps send messages. */
+    bool exchanges; /**< Whether steps send messages. */
+    /** Whether to round otherwise than a lone run, where that is less work for a shared GPU. */
+    bool saves_work;
     bool mesh_leads;    /**< Whether the mesh's chain of kernels takes longer than the pairs. */
     bool cvs_run_aside; /**< Whether there are collective variables, on a stream of their own. */
     tes_top_route top_route;

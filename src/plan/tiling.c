@@ -9,6 +9,8 @@ static const double TYPICAL_TRAVEL = 0.1;
 /* As many as an H100 works on at once. A few more would take a second wave of blocks. */
 enum { TILES_AT_ONCE = 528, SHORTEST_EDGE = 4, LONGEST_EDGE = 16 };
 
+enum { FULL_TILE = 256 }; /* Atoms. */
+
 /* Without a mesh, tiles only keep neighbours near each other in memory. */
 static const double ATOMS_PER_CELL = 2;
 
@@ -67,6 +69,10 @@ void tes_choose_tiling(tes_local *local, const tes_run_plan *plan, tes_tiling *t
     }
     int64_t tiles = cut_into_tiles(cells, SHORTEST_EDGE, tiling);
     while (tiling->edge < LONGEST_EDGE && tiles > TILES_AT_ONCE)
+        tiles = cut_into_tiles(cells, tiling->edge + 1, tiling);
+    /* Where other simulations fill the GPU, fuller tiles are less work. */
+    while (plan->saves_work && tiling->edge < LONGEST_EDGE &&
+           tiles * FULL_TILE > local->model->atoms)
         tiles = cut_into_tiles(cells, tiling->edge + 1, tiling);
     for (const tes_ewald_params *s = plan->ewald; s < plan->ewald + plan->meshes; s++)
         while (tiling->edge > SHORTEST_EDGE &&

@@ -120,6 +120,7 @@ typedef struct {
     tes_link link[TES_LINK_KINDS];
     tes_transport_kind transport;
     bool no_balance, no_graphs, no_overlap;
+    int simulations_per_gpu; /**< That work at the same time, on threads of this process. */
     bool loopback;  /**< Sends halos along every axis, also where a rank is its own neighbour. */
     bool rehearses; /**< Runs one rank of the job, with its own images as the others. */
 

@@ -154,6 +154,15 @@ def test_bench_reports_its_keys(water, tmp_path, device):
     assert (found["device_bytes"] > 0) == (device == "gpu")
 
 
+def test_bench_times_a_step_of_all_replicas(water, tmp_path, device):
+    words = "--steps", 4, "--replicas", 3, "--device", device, "--json", tmp_path / "b.json"
+    call("bench", *water, *words, ranks=2)
+    found = json.loads((tmp_path / "b.json").read_text())
+    assert (found["ranks"], found["replicas"]) == (2, 3)
+    assert found["ns_per_day"] == pytest.approx(86.4 / found["ms_per_step"], rel=1e-4)
+    assert found["total_ns_per_day"] == pytest.approx(3 * found["ns_per_day"], rel=1e-4)
+
+
 @pytest.mark.parametrize("command", [[], ["energy"], ["run"], ["bench"], ["plan"], ["links"]])
 def test_help_is_printed_once_with_examples(command):
     assert call(*command, "--help", ranks=2).stdout.count("Examples:") == 1

@@ -212,7 +212,7 @@ def test_a_barostat_counts_updates_and_energies_follow_its_box(start):
 
 def test_a_refused_move_leaves_the_forces_as_they_were(start):
     mix = MixedSystem("water", "ion", count=12)
-    mix.system.addForce(openmm.MonteCarloBarostat(1, 300, 1))
+    mix.system.addForce(openmm.MonteCarloBarostat(1e4, 300, 1))
     text = "before += f*f | update | after += f*f"
     simulation = start(*parts_of(mix, program(text, before=0, after=0)), seed=1)
     outcomes = set()

@@ -11,8 +11,19 @@ namespace
 
 constexpr int MOST_THREADS = 512, RESIDENT_BLOCKS = 2;
 
-extern __shared__ float2 shared[];
+// Each row of a CUDA block does the work of one of the plan's blocks, in step with the others.
+TES_INLINE int block_number()
+{
+    return (int)(blockIdx.x * blockDim.y + threadIdx.y);
+}
 
+TES_INLINE float2 *own_shared_memory(int bytes)
+{
+    extern __shared__ float2 shared[];
+    return shared + threadIdx.y * (bytes / sizeof(float2));
+}
+
+// Joined blocks have one grid. Going by blockIdx alone keeps its fields in uniform registers.
 TES_INLINE const tes_convolved_grid &grid_of_block(const tes_convolved_grids &grids,
                                                    int tes_convolved_grid::*first_block)
 {
@@ -45,18 +56,17 @@ struct plane_frame {
     }
 };
 
-TES_INLINE plane_frame open_plane(const tes_convolved_grids &grids)
+TES_INLINE plane_frame open_plane(const tes_convolved_grids &grids, int shared_bytes)
 {
     const tes_convolved_grid &grid = grid_of_block(grids, &tes_convolved_grid::first_plane_block);
     const int ny = grid.size[1], nz = grid.size[2];
-    float2 *roots = shared + ny * grid.pitch;
+    float2 *shared = own_shared_memory(shared_bytes), *roots = shared + ny * grid.pitch;
     int32_t *place = (int32_t *)(roots + nz + ny);
     fill_roots(roots, nz);
     fill_roots(roots + nz, ny);
     fill_places(grid.plane, grid.stages[2], grid.length.value, place);
     fill_places(grid.plane + grid.stages[2], grid.stages[1], ny, place + nz);
-    return {grid,      ((int)blockIdx.x - grid.first_plane_block) * ny, shared, roots, place,
-            place + nz};
+    return {grid, (block_number() - grid.first_plane_block) * ny, shared, roots, place, place + nz};
 }
 
 // Calls visit(item, y, z) for a plane with rows of this length.
@@ -81,9 +91,9 @@ TES_INLINE float2 unpacked_mode(const plane_frame &plane, int y, int z)
 }
 
 __global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void forward_kernel(
-    const __grid_constant__ tes_convolved_grids grids)
+    const __grid_constant__ tes_convolved_grids grids, int shared_bytes)
 {
-    const plane_frame plane = open_plane(grids);
+    const plane_frame plane = open_plane(grids, shared_bytes);
     const tes_convolved_grid &grid = plane.grid;
     const float *charges = grid.charges + plane.first_row * grid.size[2];
     tes_await_inputs();
@@ -106,13 +116,14 @@ __global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void forward_kernel(
 
 // A block takes a few neighbouring columns: along x, times the influence function, and back.
 __global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void columns_kernel(
-    const __grid_constant__ tes_convolved_grids grids)
+    const __grid_constant__ tes_convolved_grids grids, int shared_bytes)
 {
     const tes_convolved_grid &grid = grid_of_block(grids, &tes_convolved_grid::first_column_block);
     const int nx = grid.size[0], items = nx * TES_COLUMNS_AT_ONCE;
     const int columns = grid.size[1] * grid.depth.value;
-    const int first = ((int)blockIdx.x - grid.first_column_block) * TES_COLUMNS_AT_ONCE;
-    float2 *data = shared, *roots = data + items, *modes = (float2 *)grid.modes;
+    const int first = (block_number() - grid.first_column_block) * TES_COLUMNS_AT_ONCE;
+    float2 *data = own_shared_memory(shared_bytes), *roots = data + items,
+           *modes = (float2 *)grid.modes;
     float *influence = (float *)(roots + nx);
     int32_t *place = (int32_t *)(influence + items);
     const auto column_of = [](int item) { return item % TES_COLUMNS_AT_ONCE; };
@@ -168,9 +179,9 @@ TES_INLINE float2 packed_mode(const plane_frame &plane, const half_spectrum &hal
 }
 
 __global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void backward_kernel(
-    const __grid_constant__ tes_convolved_grids grids)
+    const __grid_constant__ tes_convolved_grids grids, int shared_bytes)
 {
-    const plane_frame plane = open_plane(grids);
+    const plane_frame plane = open_plane(grids, shared_bytes);
     const tes_convolved_grid &grid = plane.grid;
     const int depth = grid.depth.value, nz = grid.size[2];
     const half_spectrum half = {(const float2 *)grid.modes + plane.first_row * depth, grid.size[1],
@@ -195,14 +206,16 @@ __global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void backward_kernel
     });
 }
 
-cudaError_t launch(void (*kernel)(tes_convolved_grids), tes_queue queue, tes_launch_shape shape,
-                   const tes_convolved_grids &grids)
+cudaError_t launch(void (*kernel)(tes_convolved_grids, int), tes_queue queue,
+                   tes_launch_shape shape, const tes_convolved_grids &grids)
 {
     constexpr size_t SHARED_BYTES_UNASKED = 48 * size_t{1024};
-    if (shape.shared_bytes > SHARED_BYTES_UNASKED)
+    const size_t bytes = shape.shared_bytes * shape.rows;
+    if (bytes > SHARED_BYTES_UNASKED)
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              TES_MOST_CONVOLVE_SHARED_BYTES);
-    kernel<<<shape.blocks, shape.threads, shape.shared_bytes, queue.stream>>>(grids);
+    kernel<<<shape.blocks / shape.rows, dim3(shape.threads, shape.rows), bytes, queue.stream>>>(
+        grids, (int)shape.shared_bytes);
     tes_note_dependent_launch(queue, true);
     return cudaGetLastError();
 }

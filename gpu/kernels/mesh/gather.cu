@@ -94,6 +94,7 @@ void tes_launch_gather(tes_queue queue, const tes_view *view, const tes_grid *gr
                        tes_item_count atoms)
 {
     if (atoms.capacity == 0) return; // Nothing was spread, so nothing needs clearing.
+    if (tes_launch_gather_few(queue, view, grid, atoms)) return;
     if (queue.wide) {
         gather_wide_kernel<<<blocks_for(atoms.capacity, THREADS), THREADS, 0, queue.stream>>>(
             *view, *grid, atoms);

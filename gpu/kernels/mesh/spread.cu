@@ -117,7 +117,7 @@ __global__ void spread_wide_kernel(const __grid_constant__ tes_view view,
 void tes_launch_spread(tes_queue queue, const tes_view *view, const tes_grid *grid,
                        tes_item_count atoms)
 {
-    if (atoms.capacity == 0) return;
+    if (atoms.capacity == 0 || tes_launch_spread_few(queue, view, grid, atoms)) return;
     if (queue.wide) {
         spread_wide_kernel<<<blocks_for(atoms.capacity, THREADS), THREADS, 0, queue.stream>>>(
             *view, *grid, atoms);

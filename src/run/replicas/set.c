@@ -81,11 +81,14 @@ static void lay_out(tes_replica_set *set, const tes_replica_request *request)
         options->parameters.at = TES_DUPLICATE(options->parameters);
         options->parameters.capacity = options->parameters.count;
         options->plugins = NULL;
+        options->simulations_per_gpu = own.count;
         if (replica->number > 0) options->notices = NULL;
         if (tes_rank_count(shared) == 1) options->watchdog = NULL;
         if (k > 0) options->activity = NULL;
     }
     MPI_Comm_free(&shared);
+    /* CUDA reads this as it starts. Its default is 8 hardware queues. */
+    if (own.count > 1) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
     set->team = tes_team_start(own.count);
 }
 
