@@ -4,6 +4,7 @@
 #include "cli/results.h"
 #include "decomp/mpi/collective.h"
 #include "run/replicas/exchange.h"
+#include "run/replicas/log.h"
 
 typedef struct {
     int64_t steps;
@@ -51,8 +52,7 @@ static void report(const tes_replica_set *set, const result *r, FILE *json_file)
     const int replicas = set->table.rows, ranks = tes_rank_count(set->comm);
     const double ms_per_step = 1000 * r->seconds / (double)r->steps;
     tes_simulation_describe(sim, stdout);
-    printf("replicas     %d on %d rank%s; the lines above are replica 0's\n", replicas, ranks,
-           ranks == 1 ? "" : "s");
+    tes_describe_replicas(replicas, ranks, stdout);
     printf("memory       %.1f MB on the device, %.1f MB on the host\n",
            (double)r->device_bytes / 1e6, (double)r->host_bytes / 1e6);
     printf("\n%" PRId64 " steps: %.4f ms per step of all replicas, %.4g %s/day each, %.4g in all\n",
