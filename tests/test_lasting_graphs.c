@@ -2,6 +2,7 @@
  * that replay them must give the bytes of runs that do not. */
 #include <string.h>
 
+#include "engine/live/states.h"
 #include "setup/plugins.h"
 #include "setup/reading.h"
 #include "system/scheme/input.h"
@@ -360,6 +361,79 @@ TEST(ranks_that_empty_and_fill)
     compare_and_free(&input, options);
 }
 
+enum { STATES = 4, EXCHANGES = 8 };
+
+/* The last has charges beyond all others. */
+static const double STATE_VALUES[STATES][2] = {{0, 0}, {0, 1}, {1, 1}, {9, 0.5}};
+
+/* Weighs all states and a pair of them after each interval, and then changes to another. Returns
+ * how many of those exchanges made the graphs stale. */
+static int exchange_in_turn(tes_simulation *sim, double energies[EXCHANGES][STATES + 2])
+{
+    const tes_state_values all = {STATE_VALUES[0], STATES};
+    tes_error err;
+    int stale = 0;
+    tes_expect_states(sim, all, true);
+    for (int k = 0; k < EXCHANGES; k++) {
+        advance(sim, INTERVAL);
+        const int64_t graph_epoch = sim->backend->graph_epoch;
+        const tes_state_values pair = {STATE_VALUES[k % (STATES - 1)], 2};
+        assert_int_equal(tes_find_state_energies(sim, all, true, energies[k], &err), TES_OK);
+        assert_int_equal(tes_find_state_energies(sim, pair, false, energies[k] + STATES, &err),
+                         TES_OK);
+        const double *whole = energies[k] + k % (STATES - 1), *part = energies[k] + STATES;
+        assert_near(part[1] - part[0], whole[1] - whole[0], 1e-6);
+        const double *next = STATE_VALUES[(k + 1) % STATES];
+        assert_int_equal(tes_simulation_set_parameters(sim, next, &err), TES_OK);
+        tes_change_temperature(sim, 300 + 40 * (k % 3), 1.01);
+        stale += k > 0 && sim->backend->graph_epoch != graph_epoch;
+        if (k == EXCHANGES - 1)
+            assert_near(measure(sim).potential, energies[k][(k + 1) % STATES],
+                        by_precision(1e-6, 1e-2));
+    }
+    return stale;
+}
+
+static void compare_exchanges(const tes_input *input, tes_options options)
+{
+    double energies[2][EXCHANGES][STATES + 2];
+    options.varying = input->system.parameters;
+    options.no_graphs = options.deterministic = true;
+    options.loopback = false;
+    for (int replays = 0; replays < 2; replays++) {
+        tes_simulation *sim = start(MPI_COMM_WORLD, input, &options);
+        if (replays) start_recorder(sim);
+        const int stale = exchange_in_turn(sim, energies[replays]);
+        assert_true(stale == 0 || tes_rank_count(MPI_COMM_WORLD) > 1);
+        int recorded = 0;
+        for (int k = 0; k < TES_STATE_GRAPHS; k++)
+            recorded += sim->forces.states.graph[k].is_recorded;
+        assert_int_equal(recorded > 0, replays && tes_rank_count(MPI_COMM_WORLD) == 1);
+        if (replays) stop_recorder(sim);
+        tes_simulation_destroy(sim);
+    }
+    assert_memory_equal(energies[0], energies[1], sizeof energies[0]);
+}
+
+TEST(exchanges_of_states)
+{
+    tes_input input = molecules(TES_PME, 22);
+    set_velocities(&input, (tes_dvec){0.1, 0, 0});
+    TES_APPEND(input.system.parameters, ((tes_parameter){.name = "on"}));
+    TES_APPEND(input.system.parameters, ((tes_parameter){.name = "pull"}));
+    for (int atom = 0; atom < 6; atom++)
+        TES_APPEND(input.system.offsets,
+                   ((tes_offset){.target = atom, .scale = {0.1 * (atom % 3) - 0.1, 0, 0}}));
+    add_custom_terms(&input, TES_CUSTOM_BOND, 2, "pull*r");
+    TES_APPEND(input.system.custom_forces.at[0].globals, 1);
+    compare_exchanges(&input, usual(TES_LANGEVIN_MIDDLE));
+    tes_options options = usual(TES_NOSE_HOOVER);
+    options.has_pressure = true;
+    options.pressure = 1;
+    compare_exchanges(&input, options);
+    tes_input_free(&input);
+}
+
 TEST(scheduled_offsets_and_their_work)
 {
     tes_input input = molecules(TES_LJPME, 21);
@@ -519,6 +593,6 @@ TEST_MAIN(cmocka_unit_test(plain_dynamics_records_rarely), cmocka_unit_test(inte
           cmocka_unit_test(global_atoms_and_centroids), cmocka_unit_test(coupled_constraints),
           cmocka_unit_test(generalized_born), cmocka_unit_test(rigid_ellipsoids),
           cmocka_unit_test(ranks_that_empty_and_fill),
-          cmocka_unit_test(scheduled_offsets_and_their_work),
+          cmocka_unit_test(scheduled_offsets_and_their_work), cmocka_unit_test(exchanges_of_states),
           cmocka_unit_test(a_plugin_that_is_recorded),
           cmocka_unit_test(a_plugin_that_sees_each_step_once))

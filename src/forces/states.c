@@ -235,8 +235,7 @@ static uint64_t find_constant_terms(const batch *b, double *sums)
     tes_forces *forces = b->forces;
     tes_model *model = forces->model;
     uint64_t key = tes_hash_mix((uint64_t)forces->backend->graph_epoch, (uint64_t)b->has_offsets);
-    key = tes_hash_mix(tes_hash_mix(key, (uint64_t)forces->force_range),
-                       forces->local->view.skipped_groups);
+    key = tes_hash_mix(key, forces->local->view.skipped_groups);
     for (const evaluation *own = b->first; own < b->end; own++, sums += tes_sum_count(model)) {
         take_on_host(model, row_of(b, own->state), own->applies_offsets);
         tes_add_constant_terms(forces, sums);
