@@ -58,6 +58,7 @@ struct tes_simulation {
     tes_list_tuning list_tuning; /**< The same bits on all ranks: see tes_share_list_tuning(). */
     tes_download inspection;     /**< The step state at the end of a list interval. */
     double *pair_work; /**< In the back end's memory: the list tuning's weights, by pattern. */
+    bool has_pair_work_of_states; /**< Whether those suit every state that it will be in. */
     tes_step_graphs graphs;
 
     tes_interval_progress interval;

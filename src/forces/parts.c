@@ -23,6 +23,9 @@ uint32_t tes_parts_of_energy(const tes_model *model, int force, bool is_reciproc
         if (is_reciprocal || !runs_over_lists(model, &model->nb_set[k], force)) continue;
         parts |= tes_direct_part(k) | (is_own && k == 0 ? TES_BONDED_PART : 0);
     }
+    const tes_many_body_tables *many_body = &model->formulae.many_body;
+    for (int64_t k = 0; k < many_body->forces.count && !is_reciprocal; k++)
+        if (many_body->forces.at[k].force == force) parts |= TES_MANY_BODY_PART;
     const bool has_other = model->forces[force].atm || (!parts && !is_reciprocal);
     return parts | (has_other ? TES_OTHER_PARTS : 0);
 }

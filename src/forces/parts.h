@@ -4,14 +4,17 @@
 
 #include "model/model.h"
 
-/** Bits for the built-in terms, with the first nonbonded set's exceptions, and for every module
- *  that does not serve the nonbonded sets. The sets' bits follow. */
-enum { TES_BONDED_PART = 1, TES_OTHER_PARTS = 2 };
+/** The parts' bits. Those of the nonbonded sets follow. */
+enum {
+    TES_BONDED_PART = 1, /**< The built-in terms, with the first nonbonded set's exceptions. */
+    TES_MANY_BODY_PART = 2,
+    TES_OTHER_PARTS = 4 /**< Every module that does not serve the nonbonded sets. */
+};
 
 /** A nonbonded set's pairs, exceptions and multi-pass forces. */
 static inline uint32_t tes_direct_part(int nb_set)
 {
-    return 4U << nb_set;
+    return 8U << nb_set;
 }
 
 static inline uint32_t tes_mesh_part_of_set(int nb_set)

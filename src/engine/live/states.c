@@ -1,5 +1,6 @@
 #include "engine/live/states.h"
 
+#include "engine/parameters.h"
 #include "engine/parts.h"
 #include "forces/exact_sums.h"
 #include "forces/forces.h"
@@ -20,6 +21,7 @@ static void hold_temperature_on_device(tes_simulation *sim)
 void tes_expect_states(tes_simulation *sim, tes_state_values states, bool temperatures_differ)
 {
     tes_make_room_for_states(&sim->forces, states.values, states.count);
+    tes_weigh_custom_pairs_in_states(sim, states.values, states.count);
     if (temperatures_differ) hold_temperature_on_device(sim);
 }
 

@@ -108,6 +108,7 @@ static void enqueue(tes_forces *forces, void *self, tes_force_stage stage,
                     const tes_force_request *request)
 {
     if (stage != stage_of(forces) || request->outputs & TES_POTENTIALS) return;
+    if (request->skipped_parts & TES_MANY_BODY_PART && !forces->inner_force) return;
     const needs wanted = needs_of(forces, request->outputs);
     if (!wanted.any) return;
     const tes_body_lists *lists = self;

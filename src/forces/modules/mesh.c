@@ -9,12 +9,14 @@
 
 typedef struct {
     tes_mesh mesh;
-    double atoms_per_cell; /* When the grid was last fitted. */
-    void *source;          /* What each owned atom spreads, unless that is the view's charge. */
-    void *impulse_source;  /* What it gathers an impulse with, if the plan has those. */
+    /* For sources of 1, when the grid was last fitted: a point's mean, and the window's
+     * highest weight along an axis. */
+    double mean_weight, peak;
+    void *source;         /* What each owned atom spreads, unless that is the view's charge. */
+    void *impulse_source; /* What it gathers an impulse with, if the plan has those. */
 } sourced_mesh;
 
-static double largest_weight(const tes_window *window, double largest_source)
+static double peak_of(const tes_window *window)
 {
     double peak = 0;
     for (int sample = 0; sample <= 16; sample++) {
@@ -22,7 +24,7 @@ static double largest_weight(const tes_window *window, double largest_source)
         tes_window_weights(window, window->order, sample / 16.0 - 0.5, weight);
         for (int k = 0; k < window->order; k++) peak = fmax(peak, fabs(weight[k]));
     }
-    return 1.01 * largest_source * peak * peak * peak;
+    return peak;
 }
 
 static void clear_charges(const tes_grid *grid, tes_backend *backend)
@@ -37,9 +39,8 @@ static void follow_sources(sourced_mesh *own, const tes_local *local)
 {
     tes_grid *grid = &own->mesh.grid;
     const double largest = tes_ewald_sources(own->mesh.ewald, local->model)->largest;
-    const double mean =
-        own->atoms_per_cell * pow(tes_window_transform(&grid->window, 0), 3) * largest;
-    grid->largest_weight = largest_weight(&grid->window, largest);
+    const double mean = own->mean_weight * largest;
+    grid->largest_weight = 1.01 * largest * own->peak * own->peak * own->peak;
     const int range =
         (int)ceil(log2(fmin(fmax(16 * (fabs(mean) + grid->largest_weight), 1e-20), 1e20)));
     grid->quantum = tes_quantum_of(range - tes_digits_of(local->backend->real_bytes));
@@ -53,7 +54,9 @@ static void fit_grid(sourced_mesh *own, tes_local *local, const tes_tiling *tili
     tes_lay_over_tiles(local->model, tiling, grid);
     const double cell =
         tes_box_volume(&local->model->box) / grid->size[0] / grid->size[1] / grid->size[2];
-    own->atoms_per_cell = local->model->structure.density * cell;
+    own->mean_weight =
+        local->model->structure.density * cell * pow(tes_window_transform(&grid->window, 0), 3);
+    own->peak = peak_of(&grid->window);
     follow_sources(own, local);
     grid->charges = tes_reserve_reals(backend, grid->charges, tes_brick_points(&grid->brick));
     grid->potential = tes_reserve_reals(backend, grid->potential, tes_brick_points(&grid->brick));
