@@ -115,6 +115,12 @@ typedef struct {
     bool is_periodic;
     double cutoff;
     const void *owned_arm; /**< The lever arms by slot. */
+
+    /* The entries within the cutoff, by state and displaced atom. An atom that has more than there
+     * is room for goes through the cells in each round. */
+    int room;
+    int32_t *neighbours; /**< Their count. NULL if none are listed. */
+    int32_t *neighbour;
 } tes_atm_round;
 
 /** The place of a displaced atom, or -1. */

@@ -76,6 +76,7 @@
     X(pack_atm_atom, 0, 0)                   \
     X(place_atm_atom, 0, 0)                  \
     X(enter_atm_partner, 0, 0)               \
+    X(list_atm_neighbour, 0, 0)              \
     X(return_atm_force, 0, 0)                \
     X(displace_point, 0, 0)                  \
     X(weigh_atm_force, 0, 1)                 \

@@ -68,6 +68,14 @@ def test_every_class_inside(start, method, text, move, options):
     )
 
 
+def test_more_neighbours_than_the_density_suggests(start):
+    mix = MixedSystem("ion", box=np.diag([8.0, 8, 8]), method=NonbondedForce.CutoffPeriodic)
+    mix.positions[1:50] = mix.random.uniform(1, 1.6, (49, 3))
+    displace(wrap(mix, LINEAR), [0], 1.3 - mix.positions[0])
+    displace(mix, [1, 60], (0.1, 0, 0))
+    assert_agrees(start_with(start, mix), mix)
+
+
 def test_the_same_classes_outside_keep_their_displaced_atoms(start):
     mix = small()
     add_nonbonded_force(mix, NonbondedForce.PME, 0.5).setName("outer")

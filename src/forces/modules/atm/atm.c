@@ -1,39 +1,8 @@
 #include "forces/modules/atm/atm.h"
 
 #include "forces/modules/atm/parts.h"
-#include "forces/modules/custom.h"
 #include "forces/sums.h"
 #include "kernels/pass/atm/places.h"
-#include "kernels/pass/atm/standard.h"
-
-/* With three cells to the cutoff, a displaced atom reaches about 7^3 of them, twice. A GPU gives
- * each list a thread, unless the atoms are enough to fill it. */
-enum { CELLS_IN_CUTOFF = 3, FEWEST_CELLS = 7, MOST_CELLS = 128 };
-enum { LANES_FOR_FEW = 704, LANES_FOR_MANY = 64, FEW_DISPLACED = 1000, LANES_ON_CPU = 2 };
-
-/* Whether the displaced atoms have pairs in a set. */
-static bool has_pairs(const tes_model *model, int nb_set)
-{
-    const tes_nb_set *set = &model->nb_set[nb_set];
-    return tes_is_atm_set(model, nb_set) && !set->settings.no_direct && !set->gb.exists &&
-           model->formulae.atm.displaced > 0;
-}
-
-/* The cells only decide the cost, so they keep their number when the box changes. */
-static void choose_cells(const tes_model *model, int cells[3])
-{
-    double cutoff = 0;
-    for (int k = 0; k < model->nb_sets; k++)
-        if (has_pairs(model, k)) cutoff = fmax(cutoff, model->nb_set[k].stated_cutoff);
-    const double for_atoms = cbrt((double)model->atoms);
-    for (int axis = 0; axis < 3; axis++) {
-        const double wanted =
-            isfinite(cutoff) && cutoff > 0
-                ? (double)CELLS_IN_CUTOFF * tes_box_height(&model->box, axis) / cutoff
-                : for_atoms;
-        cells[axis] = (int)fmin(fmax(fmin(wanted, 2 * for_atoms), FEWEST_CELLS), MOST_CELLS);
-    }
-}
 
 #define RENEW(to, array)                                                                      \
     ((to) = tes_reserve(forces->backend, (void *)(to), (size_t)(array).count * sizeof *(to)), \
@@ -71,13 +40,15 @@ static void reserve(tes_forces *forces, tes_atm_data *data)
     TES_RESERVE(backend, data->accumulator, sums);
     TES_ZERO(backend, data->accumulator, sums);
 
-    data->cleared_bytes =
-        (size_t)bins * sizeof *tables->energy +
-        (size_t)(TES_ATM_STATES * places) * sizeof *tables->force +
-        (size_t)TES_ATM_ROWS * (size_t)tes_atm_cell_count(tables) * sizeof(int32_t);
+    const int64_t cells = (int64_t)TES_ATM_ROWS * tes_atm_cell_count(tables),
+                  counts = (int64_t)forces->model->nb_sets * TES_ATM_STATES * tables->displaced;
+    data->cleared_bytes = (size_t)bins * sizeof *tables->energy +
+                          (size_t)(TES_ATM_STATES * places) * sizeof *tables->force +
+                          (size_t)(cells + counts) * sizeof(int32_t);
     tables->energy = tes_reserve(backend, NULL, data->cleared_bytes);
     tables->force = (tes_atm_force *)(tables->energy + bins);
     tables->first_entry = (int32_t *)(tables->force + TES_ATM_STATES * places);
+    data->neighbours = tables->first_entry + cells;
 }
 
 static void *create(tes_forces *forces, TES_UNUSED const tes_force_setup *setup)
@@ -89,7 +60,7 @@ static void *create(tes_forces *forces, TES_UNUSED const tes_force_setup *setup)
                                     .places = (int)atm->ids.count,
                                     .rank = forces->local->domain.rank,
                                     .ranks = forces->local->domain.ranks};
-    choose_cells(forces->model, data->tables.cells);
+    tes_plan_atm_pairs(forces, data);
     upload(forces, data);
     reserve(forces, data);
     if (atm->is_apart && data->tables.rank == 0) TES_RESERVE(forces->backend, data->constant, 1);
@@ -132,84 +103,6 @@ static void queue_places(tes_forces *forces, const tes_atm_data *data, unsigned 
     tes_each(local, TES_PASS_place_atm_atom, &args, TES_ATM_ROWS * places);
 }
 
-static void queue_formulae(tes_forces *forces, tes_formula_pass pass, const tes_view *view,
-                           const tes_atm_round *round, unsigned outputs, int items)
-{
-    tes_formula_args args = *tes_custom_args(forces);
-    args.atm = *round;
-    args.atm_descriptor = forces->model->formulae.atm.descriptor;
-    args.outputs = outputs;
-    forces->backend->ops->formulae(forces->backend, pass, view, &args,
-                                   (tes_item_count){items, NULL});
-}
-
-/* A cutoff that only bounds the undisplaced atoms' distances does not bound the states'. */
-static tes_pair_rule rule_of(const tes_forces *forces, int nb_set)
-{
-    const tes_nb_set *set = &forces->model->nb_set[nb_set];
-    tes_pair_rule rule = forces->plan->rule[nb_set];
-    if (set->settings.cutoff < set->stated_cutoff)
-        rule.cutoff_squared = rule.split.cutoff_squared =
-            tes_constant_make(set->stated_cutoff * set->stated_cutoff);
-    return rule;
-}
-
-static void queue_pairs(tes_forces *forces, tes_atm_round round, int nb_set)
-{
-    const tes_nb_set *set = &forces->model->nb_set[nb_set];
-    const tes_view view =
-        tes_neighbours_view(&forces->partition->neighbours, forces->local, nb_set);
-    const int displaced = round.tables.displaced;
-    round.nb_set = nb_set;
-    round.lanes = displaced <= FEW_DISPLACED ? LANES_FOR_FEW : LANES_FOR_MANY;
-    if (!forces->backend->is_gpu) round.lanes = LANES_ON_CPU;
-    round.is_periodic = set->settings.method >= TES_CUTOFF_PERIODIC;
-    round.cutoff = set->stated_cutoff;
-    round.owned_arm = forces->lever_arm;
-    const int items = TES_ATM_STATES * displaced * round.lanes;
-    if (nb_set < forces->model->nonbonded_forces)
-        TES_EACH(forces->local, atm_pairs, items, round, rule_of(forces, nb_set),
-                 tes_local_nb_params(forces->local, nb_set));
-    if (set->formulae > 0) queue_formulae(forces, TES_CUSTOM_ATM_PAIRS, &view, &round, 0, items);
-}
-
-/* The bonded terms go with the first launch for exceptions, if there is one. */
-static void queue_terms(tes_forces *forces, const tes_atm_data *data, tes_atm_round round)
-{
-    const tes_model *model = forces->model;
-    const tes_atm *atm = &model->formulae.atm;
-    round.term = data->standard_term;
-    round.terms = (int)atm->standard_terms.count;
-    bool takes_bonded = true;
-    for (round.nb_set = 0; round.nb_set <= model->nonbonded_forces; round.nb_set++) {
-        const bool is_set = round.nb_set < model->nonbonded_forces;
-        if (is_set ? !has_pairs(model, round.nb_set) : !takes_bonded) continue;
-        TES_EACH(forces->local, atm_term, TES_ATM_STATES * round.terms, round,
-                 rule_of(forces, is_set ? round.nb_set : 0), forces->params.wide, takes_bonded);
-        takes_bonded = false;
-    }
-    round.term = data->custom_term;
-    round.terms = (int)atm->custom_terms.count;
-    if (round.terms > 0)
-        queue_formulae(forces, TES_CUSTOM_ATM_TERMS, &forces->local->view, &round, 0,
-                       TES_ATM_STATES * round.terms);
-}
-
-static void queue_all_pairs(tes_forces *forces, const tes_atm_round *round)
-{
-    bool has_cells = round->pushes;
-    for (int k = 0; k < forces->model->nb_sets; k++) {
-        if (!has_pairs(forces->model, k)) continue;
-        if (!has_cells)
-            forces->backend->ops->each_counted(forces->backend, TES_PASS_enter_atm_partner,
-                                               &forces->local->view, &round->tables,
-                                               tes_owned_count(forces->local), NULL);
-        has_cells = true;
-        queue_pairs(forces, *round, k);
-    }
-    tes_profile_mark(forces->profile, TES_PHASE_TERMS);
-}
-
 /* Every rank finds the same weights from the summed energies. Only the first adds the outputs. */
 static void queue_weights(tes_forces *forces, const tes_atm_data *data, unsigned outputs)
 {
@@ -225,8 +118,9 @@ static void queue_weights(tes_forces *forces, const tes_atm_data *data, unsigned
     if (outputs & TES_ENERGIES || model->formulae.atm.is_apart)
         tes_each(local, TES_PASS_take_atm_energy, &sums, TES_ATM_ROWS * TES_BINS);
     tes_local_sum(local, data->tables.energy, TES_ATM_ROWS * TES_ATM_BINS);
-    queue_formulae(forces, TES_ATM_WEIGHTS, &local->view, &(tes_atm_round){.tables = data->tables},
-                   data->tables.rank == 0 ? outputs : 0, 1);
+    tes_queue_atm_formulae(forces, TES_ATM_WEIGHTS, &local->view,
+                           &(tes_atm_round){.tables = data->tables},
+                           data->tables.rank == 0 ? outputs : 0, 1);
     if (outputs & TES_VIRIALS)
         tes_each(local, TES_PASS_weigh_atm_virial, &sums, TES_FIRST_ENERGY * TES_LIMBS);
 }
@@ -245,16 +139,13 @@ static void queue_energies(tes_forces *forces, const tes_atm_data *data, tes_atm
     const tes_atm_round round = {.tables = data->tables};
     tes_go_on_after(forces, streams.of_pairs, streams.own);
     queue_places(forces, data, request->outputs);
-    forces->backend->stream_id = streams.own;
-    tes_spread_common_sources(forces);
-    tes_go_on_after(forces, streams.own, streams.of_pairs);
-    forces->backend->stream_id = streams.of_pairs;
-    queue_all_pairs(forces, &round);
-    queue_terms(forces, data, round);
-    forces->backend->stream_id = streams.own;
+    tes_go_on_after(forces, streams.of_second_mesh, streams.of_pairs);
     tes_solve_atm_meshes(forces, data, streams, request->outputs);
-    tes_queue_atm_solvents(forces, data, request);
+    forces->backend->stream_id = streams.of_pairs;
+    tes_queue_atm_pairs(forces, data, round);
+    tes_queue_atm_terms(forces, data, round);
     tes_go_on_after(forces, streams.own, streams.of_pairs);
+    tes_queue_atm_solvents(forces, data, request);
 }
 
 static void queue_forces(tes_forces *forces, const tes_atm_data *data, tes_atm_streams streams,
@@ -264,18 +155,18 @@ static void queue_forces(tes_forces *forces, const tes_atm_data *data, tes_atm_s
         .tables = data->tables, .pushes = true, .with_virial = outputs & TES_VIRIALS};
     const int entries = TES_ATM_STATES * data->tables.places;
     tes_go_on_after(forces, streams.of_second_mesh, streams.own);
-    queue_terms(forces, data, round);
-    tes_gather_displaced(forces, data);
+    tes_queue_atm_terms(forces, data, round);
+    tes_gather_displaced(forces, data, outputs);
     if (forces->model->formulae.atm.is_apart) tes_push_apart(forces, data);
     tes_go_on_after(forces, streams.of_pairs, streams.own);
-    queue_all_pairs(forces, &round);
+    tes_queue_atm_pairs(forces, data, round);
     tes_go_on_after(forces, streams.of_pairs, streams.of_second_mesh);
     if (entries > 0)
         tes_local_sum(forces->local, &data->tables.force->value.x,
                       entries * (int)(sizeof(tes_atm_force) / sizeof(double)));
     tes_each(forces->local, TES_PASS_return_atm_force, &round, entries);
     forces->backend->stream_id = streams.own;
-    tes_gather_common(forces, data);
+    tes_gather_common(forces, data, outputs);
     tes_go_on_after(forces, streams.own, streams.of_pairs);
 }
 

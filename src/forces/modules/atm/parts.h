@@ -13,6 +13,11 @@ typedef struct {
     size_t cleared_bytes; /**< From `tables.energy` on, in one block. */
     double *accumulator;  /**< By TES_ATM_ROWS. Zero between evaluations. */
 
+    /* By nonbonded set, as in tes_atm_round. */
+    int room[TES_NB_SETS];
+    int32_t *neighbour[TES_NB_SETS];
+    int32_t *neighbours;
+
     /* For what is evaluated apart. */
     void *force[TES_ATM_ROWS]; /**< By slot, or NULL. Zero between evaluations. */
     tes_constant_term *constant;
@@ -34,20 +39,28 @@ typedef struct {
 /** Makes a stream the current one, and has it wait for what is queued on another. Local. */
 void tes_go_on_after(tes_forces *forces, tes_stream_id stream_id, tes_stream_id other);
 
+/* The pairs and terms, in rounds.c. All local. */
+
+/** Chooses the cells, and makes room for the neighbours. */
+void tes_plan_atm_pairs(tes_forces *forces, tes_atm_data *data);
+
+void tes_queue_atm_pairs(tes_forces *forces, const tes_atm_data *data, tes_atm_round round);
+void tes_queue_atm_terms(tes_forces *forces, const tes_atm_data *data, tes_atm_round round);
+void tes_queue_atm_formulae(tes_forces *forces, tes_formula_pass pass, const tes_view *view,
+                            const tes_atm_round *round, unsigned outputs, int items);
+
 /* The meshes, in mesh.c. */
 
-/** Spreads the atoms that are not displaced, for both states. Local. */
-void tes_spread_common_sources(tes_forces *forces);
-
-/** Adds the displaced atoms, solves both states' meshes, and adds their difference in energy. */
+/** Spreads and solves both states' meshes, and adds their difference in energy. The second mesh's
+ *  stream must have the displaced atoms' positions. */
 void tes_solve_atm_meshes(tes_forces *forces, const tes_atm_data *data, tes_atm_streams streams,
                           unsigned outputs);
 
 /** Adds the weighted forces on the displaced atoms. Local. */
-void tes_gather_displaced(tes_forces *forces, const tes_atm_data *data);
+void tes_gather_displaced(tes_forces *forces, const tes_atm_data *data, unsigned outputs);
 
 /** Adds the weighted forces on the other atoms. Local. */
-void tes_gather_common(tes_forces *forces, const tes_atm_data *data);
+void tes_gather_common(tes_forces *forces, const tes_atm_data *data, unsigned outputs);
 
 /* What is evaluated apart, in apart.c. */
 

@@ -32,7 +32,7 @@ TES_PASS(custom_atm_pairs)
 {
     const tes_atm_round *round = &args->atm;
     const tes_displaced_atom *of_place = round->tables.atom + round->nb_set * round->tables.places;
-    tes_atm_walk walk = tes_start_atm_walk(view, round, item);
+    tes_atm_walk walk = tes_start_atm_walk(view, round, item, true);
     while (tes_next_atm_pair(view, round, &walk)) {
         const int custom_types[2] = {
             of_place[walk.place].custom_type,

@@ -1,5 +1,6 @@
-/* The meshes of an ATMForce's two states. Both start with the other atoms' charges, which are
- * spread once, and those atoms gather once, from the weighted sum of the two potentials.
+/* The meshes of an ATMForce's two states. The other atoms are spread once, and gather once, from
+ * the weighted sum of the two potentials. The second grid has either the second state or, which is
+ * cheaper, its *difference* from the first.
  *
  * A displaced atom is spread and gathered by the rank in whose domain it lands. */
 #ifndef TES_KERNELS_PASS_ATM_MESH_H
@@ -12,17 +13,17 @@
 typedef struct {
     const void *from[TES_ATM_STATES];
     void *to;
-    const tes_atm_result *result; /**< NULL to copy the first. */
+    const tes_atm_result *result;
+    bool is_difference;
 } tes_mix_atm_grids_args;
 
-/** For each point of the brick: stores the two grids' weighted sum. */
+/** For each point of the brick: stores the weighted sum of the states' potentials. */
 TES_PASS(mix_atm_grids)
 {
-    tes_real value = ((const tes_real *)args->from[0])[item];
-    if (args->result)
-        value = (tes_real)args->result->weight[0] * value +
-                (tes_real)args->result->weight[1] * ((const tes_real *)args->from[1])[item];
-    ((tes_real *)args->to)[item] = value;
+    const double *weight = args->result->weight;
+    const double of_first = args->is_difference ? weight[0] + weight[1] : weight[0];
+    ((tes_real *)args->to)[item] = (tes_real)of_first * ((const tes_real *)args->from[0])[item] +
+                                   (tes_real)weight[1] * ((const tes_real *)args->from[1])[item];
 }
 
 typedef enum { TES_SPREADS, TES_ADDS_ENERGY, TES_GATHERS } tes_atm_mesh_task;
@@ -34,7 +35,7 @@ typedef struct {
     const void *potential[TES_ATM_STATES];
     tes_boundaries boundaries;
     int nb_set;
-    bool is_dispersion;
+    bool is_dispersion, is_difference;
     tes_atm_mesh_task task;
 } tes_atm_mesh_row_args;
 
@@ -90,25 +91,31 @@ TES_INLINE bool tes_find_window_row(const tes_view *view, const tes_atm_mesh_row
 }
 
 TES_GENERIC void tes_spread_window_row(const tes_view *view, const tes_grid *grid,
-                                       const tes_window_row *row, tes_real *charges)
+                                       const tes_window_row *row, double sign, tes_real *charges)
 {
     TES_UNROLL
     for (int k = 0; k < TES_WINDOW_ORDER; k++)
         if (k < grid->window.order)
-            tes_accumulate(
-                view, grid->quantum, &charges[row->start + row->z[k]],
-                (tes_real)(row->source * row->weight[0] * row->weight[1] * row->weight_z[k]));
+            tes_accumulate(view, grid->quantum, &charges[row->start + row->z[k]],
+                           (tes_real)(sign * row->source * row->weight[0] * row->weight[1] *
+                                      row->weight_z[k]));
 }
 
-/** The row's part of the source's energy in a potential. Stores its part of the force too. */
-TES_GENERIC double tes_gather_window_row(const tes_view *view, const tes_grid *grid,
-                                         const tes_window_row *row, const tes_real *potential,
-                                         tes_dvec *force)
+/** The row's part of the source's energy in so many times the first grid's potential, plus so many
+ *  times the second's. Stores its part of the force too. */
+TES_GENERIC double tes_gather_window_row(const tes_view *view, const tes_atm_mesh_row_args *args,
+                                         const tes_window_row *row, double of_first,
+                                         double of_second, tes_dvec *force)
 {
+    const tes_grid *grid = &args->grid;
+    const tes_real *first = (const tes_real *)args->potential[0] + row->start,
+                   *second = (const tes_real *)args->potential[1] + row->start;
     double value = 0, rise = 0;
     TES_UNROLL
     for (int k = 0; k < TES_WINDOW_ORDER; k++) {
-        const double at = k < grid->window.order ? potential[row->start + row->z[k]] : 0;
+        const double at = k < grid->window.order
+                              ? of_first * first[row->z[k]] + of_second * second[row->z[k]]
+                              : 0;
         value += row->weight_z[k] * at;
         rise += row->slope_z[k] * at;
     }
@@ -136,25 +143,24 @@ TES_PASS(atm_mesh_row)
         tes_find_window_row(view, args, state, place, item % TES_ATM_MESH_ITEMS, &row);
     tes_dvec force = {0, 0, 0};
     if (args->task == TES_SPREADS) {
-        if (exists)
-            tes_spread_window_row(view, &args->grid, &row, (tes_real *)args->charges[state]);
-    } else if (args->task == TES_ADDS_ENERGY) {
-        double energy = 0;
-        TES_UNROLL
-        for (int k = 0; k < TES_ATM_STATES; k++)
-            if (exists)
-                energy += tes_gather_window_row(view, &args->grid, &row,
-                                                (const tes_real *)args->potential[k], &force);
-        TES_CONVERGE_WARP();
+        if (!exists) return;
+        tes_spread_window_row(view, &args->grid, &row, 1.0, (tes_real *)args->charges[state]);
+        if (state == 0 && args->is_difference)
+            tes_spread_window_row(view, &args->grid, &row, -1.0, (tes_real *)args->charges[1]);
+        return;
+    }
+    const bool of_both = args->task == TES_ADDS_ENERGY;
+    const double of_first = (of_both || state == 0) + (of_both || state == 1) * args->is_difference,
+                 of_second = of_both || state == 1;
+    const double energy =
+        exists ? TES_AS_REAL(tes_gather_window_row)(view, args, &row, of_first, of_second, &force)
+               : 0;
+    TES_CONVERGE_WARP();
+    if (of_both)
         tes_add_atm_energy(view, tables, 1, item, (state - 0.5) * energy);
-    } else {
-        if (exists)
-            tes_gather_window_row(view, &args->grid, &row, (const tes_real *)args->potential[state],
-                                  &force);
-        TES_CONVERGE_WARP();
+    else
         tes_push_atm_place(view, tables, state, place,
                            tes_scale(tables->result->weight[state], force));
-    }
 }
 
 #endif

@@ -38,7 +38,7 @@ TES_PASS(atm_pairs)
 {
     const tes_atm_round *round = &args->round;
     const tes_nb_params *of_place = round->tables.nb_params + round->nb_set * round->tables.places;
-    tes_atm_walk walk = tes_start_atm_walk(view, round, item);
+    tes_atm_walk walk = tes_start_atm_walk(view, round, item, true);
     const tes_nb_params own = of_place[walk.place];
     while (tes_next_atm_pair(view, round, &walk)) {
         const tes_nb_params other = walk.other_atom < 0

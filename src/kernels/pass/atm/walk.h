@@ -7,15 +7,17 @@
 
 #include "kernels/atm.h"
 #include "kernels/pair_tally.h"
+#include "kernels/pass/pass.h"
 
-/** One item's way through its share of the cells. */
+/** One item's way through its share of the listed neighbours, or else of the cells. */
 typedef struct {
     int item, state, place;
     tes_dvec position;
+    const int32_t *listed;
     int first[3], span[3];
-    int lists;     /**< Two for each cell within reach, if it takes displaced atoms too. */
-    int next_list; /**< Counted among those. */
-    int entry;
+    /** The neighbours, or the cells within reach, twice if it takes displaced atoms too. */
+    int stops;
+    int next_stop, entry;
     double energy;
     tes_atm_force force;
 
@@ -25,29 +27,42 @@ typedef struct {
     double r2;
 } tes_atm_walk;
 
-/** The items go by state, then displaced atom, then lane. */
-TES_INLINE tes_atm_walk tes_start_atm_walk(const tes_view *view, const tes_atm_round *round,
-                                           int item)
+TES_INLINE void tes_find_atm_cells(const tes_view *view, const tes_atm_round *round,
+                                   tes_atm_walk *walk)
 {
     const tes_atm_tables *tables = &round->tables;
-    tes_atm_walk walk;
-    walk.item = item;
-    walk.state = item / round->lanes / tables->displaced;
-    walk.place = item / round->lanes % tables->displaced;
-    walk.position = tables->position[walk.state * tables->places + walk.place];
-    walk.lists = walk.place % tables->ranks == tables->rank ? 2 : 1;
+    walk->stops = walk->place % tables->ranks == tables->rank ? 2 : 1;
     TES_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const double cells = tables->cells[axis],
-                     at = tes_atm_cell_coordinate(view, tables, axis, walk.position),
+                     at = tes_atm_cell_coordinate(view, tables, axis, walk->position),
                      reach = fmin(round->cutoff * tes_length(view->box->dual[axis]) + 1e-9, 1.0);
-        walk.first[axis] = (int)floor(at - reach * cells);
-        walk.span[axis] =
-            tes_min((int)floor(at + reach * cells) - walk.first[axis] + 1, tables->cells[axis]);
-        walk.lists *= walk.span[axis];
+        walk->first[axis] = (int)floor(at - reach * cells);
+        walk->span[axis] =
+            tes_min((int)floor(at + reach * cells) - walk->first[axis] + 1, tables->cells[axis]);
+        walk->stops *= walk->span[axis];
     }
-    if (tes_skips_state(round, walk.state)) walk.lists = 0;
-    walk.next_list = item % round->lanes;
+}
+
+/** The items go by state, then displaced atom, then lane. */
+TES_INLINE tes_atm_walk tes_start_atm_walk(const tes_view *view, const tes_atm_round *round,
+                                           int item, bool are_listed)
+{
+    const tes_atm_tables *tables = &round->tables;
+    const int own = item / round->lanes;
+    tes_atm_walk walk;
+    walk.item = item;
+    walk.state = own / tables->displaced;
+    walk.place = own % tables->displaced;
+    walk.position = tables->position[walk.state * tables->places + walk.place];
+    walk.stops = are_listed && round->neighbours ? round->neighbours[own] : round->room + 1;
+    walk.listed =
+        walk.stops <= round->room ? round->neighbour + own * round->room : (const int32_t *)0;
+    TES_UNROLL
+    for (int axis = 0; axis < 3; axis++) walk.first[axis] = walk.span[axis] = 1;
+    if (!walk.listed) tes_find_atm_cells(view, round, &walk);
+    if (tes_skips_state(round, walk.state)) walk.stops = 0;
+    walk.next_stop = item % round->lanes;
     walk.entry = 0;
     walk.energy = 0;
     walk.force = tes_no_atm_force();
@@ -77,7 +92,8 @@ TES_INLINE bool tes_atm_excludes(const tes_atm_round *round, int place, int64_t 
     return excluded[tes_last_at_most(excluded, count, id)] == id;
 }
 
-/** Takes an entry as the present pair's partner. False if they are no pair. */
+/** Takes an entry as the present pair's partner. False if it is too far, or takes
+ *  the pair itself. */
 TES_INLINE bool tes_meet_atm_entry(const tes_view *view, const tes_atm_round *round, int entry,
                                    tes_atm_walk *walk)
 {
@@ -94,23 +110,49 @@ TES_INLINE bool tes_meet_atm_entry(const tes_view *view, const tes_atm_round *ro
     walk->d = tes_subtract(walk->position, other);
     if (round->is_periodic) walk->d = tes_box_nearest(view->box, walk->d, edges);
     walk->r2 = tes_pair_distance_squared(walk->d);
-    if (!(walk->r2 < round->cutoff * round->cutoff)) return false;
-    return !tes_atm_excludes(round, walk->place,
-                             atom < 0 ? tables->id[walk->other_place] : view->atom[atom].id);
+    return walk->r2 < round->cutoff * round->cutoff;
+}
+
+/** Steps to the next atom within the cutoff, and returns its entry. -1 after the last. */
+TES_INLINE int tes_next_atm_neighbour(const tes_view *view, const tes_atm_round *round,
+                                      tes_atm_walk *walk)
+{
+    for (;;) {
+        for (; !walk->entry; walk->next_stop += round->lanes) {
+            if (walk->next_stop >= walk->stops) return -1;
+            walk->entry = walk->listed ? walk->listed[walk->next_stop] + 1
+                                       : tes_first_atm_entry(&round->tables, walk, walk->next_stop);
+        }
+        const int entry = walk->entry - 1;
+        walk->entry = walk->listed ? 0 : round->tables.next_entry[entry];
+        if (tes_meet_atm_entry(view, round, entry, walk)) return entry;
+    }
 }
 
 /** Steps to the next pair within the cutoff that is not excluded. False after the last. */
 TES_INLINE bool tes_next_atm_pair(const tes_view *view, const tes_atm_round *round,
                                   tes_atm_walk *walk)
 {
-    for (;;) {
-        for (; !walk->entry; walk->next_list += round->lanes) {
-            if (walk->next_list >= walk->lists) return false;
-            walk->entry = tes_first_atm_entry(&round->tables, walk, walk->next_list);
-        }
-        const int entry = walk->entry - 1;
-        walk->entry = round->tables.next_entry[entry];
-        if (tes_meet_atm_entry(view, round, entry, walk)) return true;
+    while (tes_next_atm_neighbour(view, round, walk) >= 0) {
+        const int64_t id = walk->other_atom < 0 ? round->tables.id[walk->other_place]
+                                                : view->atom[walk->other_atom].id;
+        if (!tes_atm_excludes(round, walk->place, id)) return true;
+    }
+    return false;
+}
+
+typedef tes_atm_round tes_list_atm_neighbour_args;
+
+/** For each item of tes_start_atm_walk(): lists its neighbours. The rounds then have one pair for
+ *  each thread, which on a GPU takes far less time than their long code would in this loop. */
+TES_PASS(list_atm_neighbour)
+{
+    const int own = item / args->lanes;
+    tes_atm_walk walk = tes_start_atm_walk(view, args, item, false);
+    for (int entry; (entry = tes_next_atm_neighbour(view, args, &walk)) >= 0;) {
+        const int number = tes_atomic_count_crowded(&args->neighbours[own]);
+        if (number >= args->room) return;
+        args->neighbour[own * args->room + number] = entry;
     }
 }
 
