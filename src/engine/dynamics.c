@@ -242,6 +242,11 @@ static bool can_pause(const tes_simulation *sim)
     return !sim->plan.deterministic;
 }
 
+tes_status tes_simulation_advance_or_pause(tes_simulation *sim, int64_t limit, tes_error *err)
+{
+    return advance(sim, limit, false, can_pause(sim), err);
+}
+
 /* Takes queued steps that have been rolled back again, each at its own temperature. */
 static tes_status repeat_queued_steps(tes_simulation *sim, tes_error *err)
 {

@@ -46,6 +46,11 @@ TES_NODISCARD tes_status tes_simulation_advance(tes_simulation *sim, int64_t lim
 TES_NODISCARD tes_status tes_simulation_advance_again(tes_simulation *sim, int64_t limit,
                                                       tes_error *err);
 
+/** tes_simulation_advance(), but if `limit` cuts the list interval short, that may pause instead,
+ * for later steps to go on with. */
+TES_NODISCARD tes_status tes_simulation_advance_or_pause(tes_simulation *sim, int64_t limit,
+                                                         tes_error *err);
+
 /** Advances by just so many steps. */
 TES_NODISCARD tes_status tes_simulation_take_steps(tes_simulation *sim, int64_t steps,
                                                    tes_error *err);

@@ -109,6 +109,15 @@ static int64_t end_for_plugin(tes_job *job, const tes_error *reason)
     return job->steps;
 }
 
+/* A meeting of replicas needs no repartition, unless it is the run's end. */
+static tes_status advance(tes_job *job, int64_t limit, bool is_first, bool is_last, tes_error *err)
+{
+    if (job->role.keeps_step && is_last && tes_simulation_steps(job->sim) + limit < job->steps)
+        return tes_simulation_advance_or_pause(job->sim, limit, err);
+    return !is_first && is_untouched(job) ? tes_simulation_advance_again(job->sim, limit, err)
+                                          : tes_simulation_advance(job->sim, limit, err);
+}
+
 tes_status tes_job_take_steps(tes_job *job, int64_t end, tes_progress *progress, tes_error *err)
 {
     const int64_t first = tes_simulation_steps(job->sim);
@@ -116,9 +125,7 @@ tes_status tes_job_take_steps(tes_job *job, int64_t end, tes_progress *progress,
         const double start = MPI_Wtime();
         const int64_t list_interval = next_interval(job),
                       limit = list_interval < end - done ? list_interval : end - done;
-        const tes_status status = done > first && is_untouched(job)
-                                      ? tes_simulation_advance_again(job->sim, limit, err)
-                                      : tes_simulation_advance(job->sim, limit, err);
+        const tes_status status = advance(job, limit, done == first, done + limit == end, err);
         if (status != TES_OK && (status != TES_STOPPED || tes_simulation_was_interrupted(job->sim)))
             return status;
         done = tes_simulation_steps(job->sim);

@@ -1,4 +1,4 @@
-/* A table of states. */
+/* A table of states, and one of replicas. */
 #include "fuzz.h"
 #include "io/parameter_sets.h"
 
@@ -14,6 +14,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
          live_parameters.values.count != live_parameters.states * parameters.count))
         abort();
     free(live_parameters.values.at);
+    tes_named_table named = {0};
+    if (tes_read_named_table(table.path, &named, &err) == TES_OK &&
+        (named.lines.count < 2 ||
+         named.values.count != (named.lines.count - 1) * named.names.count))
+        abort();
+    tes_named_table_free(&named);
     fclose(table.file);
     return 0;
 }

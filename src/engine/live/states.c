@@ -29,7 +29,6 @@ tes_status tes_find_state_energies(tes_simulation *sim, tes_state_values states,
                                    double *energies, tes_error *err)
 {
     TES_TRY(tes_check_partition(&sim->partition, err));
-    TES_TRY(tes_simulation_end_interval(sim, err));
     tes_watchdog_expect(sim->watchdog, true);
     tes_state_energies found =
         tes_evaluate_states(&sim->forces, states.values, states.count,

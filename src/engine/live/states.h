@@ -15,7 +15,8 @@ typedef struct {
 void tes_expect_states(tes_simulation *sim, tes_state_values states, bool temperatures_differ);
 
 /** Stores the potential energy in each state, which need not be finite. Unless `is_whole`, it
- * leaves out the forces that are the same in all. Spoils the last measurement's forces. */
+ * leaves out the forces that are the same in all. It takes the pair lists that the next step would,
+ * and spoils the last measurement's forces. */
 TES_NODISCARD tes_status tes_find_state_energies(tes_simulation *sim, tes_state_values states,
                                                  bool is_whole, double *energies, tes_error *err);
 

@@ -109,7 +109,10 @@ static tes_status take_leg(tes_replica *replica, void *context, tes_error *err)
 {
     const leg *own = context;
     TES_TRY(tes_follow_round(own->exchanger, replica, err));
-    TES_TRY(tes_simulation_take_steps(replica->sim, own->steps, err));
+    tes_simulation *sim = replica->sim;
+    for (const int64_t end = tes_simulation_steps(sim) + own->steps;
+         tes_simulation_steps(sim) < end;)
+        TES_TRY(tes_simulation_advance_or_pause(sim, end - tes_simulation_steps(sim), err));
     return own->ends_in_round ? tes_weigh_offer(own->exchanger, replica, err) : TES_OK;
 }
 

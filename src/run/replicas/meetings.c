@@ -119,6 +119,7 @@ static tes_status take_leg(const meeting *m, tes_replica_run *run, tes_error *er
 static tes_status save_replica(const meeting *m, tes_replica_run *run, tes_error *err)
 {
     TES_TRY(follow(m, run, err));
+    TES_TRY(tes_simulation_end_interval(run->job.sim, err));
     return tes_job_save(&run->job, err);
 }
 

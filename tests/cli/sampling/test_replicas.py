@@ -193,7 +193,7 @@ def test_each_state_has_its_temperature(tmp_path, device, thermostat):
         words = "--integrator", "verlet"
     temperatures = np.array([200, 300, 450])
     words += "--replicas", write_table(tmp_path, "temperature", *temperatures), "--device", device
-    words += "--steps", 10000, "--report-every", 20, "--exchange-every", 20, "--seed", 2
+    words += "--steps", 60000, "--report-every", 100, "--exchange-every", 20, "--seed", 2
     call("run", *files, *words, "--dt", "10fs", "--trajectory-every", 0, "--out", out)
     samples = replicas.read_samples(out)
     found = np.bincount(samples.state, samples.column("temperature")) / samples.N_k
