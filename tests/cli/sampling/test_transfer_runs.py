@@ -9,6 +9,7 @@ import numpy as np
 import openmm
 import pytest
 from conftest import (
+    BOLTZMANN,
     MPIRUN,
     PROGRAM,
     ROOT,
@@ -134,6 +135,69 @@ def test_a_killed_run_with_clashes_ends_with_the_same_bytes(tmp_path, device, te
     call(*words, "--out", out, ranks=ranks)
     assert results(out) == results(whole)
     assert table_of(out)["perturbation_energy"][0] > 1e40
+
+
+@pytest.mark.parametrize(("text", "ranks"), [(USUAL, 2), (GENERAL, 1)], ids=["usual", "general"])
+def test_replicas_exchange_its_parameters_and_refuse_a_clash(tmp_path, device, text, ranks):
+    """The last state is the other leg's. The first two would have their clash there, and it
+    theirs."""
+    mix = MixedSystem("ion", count=9)
+    mix.nonbonded.setPMEParameters(3.5, 12, 12, 12)
+    displace(wrap(mix, text), [0], mix.positions[5] - mix.positions[0] + 1e-3)
+    files = mix.save(tmp_path)
+    mix.positions[0] = 2 * mix.positions[0] - mix.positions[5]
+    mix.positions[5] = mix.positions[0] + 1e-3
+    (tmp_path / "other").mkdir()
+    mix.save(tmp_path / "other")
+    states = (0, 1, "state.xml"), (0.001, 1, "state.xml"), (0.3, -1, "other/state.xml")
+    table = tmp_path / "table.csv"
+    table.write_text("\n".join(["share,way,state_file", *(",".join(map(str, s)) for s in states)]))
+    words = files[0], *LANGEVIN, "--replicas", table, "--exchange-every", 2, "--exchange", "all"
+    words += "--report-every", 4, "--seed", 1, "--deterministic", "--mesh", "pme"
+    words += "--device", device, "--precision", "double"
+    for out, steps in ("whole", 16), ("parts", 8), ("parts", 16):
+        call("run", *words, "--steps", steps, "--out", tmp_path / out, ranks=ranks)
+    paths = np.loadtxt(tmp_path / "whole/exchanges.csv", delimiter=",", skiprows=1)
+    assert set(paths[:, 1]) == {0, 1}
+    assert set(paths[:, 3]) == {2}
+    context = mix.context()
+    for replica in range(3):
+        own = tmp_path / f"whole/replica-{replica}"
+        assert results(own) == results(tmp_path / f"parts/replica-{replica}")
+        context.setState(load(own / "final.xml"))
+        u1, u0, _ = map(plain, mix.atm.getPerturbationEnergy(context))
+        assert table_of(own)["perturbation_energy"][-1] == pytest.approx(u1 - u0, rel=1e-5)
+        sample = np.genfromtxt(own / "samples.csv", delimiter=",", names=True)[-1]
+        for k, (share, way, _) in enumerate(states):
+            context.setParameter("share", share)
+            context.setParameter("way", way)
+            wanted = mix.reference(context)[0] / (BOLTZMANN * 300)
+            assert sample[f"reduced_potential_{k}"] == pytest.approx(wanted, rel=1e-5)
+
+
+def test_a_state_of_the_other_direction_overflows_to_infinity_with_exact_sums(tmp_path, device):
+    mix = MixedSystem("ion", count=9)
+    usual = openmm.ATMForce(0, 0, 0, 0, 0, 0, 0, 0, 1).getEnergyFunction()
+    displace(wrap(mix, usual), [0], mix.positions[5] - mix.positions[0] + 1e-3)
+    values = {"Lambda2": 0.3, "Alpha": 0.02, "Umax": 800, "Ubcore": 400, "Acore": 0.0625}
+    for name, value in ({"Lambda1": 0, "Uh": 0, "W0": 0, "Direction": 1} | values).items():
+        mix.atm.addGlobalParameter(name, value)
+    (tmp_path / "states.csv").write_text("Direction\n1\n-1\n")
+    words = *LANGEVIN, "--states", tmp_path / "states.csv", "--deterministic", "--device", device
+    call(
+        "run",
+        *mix.save(tmp_path),
+        *words,
+        "--steps",
+        2,
+        "--report-every",
+        2,
+        "--out",
+        tmp_path / "out",
+    )
+    rows = table_of(tmp_path / "out")
+    assert rows["state_energy_0"] == pytest.approx(rows["potential_energy"])
+    assert np.isposinf(rows["state_energy_1"]).all()
 
 
 def test_files_of_older_releases_have_no_type(tmp_path):

@@ -58,8 +58,13 @@ TES_PASS(atm_weights)
         tables->result->weight[state] = counts ? -e.force[state] : 0;
     }
     if (!(args->outputs & TES_ENERGIES)) return;
-    tes_add_to_sum(view, tes_energy_index(args->descriptor[args->atm_descriptor].force, false),
-                   item, e.energy);
+    const int own = tes_energy_index(args->descriptor[args->atm_descriptor].force, false);
+    /* The usual expression overflows in the other direction's states, and limbs would make that a
+     * NaN. */
+    if (isinf(e.energy))
+        tes_atomic_add(&view->accumulator[own * TES_BINS], e.energy);
+    else
+        tes_add_to_sum(view, own, item, e.energy);
     TES_UNROLL
     for (int k = 0; k < TES_DERIVATIVES; k++)
         if (k < args->derivatives)
