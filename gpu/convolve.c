@@ -7,6 +7,8 @@ enum { WARP = 32, FEWEST_THREADS = 128, FEWEST_FOR_A_PLANE = 256, MOST_THREADS =
 /* Behind the pairs, blocks should displace few of theirs, and not wait for their inputs there. */
 enum { MOST_THREADS_BEHIND_PAIRS = 256 };
 
+enum { FIRST_CLUSTER_CAPABILITY = 90 };
+
 static tes_divisor divisor_of(int value)
 {
     return (tes_divisor){value, (uint32_t)((((int64_t)1 << 31) + value - 1) / value)};
@@ -72,7 +74,6 @@ static int add_blocks(tes_launch_shape *launch, int blocks, int elements, size_t
     const int warps = (elements + ELEMENTS_PER_THREAD * WARP - 1) / (ELEMENTS_PER_THREAD * WARP);
     launch->threads =
         tes_max(launch->threads, tes_clamp(warps * WARP, FEWEST_THREADS, MOST_THREADS));
-    shared_bytes = (shared_bytes + 7) / 8 * 8;
     if (shared_bytes > launch->shared_bytes) launch->shared_bytes = shared_bytes;
     launch->blocks += blocks;
     return launch->blocks - blocks;
@@ -108,18 +109,6 @@ static bool add_grid(tes_convolve_plan *plan, const tes_convolution *convolution
            plan->columns.shared_bytes <= TES_MOST_CONVOLVE_SHARED_BYTES;
 }
 
-/* On a shared GPU, a kernel costs the others what its warps spend on setting out, and a little for
- * each multiprocessor that it touches. So blocks get few threads, and several are joined. */
-static void join_blocks(tes_launch_shape *launch)
-{
-    enum { THREADS_PER_ROW = 64, MOST_ROWS = 8 };
-    launch->threads = THREADS_PER_ROW;
-    for (int rows = 2; rows <= MOST_ROWS; rows++)
-        if (launch->blocks % rows == 0 &&
-            (size_t)rows * launch->shared_bytes <= TES_MOST_CONVOLVE_SHARED_BYTES)
-            launch->rows = rows;
-}
-
 static bool is_tiny(const tes_fft_shape *shape)
 {
     return shape->whole &&
@@ -130,22 +119,25 @@ bool tes_convolve_gpu(tes_backend *backend, const tes_convolution *convolution, 
 {
     tes_queue queue = tes_queue_of(backend);
     if (queue.wide) return false;
-    if (count == 1 && is_tiny(convolution->shape)) {
+    const tes_gpu *gpu = (const tes_gpu *)backend;
+    /* Kernels round differently, and exact sums must not depend on whether the GPU is shared. */
+    const bool prefers_cluster =
+        queue.is_shared && !queue.limbs && gpu->kernel_paths >= FIRST_CLUSTER_CAPABILITY;
+    if (count == 1 && is_tiny(convolution->shape) && !prefers_cluster) {
         tes_launch_convolve_tiny(queue, convolution->shape, convolution->influence);
         TES_CUDA(cudaGetLastError());
         return true;
     }
-    tes_convolve_plan plan = {.planes = {.threads = FEWEST_FOR_A_PLANE, .rows = 1},
-                              .columns.rows = 1};
+    tes_convolve_plan plan = {.planes.threads = FEWEST_FOR_A_PLANE};
     for (int k = 0; k < count; k++)
         if (!add_grid(&plan, &convolution[k])) return false;
-    if (!((const tes_gpu *)backend)->mesh_leads) {
+    if (prefers_cluster && tes_launch_convolve_in_cluster(queue, &plan)) {
+        TES_CUDA(cudaGetLastError());
+        return true;
+    }
+    if (!gpu->mesh_leads) {
         plan.planes.threads = tes_min(plan.planes.threads, MOST_THREADS_BEHIND_PAIRS);
         queue.dependent_launches = NULL;
-    }
-    if (queue.is_shared && count == 1 && plan.planes.threads <= FEWEST_FOR_A_PLANE) {
-        join_blocks(&plan.planes);
-        join_blocks(&plan.columns);
     }
     TES_CUDA(tes_launch_convolve(queue, &plan));
     return true;

@@ -73,6 +73,10 @@ bool tes_launch_gather_few(tes_queue queue, const tes_view *view, const tes_grid
 void tes_launch_resample(tes_queue queue, const tes_resampling *resampling);
 cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan);
 
+/** The same as one kernel on a few multiprocessors, which takes longer but is less work. From
+ *  Hopper on. Launches nothing and gives false unless the plan has one small grid. */
+bool tes_launch_convolve_in_cluster(tes_queue queue, const tes_convolve_plan *plan);
+
 /** For a whole grid with at most TES_TINY_GRID points along each edge, in single precision. */
 enum { TES_TINY_GRID = 20 };
 void tes_launch_convolve_tiny(tes_queue queue, const tes_fft_shape *shape, const void *influence);

@@ -1,29 +1,22 @@
-// The whole convolution of a few small grids in three kernels. See
+// The whole convolution of a few small grids in three kernels, or in one. See
 // gpu/kernels/mesh/convolve_plan.h.
+#include <algorithm>
 #include <cuda_pipeline_primitives.h>
 
 #include "gpu/kernels/launchers.h"
 #include "gpu/kernels/mesh/fft.cuh"
+#include "gpu/kernels/warp.cuh"
 #include "kernels/dependent_launch.h"
 
 namespace
 {
 
 constexpr int MOST_THREADS = 512, RESIDENT_BLOCKS = 2;
+constexpr int ROWS = 8, THREADS_PER_ROW = 64, LARGEST_CLUSTER = 8;
+constexpr size_t SHARED_BYTES_UNASKED = 48 * size_t{1024};
 
-// Each row of a CUDA block does the work of one of the plan's blocks, in step with the others.
-TES_INLINE int block_number()
-{
-    return (int)(blockIdx.x * blockDim.y + threadIdx.y);
-}
+extern __shared__ float2 shared[];
 
-TES_INLINE float2 *own_shared_memory(int bytes)
-{
-    extern __shared__ float2 shared[];
-    return shared + threadIdx.y * (bytes / sizeof(float2));
-}
-
-// Joined blocks have one grid. Going by blockIdx alone keeps its fields in uniform registers.
 TES_INLINE const tes_convolved_grid &grid_of_block(const tes_convolved_grids &grids,
                                                    int tes_convolved_grid::*first_block)
 {
@@ -56,17 +49,16 @@ struct plane_frame {
     }
 };
 
-TES_INLINE plane_frame open_plane(const tes_convolved_grids &grids, int shared_bytes)
+TES_INLINE plane_frame open_plane(const tes_convolved_grid &grid, int x, float2 *memory)
 {
-    const tes_convolved_grid &grid = grid_of_block(grids, &tes_convolved_grid::first_plane_block);
     const int ny = grid.size[1], nz = grid.size[2];
-    float2 *shared = own_shared_memory(shared_bytes), *roots = shared + ny * grid.pitch;
+    float2 *roots = memory + ny * grid.pitch;
     int32_t *place = (int32_t *)(roots + nz + ny);
     fill_roots(roots, nz);
     fill_roots(roots + nz, ny);
     fill_places(grid.plane, grid.stages[2], grid.length.value, place);
     fill_places(grid.plane + grid.stages[2], grid.stages[1], ny, place + nz);
-    return {grid, (block_number() - grid.first_plane_block) * ny, shared, roots, place, place + nz};
+    return {grid, x * ny, memory, roots, place, place + nz};
 }
 
 // Calls visit(item, y, z) for a plane with rows of this length.
@@ -90,11 +82,9 @@ TES_INLINE float2 unpacked_mode(const plane_frame &plane, int y, int z)
     return 0.5F * (a + b - times_i(plane.roots[z] * (a - b)));
 }
 
-__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void forward_kernel(
-    const __grid_constant__ tes_convolved_grids grids, int shared_bytes)
+TES_INLINE void transform_forward(const tes_convolved_grid &grid, int x, float2 *memory)
 {
-    const plane_frame plane = open_plane(grids, shared_bytes);
-    const tes_convolved_grid &grid = plane.grid;
+    const plane_frame plane = open_plane(grid, x, memory);
     const float *charges = grid.charges + plane.first_row * grid.size[2];
     tes_await_inputs();
     each_in_plane(grid, grid.length, [&](int item, int y, int z) {
@@ -115,15 +105,12 @@ __global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void forward_kernel(
 }
 
 // A block takes a few neighbouring columns: along x, times the influence function, and back.
-__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void columns_kernel(
-    const __grid_constant__ tes_convolved_grids grids, int shared_bytes)
+TES_INLINE void convolve_columns(const tes_convolved_grid &grid, int number, float2 *memory)
 {
-    const tes_convolved_grid &grid = grid_of_block(grids, &tes_convolved_grid::first_column_block);
     const int nx = grid.size[0], items = nx * TES_COLUMNS_AT_ONCE;
     const int columns = grid.size[1] * grid.depth.value;
-    const int first = (block_number() - grid.first_column_block) * TES_COLUMNS_AT_ONCE;
-    float2 *data = own_shared_memory(shared_bytes), *roots = data + items,
-           *modes = (float2 *)grid.modes;
+    const int first = number * TES_COLUMNS_AT_ONCE;
+    float2 *data = memory, *roots = data + items, *modes = (float2 *)grid.modes;
     float *influence = (float *)(roots + nx);
     int32_t *place = (int32_t *)(influence + items);
     const auto column_of = [](int item) { return item % TES_COLUMNS_AT_ONCE; };
@@ -178,11 +165,9 @@ TES_INLINE float2 packed_mode(const plane_frame &plane, const half_spectrum &hal
     return a + b + times_i(conjugate(plane.roots[z]) * (a - b));
 }
 
-__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void backward_kernel(
-    const __grid_constant__ tes_convolved_grids grids, int shared_bytes)
+TES_INLINE void transform_backward(const tes_convolved_grid &grid, int x, float2 *memory)
 {
-    const plane_frame plane = open_plane(grids, shared_bytes);
-    const tes_convolved_grid &grid = plane.grid;
+    const plane_frame plane = open_plane(grid, x, memory);
     const int depth = grid.depth.value, nz = grid.size[2];
     const half_spectrum half = {(const float2 *)grid.modes + plane.first_row * depth, grid.size[1],
                                 depth};
@@ -206,16 +191,71 @@ __global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void backward_kernel
     });
 }
 
-cudaError_t launch(void (*kernel)(tes_convolved_grids, int), tes_queue queue,
-                   tes_launch_shape shape, const tes_convolved_grids &grids)
+using phase_function = void (*)(const tes_convolved_grid &, int, float2 *);
+
+template <phase_function PHASE, int tes_convolved_grid::*FIRST_BLOCK>
+TES_INLINE void run_phase(const tes_convolved_grids &grids)
 {
-    constexpr size_t SHARED_BYTES_UNASKED = 48 * size_t{1024};
-    const size_t bytes = shape.shared_bytes * shape.rows;
-    if (bytes > SHARED_BYTES_UNASKED)
+    const tes_convolved_grid &grid = grid_of_block(grids, FIRST_BLOCK);
+    PHASE(grid, (int)blockIdx.x - grid.*FIRST_BLOCK, shared);
+}
+
+__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void forward_kernel(
+    const __grid_constant__ tes_convolved_grids grids)
+{
+    run_phase<transform_forward, &tes_convolved_grid::first_plane_block>(grids);
+}
+
+__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void columns_kernel(
+    const __grid_constant__ tes_convolved_grids grids)
+{
+    run_phase<convolve_columns, &tes_convolved_grid::first_column_block>(grids);
+}
+
+__global__ __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) void backward_kernel(
+    const __grid_constant__ tes_convolved_grids grids)
+{
+    run_phase<transform_backward, &tes_convolved_grid::first_plane_block>(grids);
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+// Each row of threads does the work of one of the plan's blocks. Spare rows repeat the last in step
+// with it, since all must reach the barriers.
+template <phase_function PHASE>
+TES_INLINE void run_rows(const tes_convolved_grid &grid, int count, float2 *memory)
+{
+    const int first = (int)blockIdx.x * ROWS;
+    if (first < count) PHASE(grid, min(first + (int)threadIdx.y, count - 1), memory);
+}
+
+TES_INLINE void await_cluster()
+{
+    asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
+}
+#endif
+
+// All three phases in one thread-block cluster.
+__global__ __launch_bounds__(ROWS *THREADS_PER_ROW, RESIDENT_BLOCKS) void cluster_kernel(
+    TES_UNUSED const __grid_constant__ tes_convolved_grid grid, TES_UNUSED int column_blocks,
+    TES_UNUSED int numbers_per_row)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    float2 *memory = shared + threadIdx.y * numbers_per_row;
+    run_rows<transform_forward>(grid, grid.size[0], memory);
+    await_cluster();
+    run_rows<convolve_columns>(grid, column_blocks, memory);
+    await_cluster();
+    run_rows<transform_backward>(grid, grid.size[0], memory);
+#endif
+}
+
+cudaError_t launch(void (*kernel)(tes_convolved_grids), tes_queue queue, tes_launch_shape shape,
+                   const tes_convolved_grids &grids)
+{
+    if (shape.shared_bytes > SHARED_BYTES_UNASKED)
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              TES_MOST_CONVOLVE_SHARED_BYTES);
-    kernel<<<shape.blocks / shape.rows, dim3(shape.threads, shape.rows), bytes, queue.stream>>>(
-        grids, (int)shape.shared_bytes);
+    kernel<<<shape.blocks, shape.threads, shape.shared_bytes, queue.stream>>>(grids);
     tes_note_dependent_launch(queue, true);
     return cudaGetLastError();
 }
@@ -228,4 +268,24 @@ cudaError_t tes_launch_convolve(tes_queue queue, const tes_convolve_plan *plan)
     if (result == cudaSuccess) result = launch(columns_kernel, queue, plan->columns, plan->grids);
     return result == cudaSuccess ? launch(backward_kernel, queue, plan->planes, plan->grids)
                                  : result;
+}
+
+bool tes_launch_convolve_in_cluster(tes_queue queue, const tes_convolve_plan *plan)
+{
+    const unsigned blocks = blocks_for(std::max(plan->planes.blocks, plan->columns.blocks), ROWS);
+    const size_t numbers =
+        std::max(plan->planes.shared_bytes, plan->columns.shared_bytes) / sizeof(float2) + 1;
+    const size_t bytes = ROWS * numbers * sizeof(float2);
+    if (plan->grids.count > 1 || blocks > LARGEST_CLUSTER || bytes > TES_MOST_CONVOLVE_SHARED_BYTES)
+        return false;
+    if (bytes > SHARED_BYTES_UNASKED)
+        cudaFuncSetAttribute(cluster_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             TES_MOST_CONVOLVE_SHARED_BYTES);
+    cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
+    cluster.val.clusterDim = {blocks, 1, 1};
+    const cudaLaunchConfig_t config = {
+        blocks, dim3(THREADS_PER_ROW, ROWS), bytes, queue.stream, &cluster, 1};
+    cudaLaunchKernelEx(&config, cluster_kernel, plan->grids.grid[0], plan->columns.blocks,
+                       (int)numbers);
+    return true;
 }

@@ -51,7 +51,6 @@ typedef struct {
 
 typedef struct {
     int blocks, threads;
-    int rows; /**< So many blocks, which must be of one grid, are joined into one. */
     size_t shared_bytes;
 } tes_launch_shape;
 

@@ -203,6 +203,8 @@ bool tes_launch_spread_few(tes_queue queue, const tes_view *view, const tes_grid
 {
     // On a coarse grid, the atoms' sums would queue at each point.
     constexpr int MOST_ATOMS = 6000, FEWEST_POINTS_PER_ATOM = 4;
+    // Tiles take longer, but are less work, since they send fewer sums to the grid.
+    if (queue.is_shared && !queue.limbs) return false;
     if (!are_few(queue, *grid, atoms, MOST_ATOMS) ||
         points_of(*grid) < FEWEST_POINTS_PER_ATOM * atoms.capacity)
         return false;
