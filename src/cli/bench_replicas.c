@@ -52,6 +52,7 @@ static void report(const tes_replica_set *set, const result *r, FILE *json_file)
     const int replicas = set->table.rows, ranks = tes_rank_count(set->comm);
     const double ms_per_step = 1000 * r->seconds / (double)r->steps;
     tes_simulation_describe(sim, stdout);
+    fputs("replicas     ", stdout);
     tes_describe_replicas(replicas, ranks, stdout);
     printf("memory       %.1f MB on the device, %.1f MB on the host\n",
            (double)r->device_bytes / 1e6, (double)r->host_bytes / 1e6);

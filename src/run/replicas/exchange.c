@@ -54,6 +54,36 @@ tes_status tes_exchanger_admit(tes_exchanger *x, const tes_replica *replica, tes
     return tes_start_exchanging(states, (int)x->ladder.state[replica->number], err);
 }
 
+static tes_status compare_parameters(const tes_exchanger *x, const double *first, tes_error *err)
+{
+    for (int k = 0; k < x->set->count; k++) {
+        const tes_model *model = tes_simulation_model(x->states[k].sim);
+        for (int index = 0; index < model->parameter_count; index++) {
+            const tes_parameter *own = &model->parameters[index];
+            if (own->value == first[index] || isnan(own->value + first[index]) ||
+                tes_table_sets(&x->states[k], index))
+                continue;
+            return TES_FAIL(err, TES_EINPUT,
+                            "replica %d has %s = %.10g from its State, but replica 0 has %.10g; "
+                            "give that parameter a column, or one value with --set",
+                            x->set->replica[k].number, own->name, own->value, first[index]);
+        }
+    }
+    return TES_OK;
+}
+
+tes_status tes_check_other_parameters(const tes_exchanger *x, tes_error *err)
+{
+    if (!tes_states_are_sampled(x->states)) return TES_OK;
+    const tes_model *model = tes_simulation_model(x->states->sim);
+    double *first = tes_allocate((size_t)model->parameter_count, sizeof *first);
+    for (int k = 0; k < model->parameter_count; k++) first[k] = model->parameters[k].value;
+    tes_broadcast(x->set->comm, first, (size_t)model->parameter_count * sizeof *first);
+    const tes_status status = compare_parameters(x, first, err);
+    free(first);
+    return tes_agree(x->set->comm, status, err);
+}
+
 tes_status tes_weigh_offer(tes_exchanger *x, const tes_replica *replica, tes_error *err)
 {
     tes_replica_states *states = tes_states_of(x, replica);

@@ -42,6 +42,10 @@ TES_NODISCARD tes_status tes_follow_round(tes_exchanger *exchanger, const tes_re
 
 /* Collective over the job. */
 
+/** Refuses replicas whose own States give them different values of a parameter that the table
+ * lacks, since a row would then be no one state. For new simulations, once all are admitted. */
+TES_NODISCARD tes_status tes_check_other_parameters(const tes_exchanger *exchanger, tes_error *err);
+
 /** Once all replicas that are not lost have weighed their offers. */
 void tes_decide_round(tes_exchanger *exchanger);
 

@@ -149,6 +149,7 @@ tes_status tes_replicas_open(MPI_Comm comm, const tes_replica_request *request,
     TES_TRY(TES_ON_ROOT(comm, choose_seed(set, request, err), err));
     tes_broadcast(comm, &set->seed, sizeof set->seed);
     for (int k = 0; k < set->count; k++) take_row(set, &set->replica[k]);
+    if (request->is_only_planned) set->replica->options.has_seed = false;
     return TES_OK;
 }
 

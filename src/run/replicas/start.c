@@ -388,7 +388,10 @@ static tes_status start(tes_replica_job *job, const tes_replica_options *replica
     TES_TRY(open_set(job, replicas, saved, err));
     TES_TRY(load(job, saved, &is_finished, err));
     if (is_finished) return TES_OK;
-    if (!job->resumes) TES_TRY(TES_ON_ROOT(job->comm, claim_folder(job, err), err));
+    if (!job->resumes) {
+        TES_TRY(tes_check_other_parameters(&job->exchanger, err));
+        TES_TRY(TES_ON_ROOT(job->comm, claim_folder(job, err), err));
+    }
     TES_TRY(for_all(job, check_run, err));
     share_common_facts(job);
     if (exchanges(job)) {

@@ -66,6 +66,20 @@ bool tes_states_are_sampled(const tes_replica_states *states)
            !changes_with_time(states->sim);
 }
 
+bool tes_table_sets(const tes_replica_states *states, int parameter)
+{
+    const tes_controls *controls = &tes_simulation_model(states->sim)->controls;
+    const int *special = states->table->special;
+    bool is_pressure = false;
+    for (int axis = 0; axis < 3; axis++)
+        is_pressure |= controls->barostat.pressure[axis].parameter == parameter + 1;
+    const bool is_temperature = controls->barostat.temperature.parameter == parameter + 1 ||
+                                controls->collisions.temperature.parameter == parameter + 1;
+    return !isnan(states->values[parameter]) ||
+           (is_pressure && special[TES_PRESSURE_COLUMN] >= 0) ||
+           (is_temperature && special[TES_TEMPERATURE_COLUMN] >= 0);
+}
+
 static bool temperatures_differ(const tes_replica_states *states)
 {
     for (int state = 1; state < states->table->rows; state++)

@@ -27,6 +27,10 @@ double tes_state_temperature(const tes_replica_states *states, int state);
 /** Whether the table has states, and the dynamics sample each in equilibrium. Local. */
 bool tes_states_are_sampled(const tes_replica_states *states);
 
+/** Whether a column gives a global parameter its value, as its own or as a barostat's or a
+ * thermostat's setting. Local. */
+bool tes_table_sets(const tes_replica_states *states, int parameter);
+
 /** Refuses states that cannot be exchanged. Else readies the simulation, and puts it in the state
  * in which its velocities were saved or drawn. */
 TES_NODISCARD tes_status tes_start_exchanging(tes_replica_states *states, int state,

@@ -440,6 +440,15 @@ def test_each_replica_can_have_its_own_state_and_seed(tmp_path):
         final = load(tmp_path / f"out/replica-{k}/final.xml")
         assert plain(final.getPositions(asNumpy=True)) == pytest.approx(positions)
 
+    context = reference_context(load(system))
+    context.setPositions(starts[1])
+    context.setParameter("k", 5)
+    save(tmp_path / "my states", s1=context.getState(getPositions=True, getParameters=True))
+    table.write_text(f"temperature\tstate_file\n{rows}")
+    words = [word for word in words if word not in ("--temperature", 300)]
+    message = error_of(call(*words, "--out", tmp_path / "none", status=2, ranks=2))
+    assert "replica 1 has k = 5 from its State, but replica 0 has 1000" in message
+
     springs(tmp_path / "my states", count=SPRINGS + 1)[1].rename(tmp_path / "my states/s2.xml")
     message = error_of(call(*words, "--out", tmp_path / "none", status=2, ranks=2))
     assert re.search(r"replica 2: .*s2\.xml.* 7 .* 6", message)
