@@ -134,7 +134,7 @@ static tes_status read_values(table *t, char *line, tes_error *err)
     const int count = (int)t->values.words.count;
     for (int k = 0; k < count; k++) {
         const char *text = t->values.words.at[k].text;
-        if (k < t->columns.count && t->columns.at[k] == PATHS) {
+        if (t->named && k < t->columns.count && t->columns.at[k] == PATHS) {
             for (size_t c = 0; c <= strlen(text); c++) TES_APPEND(t->named->paths, text[c]);
             continue;
         }

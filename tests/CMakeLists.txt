@@ -89,7 +89,7 @@ if(TESSERA_HAS_GPU)
 endif()
 
 # Without libFuzzer its targets are only compiled.
-foreach(name xml checkpoint selection structure expression states lammps gromacs)
+foreach(name xml checkpoint selection structure expression states replicas lammps gromacs)
   if(TESSERA_FUZZ)
     add_executable(fuzz_${name} fuzz/${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -104,7 +104,8 @@ static void fill_values(batch *b, const double *given)
 static void find_sources(const batch *b, int energy, tes_state_coverage coverage,
                          tes_state_energies *found)
 {
-    TES_ARRAY(int) own = {0}, first = {0};
+    TES_ARRAY(int) own = {0};
+    int *first = tes_allocate((size_t)b->present + 1, sizeof *first), distinct = 0;
     for (int k = 0; k < b->parameters; k++)
         if (!isnan(b->values[k]) &&
             tes_energy_depends_on(b->forces->model, energy / 2, energy % 2, k))
@@ -116,15 +117,15 @@ static void find_sources(const batch *b, int energy, tes_state_coverage coverage
         for (int k = 0; k < own.count; k++)
             key[k] = row_of(b, state < 0 ? b->present : state)[own.at[k]];
         const int number = tes_intern(&seen, key, ((size_t)own.count + 1) * sizeof *key);
-        if (number >= first.count) TES_APPEND(first, state);
-        if (state >= 0) found->source[(int64_t)state * found->energies + energy] = first.at[number];
+        if (number == distinct) first[distinct++] = state;
+        if (state >= 0) found->source[(int64_t)state * found->energies + energy] = first[number];
     }
     for (int state = 0; state < b->present; state++)
-        if (coverage == TES_DIFFERING_ENERGIES && first.count == 1)
+        if (coverage == TES_DIFFERING_ENERGIES && distinct == 1)
             found->source[(int64_t)state * found->energies + energy] = -1;
     free(key);
     free(tes_interner_finish(&seen));
-    free(first.at);
+    free(first);
     free(own.at);
 }
 

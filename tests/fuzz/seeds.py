@@ -262,7 +262,11 @@ SEEDS = {
     "lammps": lammps_seeds(),
     "structure": structure_seeds(),
     "expression": expression_seeds(),
-    "states": [b'\xef\xbb\xbf"a", lambda # x\r\n0,1\n\n.5 1e-1\n'],
+    "states": [
+        b'\xef\xbb\xbf"a", lambda # x\r\n0,1\n\n.5 1e-1\n',
+        b'temperature\tstate_file\n300\t"a b.xml"\n',
+    ],
+    "replicas": [(ROOT / "tests/fixtures/replicas-1/out/replicas.checkpoint").read_bytes()],
 }
 
 for target, seeds in SEEDS.items():

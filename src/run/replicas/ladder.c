@@ -118,7 +118,7 @@ void tes_ladder_mix(tes_ladder *ladder, int64_t round, const double *reduced)
     lineup line = line_up(ladder);
     const uint64_t n = (uint64_t)line.count;
     const int64_t tries =
-        n < 2 ? 0 : (int64_t)fmin(TRIES_FOR_EACH_PAIR * (double)(n * n), MOST_TRIES);
+        n < 2 ? 0 : (int64_t)fmin((double)(TRIES_FOR_EACH_PAIR * n * n), MOST_TRIES);
     for (int64_t k = 0; k < tries; k++) {
         const uint64_t word = random_word(ladder, round, k);
         const int one = (int)((word >> 32) * n >> 32), other = (int)((word & UINT32_MAX) * n >> 32);

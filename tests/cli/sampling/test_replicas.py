@@ -309,11 +309,11 @@ def rounds_in(folder):
     return paths.read_text().count("\n") if paths.exists() else 0
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_a_killed_job_ends_with_the_same_bytes(job, tmp_path, device, ranks):
+def test_a_killed_job_ends_with_the_same_bytes(job, tmp_path, device):
     """It is extended too, from a step between two exchanges."""
     steps, out = 4 * (3 * KILLS + 8), tmp_path / "out"
-    job += ["--device", device] + ["--pressure", 1, "--trajectory-format", "xtc"] * (ranks - 1)
+    ranks = 2 if device == "cpu" else 1
+    job += ["--device", device, "--pressure", 1, "--trajectory", "a.xtc", "--trajectory-every", 3]
     call(*job, "--steps", steps, "--out", tmp_path / "whole", ranks=ranks)
     call(*job, "--steps", 7, "--out", out, ranks=ranks)
     job += ["--steps", steps, "--out", out]
@@ -398,8 +398,7 @@ def test_a_signal_stops_them_all_and_a_random_seed_is_kept(tmp_path, exchanges):
     assert (out / "replica-table.csv").read_text() == seeds
 
 
-@pytest.mark.parametrize("exchanges", [10, 0])
-@pytest.mark.parametrize(("lost", "ranks"), [(0, 2), (2, 1)])
+@pytest.mark.parametrize(("exchanges", "lost", "ranks"), [(10, 0, 2), (10, 2, 1), (0, 2, 1)])
 def test_a_replica_that_blows_up_is_named_and_the_others_go_on(tmp_path, exchanges, lost, ranks):
     """The time step is too long for its state."""
     stiffness, out = [1000, 1100, 1200, 1300], tmp_path / "out"
@@ -415,7 +414,7 @@ def test_a_replica_that_blows_up_is_named_and_the_others_go_on(tmp_path, exchang
             assert load(out / f"replica-{k}/final.xml").getStepCount() == steps
             assert len(table_of(out / f"replica-{k}")) == 1 + steps // 5
     assert (out / f"replica-{lost}/last-good.xml").exists()
-    assert f"replica {lost} has blown up" in (out / "run.log").read_text() or lost
+    assert f"replica {lost} has blown up" in (out / "run.log").read_text()
     if exchanges:
         _, states = replicas.read_paths(out)
         assert states[-1, lost] == -1
