@@ -91,11 +91,12 @@ def test_the_same_classes_outside_keep_their_displaced_atoms(start):
         assert_agrees(simulation, mix, groups)
 
 
+@pytest.mark.parametrize("has_box", [False, True])
 @pytest.mark.parametrize(
     ("add", "method"), [(add_obc, "NoCutoff"), (add_custom, "CutoffNonPeriodic")]
 )
-def test_an_implicit_solvent_inside(start, add, method):
-    mix = small(method=getattr(NonbondedForce, method))
+def test_an_implicit_solvent_inside(start, add, method, has_box):
+    mix = small(method=getattr(NonbondedForce, "PME" if has_box else method))
     add(mix, method, 1.1)
     swapped(wrap(mix))
     displace(mix, mix.molecules[9], (-4, 3, 0))

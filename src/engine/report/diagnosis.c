@@ -1,10 +1,12 @@
 #include "engine/report/diagnosis.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine/parts.h"
 #include "engine/report/blowup_report.h"
+#include "forces/evaluate.h"
 #include "forces/modules/cvs.h"
 #include "forces/modules/ellipsoids.h"
 #include "model/dt_limit.h"
@@ -187,10 +189,24 @@ static void name_worst_atom(tes_simulation *sim, int64_t group, tes_error *err)
     list_terms(sim, &report, err);
 }
 
+/* The lists of terms lack the displaced particles', so a clash in a state shows only here. */
+static void add_transfer(tes_simulation *sim, tes_error *err)
+{
+    if (!tes_counts_atm(&sim->model)) return;
+    double *sums = tes_evaluate(&sim->forces, TES_ENERGIES | TES_UNFITTED);
+    const tes_atm_energies found = tes_read_atm_energies(&sim->forces, sums);
+    free(sums);
+    tes_error_add(err,
+                  "\n  the ATMForce has u0 = %.6g and u1 = %.6g kJ/mol; the terms of its displaced "
+                  "particles are not listed",
+                  found.u0, found.u1);
+}
+
 void tes_diagnose(tes_simulation *sim, int64_t group, tes_error *err)
 {
     if (!name_bad_contact(sim, err) && !name_undefined_cv(sim, err))
         name_worst_atom(sim, group, err);
+    add_transfer(sim, err);
     tes_broadcast(sim->comm, err, sizeof *err); /* Only rank 0 can put it in a script's terms. */
 }
 

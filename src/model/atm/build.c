@@ -281,12 +281,12 @@ static void take_atoms(tes_system *system, int nb_set, const offset_lists *lists
 /* An implicit solvent runs over one list of all pairs in both states. */
 static tes_status check_solvent(const tes_system *system, const tes_model *model, tes_error *err)
 {
-    for (int k = 0; k < model->nb_sets && !model->is_open; k++) {
+    for (int k = 0; k < model->nb_sets; k++) {
         const tes_force *force = &system->forces.at[model->nb_set[k].settings.force];
-        if (force->atm && model->nb_set[k].gb.exists)
+        if (force->atm && model->nb_set[k].gb.exists &&
+            model->nb_set[k].settings.method >= TES_CUTOFF_PERIODIC)
             return TES_FAIL_AT(system, force->line,
-                               "a %s inside an ATMForce is not supported in a periodic System",
-                               force->type);
+                               "a periodic %s is not supported inside an ATMForce", force->type);
     }
     return TES_OK;
 }

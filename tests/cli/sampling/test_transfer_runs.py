@@ -27,6 +27,7 @@ from cv_forces import cv_force
 from mixed_system import RECTANGULAR, MixedSystem, with_mild_offsets
 from test_derivatives import finite_pressure
 from test_generated_code import COMPILER, compile_kernels
+from test_implicit_solvent import add_obc
 from test_resuming import LANGEVIN, results, rows_in, running, wait_for_rows
 from test_steps import assert_follows_openmm
 from transfer import GENERAL, LINEAR, USUAL, displace, into_gaps, offset, swapped, wrap
@@ -55,6 +56,8 @@ def test_the_virial_is_the_derivative_by_a_strain(tmp_path, device, text, strate
     mix.nonbonded.setSwitchingDistance(0.45)
     add_pairs(mix, switched=True).setUseLongRangeCorrection(True)
     add_positioned_terms(mix)
+    if text == GENERAL:
+        add_obc(mix, "NoCutoff")
     into_gaps(wrap(mix, text))
     a, b = mix.molecules[7], mix.molecules[8]
     offset(mix, a, b[0], a[0])
@@ -200,6 +203,14 @@ def test_a_state_of_the_other_direction_overflows_to_infinity_with_exact_sums(tm
     assert np.isposinf(rows["state_energy_1"]).all()
 
 
+def test_a_clash_without_a_soft_core_blows_up_and_shows_in_the_message(tmp_path):
+    mix = MixedSystem("ion", count=9)
+    displace(wrap(mix, LINEAR), [0], mix.positions[5] - mix.positions[0] + 1e-3)
+    words = *mix.save(tmp_path), *LANGEVIN, "--steps", 10, "--device", "cpu"
+    done = call("run", *words, "--out", tmp_path / "out", status=4, ranks=2)
+    assert re.search(r"the ATMForce has u0 = \S+ and u1 = \S+e\+2\d", done.stderr)
+
+
 def test_files_of_older_releases_have_no_type(tmp_path):
     mix = MixedSystem("ion", count=12)
     swapped(wrap(mix))
@@ -214,6 +225,8 @@ def test_files_of_older_releases_have_no_type(tmp_path):
 
 def with_solvent(mix):
     force = openmm.GBSAOBCForce()
+    force.setNonbondedMethod(force.CutoffPeriodic)
+    force.setCutoffDistance(0.6)
     for _ in mix.positions:
         force.addParticle(0.1, 0.2, 1)
     mix.atm.addForce(force)
@@ -230,7 +243,7 @@ def with_solvent(mix):
         (lambda m: m.atm.setEnergyFunction("u2"), (), "u2"),
         (lambda m: None, ("--replicate", "2x1x1"), "cannot tile an ATMForce"),
         (lambda m: None, ("--charge-derivatives", "d"), "or inside an ATMForce"),
-        (with_solvent, (), "GBSAOBCForce inside an ATMForce is not supported in a periodic"),
+        (with_solvent, (), "a periodic GBSAOBCForce is not supported inside an ATMForce"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(tmp_path, change, words, message):

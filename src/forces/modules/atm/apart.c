@@ -3,6 +3,7 @@
 #include "forces/modules/atm/parts.h"
 #include "forces/modules/gb.h"
 #include "forces/modules/pair_cvs.h"
+#include "forces/nonperiodic.h"
 #include "kernels/pass/atm/places.h"
 
 void tes_reserve_apart(tes_forces *forces, tes_atm_data *data)
@@ -53,28 +54,53 @@ void tes_queue_common_part(tes_forces *forces, const tes_atm_data *data,
     *view = usual;
 }
 
+static void queue_solvent(tes_forces *forces, tes_force_stage stage,
+                          const tes_force_request *request)
+{
+    TES_GB_MODULE.enqueue(forces, tes_module_data(forces, &TES_GB_MODULE), stage, request);
+}
+
+static void queue_solvent_in_open_system(tes_forces *forces, const tes_atm_data *data, int state,
+                                         const tes_force_request *request)
+{
+    tes_local *local = forces->local;
+    TES_EACH_COUNTED(local, displace_point, tes_held_count(local), data->tables, state,
+                     tes_owned_count(local), data->point, data->position);
+    local->view.point = data->point;
+    local->view.position = data->position;
+    queue_solvent(forces, TES_STAGE_MULTIPASS, request);
+}
+
+/* The copy of forces/nonperiodic.h is renewed for each use, so it can be displaced where it is. */
+static void queue_solvent_on_copy(tes_forces *forces, const tes_atm_data *data, int state,
+                                  const tes_force_request *request)
+{
+    tes_local *copy = &forces->nonperiodic.local;
+    tes_queue_nonperiodic_positions(forces, request->outputs);
+    TES_EACH(copy, displace_point, copy->owned, data->tables, state, {copy->owned, NULL},
+             copy->view.point, copy->view.position);
+    queue_solvent(forces, TES_STAGE_WITH_GHOSTS, request);
+    tes_queue_nonperiodic_forces(forces);
+}
+
 void tes_queue_atm_solvents(tes_forces *forces, const tes_atm_data *data,
                             const tes_force_request *request)
 {
     const tes_model *model = forces->model;
-    tes_local *local = forces->local;
-    const tes_view usual = local->view;
-    for (int state = 0; state < TES_ATM_STATES && model->formulae.atm.has_solvent; state++) {
-        TES_EACH_COUNTED(local, displace_point, tes_held_count(local), data->tables, state,
-                         tes_owned_count(local), data->point, data->position);
-        local->view.point = data->point;
-        local->view.position = data->position;
-        local->view.force = data->force[state];
-        local->view.accumulator = tes_atm_accumulator(forces, data, state);
-        for (int k = 0; k < model->nb_sets; k++) {
-            if (!tes_is_atm_set(model, k) || !model->nb_set[k].gb.exists) continue;
-            forces->inner_force = model->nb_set[k].settings.force;
-            TES_GB_MODULE.enqueue(forces, tes_module_data(forces, &TES_GB_MODULE),
-                                  TES_STAGE_MULTIPASS, request);
+    tes_view *view = &forces->local->view;
+    const tes_view usual = *view;
+    for (int k = 0; k < model->nb_sets; k++) {
+        if (!tes_is_atm_set(model, k) || !model->nb_set[k].gb.exists) continue;
+        forces->inner_force = model->nb_set[k].settings.force;
+        for (int state = 0; state < TES_ATM_STATES; state++) {
+            view->force = data->force[state];
+            view->accumulator = tes_atm_accumulator(forces, data, state);
+            (model->is_open ? queue_solvent_in_open_system : queue_solvent_on_copy)(forces, data,
+                                                                                    state, request);
+            *view = usual;
         }
-        forces->inner_force = 0;
-        local->view = usual;
     }
+    forces->inner_force = 0;
 }
 
 /* These forces must stay within the range of exact sums too. */
