@@ -2,9 +2,10 @@
 
 from tessera._native import PREFIX, Error
 from tessera.files import command, export, plot
+from tessera.measurements import Bath, GroupEnergy, Measurement, TransferEnergies
 from tessera.plugins import Particles, Plugin
 from tessera.repeats import export_repeated
-from tessera.simulation import Bath, GroupEnergy, Measurement, Simulation, TransferEnergies, check
+from tessera.simulation import Simulation, check
 from tessera.updates import Update, updates_of
 
 __all__ = [

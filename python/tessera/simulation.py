@@ -8,7 +8,6 @@ import operator
 import os
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -20,6 +19,7 @@ from tessera._native import Error
 from tessera._outputs import chains_of, listing, state_text, with_units, write_whole
 from tessera._programs import state_of_program
 from tessera._settings import Settings
+from tessera.measurements import Bath, GroupEnergy, Measurement, TransferEnergies
 from tessera.plugins import Plugin, bind
 from tessera.updates import Update, struct_of
 
@@ -32,51 +32,6 @@ Groups = int | Iterable[int]
 T = TypeVar("T")
 
 STEPS_PER_CALL = 1000  # Python sees an interrupt only between calls.
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """In kJ/mol, K and bar. The pressure is NaN without a periodic box, and the work without a
-    schedule that does any."""
-
-    potential_energy: float
-    kinetic_energy: float
-    temperature: float
-    pressure: float
-    pressure_tensor: Array
-    force_energies: Array
-    group_energies: Array
-    parameter_derivatives: dict[str, float]
-    work: float
-    relative_temperature: float
-
-
-@dataclass(frozen=True)
-class Bath:
-    """Thermostat t has the baths 2t, for its lone particles and its pairs' centres of mass, and
-    2t + 1, for the pairs' relative motion."""
-
-    temperature: float
-    friction: float
-    degrees_of_freedom: int
-
-
-@dataclass(frozen=True)
-class TransferEnergies:
-    """An ATMForce's. `perturbation` is u1 - u0, and `energy` the value of its expression."""
-
-    u0: float
-    u1: float
-    perturbation: float
-    energy: float
-
-
-@dataclass(frozen=True)
-class GroupEnergy:
-    """The energy of some force groups, in kJ/mol."""
-
-    potential_energy: float
-    parameter_derivatives: dict[str, float]
 
 
 def address_of(array: NDArray[Any] | None) -> c.c_void_p:

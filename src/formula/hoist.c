@@ -3,22 +3,31 @@
 #include <stdlib.h>
 
 typedef struct {
-    bool is_fixed; /* Whether the node is constant for a given pair of particles. */
     bool is_worth_storing;
     int32_t number; /* One more than the node's index in TES_SHARED, or 0. */
 } candidate;
 
+bool *tes_find_fixed_nodes(const tes_graph *graph)
+{
+    bool *is_fixed = tes_allocate((size_t)tes_graph_size(graph), sizeof *is_fixed);
+    for (int32_t n = 0; n < tes_graph_size(graph); n++) {
+        const tes_node node = tes_node_at(graph, n);
+        is_fixed[n] = node.operation != TES_OP_INPUT || node.source >= TES_OWN;
+        for (int k = 0; k < tes_argument_count(node.operation); k++)
+            is_fixed[n] &= is_fixed[node.argument[k]];
+    }
+    return is_fixed;
+}
+
 static candidate *find_candidates(const tes_graph *graph)
 {
     candidate *all = tes_allocate((size_t)tes_graph_size(graph), sizeof *all);
+    bool *is_fixed = tes_find_fixed_nodes(graph);
     for (int32_t n = 0; n < tes_graph_size(graph); n++) {
-        const tes_node node = tes_node_at(graph, n);
-        all[n].is_fixed = node.operation != TES_OP_INPUT || node.source >= TES_OWN;
-        for (int k = 0; k < tes_argument_count(node.operation); k++)
-            all[n].is_fixed &= all[node.argument[k]].is_fixed;
         double factor; /* A multiplication costs less than a load. */
-        all[n].is_worth_storing = all[n].is_fixed && tes_split_factor(graph, n, &factor) == n;
+        all[n].is_worth_storing = is_fixed[n] && tes_split_factor(graph, n, &factor) == n;
     }
+    free(is_fixed);
     return all;
 }
 

@@ -15,4 +15,7 @@
 int tes_hoist_shared(tes_graph *graph, int32_t *roots, int count, const int32_t *whole, int wholes,
                      int32_t **shared);
 
+/** By node: whether it is constant for a given pair of particles. To be released with free(). */
+bool *tes_find_fixed_nodes(const tes_graph *graph);
+
 #endif

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "formula/hoist.h"
+
 #include "formula/program.h"
 
 /* A part of a formula may have more terms than the whole. */
@@ -144,9 +146,6 @@ static series expand(expansion *e, int32_t root, const bool *needed, double dist
     for (int32_t n = 0; n <= root; n++) {
         if (!needed[n]) continue;
         const tes_node node = tes_node_at(e->graph, n);
-        e->is_fixed[n] = node.operation != TES_OP_INPUT || node.source >= TES_OWN;
-        for (int k = 0; k < tes_argument_count(node.operation); k++)
-            e->is_fixed[n] &= e->is_fixed[node.argument[k]];
         e->of[n] = e->is_fixed[n] ? monomial(e->graph, 0, n) : expand_node(e, node);
     }
     return e->of[root];
@@ -177,7 +176,7 @@ bool tes_find_laurent(tes_graph *graph, int32_t root, double cutoff, tes_laurent
                    .cutoff = cutoff,
                    .join = cutoff,
                    .of = tes_allocate((size_t)root + 1, sizeof *e.of),
-                   .is_fixed = tes_allocate((size_t)root + 1, sizeof *e.is_fixed)};
+                   .is_fixed = tes_find_fixed_nodes(graph)};
     bool *needed = tes_allocate((size_t)root + 1, sizeof *needed);
     tes_mark_needed(graph, &root, 1, needed);
     const series whole = expand(&e, root, needed, cutoff / 2);
