@@ -75,29 +75,40 @@ static char *generate_atm_pairs(const tes_model *model, bool wide)
     return end(&s, "atm_pairs", "tes_formula_args", sizeof(tes_formula_args));
 }
 
-static bool is_many_body(tes_formula_pass pass)
+/* Starts a source with the formulae that a pass evaluates. */
+static void begin_with_terms(source *s, const tes_model *model, tes_formula_pass pass, bool wide)
 {
-    return pass == TES_MANY_BODY_FORCES || pass == TES_MANY_BODY_SUMS;
+    const tes_formulae *formulae = &model->formulae;
+    const tes_term_formula *formula = formulae->terms.at;
+    int64_t instructions = 0;
+    for (int k = 0; k < formulae->terms.count; k++)
+        if (serves(&formula[k], pass))
+            instructions += tes_program_instructions(&formulae->code, &formula[k].program);
+    begin(s, model, wide);
+    for (int k = 0; k < formulae->terms.count; k++)
+        if (serves(&formula[k], pass))
+            tes_emit_program(&formulae->code, &formula[k].program, k,
+                             instructions > MOST_INLINED_IN_TERMS, s->file);
+    fprintf(s->file, "#define TES_THREADS %d\n", TES_FORMULA_THREADS);
 }
 
-static char *end_many_body(source *s, const tes_many_body_tables *tables, tes_formula_pass pass)
+static char *generate_many_body(const tes_model *model, tes_formula_pass pass, bool wide)
 {
-    fprintf(s->file, "\n#define TES_HAS_OUTPUTS %d\n#define TES_FORMS(X)",
-            pass == TES_MANY_BODY_SUMS);
+    const tes_many_body_tables *tables = &model->formulae.many_body;
+    if (tables->forces.count == 0) return NULL;
+    source s;
+    begin_with_terms(&s, model, pass, wide);
+    fprintf(s.file, "#define TES_PLACES %d\n#define TES_HAS_OUTPUTS %d\n#define TES_FORMS(X)",
+            TES_MOST_IN_SET, pass == TES_MANY_BODY_SUMS);
     for (int k = 0; k < tables->forces.count; k++) {
         const tes_many_body_form *f = &tables->forces.at[k].form;
         if (tables->forces.at[k].form_id == k)
-            fprintf(s->file, " X(%d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d)", k, f->program_id,
-                    f->places, f->used, f->is_hbond, f->is_central, f->is_periodic, f->is_absolute,
-                    f->has_filters, f->has_exclusions, f->uses_table);
+            fprintf(s.file, " X(%d, %s, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d)", k,
+                    f->is_absolute ? "double" : "TES_REAL", f->program_id, f->places, f->used,
+                    f->is_hbond, f->is_central, f->is_periodic, f->is_absolute, f->has_filters,
+                    f->has_exclusions, f->uses_table, f->has_impulse);
     }
-    return end(s, "many_body", "tes_formula_args", sizeof(tes_formula_args));
-}
-
-/* True positions, and those of centres, can be too large for single precision. */
-static bool needs_double(const tes_term_formula *formula, tes_formula_pass pass)
-{
-    return formula->descriptor.is_absolute || (pass != TES_CUSTOM_TERMS && !is_many_body(pass));
+    return end(&s, "many_body", "tes_formula_args", sizeof(tes_formula_args));
 }
 
 char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wide)
@@ -109,33 +120,28 @@ char *tes_generate_terms(const tes_model *model, tes_formula_pass pass, bool wid
         [TES_ATM_WEIGHTS] = "atm_weights",
     };
     if (pass == TES_CUSTOM_ATM_PAIRS) return generate_atm_pairs(model, wide);
+    if (pass == TES_MANY_BODY_FORCES || pass == TES_MANY_BODY_SUMS)
+        return generate_many_body(model, pass, wide);
     const tes_term_formula *formula = model->formulae.terms.at;
     const int count = (int)model->formulae.terms.count;
     int places = pass == TES_CV_TREES && model->formulae.cvs.nodes.count > 0;
-    int64_t instructions = 0;
-    for (int k = 0; k < count; k++) {
-        if (!serves(&formula[k], pass)) continue;
-        places = tes_max(places, is_many_body(pass) ? TES_MOST_IN_SET
-                                                    : tes_max(formula[k].descriptor.places, 1));
-        instructions += tes_program_instructions(&model->formulae.code, &formula[k].program);
-    }
+    for (int k = 0; k < count; k++)
+        if (serves(&formula[k], pass))
+            places = tes_max(places, tes_max(formula[k].descriptor.places, 1));
     if (places == 0) return NULL;
 
     source s;
-    begin(&s, model, wide);
-    for (int k = 0; k < count; k++)
-        if (serves(&formula[k], pass))
-            tes_emit_program(&model->formulae.code, &formula[k].program, k,
-                             instructions > MOST_INLINED_IN_TERMS, s.file);
-    fprintf(s.file, "#define TES_PLACES %d\n#define TES_THREADS %d\n", places, TES_FORMULA_THREADS);
-    if (ITEMS[pass]) fprintf(s.file, "#define TES_ITEM tes_%s_item\n", ITEMS[pass]);
-    fputs("#define TES_DESCRIPTORS(X)", s.file);
+    begin_with_terms(&s, model, pass, wide);
+    fprintf(s.file,
+            "#define TES_PLACES %d\n#define TES_ITEM tes_%s_item\n#define TES_DESCRIPTORS(X)",
+            places, ITEMS[pass]);
+    /* True positions, and those of centres, can be too large for single precision. */
     for (int k = 0; k < count; k++)
         if (serves(&formula[k], pass))
             fprintf(s.file, " X(%d, %s, %d)", k,
-                    needs_double(&formula[k], pass) ? "double" : "TES_REAL",
+                    pass != TES_CUSTOM_TERMS || formula[k].descriptor.is_absolute ? "double"
+                                                                                  : "TES_REAL",
                     formula[k].descriptor.places);
-    if (is_many_body(pass)) return end_many_body(&s, &model->formulae.many_body, pass);
     return end(&s, "custom_terms", "tes_formula_args", sizeof(tes_formula_args));
 }
 

@@ -39,9 +39,10 @@ TES_INLINE void tes_evaluate_atm_pair(const tes_formula_args *args, const int cu
     }
 }
 
-TES_INLINE void tes_evaluate_set(const tes_formula_args *args, int program_id, const int32_t *row,
-                                 tes_evaluation *e)
+TES_INLINE void tes_evaluate_set(const tes_lane *lane, const int32_t *row, tes_evaluation *e)
 {
+    const tes_formula_args *args = lane->args;
+    const int program_id = lane->part->of.form.program_id;
     const tes_interpreter *interpreter = args->interpreter;
     const tes_formulae *formulae = &interpreter->model->formulae;
     const double *inputs[TES_OWN + TES_MOST_IN_SET] = {e->variable, args->params.wide};
@@ -55,7 +56,7 @@ TES_INLINE void tes_evaluate_set(const tes_formula_args *args, int program_id, c
 static void run_lane(const tes_view *view, const tes_formula_args *args, int item)
 {
     const int part = tes_part_of_lane(&args->many_bodies, item);
-    tes_run_lane(view, args, part, args->many_bodies.part[part].of.form, args->outputs, item);
+    tes_run_lane(&(tes_lane){0}, view, args, part, args->outputs, item);
 }
 
 void tes_formulae_cpu(tes_backend *backend, tes_formula_pass pass, const tes_view *view,

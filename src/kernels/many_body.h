@@ -23,7 +23,7 @@ typedef struct {
     int32_t is_hbond, is_central, is_periodic;
     /** Whether the formula takes true positions, not nearest images around the first place. */
     int32_t is_absolute;
-    int32_t has_filters, has_exclusions, uses_table;
+    int32_t has_filters, has_exclusions, uses_table, has_impulse;
 } tes_many_body_form;
 
 typedef struct {

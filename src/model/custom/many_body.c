@@ -135,6 +135,7 @@ tes_status tes_take_many_body(tes_compiler *compiler, bool counts, tes_error *er
         .is_inner = system->forces.at[custom->force].owner != 0,
         .cutoff = has_cutoff ? custom->settings.cutoff : INFINITY,
         .inv_shell = has_cutoff && is_strained ? tes_inv_shell(custom->settings.cutoff) : 0};
+    force.form.has_impulse = force.inv_shell != 0;
     force.form.used = used_places(&compiler->graph, energy, &force.form);
     TES_TRY(tes_add_bodies(compiler, &force, err));
     TES_TRY(check_size(compiler, &force, err));
