@@ -68,6 +68,7 @@ typedef struct {
     TES_ARRAY(tes_many_body_item) items;
     TES_ARRAY(int32_t) exclusions;
     TES_ARRAY(uint32_t) orders;
+    TES_ARRAY(int32_t) table_atoms; /**< Rising ids. */
 } tes_many_body_tables;
 
 typedef struct {

@@ -165,6 +165,7 @@ typedef struct {
     X(formulae.many_body.forces)      \
     X(formulae.many_body.items)       \
     X(formulae.many_body.exclusions)  \
+    X(formulae.many_body.table_atoms) \
     X(formulae.many_body.orders)      \
     X(formulae.cvs.nodes)             \
     X(formulae.cvs.roots)             \

@@ -1,5 +1,6 @@
 #include "plan/cost_model.h"
 
+#include "plan/many_body_load.h"
 #include <stdlib.h>
 
 /* Costs in seconds, from `bench` on a protein in water: alone, with --loopback and in rehearsals.
@@ -321,7 +322,8 @@ double tes_estimate_memory(const tes_model *model, const tes_run_plan *plan, con
                                  atoms_within(model, plan->list_tuning.inner.width));
     const double terms = (double)(model->terms) / (double)model->atoms;
     return load->atoms * (190 + 12 * real + 32 * terms + lists) + load->ghosts * (200 + 14 * real) +
-           real * (2 * load->brick_points + load->piece_points + 5.5 * load->transformed_points);
+           real * (2 * load->brick_points + load->piece_points + 5.5 * load->transformed_points) +
+           tes_many_body_memory(model, plan, load);
 }
 
 /* Not measured, but read from NCCL 2.28 for a node whose GPUs are joined by NVSwitch. The halo's

@@ -1,6 +1,7 @@
 #include "plan/load.h"
 
 #include "decomp/mesh/solver.h"
+#include "plan/many_body_load.h"
 
 static void add(tes_traffic *sum, tes_traffic more)
 {
@@ -110,6 +111,7 @@ tes_traffic tes_load_traffic(const tes_model *model, const tes_run_plan *plan, c
         add(&traffic, (tes_traffic){(double)sizeof(tes_dvec) * model->formulae.centres *
                                         (double)tes_model_copy_count(model),
                                     1});
+    add(&traffic, tes_many_body_traffic(model, plan));
     const tes_cvs *cvs = &model->formulae.cvs;
     const double cv_sums =
         (cvs->shared_sums + 3.0 * cvs->centres) * (plan->deterministic ? TES_LIMBS : 1);

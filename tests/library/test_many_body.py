@@ -107,9 +107,16 @@ def all_classes(method="CutoffPeriodic"):
     return mix
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
-def test_steps_follow_openmm_through_many_lists(start, method):
-    mix, integrator = all_classes(method), openmm.VerletIntegrator(0.004)
+@pytest.mark.parametrize(
+    ("method", "integrator"),
+    [
+        ("CutoffNonPeriodic", openmm.VerletIntegrator(0.004)),
+        ("CutoffPeriodic", openmm.MTSIntegrator(0.004, [(1, 1), (0, 2)])),
+    ],
+    ids=["Verlet", "MTS"],
+)
+def test_steps_follow_openmm_through_many_lists(start, method, integrator):
+    mix = all_classes(method)
     given = parts_of(mix, integrator, com_speed=2)
     context = mix.context(integrator)
     context.setState(given[2])

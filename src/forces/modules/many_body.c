@@ -1,33 +1,9 @@
 #include "forces/modules/many_body.h"
 
-#include <stdlib.h>
-
 #include "forces/modules/body_lists.h"
 #include "forces/modules/custom.h"
 #include "kernels/pass/formula_args.h"
 #include "kernels/pass/many_body/lists.h"
-
-/* The rising ids of the atoms that the table holds for one copy. */
-static void list_table_atoms(tes_forces *forces, tes_body_table *table)
-{
-    const tes_many_body_tables *tables = &forces->model->formulae.many_body;
-    bool *is_used = tes_allocate((size_t)table->atoms_per_copy, sizeof *is_used);
-    for (int64_t k = 0; k < tables->forces.count; k++) {
-        const tes_many_body_force *force = &tables->forces.at[k];
-        const tes_many_body_item *item = tables->items.at + force->first_item;
-        for (int n = 0; n < force->items && force->form.uses_table; n++)
-            for (int a = 0; a < TES_BODY_ATOMS; a++)
-                if (item[n].atom[a] >= 0) is_used[item[n].atom[a]] = true;
-    }
-    TES_ARRAY(int32_t) ids = {0};
-    for (int32_t id = 0; id < table->atoms_per_copy; id++)
-        if (is_used[id]) TES_APPEND(ids, id);
-    table->atoms = (int)ids.count;
-    table->size = (int)(ids.count * tes_model_copy_count(forces->model));
-    table->id = TES_UPLOAD(forces->backend, ids);
-    free(ids.at);
-    free(is_used);
-}
 
 static void *create(tes_forces *forces, TES_UNUSED const tes_force_setup *setup)
 {
@@ -42,7 +18,9 @@ static void *create(tes_forces *forces, TES_UNUSED const tes_force_setup *setup)
 
     tes_body_table *table = &all->table;
     table->atoms_per_copy = tes_model_atoms_per_copy(forces->model);
-    list_table_atoms(forces, table);
+    table->atoms = (int)tables->table_atoms.count;
+    table->size = (int)(table->atoms * tes_model_copy_count(forces->model));
+    table->id = TES_UPLOAD(backend, tables->table_atoms);
     TES_RESERVE(backend, table->holder, table->size);
     TES_RESERVE(backend, table->position, 2 * (int64_t)table->size);
     if (forces->plan->exchanges)

@@ -247,3 +247,19 @@ tes_status tes_add_bodies(const tes_compiler *compiler, tes_many_body_force *for
     TES_TRY(add_exclusions(compiler, force, err));
     return force->form.has_filters ? add_orders(compiler, force, mask_of_class, err) : TES_OK;
 }
+
+void tes_list_table_atoms(int64_t particles, tes_many_body_tables *tables)
+{
+    if (tables->forces.count == 0) return;
+    bool *is_used = tes_allocate((size_t)particles, sizeof *is_used);
+    for (int64_t k = 0; k < tables->forces.count; k++) {
+        const tes_many_body_force *force = &tables->forces.at[k];
+        const tes_many_body_item *item = tables->items.at + force->first_item;
+        for (int n = 0; n < force->items && force->form.uses_table; n++)
+            for (int a = 0; a < TES_BODY_ATOMS; a++)
+                if (item[n].atom[a] >= 0) is_used[item[n].atom[a]] = true;
+    }
+    for (int32_t id = 0; id < particles; id++)
+        if (is_used[id]) TES_APPEND(tables->table_atoms, id);
+    free(is_used);
+}

@@ -9,4 +9,7 @@
 TES_NODISCARD tes_status tes_add_bodies(const tes_compiler *compiler, tes_many_body_force *force,
                                         tes_error *err);
 
+/** Lists the table's atoms, once all forces have been added. */
+void tes_list_table_atoms(int64_t particles, tes_many_body_tables *tables);
+
 #endif

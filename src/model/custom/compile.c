@@ -6,6 +6,7 @@
 
 #include "formula/derive.h"
 #include "formula/spline.h"
+#include "model/custom/bodies.h"
 #include "model/cvs/pair_terms.h"
 #include "model/cvs/shapes.h"
 #include "model/cvs/trees.h"
@@ -229,6 +230,7 @@ tes_status tes_take_custom_forces(tes_input *input, const int copies[3], uint32_
             if ((compiler.custom->kind == TES_CUSTOM_PAIR_TERMS) == is_of_pairs)
                 status = take(compiler, groups, compiler.copies > 1, model, by_nb_set, err);
         }
+    tes_list_table_atoms(system->particles.count, &formulae->many_body);
     if (status == TES_OK) status = tes_finish_cv_trees(&compiler, err);
     free(tes_interner_finish(&programs.programs));
     free(programs.first_descriptor.at);

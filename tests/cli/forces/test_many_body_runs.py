@@ -1,5 +1,6 @@
 """The many-body forces in the program: resuming, schedules, the log and bad input."""
 
+import json
 import re
 
 import numpy as np
@@ -68,6 +69,32 @@ def test_distances_at_the_pole_of_stillinger_and_webers_formulae(tmp_path, devic
     found, ours = energy(tmp_path, *water.save(tmp_path), "--device", device)
     assert found["potential_energy"] == pytest.approx(wanted, rel=1e-5)
     assert ours == pytest.approx(forces, abs=1e-4 * abs(forces).max())
+
+
+def test_a_rehearsal_takes_water_and_refuses_donors(tmp_path):
+    files = water_with_all_classes().save(tmp_path, integrator=openmm.VerletIntegrator(0.002))
+    files[0].write_text(
+        re.sub(r"(?s)<Force [^>]*CustomVolumeForce.*?</Force>", "", files[0].read_text())
+    )
+    words = "bench", *files, "--rehearse", "--rank-grid", "2x2x1", "--replicate", "2x2x1"
+    words += "--steps", 2, "--device", "cpu"
+    assert "rehearsed" in call(*words, "--groups", "0,1").stdout
+    assert "does not support a CustomHbondForce" in error_of(call(*words, status=2))
+
+
+def test_a_plan_counts_the_lists_and_the_sums(tmp_path):
+    water = water_with_all_classes()
+    water.system.removeForce(3)
+    files, plans = water.save(tmp_path, integrator=openmm.VerletIntegrator(0.002)), []
+    for groups in "0", "0,1", "0,1,2":
+        words = "--replicate", "10x10x10", "--ranks", 8, "--json", tmp_path / "plan.json"
+        call("plan", *files, *words, "--groups", groups)
+        plans.append(json.loads((tmp_path / "plan.json").read_text()))
+    pairs, triples, donors = plans
+    neighbours = 4 / 3 * np.pi * (REACH + 0.3) ** 3 / 0.31**3
+    assert triples["device_bytes"] - pairs["device_bytes"] > 8000 * neighbours * 8
+    assert triples["most_ghosts"] > 1.4 * pairs["most_ghosts"]
+    assert donors["bytes_per_step"] - triples["bytes_per_step"] == 8 * 64000 * (24 + 16)
 
 
 @pytest.fixture
