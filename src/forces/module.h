@@ -142,6 +142,7 @@ typedef struct {
 
 typedef struct {
     uint64_t key; /**< A hash of what the graph holds. */
+    int64_t graph_epoch;
     bool is_recorded;
 } tes_state_graph;
 

@@ -81,22 +81,21 @@ static bool has_offset(const tes_live_parameters *live, int parameter)
     return false;
 }
 
-/* A parameter with offsets is loaded even where the states agree with its present value, so that
- * what is queued does not depend on the present state. */
 static void fill_values(batch *b, const double *given)
 {
     const tes_model *model = b->forces->model;
     for (int k = 0; k < b->parameters; k++) {
         const double present = model->formulae.params.at[k];
-        bool is_given = false;
+        bool is_given = false, differs = false;
         for (int state = 0; state < b->present; state++) {
             const double value = given[(int64_t)state * b->parameters + k];
             is_given |= !isnan(value);
+            differs |= !isnan(value) && value != present;
             row_of(b, state)[k] = isnan(value) ? present : value;
         }
         row_of(b, b->present)[k] = present;
         for (int state = 0; state <= b->present && !is_given; state++) row_of(b, state)[k] = NAN;
-        b->has_offsets |= is_given && has_offset(&model->live_parameters, k);
+        b->has_offsets |= differs && has_offset(&model->live_parameters, k);
     }
 }
 
@@ -235,8 +234,7 @@ static uint64_t find_constant_terms(const batch *b, double *sums)
 {
     tes_forces *forces = b->forces;
     tes_model *model = forces->model;
-    uint64_t key = tes_hash_mix((uint64_t)forces->backend->graph_epoch, (uint64_t)b->has_offsets);
-    key = tes_hash_mix(key, forces->local->view.skipped_groups);
+    uint64_t key = tes_hash_mix(b->has_offsets, forces->local->view.skipped_groups);
     for (const evaluation *own = b->first; own < b->end; own++, sums += tes_sum_count(model)) {
         take_on_host(model, row_of(b, own->state), own->applies_offsets);
         tes_add_constant_terms(forces, sums);
@@ -249,22 +247,26 @@ static uint64_t find_constant_terms(const batch *b, double *sums)
     return key;
 }
 
-/* A batch is recorded when it comes a second time, since the first may allocate or compile. */
+/* A batch is recorded when it comes a second time, since the first may allocate or compile. One
+ * that has gone stale keeps its slot, where an update is much cheaper than a new graph. */
 static void replay_or_queue(batch *b, uint64_t key)
 {
-    tes_state_buffers *own = &b->forces->states;
+    tes_state_buffers *buffers = &b->forces->states;
     tes_backend *backend = b->forces->backend;
     int slot = 0;
-    while (slot < TES_STATE_GRAPHS && own->graph[slot].key != key) slot++;
+    while (slot < TES_STATE_GRAPHS && buffers->graph[slot].key != key) slot++;
     if (slot == TES_STATE_GRAPHS) {
-        own->graph[own->oldest_graph] = (tes_state_graph){key, false};
-        own->oldest_graph = (own->oldest_graph + 1) % TES_STATE_GRAPHS;
+        slot = buffers->oldest_graph;
+        buffers->oldest_graph = (slot + 1) % TES_STATE_GRAPHS;
+    }
+    tes_state_graph *graph = &buffers->graph[slot];
+    if (graph->key != key || graph->graph_epoch != backend->graph_epoch) {
         queue_batch(b);
+        *graph = (tes_state_graph){key, backend->graph_epoch, false};
         return;
     }
-    if (!own->graph[slot].is_recorded)
-        backend->ops->record(backend, TES_STEP_GRAPHS + slot, queue_batch, b);
-    own->graph[slot].is_recorded = true;
+    if (!graph->is_recorded) backend->ops->record(backend, TES_STEP_GRAPHS + slot, queue_batch, b);
+    graph->is_recorded = true;
     backend->ops->replay(backend, TES_STEP_GRAPHS + slot);
 }
 
