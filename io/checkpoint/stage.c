@@ -23,8 +23,15 @@ enum {
     PARAMETER_WORDS = sizeof(saved_parameter) / sizeof(int64_t)
 };
 
-void tes_add_stage_sections(const tes_saved_stage *stage, bool is_implied,
-                            const tes_parameter *parameters, int count, tes_sections *sections)
+/* Without a stage's section, such a checkpoint is taken for one that predates those. */
+static bool may_have_set_parameters(const tes_checkpoint *head)
+{
+    return strstr(head->options, "--set ") || strstr(head->options, "--schedule ");
+}
+
+void tes_add_stage_sections(const tes_checkpoint *head, const tes_saved_stage *stage,
+                            bool is_implied, const tes_parameter *parameters, int count,
+                            tes_sections *sections)
 {
     saved_parameter *carried = tes_allocate((size_t)count, sizeof *carried), *next = carried;
     for (int k = 0; k < count; k++) {
@@ -32,7 +39,8 @@ void tes_add_stage_sections(const tes_saved_stage *stage, bool is_implied,
         snprintf(next->name, sizeof next->name, "%s", parameters[k].name);
         next++->value = parameters[k].value;
     }
-    if (!is_implied || next > carried) tes_add_keyed_state(sections, STAGE, 0, stage, STAGE_WORDS);
+    if (!is_implied || next > carried || may_have_set_parameters(head))
+        tes_add_keyed_state(sections, STAGE, 0, stage, STAGE_WORDS);
     if (next > carried)
         tes_add_keyed_state(sections, PARAMETERS, 0, carried, (next - carried) * PARAMETER_WORDS);
     free(carried);
@@ -115,15 +123,13 @@ static void take_bath_chains(const tes_sections *sections, tes_state *state)
 /* Refuses a checkpoint whose options and sections show that it lacks part of the State. */
 static tes_status check_kind(const tes_checkpoint_reader *reader, tes_error *err)
 {
-    const char *options = reader->head.options;
     size_t bytes;
     const char *why =
         reader->head.is_rigid ? "it has rigid ellipsoids; go on from the run's final.data"
         : tes_section_find(&reader->sections, TES_EDITS_SECTION, &bytes) ||
                 tes_section_find(&reader->sections, TES_PARAMETERS_SECTION, &bytes)
             ? "it has a context's changes to the System"
-        : (strstr(options, "--set ") || strstr(options, "--schedule ")) &&
-                !tes_find_keyed_state(&reader->sections, STAGE)
+        : may_have_set_parameters(&reader->head) && !tes_find_keyed_state(&reader->sections, STAGE)
             ? "it lacks the values of its global parameters; go on from the run's final.xml"
             : NULL;
     return why ? TES_FAIL(err, TES_EINPUT, "%.800s cannot start a stage, since %s", reader->path,

@@ -14,8 +14,9 @@ typedef struct {
 } tes_saved_stage;
 
 /** Adds the sections for that and for the carried parameters, unless the head implies them. */
-void tes_add_stage_sections(const tes_saved_stage *stage, bool is_implied,
-                            const tes_parameter *parameters, int count, tes_sections *sections);
+void tes_add_stage_sections(const tes_checkpoint *head, const tes_saved_stage *stage,
+                            bool is_implied, const tes_parameter *parameters, int count,
+                            tes_sections *sections);
 
 /** Whether it is a plain file that starts like a checkpoint. */
 bool tes_is_checkpoint(const tes_file *file);

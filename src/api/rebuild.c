@@ -241,7 +241,7 @@ tes_status tes_context_save(tes_context *context, const char *path, tes_error *e
     tes_sections sections = {0};
     tes_output output = {0};
     add_change_sections(context, &sections);
-    tes_simulation_add_stage(context->sim, true, &sections);
+    tes_simulation_add_stage(context->sim, &head, true, &sections);
     tes_status status = tes_plugins_save(&context->request.plugins, &sections, err);
     if (status == TES_OK)
         status = TES_ON_ROOT(context->request.comm,

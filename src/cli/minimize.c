@@ -75,7 +75,7 @@ static tes_status write_checkpoint(tes_simulation *sim, const tes_request *reque
     tes_checkpoint head = {.potential_energy = minimum->energy, .cut_from = -1};
     tes_fingerprint_input(&(tes_input){0}, &request->options, &head);
     tes_sections sections = {0};
-    tes_simulation_add_stage(sim, tes_simulation_model(sim)->has_velocities, &sections);
+    tes_simulation_add_stage(sim, &head, tes_simulation_model(sim)->has_velocities, &sections);
     const tes_status status = tes_simulation_save(sim, &head, &sections, output, err);
     free(sections.at);
     return status;

@@ -183,8 +183,8 @@ tes_status tes_simulation_save(tes_simulation *sim, tes_checkpoint *head,
     return tes_agree(sim->comm, tes_shared_file_close(&file, TES_OK, err), err);
 }
 
-void tes_simulation_add_stage(const tes_simulation *sim, bool has_velocities,
-                              tes_sections *sections)
+void tes_simulation_add_stage(const tes_simulation *sim, const tes_checkpoint *head,
+                              bool has_velocities, tes_sections *sections)
 {
     const tes_model *model = &sim->model;
     const tes_dvec *edge = tes_model_stated_box(model)->edge;
@@ -195,6 +195,6 @@ void tes_simulation_add_stage(const tes_simulation *sim, bool has_velocities,
     const bool is_implied =
         model->step == 0 && model->time == 0 && has_velocities && !model->is_open;
     if (!model->ellipsoids.is_rigid)
-        tes_add_stage_sections(&stage, is_implied, model->parameters, model->parameter_count,
+        tes_add_stage_sections(head, &stage, is_implied, model->parameters, model->parameter_count,
                                sections);
 }

@@ -214,8 +214,8 @@ TES_NODISCARD tes_status tes_simulation_save(tes_simulation *sim, tes_checkpoint
                                              tes_error *err);
 
 /** Adds what a checkpoint needs to be the State of another stage. Local. */
-void tes_simulation_add_stage(const tes_simulation *sim, bool has_velocities,
-                              tes_sections *sections);
+void tes_simulation_add_stage(const tes_simulation *sim, const tes_checkpoint *head,
+                              bool has_velocities, tes_sections *sections);
 
 /** Writes the settings in use, one on each line. Local. */
 void tes_simulation_describe(const tes_simulation *sim, FILE *file);

@@ -49,7 +49,7 @@ static tes_status write_checkpoint(tes_job *job, tes_checkpoint *head, const tes
     tes_sections sections = {0};
     tes_status status = tes_plugins_save(job->plugins, &sections, err);
     tes_records_save_marks(&job->records, head, &sections);
-    tes_simulation_add_stage(job->sim, true, &sections);
+    tes_simulation_add_stage(job->sim, head, true, &sections);
     if (status == TES_OK) status = tes_simulation_save(job->sim, head, &sections, output, err);
     free(sections.at);
     return status;

@@ -236,3 +236,12 @@ def test_the_kept_state_stands_in_for_the_original(tmp_path):
     stage(tmp_path / "b", *words, tmp_path / "b/input-state.xml", steps=4)
     stage(tmp_path / "c", *words, tmp_path / "a/final.xml", steps=4)
     assert (tmp_path / "b/final.xml").read_text() == (tmp_path / "c/final.xml").read_text()
+
+
+@pytest.mark.parametrize("words", ["--schedule=temperature=300,400,5fs", "--schedule=pressure=1,9,5fs"])
+def test_a_checkpoint_starts_a_stage_after_a_schedule_that_carries_nothing(tmp_path, words):
+    system, *rest = save(tmp_path, a=gas(), b=openmm.LangevinMiddleIntegrator(300, 1, 0.001))
+    (state,) = save(tmp_path, c=state_of(gas()))
+    stage(tmp_path / "a", system, *rest, state, words, "--final-format", "checkpoint")
+    stage(tmp_path / "b", system, *rest, tmp_path / "a/final.checkpoint")
+    assert list(table_of(tmp_path / "b")["step"]) == [2, 4]
