@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes as c
 import math
 import operator
@@ -255,6 +256,11 @@ class Simulation:
             self.set_wall(changes.wall)
         self._settings.mark_followed()
 
+    def _follow_before_saving(self) -> None:
+        """A change that cannot be followed must not prevent saving. The next step raises it."""
+        with contextlib.suppress(Error):
+            self._follow_objects()
+
     def step(self, steps: int) -> None:
         """If a step fails, the simulation stays at the last good one. First follows the setters of
         an integrator or a barostat that was given as an object, and raises if it cannot."""
@@ -367,6 +373,7 @@ class Simulation:
 
     def _state_text(self, energy: bool, forces: bool, groups: Groups) -> str:
         self._require_openmm()
+        self._follow_before_saving()
         mask = mask_of(groups)
         rest = listing("Position", self._get("positions"))
         rest += listing("Velocity", self._get("velocities"), "Velocities")
@@ -567,6 +574,7 @@ class Simulation:
         )
 
     def save(self, path: FilePath) -> None:
+        self._follow_before_saving()
         self._call("tes_context_save", self._open, native.encode(path))
 
     def restore(self, path: FilePath) -> None:

@@ -369,3 +369,14 @@ def test_a_compound_integrator_switches_and_each_member_keeps_its_settings(start
     context.setState(simulation.state())
     with pytest.raises(tessera.Error, match="integrator 4"):
         simulation.select_integrator(4)
+
+
+def test_what_is_saved_has_the_latest_setters(start, folder):
+    integrator = program("count = count + 1", count=0)
+    simulation = start(*parts_of(MixedSystem("water", count=8), integrator))
+    integrator.setStepSize(0.0005)
+    simulation.save(folder / "checkpoint")
+    integrator.setGlobalVariableByName("count", 31.25)
+    assert "31.25" in openmm.XmlSerializer.serialize(simulation.state())
+    simulation.restore(folder / "checkpoint")
+    assert simulation.step_size == 0.0005
