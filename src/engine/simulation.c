@@ -134,6 +134,8 @@ static tes_status build(tes_simulation *sim, const tes_options *options,
     const tes_status status = prepare(sim, options, !saved, err);
     tes_watchdog_expect(sim->watchdog, false);
     tes_profile_restart(&sim->partition.profile, false);
+    /* A sample would time the others' kernels too, and its plain launches would hold them up. */
+    if (options->simulations_per_gpu > 1) sim->partition.profile.next_sample = INT64_MAX;
     return status;
 }
 

@@ -82,6 +82,7 @@ void tes_run_log_begin(const tes_run_log *run_log, const tes_simulation *sim,
 
 void tes_run_log_timing(const tes_run_log *run_log, tes_simulation *sim)
 {
+    if (tes_simulation_profile(sim)->next_sample == INT64_MAX) return;
     const tes_timing timing = tes_timing_of(sim);
     if (run_log->console) tes_print_timing(&timing, run_log->console);
     if (!run_log->log.file) return;

@@ -26,7 +26,7 @@ void tes_run_log_begin(const tes_run_log *run_log, const tes_simulation *sim,
                        const tes_run_options *options, const char *const *inputs,
                        const tes_checkpoint *head);
 
-/** Logs the time in each phase. Collective. */
+/** Logs the time in each phase, unless the simulation shares its device. Collective. */
 void tes_run_log_timing(const tes_run_log *run_log, tes_simulation *sim);
 
 /** Ends a job's part of the log, with the steps and seconds that it took. */
