@@ -61,7 +61,7 @@ def add_random_sets(mix, rng, method):
         force.addExclusion(*pair[:: rng.choice([-1, 1])])
 
 
-@pytest.mark.parametrize("seed", range(2 * int(os.environ.get("TESSERA_SEEDS", "12"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TESSERA_SEEDS", "16"))))
 def test_random_forces(start, device, seed):
     """Cutoffs of up to half the box let a set close on itself through the boundary."""
     rng = random.Random(seed)

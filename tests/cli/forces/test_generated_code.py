@@ -9,7 +9,7 @@ import pytest
 from conftest import MPIRUN, PROGRAM, ROOT, call, error_of, execute, reference_context, save
 from custom_forces import add_everything, add_positioned_terms
 from expressions import SHAPES, bonds_with
-from many_body_forces import add_among_molecules, add_hydrogen_bonds, volume_force
+from many_body_forces import add_groups, add_many_particles, volume_force
 from mixed_system import MixedSystem
 from test_implicit_solvent import add_custom
 
@@ -37,8 +37,8 @@ def test_every_kernel_compiles(tmp_path):
 
 def test_the_many_body_forces_compile(tmp_path):
     mix = MixedSystem("chain", count=2)
-    add_among_molecules(mix, "CutoffPeriodic", is_central=False)
-    add_hydrogen_bonds(mix, "CutoffNonPeriodic")
+    add_many_particles(mix, 3, "CutoffPeriodic", 0.7, False, "q1*q3").setTypeFilter(0, [0, 1])
+    add_groups(mix, [(0, 1, 2)], [(5, 6, 7)], "NoCutoff", 1, "depth*a1*distance(d2,a1)")
     mix.system.addForce(volume_force())
     source = compile_kernels(mix.save(tmp_path), tmp_path / "cache").stdout
     assert (source.count("many_body.cuh"), source.count("volume_term")) == (4, 2)
