@@ -56,7 +56,8 @@ double energy_added_by_atm(ContextImpl &context, int groups)
 {
     for (ForceImpl *impl : context.getForceImpls()) {
         auto *atm = dynamic_cast<ATMForceImpl *>(impl);
-        if (!atm || !(static_cast<unsigned>(groups) >> impl->getOwner().getForceGroup() & 1)) continue;
+        if (!atm || !(static_cast<unsigned>(groups) >> impl->getOwner().getForceGroup() & 1))
+            continue;
         double u1, u0, energy;
         atm->getPerturbationEnergy(context, u1, u0, energy);
         return energy;

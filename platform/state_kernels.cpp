@@ -25,7 +25,8 @@ struct Evaluation : OfSystem<CalcForcesAndEnergyKernel> {
     {
         engine.select_groups(groups);
     }
-    double finishComputation(ContextImpl &context, bool, bool with_energy, int groups, bool &) override
+    double finishComputation(ContextImpl &context, bool, bool with_energy, int groups,
+                             bool &) override
     {
         return with_energy ? engine.potential_energy() - energy_added_by_atm(context, groups) : 0;
     }

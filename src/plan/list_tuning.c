@@ -309,6 +309,15 @@ bool tes_lists_can_go_on(const tes_list_tuning *list_tuning, const tes_motion *m
            holds(list_tuning, &outer, &motion->moved, 1, steps + 1);
 }
 
+bool tes_lists_last_further(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps,
+                            int further)
+{
+    const tes_buffer outer = squeezed(&list_tuning->outer, motion);
+    const double growth = (double)(steps + further) / steps;
+    return have_held(list_tuning, motion, steps) &&
+           holds(list_tuning, &outer, &motion->moved, fmax(growth / outer.excess, 1), steps);
+}
+
 bool tes_list_tuning_review(tes_list_tuning *list_tuning, const tes_motion *motion, int steps)
 {
     const tes_extent speed = speed_of(motion, steps * list_tuning->dt);

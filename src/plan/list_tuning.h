@@ -72,6 +72,10 @@ void tes_list_tuning_start(tes_list_tuning *list_tuning, const tes_extent *speed
  * before the next. */
 bool tes_lists_can_go_on(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps);
 
+/** Whether they have held, and would for `further` steps even if the atoms flew on straight. */
+bool tes_lists_last_further(const tes_list_tuning *list_tuning, const tes_motion *motion, int steps,
+                            int further);
+
 /** Takes another time step. A longer one shortens the lifetimes. */
 void tes_list_tuning_set_dt(tes_list_tuning *list_tuning, double dt);
 

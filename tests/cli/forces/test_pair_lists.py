@@ -2,7 +2,8 @@
 
 import numpy as np
 import openmm
-from conftest import BOLTZMANN, call, reference_context, save, table_of
+import pytest
+from conftest import BOLTZMANN, call, load, plain, reference_context, save, table_of
 
 SIDE, SPACING, CUTOFF = 7, 0.375, 0.38
 COUNT = SIDE**3
@@ -75,3 +76,24 @@ def test_lists_hold_for_a_rare_light_kind(tmp_path, device):
 
 def test_lists_hold_for_a_force_that_ends_well_inside_its_cutoff(tmp_path, device):
     assert_no_worse(heating(tmp_path, device, soft_force("10", reach=0.18)))
+
+
+def test_long_list_intervals_hold_for_a_solute_that_gathers_speed(tmp_path, device):
+    """The heavy solvent alone would keep its lists for the longest time that is allowed."""
+    kinds = np.arange(COUNT) == 0
+    system, state = fluid(soft_force("2*max(s1,s2)", kinds=kinds * 1.0), np.where(kinds, 40, 4e4))
+    pull = openmm.CustomExternalForce("-12*x-5*y")
+    pull.addParticle(0)
+    system.addForce(pull)
+    context = reference_context(system, openmm.VerletIntegrator(0.004))
+    context.setState(state)
+    context.getIntegrator().step(900)
+    call(
+        *("run", *save(tmp_path, system=system, state=state), "--integrator", "verlet"),
+        *("--dt", "4fs", "--steps", 900, "--report-every", 450, "--device", device),
+        *("--pair-lists", "estimated", "--out", tmp_path / "out"),
+    )
+    assert list(table_of(tmp_path / "out")["step"]) == [0, 450, 900]
+    found = load(tmp_path / "out/final.xml").getVelocities(asNumpy=True)
+    wanted = context.getState(velocities=True).getVelocities(asNumpy=True)
+    assert plain(found) == pytest.approx(plain(wanted), abs=1e-4)
