@@ -130,21 +130,32 @@ static tes_status accept_steps(tes_simulation *sim, const tes_findings *found, i
     return tes_plugins_review(sim->plugins, tes_simulation_step(sim), err);
 }
 
-/* What follows steps that pass their review, if the lists allow. */
-typedef enum { REPARTITION, PAUSE, NEXT_PART } sequel;
-
-static bool lists_allow(const tes_simulation *sim, sequel next, const tes_motion *motion, int age)
+/* With exact sums, the steps must not depend on when they are measured or saved. */
+static bool can_pause(const tes_simulation *sim)
 {
-    if (next == NEXT_PART)
-        return tes_lists_last_further(&sim->list_tuning, motion, age, STEPS_PER_PART);
-    return next == PAUSE && tes_lists_can_go_on(&sim->list_tuning, motion, age);
+    return !sim->plan.deterministic;
+}
+
+/* A custom pair force may act on one small solute, whose last move says little about its next. A
+ * long list interval is then reviewed in parts, so that it can end before it would be rolled back.
+ * A plug-in may stop the run at any review, which must leave a new partition. */
+static bool reviews_in_parts(const tes_simulation *sim)
+{
+    return sim->pair_work && sim->list_tuning.list_interval > 2 * STEPS_PER_PART &&
+           can_pause(sim) && !sim->plugins && !tes_runs_scheme(sim);
+}
+
+static bool lists_can_go_on(const tes_simulation *sim, const tes_motion *motion, int age)
+{
+    return reviews_in_parts(sim)
+               ? tes_lists_last_further(&sim->list_tuning, motion, age, STEPS_PER_PART)
+               : tes_lists_can_go_on(&sim->list_tuning, motion, age);
 }
 
 /* Reviews the steps that have just been queued. Unless they pass, they are rolled back, and the
  * lists and the constraints are tuned for another try. */
-static tes_status review(tes_simulation *sim, int steps, sequel next, bool *passed, tes_error *err)
+static tes_status review(tes_simulation *sim, int steps, bool pauses, bool *passed, tes_error *err)
 {
-    const bool pauses = next != REPARTITION;
     const int all_steps = sim->interval.steps + steps;
     *passed = false;
     tes_start_inspection(sim);
@@ -163,8 +174,8 @@ static tes_status review(tes_simulation *sim, int steps, sequel next, bool *pass
         TES_TRY(roll_back(sim, err));
         return is_inexact ? tes_fail_inexact(&sim->forces, err) : TES_OK;
     }
-    *passed = !lists.are_spent && moves_sanely && meets_constraints &&
-              lists_allow(sim, next, &found.motion, age);
+    *passed = pauses && !lists.are_spent && moves_sanely && meets_constraints &&
+              lists_can_go_on(sim, &found.motion, age);
     if (*passed) return accept_steps(sim, &found, steps, true, err);
 
     /* Where the atoms have blown up, the coupled constraints are to blame only if they fail on
@@ -203,21 +214,6 @@ static tes_status queue_some_steps(tes_simulation *sim, int *steps, tes_error *e
     return status;
 }
 
-/* With exact sums, the steps must not depend on when they are measured or saved. */
-static bool can_pause(const tes_simulation *sim)
-{
-    return !sim->plan.deterministic;
-}
-
-/* A custom pair force may act on one small solute, whose last move says little about its next. A
- * long list interval is then reviewed in parts, so that it can end before it would be rolled back.
- * A plug-in may stop the run at any review, which must leave a new partition. */
-static bool reviews_in_parts(const tes_simulation *sim, int steps)
-{
-    return sim->pair_work && sim->list_tuning.list_interval > 2 * STEPS_PER_PART &&
-           steps > STEPS_PER_PART && can_pause(sim) && !sim->plugins && !tes_runs_scheme(sim);
-}
-
 /* Takes the steps up to the end of the list interval, or `limit` of them. Then a repartition
  * follows, unless it `may_pause`. */
 static tes_status advance(tes_simulation *sim, int64_t limit, bool is_untouched, bool may_pause,
@@ -231,15 +227,14 @@ static tes_status advance(tes_simulation *sim, int64_t limit, bool is_untouched,
     for (bool is_done = false; status == TES_OK && !is_done; is_untouched = true) {
         const int left = tes_max(steps_left_in_interval(sim), 1);
         int steps = limit < left ? (int)limit : left;
-        const bool is_part = reviews_in_parts(sim, steps);
+        const bool is_part = reviews_in_parts(sim) && steps > STEPS_PER_PART;
         if (is_part) steps = STEPS_PER_PART - STEPS_PER_PART % sim->list_tuning.prune_every;
         take_snapshot(sim);
         if (!is_untouched) tes_agree_on_graphs(sim);
         status = queue_some_steps(sim, &steps, err);
         if (steps == 0) continue;
-        const sequel at_end = may_pause && steps < left ? PAUSE : REPARTITION;
         bool passed;
-        status = review(sim, steps, is_part ? NEXT_PART : at_end, &passed, err);
+        status = review(sim, steps, is_part || (may_pause && steps < left), &passed, err);
         if (passed) limit -= steps;
         is_done = passed && !(is_part && sim->interval.steps > 0);
     }
@@ -296,8 +291,7 @@ tes_status tes_simulation_review_steps(tes_simulation *sim, tes_error *err)
     sim->queued_steps = 0;
     bool passed;
     tes_watchdog_expect(sim->watchdog, true);
-    tes_status status =
-        review(sim, steps, steps < steps_left_in_interval(sim) ? PAUSE : REPARTITION, &passed, err);
+    tes_status status = review(sim, steps, steps < steps_left_in_interval(sim), &passed, err);
     tes_watchdog_expect(sim->watchdog, false);
     if (status == TES_OK && !passed) status = repeat_queued_steps(sim, err);
     sim->queued.count = 0;

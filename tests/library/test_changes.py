@@ -79,7 +79,7 @@ def test_a_random_system_follows_its_changes(start, seed):
         simulation.step(rng.randint(1, 6))
         for name in sorted({"a", "lambda"} & simulation.parameters.keys()):
             simulation.set_parameter(name, rng.uniform(0.2, 0.6))
-        for index, force in rng.sample(forces, 4):
+        for index, force in rng.sample(forces, min(len(forces), 4)):
             scale_an_item(force, rng)
             simulation.update(*updates_of(force, index))
         assert_groups_like_openmm(mix, simulation, groups)
