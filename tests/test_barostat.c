@@ -112,6 +112,24 @@ TEST(the_mesh_grows_with_the_box)
     tes_input_free(&input);
 }
 
+TEST(a_lone_rank_keeps_its_tiles_while_the_mesh_suits_the_box)
+{
+    tes_input input = mixture(shaped_box(OCTAHEDRON, 2.2), 0.8, 0.5, 2);
+    add_barostat(&input, TES_ISOTROPIC, 3000, 1);
+    tes_options options = dynamics(TES_LANGEVIN_MIDDLE, 0.001, 300);
+    options.barostat = TES_CELL_RESCALING;
+    options.barostat_time = 0.1;
+    tes_simulation *sim = start(MPI_COMM_WORLD, &input, &options);
+    const tes_box first = sim->partition.tiled_box;
+    for (int k = 0; k < 100 && tes_box_equals(&first, &sim->partition.planned_box); k++)
+        advance(sim, 2);
+    assert_false(tes_box_equals(&first, &sim->partition.planned_box));
+    assert_int_equal(tes_box_equals(&first, &sim->partition.tiled_box), !sim->plan.exchanges);
+    assert_agrees_with_a_fresh_start(sim, &input, 1e-3);
+    tes_simulation_destroy(sim);
+    tes_input_free(&input);
+}
+
 TEST(a_box_that_tilts_too_far_is_reduced)
 {
     tes_input input = mixture(shaped_box(TILT_LIMIT, 1.8), 0.7, 0.5, 3);
@@ -183,6 +201,7 @@ TEST(a_barostat_moves_frozen_atoms_and_a_thermostat_does_not)
 TEST_MAIN(cmocka_unit_test(a_seed_gives_one_box_on_any_ranks),
           cmocka_unit_test(a_refused_move_leaves_no_trace),
           cmocka_unit_test(the_mesh_grows_with_the_box),
+          cmocka_unit_test(a_lone_rank_keeps_its_tiles_while_the_mesh_suits_the_box),
           cmocka_unit_test(a_box_that_tilts_too_far_is_reduced),
           cmocka_unit_test(a_box_that_shrinks_to_twice_the_cutoff_stops_the_run),
           cmocka_unit_test(a_barostat_moves_frozen_atoms_and_a_thermostat_does_not))

@@ -1,5 +1,7 @@
 #include "engine/space.h"
 
+#include <string.h>
+
 #include "engine/parameters.h"
 #include "engine/parts.h"
 #include "forces/forces.h"
@@ -61,6 +63,29 @@ static bool is_too_tilted(const tes_box *box)
            STEEPEST_TILT;
 }
 
+/* Returns whether any mesh has changed. */
+static bool resize_meshes(tes_simulation *sim)
+{
+    bool have_changed = false;
+    for (int k = 0; k < sim->plan.meshes; k++) {
+        tes_ewald_params *ewald = &sim->plan.ewald[k];
+        int before[3];
+        memcpy(before, ewald->size, sizeof before);
+        tes_ewald_follow_box(ewald, &sim->model);
+        have_changed |= ewald->levels.count > 0 || memcmp(before, ewald->size, sizeof before) != 0;
+    }
+    return have_changed;
+}
+
+/* A small box soon fluctuates past its margin, and new tiles would cost it all its step graphs. On
+ * a lone rank they affect only the speed. But exact sums take their quantum from the density. */
+static bool can_keep_tiles(const tes_simulation *sim)
+{
+    static const double MOST_STRAIN = 0.08;
+    return sim->stepper.barostat.every && !sim->plan.exchanges && !sim->plan.deterministic &&
+           tes_strain_between(&sim->partition.tiled_box, &sim->model.box) < MOST_STRAIN;
+}
+
 /* Only under a barostat are the meshes planned with a margin. */
 static tes_status follow_box(tes_simulation *sim, bool *changed, tes_error *err)
 {
@@ -74,12 +99,16 @@ static tes_status follow_box(tes_simulation *sim, bool *changed, tes_error *err)
                             sim->partition.halo_distance);
         return TES_OK;
     }
-    *changed = true;
     model->structure.density *= tes_box_volume(&sim->partition.planned_box) / tes_box_volume(box);
     sim->partition.planned_box = *box;
     tes_list_tuning_weigh(&sim->list_tuning, model, sim->plan.rule);
     tes_share_list_tuning(sim);
-    for (int k = 0; k < sim->plan.meshes; k++) tes_ewald_follow_box(&sim->plan.ewald[k], model);
+    const bool meshes_change = resize_meshes(sim);
+    if (reduces || meshes_change || !can_keep_tiles(sim))
+        *changed = true;
+    else
+        tes_halo_follow_box(&sim->partition.halo, &sim->partition.local,
+                            sim->partition.halo_distance);
     return tes_check_meshes(&sim->plan, err);
 }
 

@@ -198,6 +198,15 @@ tes_list_tuning tes_list_tuning_make(const tes_model *model, const tes_pair_rule
     return list_tuning;
 }
 
+/* The fastest atom may pass the buffer by no more than before, or it would miss stronger pairs. */
+void tes_list_tuning_widen(tes_list_tuning *list_tuning, double width)
+{
+    tes_buffer *outer = &list_tuning->outer;
+    const double beyond = outer->width / outer->largest - outer->width;
+    outer->width = width;
+    outer->largest = width / (width + beyond);
+}
+
 double tes_usual_inner_width(void)
 {
     return INNER.width;

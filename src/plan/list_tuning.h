@@ -54,6 +54,9 @@ tes_extent tes_extent_of(const double *sums, double largest_square);
 tes_list_tuning tes_list_tuning_make(const tes_model *model, const tes_pair_rule *rules, double dt,
                                      bool strict);
 
+/** Gives estimated lists a wider outer buffer. */
+void tes_list_tuning_widen(tes_list_tuning *list_tuning, double width);
+
 /** Renews the losses, for the model's density. `rules` are those of its nonbonded sets. */
 void tes_list_tuning_weigh(tes_list_tuning *list_tuning, const tes_model *model,
                            const tes_pair_rule *rules);

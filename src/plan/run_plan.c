@@ -187,10 +187,10 @@ static void suit_lists_to_few_atoms(const tes_model *model, tes_run_plan *plan)
 {
     enum { FILL_A_GPU = 100000, TOO_FEW_CLUSTERS = 12000, SHORT_SEGMENT = 384 };
     static const double WIDEST = 0.6, EXPONENT = 0.25;
-    tes_buffer *outer = &plan->list_tuning.outer;
+    const tes_buffer *outer = &plan->list_tuning.outer;
     if (model->atoms >= FILL_A_GPU || plan->list_tuning.strict || outer->width == 0) return;
     const double width = outer->width * pow(FILL_A_GPU / (double)model->atoms, EXPONENT);
-    outer->width = fmin(round(100 * width) / 100, WIDEST);
+    tes_list_tuning_widen(&plan->list_tuning, fmin(round(100 * width) / 100, WIDEST));
     plan->list_layout.has_full_room = true;
     if (model->atoms < TOO_FEW_CLUSTERS && !plan->saves_work)
         plan->list_layout.longest_segment = SHORT_SEGMENT;
