@@ -216,7 +216,8 @@ tes_status tes_simulation_measure(tes_simulation *sim, tes_energies *energies, t
     energies->work = tes_work_so_far(
         &sim->stepper, isnan(before_switch) ? 0 : energies->potential - before_switch);
     measure_motion(sim, energies);
-    if (!model->is_open) energies->pressure = tes_pressure_of(&sim->stepper, sums);
+    if (!model->is_open)
+        energies->pressure = tes_pressure_of(&sim->stepper, tes_simulation_step(sim), sums);
     tes_watchdog_expect(sim->watchdog, false);
 
     const tes_pressure *parts = &energies->pressure;

@@ -251,7 +251,7 @@ bool tes_take_rescaling_step(tes_stepper *stepper, int64_t step, bool prune)
     tes_queue_forces(stepper->forces, tes_step_request(stepper, step, prune, TES_VIRIALS));
     tes_add_constant_terms(stepper->forces, sums);
     tes_read_sums(stepper->forces, sums);
-    tes_pressure pressure = tes_pressure_of(stepper, sums);
+    tes_pressure pressure = tes_pressure_of(stepper, step, sums);
     free(sums);
     for (int k = 0; k < TES_TENSOR; k++) pressure.virial[k] += pressure.impulse[k];
     tes_queue_update(stepper);

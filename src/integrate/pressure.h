@@ -14,7 +14,8 @@ typedef struct {
     double kinetic[TES_TENSOR];
 } tes_pressure;
 
-/** From the sums of an evaluation with virials, whose forces must be in place. Collective. */
-tes_pressure tes_pressure_of(struct tes_stepper *stepper, const double *sums);
+/** From the sums of an evaluation with virials at that step, whose forces must be in place.
+ *  Collective. */
+tes_pressure tes_pressure_of(struct tes_stepper *stepper, int64_t step, const double *sums);
 
 #endif

@@ -226,3 +226,20 @@ def test_the_manuals_examples(tmp_path, monkeypatch):
     assert rows["target_pressure"][-1] == 1
     printed = execute(MPIRUN, 1, sys.executable, "-c", blocks["python"], env=WITH_PACKAGE).stdout
     assert 10 < float(printed) < 150
+
+
+@pytest.mark.parametrize("frozen", [0, 10])
+def test_a_brownian_gas_has_the_pressure_of_the_present_temperature(tmp_path, frozen):
+    """Frozen atoms count under a barostat, however seldom that moves."""
+    box = openmm.HarmonicBondForce()
+    box.setUsesPeriodicBoundaryConditions(True)
+    files = gas(tmp_path, box, openmm.MonteCarloBarostat(1, 300, 1000))
+    system = load(files[0])
+    for particle in range(frozen):
+        system.setParticleMass(particle, 0)
+    save(tmp_path, system=system)
+    words = "--integrator", "brownian", "--dt", "1fs", "--schedule", "temperature=100K,400K,10fs"
+    call("run", *files, *words, "--steps", 12, "--report-every", 3, "--out", tmp_path / "out")
+    rows = table_of(tmp_path / "out")
+    wanted = 400 * BOLTZMANN * rows["target_temperature"] / rows["volume"] / 0.0602214076
+    assert rows["pressure"] == pytest.approx(wanted, rel=1e-6)
