@@ -3,6 +3,8 @@
 
 #include "api/context.h"
 #include "engine/live/controls.h"
+#include "setup/baths/baths.h"
+#include "setup/notices.h"
 
 static bool is_whole(double value, double most)
 {
@@ -122,6 +124,11 @@ tes_status tes_context_set_setting(tes_context *context, tes_setting_id setting,
 {
     TES_ENTER_AT_ONCE(context);
     TES_TRY(tes_check_setting(context, setting, value, err));
+    if (setting == TES_SETTING_FORCE_GROUPS &&
+        tes_simulation_integrator(context->sim)->kind == TES_DRUDE_LANGEVIN) {
+        tes_note(context->request.options.notices, TES_DRUDE_GROUPS_NOTE);
+        return TES_OK;
+    }
     if (setting != TES_SETTING_TEMPERATURE || has_one_temperature(context, context->sim))
         TES_TRY(tes_context_catch_up(context, err));
     if (needs_rebuild(tes_simulation_model(context->sim), setting, value)) {

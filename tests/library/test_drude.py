@@ -158,3 +158,12 @@ def test_a_schedule_drives_only_the_first_bath(start):
     simulation.step(60)
     found = simulation.measure()
     assert (found.temperature, found.relative_temperature) == pytest.approx((100, 5), rel=0.12)
+
+
+def test_langevin_ignores_force_groups_that_are_set_later_too(start):
+    mix, integrator = polarisable(), openmm.DrudeLangevinIntegrator(0, 10, 0, 100, 0.001)
+    mix.bonds.setForceGroup(1)
+    simulation = start(*parts_of(mix, integrator))
+    integrator.setIntegrationForceGroups({0})
+    simulation.step(1)
+    assert_same_forces(simulation, mix)

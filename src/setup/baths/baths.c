@@ -41,8 +41,7 @@ static tes_status take_drude_options(const tes_options *options, tes_input *inpu
     integrator->uses_seed |= flags & TES_ADDS_NOISE && baths->temperature[1] > 0;
     if (integrator->kind == TES_DRUDE_LANGEVIN && integrator->groups != UINT32_MAX &&
         !options->groups) {
-        tes_note(options->notices,
-                 "integrationForceGroups has no effect on a DrudeLangevinIntegrator, as in OpenMM");
+        tes_note(options->notices, TES_DRUDE_GROUPS_NOTE);
         integrator->groups = UINT32_MAX;
     }
     return TES_OK;

@@ -4,6 +4,9 @@
 
 #include "setup/options.h"
 
+#define TES_DRUDE_GROUPS_NOTE \
+    "integrationForceGroups has no effect on a DrudeLangevinIntegrator, as in OpenMM"
+
 /** Leaves the integrator no thermostats unless it takes steps with them. */
 TES_NODISCARD tes_status tes_take_baths(const tes_options *options, tes_input *input,
                                         tes_error *err);
