@@ -62,7 +62,12 @@ static tes_status build(const tes_context *context, uint32_t groups, bool minimi
     }
     options->schedules.count = options->mesh_every = 0;
     options->groups = recipe.input.integrator.groups = groups;
-    if (split_a_sum(tes_simulation_model(context->sim), groups)) options->mesh = TES_MESH_PME;
+    if (split_a_sum(tes_simulation_model(context->sim), groups)) {
+        options->mesh = TES_MESH_PME;
+        options->coulomb_cutoff = 0;
+        if (options->strategy == TES_STRATEGY_MULTILEVEL) options->strategy = TES_STRATEGY_AUTO;
+        options->mesh_levels = 0;
+    }
     if (box) recipe.input.state.box = *box;
     const tes_status status =
         tes_simulation_create(context->request.comm, &recipe.input, options, sim, err);

@@ -35,6 +35,11 @@ tes_status tes_take_stated_coulomb_cutoff(const tes_model *model, const tes_opti
     const double cutoff = options->coulomb_cutoff;
     if (cutoff == 0) return TES_OK;
     bool has_charges = false;
+    for (int k = 0; k < model->nonbonded_forces; k++) { /* The force groups may leave a sum out. */
+        const tes_nonbonded *settings = &model->nb_set[k].settings;
+        has_charges |=
+            settings->method >= TES_EWALD && settings->no_direct && settings->no_reciprocal;
+    }
     for (int mesh = 0; mesh < plan->meshes; mesh++) {
         tes_ewald_params ewald = plan->ewald[mesh];
         const double longest = model->nb_set[ewald.nb_set].settings.cutoff;

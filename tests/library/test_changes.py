@@ -12,7 +12,7 @@ import openmm
 import pytest
 from conftest import plain
 from mixed_system import MixedSystem
-from test_combinations import RandomSystem
+from random_system import RandomSystem
 from world import WORLD, context_like, mixture, near, once, parts_of, verlet
 
 import tessera
@@ -285,3 +285,17 @@ def test_stored_settings_are_restored(start):
     assert simulation.energy().potential_energy == pytest.approx(-0.6867452538, abs=1e-6)
     simulation.step(2)
     assert (simulation.current_step, simulation.time) == (7, pytest.approx(0.005))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"coulomb_cutoff": "0.5nm"}, {"mesh_strategy": "multilevel", "mesh_levels": 2}]
+)
+def test_groups_with_none_or_half_of_a_sum_that_esp_gives(start, options):
+    mix = mixture()
+    mix.nonbonded.setForceGroup(1)
+    mix.nonbonded.setReciprocalSpaceForceGroup(2)
+    simulation = start(*parts_of(mix, verlet()), mesh="esp", **options)
+    for groups in {0}, {1}, {0, 2}:
+        energy, forces = mix.reference(context_like(mix, simulation), groups)
+        assert simulation.forces(groups) == near(forces, 1e-6)
+        assert simulation.energy(groups).potential_energy == pytest.approx(energy)

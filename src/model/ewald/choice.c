@@ -195,6 +195,7 @@ tes_status tes_choose_ewald_params(const tes_model *model, int nb_set, tes_mesh_
 {
     const tes_nb_set *own = &model->nb_set[nb_set];
     *ewald = tes_ewald_pme(model, nb_set, single);
+    if (own->settings.no_direct && own->settings.no_reciprocal) return TES_OK;
     const bool keep = (own->settings.mesh.alpha != 0 && !own->settings.mesh.is_only_accuracy) ||
                       own->settings.method == TES_EWALD;
     /* Each part on its own depends on the split. */
