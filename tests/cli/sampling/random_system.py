@@ -65,11 +65,11 @@ PROGRAMS = (
 
 
 class RandomSystem:
-    def __init__(self, seed, is_quick=False):
-        """A plain Ewald sum has a large mesh, so `is_quick` takes PME in its place."""
+    def __init__(self, seed, is_for_runs=False):
+        """One for runs may have collective variables, and has PME for a slow, plain Ewald sum."""
         self.rng = rng = random.Random(seed)
         self.method = rng.choice(METHODS)
-        if is_quick and self.method == "Ewald":
+        if is_for_runs and self.method == "Ewald":
             self.method = "PME"
         self.is_periodic = self.method not in METHODS[:2]
         # The Reference platform drops pairs in steeper boxes, so the C tests have those.
@@ -98,11 +98,13 @@ class RandomSystem:
             (self.many_particles, 0.25),
             (self.hydrogen_bonds, 0.3),
             (self.volume, 0.3),
-            (self.variables, 0.35),
         ):
             if rng.random() < chance:
                 self.features.append(feature.__name__)
                 feature()
+        if is_for_runs and rng.random() < 0.35:
+            self.features.append("variables")
+            self.variables()
         if seed % 5 == 2:
             self.features.append("transfer")
             self.transfer(random.Random(seed))
