@@ -238,7 +238,9 @@ def test_the_kept_state_stands_in_for_the_original(tmp_path):
     assert (tmp_path / "b/final.xml").read_text() == (tmp_path / "c/final.xml").read_text()
 
 
-@pytest.mark.parametrize("words", ["--schedule=temperature=300,400,5fs", "--schedule=pressure=1,9,5fs"])
+@pytest.mark.parametrize(
+    "words", ["--schedule=temperature=300,400,5fs", "--schedule=pressure=1,9,5fs"]
+)
 def test_a_checkpoint_starts_a_stage_after_a_schedule_that_carries_nothing(tmp_path, words):
     system, *rest = save(tmp_path, a=gas(), b=openmm.LangevinMiddleIntegrator(300, 1, 0.001))
     (state,) = save(tmp_path, c=state_of(gas()))
