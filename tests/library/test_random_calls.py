@@ -35,6 +35,11 @@ def scaled(value):
     return value if isinstance(value, int) else 0.98 * value
 
 
+def scale_of(forces):
+    """A mesh's error stays when the forces fall, as in a minimum."""
+    return np.linalg.norm(forces) + 100 * np.sqrt(len(forces))
+
+
 class Session:
     def __init__(self, seed, start, folder):
         self.case = case = RandomSystem(seed, is_for_runs=True)
@@ -127,7 +132,7 @@ class Session:
         found, tolerance = self.simulation.energy(groups).potential_energy, self.tolerance
         assert found == pytest.approx(energy, rel=tolerance, abs=1000 * tolerance)
         error = np.linalg.norm(self.simulation.forces(groups) - forces)
-        assert error <= tolerance * np.linalg.norm(forces)
+        assert error < tolerance * scale_of(forces)
 
     def restore(self):
         """Steps from a checkpoint, in this simulation, are those that followed it."""
@@ -143,7 +148,7 @@ class Session:
         energy, forces = self.mix.reference(context_like(self.mix, self.simulation), self.groups)
         found = self.simulation.measure()
         error = np.linalg.norm(self.simulation.forces() - forces)
-        assert error < self.tolerance * np.linalg.norm(forces)
+        assert error < self.tolerance * scale_of(forces)
         assert found.potential_energy == pytest.approx(
             energy, abs=self.tolerance * (1000 + np.abs(found.force_energies).sum())
         )

@@ -101,7 +101,7 @@ class RandomJob:
         rng, features = self.rng, set(self.case.features)
         if rng.random() < 0.15:
             self.words += ["--plugin", FIELD, "--plugin-arguments", "0,50,90"]
-        is_plain = not {"transfer", "variables", "far_sites", "volume"} & features
+        is_plain = not {"transfer", "variables", "far_sites", "volume", "restraints"} & features
         if self.case.is_periodic and is_plain and rng.random() < 0.4:
             self.words += ["--replicate", rng.choice(["2x1x1", "1x1x2"])]
 
@@ -210,13 +210,17 @@ class RandomJob:
         state = load(out / "final.xml")
         context, volume = self.context_at(state), plain(state.getPeriodicBoxVolume())
         found = np.loadtxt(out / "samples.csv", delimiter=",", skiprows=1)[-1, 3:]
+        box = plain(state.getPeriodicBoxVectors(asNumpy=True))
+        tension = dict(context.getParameters()).get("MembraneMonteCarloSurfaceTension", 0)
         energies, wanted = [], []
         for k in range(len(found)):
             row = {"temperature": 300, "pressure": 0} | {name: table[name][k] for name in table}
             for name in self.names:
                 context.setParameter(name, row[name])
             energy = plain(context.getState(energy=True, groups=self.groups).getPotentialEnergy())
-            wanted.append(energy + BAR * row["pressure"] * volume)
+            wanted.append(
+                energy + BAR * (row["pressure"] * volume - tension * box[0, 0] * box[1, 1])
+            )
             energies.append(found[k] * BOLTZMANN * row["temperature"])
         assert energies == pytest.approx(wanted, rel=self.mesh_error, abs=1000 * self.mesh_error)
         assert np.diff(energies) == pytest.approx(np.diff(wanted), abs=1e-3 + 10 * self.mesh_error)
