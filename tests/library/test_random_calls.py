@@ -56,9 +56,9 @@ class Session:
         )
         if "PME" in case.method and is_mesh_free and not case.is_polarisable:
             self.options["mesh_every"] = rng.choice([1, 2])
-        if "PME" in case.method and rng.random() < 0.4:
+        if "PME" in case.method and rng.random() < 0.4 and case.has_accurate_pme:
             self.options |= {"mesh": "esp", "mesh_strategy": rng.choice(["multilevel", "slabs"])}
-            if not {"implicit_solvent", "second_nonbonded"} & set(case.features):
+            if "implicit_solvent" not in case.features:
                 self.options["coulomb_cutoff"] = rng.choice(["0.5nm", "0.62nm"])
         if "transfer" not in case.features and rng.random() < 0.3:
             self.mix.nonbonded.setReciprocalSpaceForceGroup(31)

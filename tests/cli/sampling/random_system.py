@@ -109,6 +109,11 @@ class RandomSystem:
             self.features.append("transfer")
             self.transfer(random.Random(seed))
 
+    @property
+    def has_accurate_pme(self):
+        """A second force's cutoff may be too short for its alpha, so that ESP differs from it."""
+        return "second_nonbonded" not in self.features
+
     def transfer(self, rng):
         """Moves most forces into an ATMForce. Its soft core is all that makes clashes bearable."""
         refused = (

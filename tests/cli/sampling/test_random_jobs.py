@@ -76,13 +76,11 @@ class RandomJob:
 
     def choose_mesh(self):
         rng, physics = self.rng, self.physics
-        if rng.random() < 0.5:
+        if rng.random() < 0.5 and self.case.has_accurate_pme:
             physics["mesh"] = "esp"
             if rng.random() < 0.5:
                 physics |= {"mesh-strategy": "multilevel", "mesh-levels": rng.choice([2, 3])}
-            if rng.random() < 0.4 and not {"implicit_solvent", "second_nonbonded"} & set(
-                self.case.features
-            ):
+            if rng.random() < 0.4 and "implicit_solvent" not in self.case.features:
                 physics["coulomb-cutoff"] = "0.5nm"
         is_brownian = isinstance(self.integrator, openmm.BrownianIntegrator)
         if not (self.is_program or is_brownian or self.case.is_polarisable) and rng.random() < 0.4:
@@ -173,6 +171,8 @@ class RandomJob:
         done = call(*words, ranks=ranks, status=None)
         if done.returncode == 4 and out == "whole":
             pytest.skip(f"the System is unstable: {done.stderr}")
+        if "--replicate cannot tile" in done.stderr:
+            pytest.skip(done.stderr)
         assert done.returncode == 0, done.stderr
         return self.folder / out
 
