@@ -189,7 +189,7 @@ static void suit_lists_to_few_atoms(const tes_model *model, tes_run_plan *plan)
     static const double WIDEST = 0.6, EXPONENT = 0.25;
     const tes_buffer *outer = &plan->list_tuning.outer;
     if (model->atoms >= FILL_A_GPU || plan->list_tuning.strict || outer->width == 0) return;
-    const double width = outer->width * pow(FILL_A_GPU / (double)model->atoms, EXPONENT);
+    const double width = outer->width * pow((double)FILL_A_GPU / (double)model->atoms, EXPONENT);
     tes_list_tuning_widen(&plan->list_tuning, fmin(round(100 * width) / 100, WIDEST));
     plan->list_layout.has_full_room = true;
     if (model->atoms < TOO_FEW_CLUSTERS && !plan->saves_work)
