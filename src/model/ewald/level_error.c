@@ -63,12 +63,13 @@ static sampled sample_spectrum(const tes_level_tables *tables, tes_spectrum spec
 
 static void add_aliases(sampled *s, const tes_ewald_params *ewald, int level)
 {
+    const int *size = ewald->levels.size[level];
     for (int axis = 0; axis < 3; axis++)
         for (int k = 0; k < s->spectrum.count[axis]; k++) {
             const double wave = s->spectrum.tables[s->spectrum.wave[axis] + k];
             const double own = response(ewald, level, axis, wave);
             for (int j = 0; j < 2 * ALIASES; j++) {
-                const int jump = (j % 2 ? 1 : -1) * (j / 2 + 1) * ewald->levels.size[level][axis];
+                const int jump = (j % 2 ? 1 : -1) * (j / 2 + 1) * size[axis];
                 s->along[axis][k].alias[j / 2][j % 2] =
                     response(ewald, level, axis, wave + jump) / own;
             }
