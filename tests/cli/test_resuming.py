@@ -401,3 +401,15 @@ def test_stages_seeds_and_ranks_have_noise_of_their_own(tmp_path):
     shifted = [np.corrcoef(steps, np.roll(steps, 3 * lag, 1))[:18, 18:] for lag in range(400)]
     shifted[0] -= np.eye(18)
     assert np.abs(shifted).max() < 5.5 / np.sqrt(1200)
+
+
+def assert_resumes_after_a_kill(folder, words, ranks, killed_at_row, rows):
+    """A run of `rows` rows must end with an unbroken one's bytes. Returns its folder."""
+    whole, out = folder / "whole", folder / "out"
+    call(*words, "--out", whole, ranks=ranks)
+    with running(*words, "--out", out, "--checkpoint-every", "0.0001s", ranks=ranks) as job:
+        wait_for_rows(job, out, killed_at_row)
+    assert rows_in(out) < rows
+    call(*words, "--out", out, ranks=ranks)
+    assert results(out) == results(whole)
+    return out

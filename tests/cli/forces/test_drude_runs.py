@@ -7,7 +7,7 @@ import openmm
 import pytest
 from conftest import ROOT, call, error_of, table_of
 from mixed_system import POLARISABLE, MixedSystem
-from test_resuming import results, rows_in, running, wait_for_rows
+from test_resuming import assert_resumes_after_a_kill
 from test_steps import assert_follows_openmm
 
 LANGEVIN = openmm.DrudeLangevinIntegrator(300, 5, 1, 20, 0.001)
@@ -41,13 +41,7 @@ def test_a_killed_drude_run_ends_with_the_same_bytes(tmp_path, device, integrato
     words = ["run", *mix.save(tmp_path, integrator=integrator), "--deterministic", "--seed", 3]
     words += ["--steps", 40 * every, "--report-every", every, "--device", device]
     words += ["--draw-velocities", "--pressure", "100bar", "--drude-wall", "0.015nm"]
-    whole, out = tmp_path / "whole", tmp_path / "out"
-    call(*words, "--out", whole, ranks=ranks)
-    with running(*words, "--out", out, "--checkpoint-every", "0.0001s", ranks=ranks) as job:
-        wait_for_rows(job, out, 3)
-    assert rows_in(out) < 40
-    call(*words, "--out", out, ranks=ranks)
-    assert results(out) == results(whole)
+    out = assert_resumes_after_a_kill(tmp_path, words, ranks, killed_at_row=3, rows=40)
     assert "hard wall    at 0.015 nm" in (out / "run.log").read_text()
     first = table_of(out)[0]
     assert first["temperature_relative"] < 3 < 150 < first["temperature"]

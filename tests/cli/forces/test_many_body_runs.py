@@ -15,7 +15,7 @@ from many_body_forces import (
     monatomic_water,
     volume_force,
 )
-from test_resuming import results, rows_in, running, wait_for_rows
+from test_resuming import assert_resumes_after_a_kill
 
 
 def water_with_all_classes():
@@ -35,13 +35,7 @@ def test_a_killed_run_ends_with_the_same_bytes(tmp_path, device, ranks):
     every = 5 if device == "cpu" else 200
     words = ["run", *files, "--deterministic", "--seed", 3, "--draw-velocities", "--pressure", 1]
     words += ["--steps", 30 * every, "--report-every", every, "--device", device]
-    whole, out = tmp_path / "whole", tmp_path / "out"
-    call(*words, "--out", whole, ranks=ranks)
-    with running(*words, "--out", out, "--checkpoint-every", "0.0001s", ranks=ranks) as job:
-        wait_for_rows(job, out, 7)
-    assert rows_in(out) < 30
-    call(*words, "--out", out, ranks=ranks)
-    assert results(out) == results(whole)
+    out = assert_resumes_after_a_kill(tmp_path, words, ranks, killed_at_row=7, rows=30)
     assert re.search(
         r"many-body +force 2, cutoff 0.5 nm.*every rank", (out / "run.log").read_text()
     )

@@ -28,7 +28,11 @@ from mixed_system import RECTANGULAR, MixedSystem, with_mild_offsets
 from test_derivatives import finite_pressure
 from test_generated_code import COMPILER, compile_kernels
 from test_implicit_solvent import add_obc
-from test_resuming import LANGEVIN, results, rows_in, running, wait_for_rows
+from test_resuming import (
+    LANGEVIN,
+    assert_resumes_after_a_kill,
+    results,
+)
 from test_steps import assert_follows_openmm
 from transfer import GENERAL, LINEAR, USUAL, displace, into_gaps, offset, swapped, wrap
 
@@ -130,13 +134,7 @@ def test_a_killed_run_with_clashes_ends_with_the_same_bytes(tmp_path, device, te
     words = ["run", *mix.save(tmp_path), *LANGEVIN, "--deterministic", "--seed", 3]
     words += ["--steps", 30 * every, "--report-every", every, "--device", device]
     words += ["--pressure", "100bar", "--mesh", "pme"]
-    whole, out = tmp_path / "whole", tmp_path / "out"
-    call(*words, "--out", whole, ranks=ranks)
-    with running(*words, "--out", out, "--checkpoint-every", "0.0001s", ranks=ranks) as job:
-        wait_for_rows(job, out, 3)
-    assert rows_in(out) < 30
-    call(*words, "--out", out, ranks=ranks)
-    assert results(out) == results(whole)
+    out = assert_resumes_after_a_kill(tmp_path, words, ranks, killed_at_row=3, rows=30)
     assert table_of(out)["perturbation_energy"][0] > 1e40
 
 
